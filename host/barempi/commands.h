@@ -1,0 +1,11 @@
+// The subcommands of `barempi`. Each takes the words after its name, and returns the exit status.
+#pragma once
+
+#include "host/common/problem.h"
+
+namespace barempi::host {
+
+int up_command(const Words& words);
+int status_command(const Words& words);
+
+} // namespace barempi::host

@@ -1,0 +1,107 @@
+// barempi status: a table of the nodes, for people or as JSON.
+#include "host/barempi/commands.h"
+#include "host/barempi/survey.h"
+#include "host/common/flags.h"
+#include "host/common/hostfile.h"
+#include "host/common/key_file.h"
+#include "host/common/values.h"
+
+#include <nlohmann/json.hpp>
+
+namespace barempi::host {
+namespace {
+
+using Answers = std::vector<Survey::Answer>;
+
+void print_json(const Answers& answers) {
+    auto nodes = nlohmann::ordered_json::array();
+    for (const Survey::Answer& answer : answers) {
+        auto& node = nodes.emplace_back();
+        node["host"] = answer.node.target().name;
+        node["address"] = to_string(answer.node.target().address);
+        if (!answer.facts) {
+            node["error"] = answer.trouble;
+            continue;
+        }
+        const wire::Welcome& facts = *answer.facts;
+        node["name"] = facts.name;
+        node["board"] = facts.board;
+        node["version"] = facts.release;
+        node["cores"] = facts.cores;
+        node["total_memory"] = facts.total_memory;
+        node["free_memory"] = facts.free_memory;
+        node["cache_memory"] = facts.cache_memory;
+        node["programs"] = facts.programs;
+        node["job"] = nullptr;
+        if (!facts.owner.description.empty()) {
+            node["job"] = facts.owner.description;
+        }
+    }
+    fmt::print("{}\n", nodes.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
+}
+
+void print_table(const Answers& answers) {
+    std::vector<Words> rows{{"HOST", "NAME", "BOARD", "VERSION", "CORES", "FREE", "CACHE", "JOB"}};
+    for (const Survey::Answer& answer : answers) {
+        if (const auto& facts = answer.facts) {
+            rows.push_back({answer.node.target().name, facts->name, facts->board, facts->release,
+                            std::to_string(facts->cores), size_text(facts->free_memory),
+                            size_text(facts->cache_memory),
+                            facts->owner.description.empty() ? "-" : facts->owner.description});
+        }
+    }
+    std::vector<size_t> widths(rows[0].size());
+    for (const Words& row : rows) {
+        std::ranges::transform(row, widths, widths.begin(),
+                               [](auto& cell, size_t width) { return std::max(cell.size(), width); });
+    }
+    for (const Words& row : rows.size() > 1 ? rows : std::vector<Words>{}) {
+        for (size_t column = 0; column + 1 < row.size(); column++) {
+            fmt::print("{:{}}  ", row[column], widths[column]);
+        }
+        fmt::print("{}\n", row.back());
+    }
+}
+
+} // namespace
+
+int status_command(const Words& words) {
+    Words hostfiles;
+    Words lists;
+    std::string key_file;
+    bool json = false;
+    Flags flags("barempi status", "--hostfile FILE [FLAGS]", "Shows each node's name, board, version, cores, free memory and job.");
+    flags.add("-f,--hostfile", "FILE", "The nodes, one on each line", [&](auto& text) { hostfiles.push_back(text); });
+    flags.add("-H,--host", "A,B", "The nodes, between commas", [&](auto& text) { lists.push_back(text); });
+    flags.add("--key", "FILE", "Their key (~/.config/barempi/key)", [&](auto& text) { key_file = text; });
+    flags.add("--json", "Print a JSON array, with sizes in bytes", json);
+    if (!flags.parse_all(words)) {
+        return 0;
+    }
+    const std::vector<Host> hosts = find_hosts(hostfiles, lists);
+    if (hosts.empty()) {
+        throw Problem(status::usage, "name the nodes with --hostfile FILE");
+    }
+    const wire::Key key = load_key(key_file);
+    std::vector<NodeTarget> targets;
+    std::ranges::transform(hosts, std::back_inserter(targets),
+                           [&](const Host& host) { return NodeTarget{host.name, host.address, key}; });
+
+    Survey survey(targets);
+    for (Nanoseconds deadline = survey.step(); !survey.is_done(); deadline = survey.step()) {
+        pollfd network{survey.descriptor(), POLLIN, 0};
+        posix::wait_for({&network, 1}, deadline);
+    }
+    json ? print_json(survey.answers()) : print_table(survey.answers());
+    std::fflush(stdout);
+    int result = 0;
+    for (const Survey::Answer& answer : survey.answers()) {
+        if (!answer.facts) {
+            fmt::print(stderr, "barempi: {} {}\n", answer.node.target().name, answer.trouble);
+            result = status::failed;
+        }
+    }
+    return result;
+}
+
+} // namespace barempi::host

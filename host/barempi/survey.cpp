@@ -1,0 +1,55 @@
+#include "host/barempi/survey.h"
+
+namespace barempi::host {
+namespace {
+
+UdpAddress own_address(const std::vector<NodeTarget>& targets) {
+    const bool all_here = std::ranges::all_of(targets, &UdpAddress::is_loopback, &NodeTarget::address);
+    return {all_here ? posix::loopback : 0, 0};
+}
+
+} // namespace
+
+Survey::Survey(const std::vector<NodeTarget>& targets) : socket_(own_address(targets)) {
+    for (const NodeTarget& target : targets) {
+        answers_.push_back({NodeLink(target, posix::now())});
+    }
+}
+
+Nanoseconds Survey::step() {
+    const Nanoseconds now = posix::now();
+    while (const auto datagram = socket_.receive()) {
+        const auto header = load<wire::PacketHeader>(datagram->payload);
+        for (Answer& answer : answers_) {
+            if (header && header->id == answer.node.id()) {
+                answer.node.receive(datagram->payload, now);
+            }
+        }
+    }
+    Nanoseconds deadline = never;
+    for (Answer& answer : answers_) {
+        if (answer.is_final) {
+            continue;
+        }
+        read_messages(answer);
+        deadline = std::min(deadline, answer.node.transmit(socket_, now));
+        const auto trouble = answer.node.trouble(now);
+        answer.trouble = answer.facts ? "" : trouble.value_or("");
+        answer.is_final |= trouble || (answer.facts && answer.node.link()->stall(now) > second);
+    }
+    return deadline;
+}
+
+void Survey::read_messages(Answer& answer) {
+    while (const auto message = answer.node.next_message()) {
+        if (const auto* welcome = std::get_if<wire::Welcome>(&*message)) {
+            answer.facts = *welcome;
+            answer.node.tell(wire::Terminate{});
+        } else {
+            answer.is_final = true;
+            answer.node.link()->acknowledge_now();
+        }
+    }
+}
+
+} // namespace barempi::host

@@ -1,0 +1,34 @@
+// Asks some nodes, all at once, what they are. It leaves their jobs alone.
+#pragma once
+
+#include "host/common/node_link.h"
+#include "libposix/udp_socket.h"
+
+namespace barempi::host {
+
+class Survey {
+  public:
+    struct Answer {
+        NodeLink node;
+        std::optional<wire::Welcome> facts{};
+        std::string trouble{}; ///< Why there are no facts, in words that follow the node's name.
+        bool is_final = false;
+    };
+
+    explicit Survey(const std::vector<NodeTarget>& targets);
+
+    /// Takes what has arrived and sends what is due. Returns when to call again, unless
+    /// `descriptor` becomes readable first.
+    Nanoseconds step();
+    int descriptor() const { return socket_.descriptor(); }
+    bool is_done() const { return std::ranges::all_of(answers_, &Answer::is_final); }
+    const std::vector<Answer>& answers() const { return answers_; }
+
+  private:
+    void read_messages(Answer& answer);
+
+    posix::UdpSocket socket_;
+    std::vector<Answer> answers_;
+};
+
+} // namespace barempi::host

@@ -1,0 +1,43 @@
+// Lists of nodes, as hostfiles and --host give them. docs/clusters.md has the forms.
+#pragma once
+
+#include "libbase/udp_address.h"
+
+#include <functional>
+#include <vector>
+
+namespace barempi::host {
+
+struct Host {
+    std::string name; ///< As the user wrote it, with the port if that is not the usual one.
+    UdpAddress address;
+    std::optional<unsigned> slots; ///< None: one for each core.
+
+    bool operator==(const Host&) const = default;
+};
+
+/// Collects hosts in the order of their first mention. A host named again adds up, and then a
+/// mention without a number counts as one slot. Every function throws a Problem that says where.
+class HostList {
+  public:
+    using Resolver = std::function<uint32_t(const std::string&)>;
+
+    explicit HostList(Resolver resolver) : resolver_(std::move(resolver)) {}
+
+    void add_file_content(const std::string& path, Bytes content);
+    /// Entries between commas.
+    void add_list(std::string_view list);
+
+    const std::vector<Host>& hosts() const { return hosts_; }
+
+  private:
+    void add_entry(std::string_view text);
+
+    Resolver resolver_;
+    std::vector<Host> hosts_;
+};
+
+/// Reads the files and the lists, and looks up the names in them.
+std::vector<Host> find_hosts(const std::vector<std::string>& files, const std::vector<std::string>& lists);
+
+} // namespace barempi::host

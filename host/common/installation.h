@@ -1,0 +1,22 @@
+// Where our files are. All paths follow from the running command's own, so a prefix can be moved.
+#pragma once
+
+#include <filesystem>
+
+namespace barempi::host::installation {
+
+inline std::filesystem::path prefix() {
+    return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
+inline std::filesystem::path headers() {
+    return prefix() / "include/barempi";
+}
+
+/// For a board: libmpi.a, the kernel, the servers, and bin/ with the image's programs as LZ4 frames.
+/// For "native": the proxy, and bin/ with the same programs as they are.
+inline std::filesystem::path files_for(std::string_view board) {
+    return prefix() / "lib/barempi" / board;
+}
+
+} // namespace barempi::host::installation

@@ -1,0 +1,59 @@
+// A node that runs on this host: QEMU, or the proxy as a Linux process. It ends with this object,
+// and with this process, however that ends.
+#pragma once
+
+#include "host/common/boot_image.h"
+#include "host/common/flags.h"
+#include "libposix/child.h"
+#include "libposix/udp_socket.h"
+
+namespace barempi::host {
+
+/// What the user says about the nodes to start. 0 and "" leave the choice to us.
+struct MachineOptions {
+    unsigned nodes = 0;
+    unsigned cores = 0;
+    uint64_t memory = 0;
+    std::string accelerator;
+
+    void add_flags(Flags& flags);
+    bool is_default() const { return nodes == 0 && cores == 0 && memory == 0 && accelerator.empty(); }
+
+    /// Makes those choices. A node gets no more cores than it has use for, or than its share of ours.
+    MachineOptions settled(unsigned useful_cores = sys::max_cores) const;
+    bool is_emulated() const { return !accelerator.starts_with("kvm"); }
+    /// All the nodes' cores together are more than the host's.
+    bool is_crowded() const;
+};
+
+class LocalNode {
+  public:
+    enum class OnPanic { end, reboot };
+
+    /// `listen` may have port 0. `machine` is settled.
+    LocalNode(const MachineOptions& machine, BootImage image, std::string name, UdpAddress listen,
+              OnPanic on_panic);
+    LocalNode(const wire::Key& key, unsigned cores, bool crowded, UdpAddress listen);
+
+    const std::string& name() const { return name_; }
+    /// As this host reaches it.
+    UdpAddress address() const { return address_; }
+
+    /// Readable when the node has said something, or has ended.
+    int console() const { return console_.get(); }
+    std::string read_console();
+    /// Once `read_console` has met the node's end: what to tell the user.
+    std::optional<std::string> obituary() const;
+
+  private:
+    void start(posix::Command command);
+
+    std::string name_;
+    std::optional<posix::PortClaim> port_;
+    UdpAddress address_;
+    posix::Descriptor console_;
+    std::string last_words_;
+    std::optional<posix::Child> child_;
+};
+
+} // namespace barempi::host

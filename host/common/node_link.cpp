@@ -1,0 +1,53 @@
+#include "host/common/node_link.h"
+
+#include <fmt/core.h>
+
+namespace barempi::host {
+
+NodeLink::NodeLink(NodeTarget target, Nanoseconds now)
+    : target_(std::move(target)),
+      caller_(target_.key, target_.address, target_.is_booting ? 4 * millisecond : 50 * millisecond),
+      patience_(target_.is_booting ? 60 * second : 4 * second), started_(now) {}
+
+Nanoseconds NodeLink::transmit(DatagramSender& network, Nanoseconds now) {
+    return caller_.transmit(network, now);
+}
+
+std::optional<wire::ToHost> NodeLink::next_message() {
+    const auto bytes = link() ? link()->next_message() : std::nullopt;
+    if (!bytes) {
+        return std::nullopt;
+    }
+    auto message = wire::decode<wire::ToHost>(*bytes);
+    has_spoken_ = true;
+    garbled_ |= !message;
+    return message;
+}
+
+std::optional<std::string> NodeLink::trouble(Nanoseconds now) {
+    using Trouble = wire::Caller::Trouble;
+    switch (caller_.trouble()) {
+    case Trouble::wrong_key:
+        return "has another key; name the file of its key with --key";
+    case Trouble::other_version:
+        return fmt::format("speaks version {} of the protocol, and this release version {}; "
+                           "reflash the node, or start it anew, from this release",
+                           caller_.node_version(), wire::protocol_version);
+    case Trouble::restarted:
+        return "has rebooted";
+    case Trouble::session_dropped:
+        return "has given this job up, having heard nothing of it for too long";
+    case Trouble::none:
+        break;
+    }
+    if (garbled_ || (link() && link()->broken())) {
+        return "has sent a message that makes no sense; reflash it from this release";
+    }
+    if (!has_spoken_ && now - started_ >= patience_) {
+        return fmt::format("does not answer on UDP {}; check that it is up, and its address and port",
+                           to_string(target_.address));
+    }
+    return std::nullopt;
+}
+
+} // namespace barempi::host

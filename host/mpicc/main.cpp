@@ -1,0 +1,152 @@
+// mpicc, mpicxx and mpic++: the stock GCC, with our header and library, linking statically.
+#include "host/common/installation.h"
+#include "host/common/problem.h"
+
+#include <algorithm>
+#include <cstring>
+#include <fmt/format.h>
+#include <optional>
+#include <unistd.h>
+
+namespace barempi::host {
+namespace {
+
+constexpr const char* help = R"(Usage: {0} [--board pc] [ARGUMENTS OF {1}]
+
+Compiles and links an MPI program for BareMPI. The program is static, and the same file runs on a
+node, with mpirun --native, and by itself as a world of one. With -fsanitize it is dynamic, and so
+does not run on a node.
+
+  --board pc       The kind of node (pc: x86-64)
+  -show, -showme   Print the command, and do not run it
+  -showme:WHAT     Print compile, link, incdirs, libdirs, libs, command or version
+  --help           Print this help; {1} --help has the compiler's
+  --version        Print our version and the compiler's
+
+The variable {2} names another compiler than {1}.
+)";
+
+struct Wrapper {
+    std::string name;
+    std::string compiler;
+    std::string variable;
+    Words arguments{};
+    std::optional<std::string> show{}; ///< What follows the colon of -showme.
+
+    std::string library_directory() const { return installation::files_for("pc"); }
+    Words compile_flags() const { return {"-I" + installation::headers().string()}; }
+
+    bool has(std::initializer_list<std::string_view> flags) const {
+        return std::ranges::find_first_of(arguments, flags) != arguments.end();
+    }
+
+    Words link_flags() const {
+        Words flags{"-L" + library_directory(), "-lmpi", "-lstdc++"};
+        const bool sanitized = std::ranges::any_of(arguments, [](auto& word) { return word.starts_with("-fsanitize="); });
+        if (!sanitized && !has({"-shared", "-static-pie", "-r"})) {
+            flags.insert(flags.begin(), "-static");
+        }
+        return flags;
+    }
+
+    /// With libraries but no file, as for `mpicc -v`, GCC would try to link.
+    bool links() const {
+        const bool has_input = std::ranges::any_of(arguments, [](auto& word) { return word == "-" || !word.starts_with('-'); });
+        return (has_input || show) && !has({"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"});
+    }
+
+    Words command() const {
+        Words words{compiler};
+        for (const Words& part : {compile_flags(), arguments, links() ? link_flags() : Words{}}) {
+            words.insert(words.end(), part.begin(), part.end());
+        }
+        return words;
+    }
+
+    Words answer() const {
+        const std::array<std::pair<std::string_view, Words>, 8> answers{{
+            {"", command()},
+            {"compile", compile_flags()},
+            {"link", link_flags()},
+            {"incdirs", {installation::headers()}},
+            {"libdirs", {library_directory()}},
+            {"libs", {"mpi", "stdc++"}},
+            {"command", {compiler}},
+            {"version", {name + ":", "BareMPI", BAREMPI_VERSION}},
+        }};
+        for (const auto& [question, words] : answers) {
+            if (question == *show) {
+                return words;
+            }
+        }
+        throw Problem(status::usage, "unknown flag -showme:{}; see {} --help", *show, name);
+    }
+};
+
+void take_words(Wrapper& wrapper, const Words& words) {
+    for (auto word = words.begin(); word != words.end(); word++) {
+        const std::string flag = word->substr(word->starts_with("--") ? 1 : 0);
+        if (flag == "-board" || flag.starts_with("-board=")) {
+            const std::string board = flag != "-board" ? flag.substr(7) : word + 1 != words.end() ? *++word : "";
+            if (board != "pc") {
+                throw Problem(status::usage, "--board: \"{}\" is not a board of this release, which has pc", board);
+            }
+        } else if (flag == "-show" || flag == "-showme") {
+            wrapper.show = "";
+        } else if (flag.starts_with("-showme:")) {
+            wrapper.show = flag.substr(8);
+        } else {
+            wrapper.arguments.push_back(*word);
+        }
+    }
+}
+
+std::string for_shell(const std::string& word) {
+    if (!word.empty() && word.find_first_of(" \t\n\"'\\$`*?;&|<>()#") == std::string::npos) {
+        return word;
+    }
+    std::string quoted = "\"";
+    for (char character : word) {
+        quoted += std::strchr("\"\\$`", character) ? std::string{'\\', character} : std::string{character};
+    }
+    return quoted + '"';
+}
+
+int wrap(const std::string& name, const Words& words) {
+    const bool is_c = name.find("xx") == std::string::npos && name.find("++") == std::string::npos;
+    Wrapper wrapper{name, is_c ? "gcc" : "g++", is_c ? "BAREMPI_CC" : "BAREMPI_CXX"};
+    if (const char* other = std::getenv(wrapper.variable.c_str()); other && *other != '\0') {
+        wrapper.compiler = other;
+    }
+    take_words(wrapper, words);
+    if (wrapper.show) {
+        Words answer = wrapper.answer();
+        std::ranges::transform(answer, answer.begin(), for_shell);
+        fmt::print("{}\n", fmt::join(answer, " "));
+        return 0;
+    }
+    if (wrapper.has({"--help", "-help"})) {
+        fmt::print(fmt::runtime(help), name, wrapper.compiler, wrapper.variable);
+        return 0;
+    }
+    if (wrapper.has({"--version"})) {
+        fmt::print("{} (BareMPI) {}\n", name, BAREMPI_VERSION);
+        std::fflush(stdout);
+    }
+
+    Words command = wrapper.command();
+    std::vector<char*> pointers;
+    std::ranges::transform(command, std::back_inserter(pointers), [](std::string& word) { return word.data(); });
+    pointers.push_back(nullptr);
+    execvp(pointers[0], pointers.data());
+    throw Problem(status::not_found, "cannot run {}: {}; install it (apt install g++)", wrapper.compiler, std::strerror(errno));
+}
+
+} // namespace
+} // namespace barempi::host
+
+int main(int argc, char** argv) {
+    const std::string name = std::filesystem::path(argv[0]).filename();
+    return barempi::host::run_command(name.c_str(), argc, argv,
+                                      [&](const auto& words) { return barempi::host::wrap(name, words); });
+}

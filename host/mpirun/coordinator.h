@@ -1,0 +1,108 @@
+// Takes a job from the first hello to its verdict, on all of its nodes. Like the proxy it does no
+// I/O of its own, so the simulator runs it too. Its user loops:
+//
+//   receive(...) each datagram;  deadline = step(now);  until is_done().
+#pragma once
+
+#include "host/mpirun/exec_plan.h"
+#include "host/mpirun/verdict.h"
+
+#include <set>
+#include <unordered_map>
+
+namespace barempi::host {
+
+/// The user and the host, as far as a job needs them.
+class Surroundings {
+  public:
+    Surroundings() = default;
+    Surroundings(const Surroundings&) = delete;
+    Surroundings& operator=(const Surroundings&) = delete;
+    virtual ~Surroundings() = default;
+
+    virtual void show_output(const wire::Output& output) = 0;
+    virtual void end_output(uint32_t rank) = 0;
+    /// While it is, ranks get no more credit for output.
+    virtual bool is_backed_up() = 0;
+    virtual void notice(const std::string& line) = 0;
+    /// Of all the uploads so far.
+    virtual void show_progress(uint64_t sent, uint64_t total) = 0;
+
+    virtual Nanoseconds wall_time() = 0;
+    /// The mpirun that held a node ran on this host, and is gone.
+    virtual bool is_dead(const wire::Owner& owner) = 0;
+};
+
+class Coordinator {
+  public:
+    Coordinator(JobRequest job, DatagramSender& network, Surroundings& surroundings, Nanoseconds now);
+
+    void receive(Bytes datagram, Nanoseconds now);
+    /// Returns when to call again at the latest.
+    Nanoseconds step(Nanoseconds now);
+
+    bool wants_input() const { return input_for_.has_value() && stage_ == Stage::running; }
+    /// At most wire::Send::largest bytes. Nothing is the end of the input.
+    void give_input(Bytes data);
+
+    /// Ends the job. The first verdict stands.
+    void fail(Verdict verdict, Nanoseconds now);
+    /// The same for a node that is known to be gone.
+    void lose_node(size_t index, const std::string& why, Nanoseconds now);
+
+    bool is_done() const { return stage_ == Stage::done; }
+    Verdict verdict() const { return verdict_.value_or(Verdict{}); }
+
+  private:
+    enum class Stage { greeting, loading, running, closing, done };
+    enum class State { greeting, welcomed, loading, ready, leaving, gone };
+
+    struct Member {
+        NodeLink node;
+        State state = State::greeting;
+        Bytes upload{};          ///< What is left to send.
+        uint64_t output_owed = 0; ///< Credit that it has used.
+        bool said_silent = false;
+        bool has_parted = false;
+    };
+
+    void take(size_t index, const wire::Welcome& message, Nanoseconds now);
+    void take(size_t index, const wire::Need& message, Nanoseconds now);
+    void take(size_t index, const wire::Ready& message, Nanoseconds now);
+    void take(size_t index, const wire::InputWanted& message, Nanoseconds now);
+    void take(size_t index, const wire::Output& message, Nanoseconds now);
+    void take(size_t index, const wire::RankEnded& message, Nanoseconds now);
+    void take(size_t index, const wire::Failed& message, Nanoseconds now);
+    void take(size_t index, const wire::Terminated& message, Nanoseconds now);
+
+    void record(Verdict verdict);
+    void relay(Bytes datagram);
+    void watch(size_t index, Nanoseconds now);
+    void feed(Member& member);
+    void advance(Nanoseconds now);
+    void send_execs();
+    void close(Nanoseconds now);
+    void dismiss(Member& member);
+    bool any_is(State state) const;
+    const std::string& name_of(size_t index) const { return job_.nodes[index].target.name; }
+
+    JobRequest job_;
+    DatagramSender& network_;
+    Surroundings& surroundings_;
+    std::vector<Member> members_;
+    std::vector<wire::Welcome> facts_;
+    std::unordered_map<uint64_t, size_t> by_session_;
+    std::optional<ExecPlan> plan_;
+    Stage stage_ = Stage::greeting;
+    Nanoseconds stage_deadline_ = never;
+    Nanoseconds last_step_;
+    std::optional<Verdict> verdict_;
+    std::optional<size_t> input_for_;
+    unsigned ranks_ended_ = 0;
+    uint64_t upload_total_ = 0;
+    uint64_t upload_sent_ = 0;
+    std::set<std::pair<uint16_t, uint16_t>> relayed_; // From, to.
+    bool said_relaying_ = false;
+};
+
+} // namespace barempi::host

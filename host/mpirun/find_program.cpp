@@ -1,0 +1,53 @@
+#include "host/mpirun/find_program.h"
+
+#include "host/common/boot_image.h"
+#include "host/common/installation.h"
+#include "libposix/child.h"
+
+namespace barempi::host {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string locate(const Part& part) {
+    std::error_code ignored;
+    for (const fs::path& place : {fs::path(part.name()), fs::path(part.directory) / part.name()}) {
+        if (part.has_bare_name() ? is_regular_file(place, ignored) : exists(place, ignored)) {
+            return place;
+        }
+    }
+    if (!part.has_bare_name()) {
+        return part.name();
+    }
+    if (auto found = posix::find_command(part.name())) {
+        return *found;
+    }
+    throw Problem(status::not_found, "{}: no such program in the node's image, this directory or the PATH; "
+                  "check its name, or give its path", part.name());
+}
+
+} // namespace
+
+void find_program(Part& part, bool nodes_may_have_more) {
+    const bool is_stock = BootImage::is_stock_program(part.name());
+    if (part.is_native) {
+        const std::string path = is_stock ? (installation::files_for("native") / "bin" / part.name()).string() : locate(part);
+        check_executable(path);
+        part.host_path = fs::absolute(path);
+        return;
+    }
+    if (is_stock) {
+        part.problem = Problem(status::not_found, "{}: no such program in the node's image", part.name());
+        return;
+    }
+    try {
+        part.packed = std::make_shared<PackedProgram>(pack_program(locate(part)));
+    } catch (const Problem& problem) {
+        if (!part.has_bare_name() || !nodes_may_have_more) {
+            throw;
+        }
+        part.problem = problem;
+    }
+}
+
+} // namespace barempi::host

@@ -1,0 +1,76 @@
+#include "host/mpirun/job_nodes.h"
+
+#include "host/common/key_file.h"
+
+namespace barempi::host {
+namespace {
+
+/// How many ranks of one kind each of `nodes` gets at most, if the command line says.
+std::optional<unsigned> ranks_per_node(const JobRequest& job, bool native, unsigned nodes) {
+    unsigned total = 0;
+    for (const Part& part : job.parts) {
+        if (part.is_native == native) {
+            if (!part.ranks) {
+                return job.ranks_per_node;
+            }
+            total += *part.ranks;
+        }
+    }
+    return std::max((total + nodes - 1) / nodes, std::min(job.ranks_per_node.value_or(0), total));
+}
+
+} // namespace
+
+JobNodes::JobNodes(const Options& options) {
+    const std::vector<Part>& parts = options.job.parts;
+    const bool all_native = std::ranges::all_of(parts, &Part::is_native);
+    if (!std::ranges::all_of(options.hosts, &UdpAddress::is_loopback, &Host::address)) {
+        own_ip = 0;
+    }
+    if (std::ranges::any_of(parts, &Part::is_native)) {
+        start_native(options, all_native);
+    }
+    if (!options.hosts.empty()) {
+        const wire::Key key = load_key(options.key_file);
+        for (const Host& host : options.hosts) {
+            nodes.push_back({{host.name, host.address, key, host.slots}});
+        }
+    } else if (!all_native) {
+        start_qemu(options);
+    }
+    if (nodes.size() > wire::max_nodes) {
+        throw Problem(status::usage, "with this host there are more than 256 nodes, the limit for a job");
+    }
+}
+
+void JobNodes::start_native(const Options& options, bool is_whole_job) {
+    const MachineOptions machine = (is_whole_job ? options.machine : MachineOptions{}).settled();
+    const unsigned ranks = ranks_per_node(options.job, true, machine.nodes).value_or(machine.cores);
+    const bool crowded = !is_whole_job || machine.nodes > 1 || machine.is_crowded() ||
+                         ranks * std::max(options.job.cores_per_rank, 1U) > machine.cores;
+    const auto key = wire::random_value<wire::Key>();
+    for (unsigned index = 0; index < machine.nodes; index++) {
+        adopt(started.emplace_back(key, machine.cores, crowded, UdpAddress{own_ip, 0}), key, true);
+    }
+}
+
+void JobNodes::start_qemu(const Options& options) {
+    const auto ranks = ranks_per_node(options.job, false, std::max(options.machine.nodes, 1U));
+    // One core more than the ranks need, if the host has it, keeps the proxy out of their way.
+    const MachineOptions machine = options.machine.settled(
+        ranks ? *ranks * std::max(options.job.cores_per_rank, 1U) + 1 : sys::max_cores);
+    is_emulated = machine.is_emulated();
+    const auto key = wire::random_value<wire::Key>();
+    const BootImage image(key);
+    for (unsigned index = 0; index < machine.nodes; index++) {
+        adopt(started.emplace_back(machine, image, fmt::format("node{}", index), UdpAddress{posix::loopback, 0},
+                                   LocalNode::OnPanic::end),
+              key, false);
+    }
+}
+
+void JobNodes::adopt(const LocalNode& node, const wire::Key& key, bool is_native) {
+    nodes.push_back({{.name = node.name(), .address = node.address(), .key = key, .is_booting = true}, is_native, true});
+}
+
+} // namespace barempi::host

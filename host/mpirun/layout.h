@@ -1,0 +1,12 @@
+// Which rank goes to which node.
+#pragma once
+
+#include "host/mpirun/request.h"
+
+namespace barempi::host {
+
+/// `cores` has an entry for each node. Native parts go to native nodes, and the others to the rest.
+/// Throws a Problem if a node would get more ranks than it can run.
+std::vector<wire::RankRun> lay_out(const JobRequest& job, const std::vector<unsigned>& cores);
+
+} // namespace barempi::host

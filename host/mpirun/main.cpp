@@ -1,0 +1,181 @@
+// mpirun: connects a job's Coordinator to sockets, signals, standard streams and private nodes.
+#include "host/mpirun/find_program.h"
+#include "host/mpirun/job_nodes.h"
+#include "host/mpirun/terminal.h"
+
+#include <csignal>
+#include <cstring>
+#include <unistd.h>
+
+namespace barempi::host {
+namespace {
+
+/// Reading the terminal from the background would suspend us, and with us the whole job.
+bool may_read_input() {
+    const pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return foreground < 0 || foreground == getpgrp();
+}
+
+Verdict output_failure(int error) {
+    if (error == EPIPE) { // The reader has seen enough, as `head` does.
+        return {status::signalled + SIGPIPE};
+    }
+    return {status::failed, {fmt::format("cannot write the job's output: {}", std::strerror(error))}};
+}
+
+class Runner {
+  public:
+    Runner(const Options& options, const posix::Descriptor& signals, Terminal& terminal)
+        : signals_(signals), terminal_(terminal), nodes_(options), socket_({nodes_.own_ip, 0}),
+          coordinator_(complete(options.job), socket_, terminal, posix::now()),
+          timeout_(options.timeout), timeout_at_(timeout_ == 0 ? never : posix::now() + timeout_) {
+        if (nodes_.is_emulated && isatty(STDERR_FILENO) != 0) {
+            terminal.notice("the node is emulated (no KVM), and so slow; --native runs at full speed");
+        }
+    }
+
+    Verdict run() {
+        for (;;) {
+            const Nanoseconds now = posix::now();
+            if (now >= timeout_at_) {
+                timeout_at_ = never;
+                coordinator_.fail({status::timed_out, {fmt::format("the job has run for the {:g} s of its --timeout",
+                                                                   static_cast<double>(timeout_) / second)}}, now);
+            }
+            const Nanoseconds deadline = std::min({coordinator_.step(now), terminal_.step(now), timeout_at_});
+            if (coordinator_.is_done() || signals_seen_ > 1) {
+                return coordinator_.verdict();
+            }
+            wait_and_take(deadline);
+        }
+    }
+
+    bool was_signalled() const { return signals_seen_ > 0; }
+
+  private:
+    JobRequest complete(JobRequest job) const {
+        job.nodes = nodes_.nodes;
+        if (!std::ranges::all_of(job.nodes, &JobNode::is_private)) {
+            job.owner = Terminal::owner();
+        }
+        return job;
+    }
+
+    void wait_and_take(Nanoseconds deadline) {
+        enum : size_t { network, signal, writer, input, first_console };
+        const bool wants_input = coordinator_.wants_input() && may_read_input();
+        std::vector<pollfd> sources{{socket_.descriptor(), POLLIN, 0},
+                                    {signals_.get(), POLLIN, 0},
+                                    {terminal_.writer().news(), POLLIN, 0},
+                                    {wants_input ? STDIN_FILENO : -1, POLLIN, 0}};
+        for (const LocalNode& node : nodes_.started) {
+            sources.push_back({node.console(), POLLIN, 0});
+        }
+        posix::wait_for(sources, deadline);
+
+        const Nanoseconds now = posix::now();
+        if (sources[input].revents != 0) {
+            take_input();
+        }
+        for (size_t count = 0; sources[network].revents != 0 && count < 4 * wire::Link::window; count++) {
+            const auto datagram = socket_.receive();
+            if (!datagram) {
+                break;
+            }
+            coordinator_.receive(datagram->payload, now);
+        }
+        if (const int number = sources[signal].revents != 0 ? posix::take_signal(signals_) : 0) {
+            signals_seen_++;
+            coordinator_.fail({status::signalled + number, {fmt::format("ended the job on SIG{}", sigabbrev_np(number))}}, now);
+        }
+        if (sources[writer].revents != 0) {
+            terminal_.writer().take_news();
+            if (const int error = terminal_.writer().error()) {
+                coordinator_.fail(output_failure(error), now);
+            }
+        }
+        for (size_t index = 0; LocalNode& node : nodes_.started) {
+            if (sources[first_console + index].revents != 0) {
+                node.read_console();
+                if (const auto why = node.obituary()) {
+                    coordinator_.lose_node(index, *why, now);
+                }
+            }
+            index++;
+        }
+    }
+
+    void take_input() {
+        std::vector<std::byte> data(wire::Send::largest);
+        const ssize_t size = read(STDIN_FILENO, data.data(), data.size());
+        if (size < 0 && (errno == EAGAIN || errno == EINTR)) {
+            return;
+        }
+        if (size < 0) {
+            terminal_.notice(fmt::format("cannot read standard input: {}", std::strerror(errno)));
+        }
+        coordinator_.give_input(std::span(data).first(std::max<ssize_t>(size, 0)));
+    }
+
+    const posix::Descriptor& signals_;
+    Terminal& terminal_;
+    JobNodes nodes_;
+    posix::UdpSocket socket_;
+    Coordinator coordinator_;
+    Nanoseconds timeout_;
+    Nanoseconds timeout_at_;
+    int signals_seen_ = 0;
+};
+
+/// Waits for the reader to take the rest of the output. A job that a signal ended waits only a
+/// moment, since a stuck reader may be the very reason for the signal.
+void finish_output(Terminal& terminal, const posix::Descriptor& signals, const Verdict& verdict, bool hurried) {
+    const Nanoseconds deadline = hurried ? posix::now() + 500 * millisecond : never;
+    while (terminal.writer().backlog() > 0) {
+        std::array<pollfd, 2> sources{{{signals.get(), POLLIN, 0}, {terminal.writer().news(), POLLIN, 0}}};
+        posix::wait_for(sources, deadline);
+        terminal.writer().take_news();
+        const int signal = posix::take_signal(signals);
+        if (signal != 0 || posix::now() >= deadline) {
+            _exit(signal != 0 ? status::signalled + signal : verdict.status);
+        }
+    }
+}
+
+int run_job(const Words& words) {
+    auto options = parse_options(words);
+    if (!options) {
+        return 0;
+    }
+    for (Part& part : options->job.parts) {
+        find_program(part, !options->hosts.empty());
+    }
+
+    std::signal(SIGPIPE, SIG_IGN);
+    const posix::Descriptor signals = posix::watch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
+    Terminal terminal(options->tag_output);
+    std::optional<Runner> runner(std::in_place, *options, signals, terminal);
+    Verdict verdict = runner->run();
+    const bool hurried = runner->was_signalled();
+    runner.reset();
+
+    terminal.flush();
+    for (const std::string& line : verdict.lines) {
+        terminal.notice(line);
+    }
+    terminal.flush();
+    finish_output(terminal, signals, verdict, hurried);
+    if (const int error = terminal.writer().error(); error != 0 && verdict.status == 0) {
+        verdict = output_failure(error);
+        std::ranges::for_each(verdict.lines, [&](auto& line) { terminal.notice(line); });
+        terminal.flush();
+    }
+    return verdict.status;
+}
+
+} // namespace
+} // namespace barempi::host
+
+int main(int argc, char** argv) {
+    return barempi::host::run_command("mpirun", argc, argv, barempi::host::run_job);
+}

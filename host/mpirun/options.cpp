@@ -1,0 +1,157 @@
+#include "host/mpirun/options.h"
+
+#include "host/common/values.h"
+
+#include <filesystem>
+#include <map>
+#include <unistd.h>
+
+namespace barempi::host {
+namespace {
+
+constexpr unsigned most_ranks = wire::max_nodes * channel::max_slots;
+
+class Parser {
+  public:
+    Parser() {
+        for (char** entry = environ; *entry; entry++) {
+            if (const std::string text = *entry; text.starts_with("OMP_") || text.starts_with("TZ=")) {
+                pass_variable(text);
+            }
+        }
+        add_job_flags();
+        add_node_flags();
+        flags_.heading("Accepted, so that scripts for other MPIs run, and without effect");
+        flags_.add("--oversubscribe", "", ignored_);
+        flags_.add("--allow-run-as-root", "", ignored_);
+        flags_.add("--bind-to", "X", "", [](auto&) {});
+        flags_.add_pair("--mca", "KEY VALUE", "", [](auto&, auto&) {});
+    }
+
+    std::optional<Options> parse(const Words& words) {
+        for (Words rest = words;;) {
+            auto command = flags_.parse(rest);
+            if (!command) {
+                return std::nullopt;
+            }
+            const auto colon = std::ranges::find(*command, ":");
+            part_.command.assign(command->begin(), colon);
+            if (part_.command.empty() || part_.name().empty()) {
+                throw Problem(status::usage, "no program is named; try mpirun -n 4 ./program, or see mpirun --help");
+            }
+            options_.job.parts.push_back(std::exchange(part_, {}));
+            if (colon == command->end()) {
+                return finish();
+            }
+            rest.assign(colon + 1, command->end());
+        }
+    }
+
+  private:
+    void add_job_flags() {
+        JobRequest& job = options_.job;
+        flags_.heading("For each program");
+        flags_.add("-n,--np", "N", "How many ranks (one for each core or slot)",
+                   [&](auto& text) { part_.ranks = parse_number(text, 1, most_ranks); });
+        flags_.add("--native", "Run it as Linux processes on this host", part_.is_native);
+        flags_.add("--wdir", "DIR", "Its working directory", [&](auto& text) {
+            if (std::error_code ignored; !std::filesystem::is_directory(text, ignored)) {
+                throw Problem(status::usage, "{} is not a directory", text);
+            }
+            part_.directory = std::filesystem::absolute(text);
+        });
+        flags_.heading("For the job");
+        flags_.add("-x", "NAME[=VALUE]", "Give the ranks a variable", [&](auto& text) { pass_variable(text); });
+        flags_.add_pair("--genv", "NAME VALUE", "The same",
+                        [&](auto& name, auto& value) { pass_variable(name + '=' + value); });
+        flags_.add("-l,--tag-output", "Start each line with its rank", options_.tag_output);
+        flags_.add("--timeout", "SECONDS", "End the job after this long",
+                   [&](auto& text) { options_.timeout = parse_seconds(text); });
+        flags_.add("-N,--ppn", "N", "Ranks for each node in turn",
+                   [&](auto& text) { job.ranks_per_node = parse_number(text, 1, channel::max_slots); });
+        flags_.add("--cores-per-rank", "C", "Cores for each rank (an even share)",
+                   [&](auto& text) { job.cores_per_rank = parse_number(text, 1, sys::max_cores); });
+        flags_.add("--stack", "SIZE", "Stack of each rank (8M)",
+                   [&](auto& text) { job.stack_size = parse_size(text, 64 * kib, 16 * gib); });
+        flags_.add("-v,--verbose", "Say what is sent, and where each rank runs", job.verbose);
+    }
+
+    void add_node_flags() {
+        JobRequest& job = options_.job;
+        flags_.heading("For nodes that are up already");
+        flags_.add("-f,--hostfile,--machinefile", "FILE", "The nodes, one on each line",
+                   [&](auto& text) { hostfiles_.push_back(text); });
+        flags_.add("-H,--host,--hosts", "A,B:2", "The nodes, between commas",
+                   [&](auto& text) { host_lists_.push_back(text); });
+        flags_.add("--key", "FILE", "Their key (~/.config/barempi/key)",
+                   [&](auto& text) { options_.key_file = text; });
+        flags_.add("--force", "End any job that they are running", job.force);
+        flags_.add("--link-timeout", "SECONDS", "Give up on a silent node (60; 0 is never)", [&](auto& text) {
+            job.link_timeout = parse_seconds(text);
+            if (job.link_timeout != 0 && job.link_timeout < second) {
+                throw Problem(status::usage, "give at least 1 second, or 0 for never");
+            }
+        });
+        flags_.heading("For the nodes that mpirun starts otherwise");
+        options_.machine.add_flags(flags_);
+    }
+
+    /// A name alone passes our own value, if we have one.
+    void pass_variable(const std::string& text) {
+        const size_t equals = text.find('=');
+        const std::string name = text.substr(0, equals);
+        if (name.empty()) {
+            throw Problem(status::usage, "\"{}\" names no variable", text);
+        }
+        if (equals != std::string::npos) {
+            variables_[name] = text.substr(equals + 1);
+        } else if (const char* value = std::getenv(name.c_str())) {
+            variables_[name] = value;
+        }
+    }
+
+    Options finish() {
+        for (const auto& [name, value] : variables_) {
+            options_.job.environment.push_back(name + '=' + value);
+        }
+        size_t size = 0;
+        for (const Part& part : options_.job.parts) {
+            for (const Words* words : {&part.command, &std::as_const(options_.job.environment)}) {
+                for (const std::string& word : *words) {
+                    size += word.size() + 1;
+                }
+            }
+        }
+        if (size > wire::max_argument_bytes) {
+            throw Problem(status::usage, "arguments and environment come to {}, and the limit is 256 KiB", size_text(size));
+        }
+
+        options_.hosts = find_hosts(hostfiles_, host_lists_);
+        if (!options_.hosts.empty() && !options_.machine.is_default()) {
+            throw Problem(status::usage, "--nodes, --cores, --memory and --accel describe nodes to start; "
+                                         "leave them out with --hostfile or --host");
+        }
+        if (!options_.hosts.empty() && std::ranges::all_of(options_.job.parts, &Part::is_native)) {
+            throw Problem(status::usage, "--native runs on this host; leave out --hostfile and --host");
+        }
+        return std::move(options_);
+    }
+
+    Options options_;
+    Part part_;
+    Words hostfiles_;
+    Words host_lists_;
+    std::map<std::string, std::string> variables_;
+    bool ignored_ = false;
+    Flags flags_{"mpirun", "[FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...",
+                 "Runs an MPI job on BareMPI nodes. Without --hostfile or --host it boots its own in QEMU.\n"
+                 "Long flags take one dash or two."};
+};
+
+} // namespace
+
+std::optional<Options> parse_options(const Words& words) {
+    return Parser().parse(words);
+}
+
+} // namespace barempi::host

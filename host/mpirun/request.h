@@ -1,0 +1,47 @@
+// A job as the user asks for it, before any node has answered.
+#pragma once
+
+#include "host/common/node_link.h"
+#include "host/common/problem.h"
+#include "host/common/program_file.h"
+
+#include <memory>
+
+namespace barempi::host {
+
+/// One of the programs between colons.
+struct Part {
+    Words command; ///< The program as it was named, and its arguments.
+    std::optional<unsigned> ranks{};
+    bool is_native = false;
+    std::string directory{};
+
+    // What `find_program` makes of the name. A bare name is first sought in each node's image.
+    std::string host_path{};
+    std::shared_ptr<const PackedProgram> packed{};
+    std::optional<Problem> problem{}; ///< Why there is nothing to upload.
+
+    const std::string& name() const { return command[0]; }
+    bool has_bare_name() const { return name().find('/') == std::string::npos; }
+};
+
+struct JobNode {
+    NodeTarget target;
+    bool is_native = false;
+    bool is_private = false; ///< It was started for this job, and ends with it.
+};
+
+struct JobRequest {
+    std::vector<Part> parts;
+    std::vector<JobNode> nodes;
+    Words environment; ///< NAME=VALUE
+    std::optional<unsigned> ranks_per_node;
+    unsigned cores_per_rank = 0;
+    uint64_t stack_size = 8 * mib;
+    Nanoseconds link_timeout = 60 * second;
+    bool force = false;
+    bool verbose = false;
+    wire::Owner owner;
+};
+
+} // namespace barempi::host

@@ -1,0 +1,40 @@
+// A job's surroundings on a real host: mpirun's standard streams, its clock and its processes.
+#pragma once
+
+#include "host/mpirun/coordinator.h"
+#include "host/mpirun/line_merger.h"
+#include "host/mpirun/output_writer.h"
+
+namespace barempi::host {
+
+class Terminal final : public Surroundings {
+  public:
+    explicit Terminal(bool tag_output);
+
+    void show_output(const wire::Output& output) override;
+    void end_output(uint32_t rank) override;
+    bool is_backed_up() override;
+    void notice(const std::string& line) override;
+    void show_progress(uint64_t sent, uint64_t total) override;
+    Nanoseconds wall_time() override;
+    bool is_dead(const wire::Owner& owner) override;
+
+    /// Returns when to call again.
+    Nanoseconds step(Nanoseconds now);
+    /// Lets out all that is waiting for another rank's line to end.
+    void flush();
+    OutputWriter& writer() { return writer_; }
+
+    /// This process, as others are told who holds a node.
+    static wire::Owner owner();
+
+  private:
+    LineMerger& merger_for(bool is_error) { return is_error ? mergers_.back() : mergers_.front(); }
+
+    OutputWriter writer_;
+    std::vector<LineMerger> mergers_; // One, if both streams go to the same place.
+    Nanoseconds next_progress_ = never;
+    bool shows_progress_ = false;
+};
+
+} // namespace barempi::host

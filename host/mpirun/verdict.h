@@ -1,0 +1,19 @@
+// What the end of a rank, or a node's refusal, means for the job: in words, and as an exit status.
+#pragma once
+
+#include "host/mpirun/request.h"
+
+namespace barempi::host {
+
+struct Verdict {
+    int status = 0;
+    Words lines{};         ///< For the user.
+    bool ends_job = true; ///< The other ranks could be left waiting, so they are stopped.
+};
+
+/// Nothing if the rank has ended well.
+std::optional<Verdict> judge(const wire::RankEnded& rank, const JobNode& node);
+Verdict judge(const wire::Failed& failure, const JobNode& node, const wire::Welcome& facts,
+              const JobRequest& job);
+
+} // namespace barempi::host

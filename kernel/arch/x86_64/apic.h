@@ -1,0 +1,26 @@
+// The local APIC: each core's timer, and interrupts between cores (Intel SDM volume 3, "APIC").
+#pragma once
+
+#include "kernel/machine.h"
+
+namespace barempi::kernel::arch::apic {
+
+void prepare();
+/// Returns this core's APIC id.
+uint32_t start_this_core();
+void end_of_interrupt();
+
+void send_init(uint32_t apic_id);
+void send_startup(uint32_t apic_id, Physical code);
+
+/// To learn the timer's rate: let it count without interrupts, read it twice, and report.
+void start_counting();
+uint32_t count();
+void set_rate(uint64_t counts, Nanoseconds duration);
+
+/// Where a PCI device writes to interrupt a core.
+constexpr uint64_t message_address(uint32_t apic_id) {
+    return 0xfee00000 | apic_id << 12;
+}
+
+} // namespace barempi::kernel::arch::apic

@@ -1,0 +1,25 @@
+// Setting up an x86-64 core, for the board's start-up code.
+#pragma once
+
+#include "kernel/machine.h"
+
+namespace barempi::kernel::arch {
+
+namespace vector {
+constexpr uint8_t first_device = 0x40;
+constexpr uint8_t timer = 0xf0;
+constexpr uint8_t wake_up = 0xf1;
+constexpr uint8_t spurious = 0xff;
+} // namespace vector
+
+/// Once, on the boot core: checks the processor's features and builds the interrupt table.
+void prepare_processors();
+/// On each core: joins the kernel's cores, and sets up traps, `syscall` and the vector unit.
+void start_this_core();
+
+/// Adds RAM beyond the first 4 GiB, which start.S has mapped, to the direct map.
+void extend_direct_map(Physical end);
+/// Makes the direct map of a device below 4 GiB uncached.
+volatile void* map_registers(Physical address);
+
+} // namespace barempi::kernel::arch

@@ -1,0 +1,19 @@
+// The little that the kernel needs from ACPI's fixed tables (ACPI 6.5, chapter 5.2).
+#pragma once
+
+#include "kernel/address.h"
+
+namespace barempi::kernel::board {
+
+struct AcpiFacts {
+    std::array<uint8_t, sys::max_cores> apic_ids{};
+    unsigned core_count = 0;
+    uint16_t timer_port = 0;        ///< Of the power-management timer.
+    uint64_t pci_configuration = 0; ///< Of bus 0.
+    unsigned pci_bus_count = 0;
+};
+
+/// A root pointer of 0 makes it search the BIOS area.
+AcpiFacts read_acpi(Physical root_pointer);
+
+} // namespace barempi::kernel::board

@@ -1,0 +1,153 @@
+// Bringing up a PC: the boot loader's memory map, the other cores, and the way to PCI.
+#include "kernel/arch/x86_64/apic.h"
+#include "kernel/arch/x86_64/cpu.h"
+#include "kernel/arch/x86_64/instructions.h"
+#include "kernel/board/pc/acpi.h"
+#include "kernel/board/pc/clock.h"
+#include "kernel/board/pc/console.h"
+#include "kernel/entry.h"
+#include "kernel/log.h"
+#include "kernel/scheduler.h"
+#include "sys_arch.h"
+
+namespace barempi::kernel::board {
+
+extern "C" const std::byte trampoline[], trampoline_end[], image_end[];
+
+namespace {
+
+// From Xen's public header arch-x86/hvm/start_info.h.
+struct StartInfo {
+    uint32_t magic, version, flags, module_count;
+    uint64_t modules, command_line, root_pointer, memory_map;
+    uint32_t memory_map_count;
+};
+
+struct Module {
+    uint64_t address, size, command_line, reserved;
+};
+
+struct MemoryMapEntry {
+    uint64_t address, size;
+    uint32_t type, reserved;
+};
+
+constinit BootFacts boot_facts;
+constinit AcpiFacts acpi;
+constinit uint64_t low_memory_end = 0;
+constinit std::atomic<unsigned> cores_started = 1;
+
+template <typename T> const T* at(uint64_t address) {
+    return static_cast<const T*>(arch::direct_map({address}));
+}
+
+void read_memory_map(const StartInfo& start) {
+    constexpr uint32_t usable = 1;
+    constexpr uint64_t direct_map_size = 512 * gib;
+    const uint64_t lowest = arch::image_address(image_end).value;
+    for (auto entry : std::span(at<MemoryMapEntry>(start.memory_map), start.memory_map_count)) {
+        const uint64_t begin = align_up(std::max(entry.address, lowest), page_size);
+        const uint64_t end =
+            align_down(std::min(entry.address + entry.size, direct_map_size), page_size);
+        if (entry.type == usable && begin < end && boot_facts.memory.add({begin, end}) &&
+            end <= 4 * gib) {
+            low_memory_end = std::max(low_memory_end, end);
+        }
+    }
+    if (start.module_count > 0) {
+        const Module& archive = *at<Module>(start.modules);
+        boot_facts.archive = {archive.address, archive.address + archive.size};
+    }
+    const Range archive = boot_facts.archive;
+    if (archive.size() > 0 && archive.begin < lowest) {
+        panic("too little memory to boot");
+    }
+    if (!boot_facts.memory.remove({archive.begin, align_up(archive.end, page_size)})) {
+        panic("the memory map has too many ranges");
+    }
+}
+
+template <typename Visit> void for_each_secondary(Visit visit) {
+    for (uint8_t apic_id : std::span(acpi.apic_ids).first(acpi.core_count)) {
+        if (apic_id != this_core().arch.apic_id) {
+            visit(apic_id);
+        }
+    }
+}
+
+/// All cores start at once. One that is running already ignores a further start-up signal.
+void start_secondaries() {
+    std::copy(trampoline, trampoline_end, static_cast<std::byte*>(arch::direct_map({TRAMPOLINE})));
+    const Nanoseconds deadline = now() + 10 * second;
+    Nanoseconds next_signal = 0;
+    // Acquire: pairs with the increment in board_secondary_main.
+    while (cores_started.load(std::memory_order_acquire) < acpi.core_count) {
+        if (now() > deadline) {
+            panic("only ", cores_started.load(), " of ", acpi.core_count, " cores have started");
+        }
+        if (now() > next_signal) {
+            for_each_secondary([](uint8_t id) { arch::apic::send_startup(id, {TRAMPOLINE}); });
+            next_signal = now() + 10 * millisecond;
+        }
+        sys::arch::relax();
+    }
+}
+
+sys::PciInfo describe_pci() {
+    constexpr uint64_t io_apic = 0xfec00000;
+    const uint64_t configuration_end = acpi.pci_configuration + acpi.pci_bus_count * mib;
+    return {.configuration = acpi.pci_configuration,
+            .bus_count = acpi.pci_bus_count,
+            .window = {std::min(std::max(low_memory_end, configuration_end), io_apic), io_apic},
+            .message_address = arch::apic::message_address(this_core().arch.apic_id),
+            .first_message = arch::vector::first_device};
+}
+
+void mask_legacy_interrupts() {
+    arch::write_port(0x21, 0xff);
+    arch::write_port(0xa1, 0xff);
+}
+
+} // namespace
+
+extern "C" [[noreturn]] void board_main(uint32_t start_info) {
+    constexpr uint32_t pvh_magic = 0x336ec578;
+    start_console();
+    mask_legacy_interrupts();
+    arch::prepare_processors();
+    arch::start_this_core();
+
+    const StartInfo& start = *at<StartInfo>(start_info);
+    if (start.magic != pvh_magic || start.version < 1) {
+        panic("the boot loader does not follow the PVH protocol");
+    }
+    read_memory_map(start);
+    acpi = read_acpi({start.root_pointer});
+    boot(boot_facts);
+}
+
+extern "C" [[noreturn]] void board_secondary_main() {
+    arch::start_this_core();
+    cores_started.fetch_add(1, std::memory_order_release);
+    arch::idle();
+}
+
+void start(sys::NodeInfo& info) {
+    arch::extend_direct_map({boot_facts.memory.ranges().back().end});
+    // Calibration doubles as the pause that a core needs between INIT and its start-up signal.
+    for_each_secondary(arch::apic::send_init);
+    calibrate_clocks(acpi.timer_port, info);
+    start_secondaries();
+    info.pci = describe_pci();
+}
+
+void reset() {
+    constexpr uint16_t reset_control = 0xcf9;
+    constexpr uint8_t hard_reset = 6;
+    arch::write_port(reset_control, hard_reset);
+    for (;;) {
+        asm volatile("cli; hlt");
+    }
+}
+
+} // namespace barempi::kernel::board

@@ -1,0 +1,225 @@
+// The table of calls, and those that concern spaces, threads and waiting.
+#include "kernel/calls.h"
+
+#include "kernel/scheduler.h"
+#include "kernel/wait.h"
+
+namespace barempi::kernel {
+namespace {
+
+constexpr uint64_t success = 0;
+
+CallResult outcome(Error error) {
+    return error == Error::none ? CallResult(success) : error;
+}
+
+/// A word that can be waited on: readable and aligned.
+std::optional<Physical> resolve_word(const Space& space, uint64_t address) {
+    return address % sizeof(uint32_t) == 0 ? space.resolve({address}, Access::read) : std::nullopt;
+}
+
+CallResult log(const Caller& caller) {
+    // A serial port is slow and the lock is held, so take little at a time.
+    std::array<std::byte, 32> buffer{};
+    auto text = std::span(buffer).first(std::min(caller.arguments[1], buffer.size()));
+    if (caller.thread.priority != sys::Priority::server) {
+        return Error::denied;
+    }
+    if (!caller.thread.space.read({caller.arguments[0]}, text)) {
+        return Error::bad_address;
+    }
+    board::write_console(as_text(text));
+    return text.size();
+}
+
+CallResult random(const Caller& /*caller*/) {
+    return arch::random();
+}
+
+CallResult space_create(const Caller& caller) {
+    const uint64_t priority = caller.arguments[0];
+    const uint64_t first_core = caller.arguments[1];
+    const uint64_t core_count = caller.arguments[2];
+    if (priority > static_cast<uint64_t>(sys::Priority::rank) || core_count == 0 ||
+        !fits(first_core, core_count, cores().size())) {
+        return Error::invalid;
+    }
+    const CoreMask mask = UINT64_MAX >> (64 - core_count) << first_core;
+    auto id = Space::create({sys::Priority{priority}, mask});
+    return id ? CallResult(static_cast<uint64_t>(*id)) : id.error();
+}
+
+CallResult space_destroy(const Caller& caller) {
+    const sys::SpaceId id{caller.arguments[0]};
+    if (!Space::find(id) || Space::find(id)->is_first()) {
+        return Error::invalid;
+    }
+    Space::destroy(id);
+    return success;
+}
+
+CallResult space_alias(const Caller& caller) {
+    auto space = caller.target();
+    const uint64_t slot = caller.arguments[1];
+    Space* other = Space::find(sys::SpaceId{caller.arguments[2]});
+    if (!space || !other || slot >= sys::alias_slots || (*space)->pages().has_alias(slot)) {
+        return Error::invalid;
+    }
+    (*space)->pages().set_alias(slot, other->pages());
+    return success;
+}
+
+CallResult space_inspect(const Caller& caller) {
+    auto space = caller.target();
+    if (!space) {
+        return space.error();
+    }
+    const bool copied = caller.thread.space.write({caller.arguments[1]}, bytes_of((*space)->ending()));
+    return outcome(copied ? Error::none : Error::bad_address);
+}
+
+CallResult space_stop(const Caller& caller) {
+    auto space = caller.target();
+    const auto cause = static_cast<sys::Cause>(caller.arguments[1]);
+    if (!space) {
+        return space.error();
+    }
+    if (cause != sys::Cause::exited && cause != sys::Cause::signalled) {
+        return Error::invalid;
+    }
+    (*space)->stop({.cause = cause, .code = static_cast<int32_t>(caller.arguments[2])});
+    return success;
+}
+
+CallResult thread_create(const Caller& caller) {
+    auto space = caller.target();
+    [[maybe_unused]] const auto [id, core, entry, stack, argument] = caller.arguments;
+    if (!space) {
+        return space.error();
+    }
+    if (entry >= sys::layout::process_size || stack > sys::layout::process_size) {
+        return Error::bad_address;
+    }
+    if (core >= cores().size() || ((*space)->rights().cores & cores()[core]->mask()) == 0) {
+        return Error::denied;
+    }
+    return outcome((*space)->start_thread(*cores()[core], {entry}, {stack}, argument));
+}
+
+CallResult thread_set(const Caller& caller) {
+    const uint64_t value = caller.arguments[1];
+    if (value >= sys::layout::process_size) {
+        return Error::bad_address;
+    }
+    switch (sys::ThreadSetting{caller.arguments[0]}) {
+    case sys::ThreadSetting::tls:
+        arch::set_tls(caller.thread.context, value);
+        return success;
+    case sys::ThreadSetting::linux_handler:
+        caller.thread.space.linux_handler = {value};
+        return success;
+    }
+    return Error::invalid;
+}
+
+CallResult wait(const Caller& caller) {
+    const uint64_t count = caller.arguments[1];
+    if (count > sys::max_wait_words) {
+        return Error::invalid;
+    }
+    std::array<sys::WaitWord, sys::max_wait_words> requests{};
+    if (!caller.thread.space.read({caller.arguments[0]},
+                                  std::as_writable_bytes(std::span(requests).first(count)))) {
+        return Error::bad_address;
+    }
+    std::array<Physical, sys::max_wait_words> words;
+    for (size_t i = 0; i < count; i++) {
+        auto word = resolve_word(caller.thread.space, address_of(requests[i].word));
+        if (!word) {
+            return Error::bad_address;
+        }
+        // Relaxed: a waker changes the word before it takes the lock that is held here.
+        if (static_cast<std::atomic<uint32_t>*>(Memory::at(*word))->load(
+                std::memory_order_relaxed) != requests[i].expected) {
+            return success;
+        }
+        words[i] = *word;
+    }
+    begin_waiting(caller.thread, std::span(words).first(count), caller.arguments[2]);
+    return success;
+}
+
+CallResult wake_word(const Caller& caller) {
+    auto word = resolve_word(caller.thread.space, caller.arguments[0]);
+    return word ? CallResult(wake(*word, caller.arguments[1])) : Error::bad_address;
+}
+
+CallResult yield_core(const Caller& caller) {
+    caller.thread.context.set_result(success);
+    yield(caller.thread);
+    return success;
+}
+
+struct Handler {
+    sys::Call call;
+    CallResult (*function)(const Caller&);
+    bool privileged = false;
+};
+
+constexpr std::array handlers{
+    Handler{sys::Call::log, log},
+    Handler{sys::Call::random, random},
+    Handler{sys::Call::space_create, space_create, true},
+    Handler{sys::Call::space_destroy, space_destroy, true},
+    Handler{sys::Call::space_alias, space_alias, true},
+    Handler{sys::Call::space_write, calls::space_write, true},
+    Handler{sys::Call::space_inspect, space_inspect, true},
+    Handler{sys::Call::space_stop, space_stop},
+    Handler{sys::Call::map, calls::map},
+    Handler{sys::Call::lend, calls::lend, true},
+    Handler{sys::Call::map_device, calls::map_device, true},
+    Handler{sys::Call::unmap, calls::unmap},
+    Handler{sys::Call::protect, calls::protect},
+    Handler{sys::Call::translate, calls::translate, true},
+    Handler{sys::Call::thread_create, thread_create},
+    Handler{sys::Call::thread_set, thread_set},
+    Handler{sys::Call::wait, wait},
+    Handler{sys::Call::wake, wake_word},
+    Handler{sys::Call::yield, yield_core},
+};
+
+static_assert(std::ranges::all_of(handlers,
+                                  [](const Handler& handler) {
+                                      return static_cast<uint64_t>(handler.call) ==
+                                             sys::first_call + (&handler - handlers.data());
+                                  }),
+              "the table is in the order of the call numbers");
+
+} // namespace
+
+Result<Space*, Error> Caller::target() const {
+    const sys::SpaceId id{arguments[0]};
+    if (id == sys::SpaceId::self) {
+        return &thread.space;
+    }
+    if (!thread.space.is_first()) {
+        return Error::denied;
+    }
+    if (Space* space = Space::find(id)) {
+        return space;
+    }
+    return Error::invalid;
+}
+
+CallResult dispatch(Thread& thread) {
+    const uint64_t index = thread.context.call_number() - sys::first_call;
+    if (index >= handlers.size()) {
+        return Error::invalid;
+    }
+    if (handlers[index].privileged && !thread.space.is_first()) {
+        return Error::denied;
+    }
+    return handlers[index].function({thread, thread.context.call_arguments()});
+}
+
+} // namespace barempi::kernel

@@ -1,0 +1,34 @@
+// The kernel's calls. Each checks all of its arguments before it changes anything.
+#pragma once
+
+#include "kernel/space.h"
+
+namespace barempi::kernel {
+
+using CallResult = Result<uint64_t, Error>;
+
+/// One call in progress.
+struct Caller {
+    Thread& thread;
+    std::array<uint64_t, 5> arguments;
+
+    /// The space that the first argument names, if the caller has power over it.
+    Result<Space*, Error> target() const;
+};
+
+/// The thread may be gone, or waiting, when this returns.
+CallResult dispatch(Thread& thread);
+
+namespace calls {
+
+CallResult map(const Caller& caller);
+CallResult lend(const Caller& caller);
+CallResult map_device(const Caller& caller);
+CallResult unmap(const Caller& caller);
+CallResult protect(const Caller& caller);
+CallResult translate(const Caller& caller);
+CallResult space_write(const Caller& caller);
+
+} // namespace calls
+
+} // namespace barempi::kernel

@@ -1,0 +1,48 @@
+// Physical memory, one bit a page. Small runs come from the bottom and large pages from the top,
+// so that the first do not break up the second. It never writes to the memory that it manages.
+#pragma once
+
+#include "kernel/address.h"
+
+namespace barempi::kernel {
+
+struct FrameRun {
+    Physical first;
+    uint64_t size;
+};
+
+class FrameAllocator {
+  public:
+    /// How many words of bitmap cover the addresses below `end`.
+    static constexpr uint64_t words_for(Physical end) {
+        return align_up(end.value, large_page_size) / page_size / word_bits;
+    }
+
+    constexpr FrameAllocator() = default;
+    /// `bitmap` is zeroed: nothing is free until it is given with `free`.
+    explicit FrameAllocator(std::span<uint64_t> bitmap) : free_bits_(bitmap) {}
+
+    /// The lowest free run, cut to `size` bytes.
+    std::optional<FrameRun> allocate_up_to(uint64_t size);
+    std::optional<FrameRun> allocate_contiguous(uint64_t size);
+    std::optional<FrameRun> allocate_large();
+    void free(FrameRun run);
+
+    uint64_t free_pages() const { return free_pages_; }
+
+  private:
+    static constexpr uint64_t word_bits = 64;
+    static constexpr uint64_t large_pages = large_page_size / page_size;
+
+    uint64_t page_count() const { return free_bits_.size() * word_bits; }
+    uint64_t find(bool is_free, uint64_t from, uint64_t limit) const;
+    FrameRun claim(uint64_t first, uint64_t count);
+    void flip(uint64_t first, uint64_t count);
+
+    std::span<uint64_t> free_bits_;
+    uint64_t free_pages_ = 0;
+    uint64_t lowest_free_ = 0; // No page below it is free.
+    uint64_t large_limit_ = 0; // No large page from it on is free.
+};
+
+} // namespace barempi::kernel

@@ -1,0 +1,43 @@
+// What the portable kernel needs from an architecture and from a board. A port implements these,
+// supplies the types of "kernel_arch.h", and calls the functions of "kernel/entry.h".
+#pragma once
+
+#include "kernel/address.h"
+#include "kernel_arch.h"
+
+namespace barempi::kernel {
+
+namespace arch {
+
+/// Gives a new root table the kernel's own mappings.
+void add_kernel_mappings(Physical root);
+/// Switches to a root table, or to the kernel's own, and forgets all user translations.
+void load_root(std::optional<Physical> root);
+
+/// Moves the state that a trap leaves in the processor: vector registers and TLS.
+void switch_registers(Context* from, const Context& to);
+/// Sets the TLS pointer of the thread that is running.
+void set_tls(Context& context, uint64_t address);
+
+[[noreturn]] void resume(CoreState& core, Context& context);
+/// Halts until an interrupt, whose handler does not return here.
+[[noreturn]] void idle();
+
+/// Makes a core enter the kernel.
+void interrupt_core(sys::CoreId core);
+/// Interrupts this core once. It may do so early.
+void set_timer(Nanoseconds delay);
+uint32_t random();
+
+} // namespace arch
+
+namespace board {
+
+void write_console(std::string_view text);
+/// Starts the clock and the other cores, and fills in their part of the node's facts.
+void start(sys::NodeInfo& info);
+[[noreturn]] void reset();
+
+} // namespace board
+
+} // namespace barempi::kernel

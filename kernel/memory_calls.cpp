@@ -1,0 +1,172 @@
+// The calls that change or fill page tables. The kernel runs with interrupts off, so each takes a
+// bounded bite and returns how many bytes it dealt with.
+#include "kernel/calls.h"
+
+namespace barempi::kernel::calls {
+namespace {
+
+constexpr uint64_t largest_contiguous = 4 * mib;
+
+/// What all these calls start with: space, address, size.
+struct Region {
+    Space& space;
+    UserAddress address;
+    uint64_t size;
+
+    Range range() const { return {address.value, address.value + size}; }
+};
+
+Result<Region, Error> region_of(const Caller& caller, uint64_t alignment = page_size) {
+    auto space = caller.target();
+    const uint64_t address = caller.arguments[1];
+    const uint64_t size = caller.arguments[2];
+    if (!space) {
+        return space.error();
+    }
+    if (address % alignment != 0 || size % alignment != 0 || size == 0) {
+        return Error::invalid;
+    }
+    if (address < sys::layout::program.begin || !fits(address, size, sys::layout::node_info)) {
+        return Error::bad_address;
+    }
+    return Region{**space, {address}, size};
+}
+
+Access access_of(const Caller& caller) {
+    const uint64_t bits = caller.arguments[3];
+    return sys::make_access((bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0);
+}
+
+CallResult flush_if_changed(Space& space, Result<bool, Error> changed) {
+    if (!changed) {
+        return changed.error();
+    }
+    if (*changed) {
+        space.flush_translations();
+    }
+    return uint64_t{0};
+}
+
+} // namespace
+
+CallResult map(const Caller& caller) {
+    auto region = region_of(caller);
+    if (!region) {
+        return region.error();
+    }
+    Pages& pages = region->space.pages();
+    const sys::Placement placement{caller.arguments[4]};
+    const bool contiguous = placement == sys::Placement::contiguous;
+    const uint64_t bite = std::min(region->size, largest_contiguous);
+    const uint64_t hole = pages.extent(region->address, bite, false);
+    if (contiguous && hole != region->size) {
+        return Error::invalid;
+    }
+    if (hole == 0) {
+        return pages.extent(region->address, bite, true);
+    }
+    auto run = Memory::allocate_for(region->address, hole, placement);
+    if (!run) {
+        return Error::no_memory;
+    }
+
+    unlock_kernel();
+    Memory::zero(*run);
+    lock_kernel();
+
+    // A space is destroyed only by the first process, so if the caller lives, the target does.
+    uint64_t done = 0;
+    if (this_core().running) {
+        done = pages.insert(region->address, run->size,
+                            {run->first, access_of(caller), Backing::owned});
+    }
+    if (done == run->size) {
+        return done;
+    }
+    Memory::free({run->first + done, run->size - done});
+    // If another thread has mapped a page here meanwhile, the next call passes over it.
+    const bool overtaken = this_core().running && pages.lookup(region->address + done);
+    return overtaken && !contiguous ? CallResult(done) : Error::no_memory;
+}
+
+CallResult lend(const Caller& caller) {
+    auto region = region_of(caller);
+    const UserAddress source{caller.arguments[4]};
+    if (!region) {
+        return region.error();
+    }
+    const Space& lender = caller.thread.space;
+    auto first = lender.resolve(source, Access::read);
+    if (!first || !source.aligned(page_size)) {
+        return Error::bad_address;
+    }
+    const uint64_t bite =
+        std::min(region->size, large_page_size - region->address.value % large_page_size);
+    uint64_t size = page_size;
+    while (size < bite && lender.resolve(source + size, Access::read) == *first + size) {
+        size += page_size;
+    }
+    Pages& pages = region->space.pages();
+    if (pages.extent(region->address, size, false) != size) {
+        return Error::invalid;
+    }
+    const Mapping mapping{*first, access_of(caller), Backing::borrowed};
+    return pages.insert(region->address, size, mapping) == size ? CallResult(size)
+                                                                : Error::no_memory;
+}
+
+CallResult map_device(const Caller& caller) {
+    auto region = region_of(caller);
+    const Physical device{caller.arguments[3]};
+    if (!region) {
+        return region.error();
+    }
+    Pages& pages = region->space.pages();
+    if (!device.aligned(page_size) || !fits(device.value, region->size, arch::physical_limit) ||
+        pages.extent(region->address, region->size, false) != region->size) {
+        return Error::invalid;
+    }
+    const Mapping mapping{device, Access::read_write, Backing::device};
+    return pages.insert(region->address, region->size, mapping) == region->size
+               ? CallResult(region->size)
+               : Error::no_memory;
+}
+
+CallResult unmap(const Caller& caller) {
+    auto region = region_of(caller);
+    if (!region) {
+        return region.error();
+    }
+    return flush_if_changed(region->space, region->space.pages().remove(region->range()));
+}
+
+CallResult protect(const Caller& caller) {
+    auto region = region_of(caller);
+    if (!region) {
+        return region.error();
+    }
+    return flush_if_changed(region->space,
+                            region->space.pages().protect(region->range(), access_of(caller)));
+}
+
+CallResult translate(const Caller& caller) {
+    auto frame = caller.thread.space.resolve({caller.arguments[0]}, Access::read);
+    return frame ? CallResult(frame->value) : Error::bad_address;
+}
+
+CallResult space_write(const Caller& caller) {
+    auto region = region_of(caller, 1);
+    if (!region) {
+        return region.error();
+    }
+    auto target = region->space.pages().lookup(region->address);
+    if (!target || target->backing != Backing::owned) {
+        return Error::bad_address;
+    }
+    const uint64_t size = std::min(region->size, page_size - region->address.value % page_size);
+    const MutableBytes memory(static_cast<std::byte*>(Memory::at(target->frame)), size);
+    return caller.thread.space.read({caller.arguments[3]}, memory) ? CallResult(size)
+                                                                   : Error::bad_address;
+}
+
+} // namespace barempi::kernel::calls

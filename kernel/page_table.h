@@ -1,0 +1,236 @@
+// The four-level page tables of one address space. `Entry` is the architecture's encoding, and
+// `Memory` gives and takes frames, so the walker also runs in tests on the host.
+//
+// The process lives under the first top-level entry; the next ones are read-only aliases of other
+// processes. Nothing here flushes a TLB: after a change the caller does so, before any frame that
+// the change freed can be allocated again.
+#pragma once
+
+#include "kernel/frame_allocator.h"
+#include "libbase/result.h"
+
+namespace barempi::kernel {
+
+template <typename Entry, typename Memory> class PageTable {
+  public:
+    static constexpr unsigned entries = 512;
+
+    /// Takes two zeroed frames, and frees them with all that it owns by then.
+    PageTable(Physical root, Physical process) : root_(root), process_(process) {
+        table(root_)[0] = Entry::table(process_);
+    }
+    PageTable(const PageTable&) = delete;
+    PageTable& operator=(const PageTable&) = delete;
+
+    ~PageTable() {
+        remove_under(process_, process_level, 0, {0, sys::layout::process_size});
+        Memory::free({process_, page_size});
+        Memory::free({root_, page_size});
+    }
+
+    Physical root() const { return root_; }
+
+    void set_alias(unsigned slot, const PageTable& other) {
+        table(root_)[slot + 1] = Entry::alias(other.process_);
+    }
+
+    void remove_aliases_of(const PageTable& other) {
+        for (Entry& entry : alias_entries()) {
+            if (entry.present() && entry.address() == other.process_) {
+                entry = {};
+            }
+        }
+    }
+
+    bool has_alias(unsigned slot) const { return alias_entries()[slot].present(); }
+
+    bool aliases(const PageTable& other) const {
+        return std::ranges::any_of(alias_entries(), [&](Entry entry) {
+            return entry.present() && entry.address() == other.process_;
+        });
+    }
+
+    /// What the process finds at `address`, aliases included. `frame` is that of the very byte.
+    std::optional<Mapping> lookup(UserAddress address) const {
+        if (address.value >= sys::layout::alias(sys::alias_slots)) {
+            return std::nullopt;
+        }
+        auto [entry, level] = walk(address);
+        if (!entry->present()) {
+            return std::nullopt;
+        }
+        Mapping mapping = entry->mapping();
+        mapping.frame = mapping.frame + address.value % span_of(level);
+        if (address.value >= sys::layout::process_size && mapping.access != Access::none) {
+            mapping.access = Access::read;
+        }
+        return mapping;
+    }
+
+    /// How many bytes from `address` on, up to `size`, are all mapped or all not.
+    uint64_t extent(UserAddress address, uint64_t size, bool mapped) const {
+        uint64_t done = 0;
+        while (done < size) {
+            auto [entry, level] = walk(address + done);
+            if (entry->present() != mapped) {
+                break;
+            }
+            done += span_of(level) - (address.value + done) % span_of(level);
+        }
+        return std::min(done, size);
+    }
+
+    /// Maps contiguous frames, in large pages where they fit. Returns how many bytes it mapped
+    /// before it met a mapped page or ran out of memory for tables.
+    uint64_t insert(UserAddress address, uint64_t size, Mapping mapping) {
+        uint64_t done = 0;
+        while (done < size) {
+            auto [entry, level] = walk(address + done);
+            if (entry->present()) {
+                break;
+            }
+            const uint64_t span = span_of(level);
+            if (level <= large_level && (address + done).aligned(span) &&
+                mapping.frame.aligned(span) && size - done >= span) {
+                *entry = Entry::leaf(mapping, level);
+                mapping.frame = mapping.frame + span;
+                done += span;
+            } else if (auto frame = Memory::allocate_page()) {
+                *entry = Entry::table(*frame);
+            } else {
+                break;
+            }
+        }
+        return done;
+    }
+
+    /// Unmaps a range, and frees the tables that this empties. Returns whether it changed any.
+    Result<bool, Error> remove(Range range) {
+        if (!split_at_ends(range)) {
+            return Error::no_memory;
+        }
+        return remove_under(process_, process_level, 0, range);
+    }
+
+    /// Sets the access to the mapped pages in a range. Returns whether that changed any.
+    /// A borrower has no say over the access to what it borrowed.
+    Result<bool, Error> protect(Range range, Access access) {
+        bool changes = false;
+        bool denied = false;
+        for_each_leaf(range, [&](Entry& entry, unsigned) {
+            if (entry.mapping().access != access) {
+                changes = true;
+                denied = denied || entry.mapping().backing != Backing::owned;
+            }
+        });
+        if (denied) {
+            return Error::denied;
+        }
+        if (!changes) {
+            return false;
+        }
+        if (!split_at_ends(range)) {
+            return Error::no_memory;
+        }
+        for_each_leaf(range, [&](Entry& entry, unsigned level) {
+            entry = Entry::leaf({entry.address(), access, entry.mapping().backing}, level);
+        });
+        return true;
+    }
+
+  private:
+    static constexpr unsigned large_level = 1;
+    static constexpr unsigned process_level = 2;
+    static constexpr unsigned root_level = 3;
+
+    struct Place {
+        Entry* entry;
+        unsigned level;
+    };
+
+    static constexpr uint64_t span_of(unsigned level) { return page_size << (9 * level); }
+
+    static std::span<Entry, entries> table(Physical frame) {
+        return std::span<Entry, entries>(static_cast<Entry*>(Memory::at(frame)), entries);
+    }
+
+    std::span<Entry> alias_entries() const { return table(root_).subspan(1, sys::alias_slots); }
+
+    /// The leaf or the absent entry that decides about `address`.
+    Place walk(UserAddress address) const {
+        Physical frame = root_;
+        for (unsigned level = root_level;; level--) {
+            Entry& entry = table(frame)[address.value / span_of(level) % entries];
+            if (!entry.present() || entry.is_leaf(level)) {
+                return {&entry, level};
+            }
+            frame = entry.address();
+        }
+    }
+
+    template <typename Visit> void for_each_leaf(Range range, Visit visit) {
+        for (uint64_t address = range.begin; address < range.end;) {
+            auto [entry, level] = walk(UserAddress{address});
+            if (entry->present()) {
+                visit(*entry, level);
+            }
+            address = align_up(address + 1, span_of(level));
+        }
+    }
+
+    /// Allocation comes before any freeing: a stale TLB entry must not reach a new table.
+    bool split_at_ends(Range range) { return split_at(range.begin) && split_at(range.end); }
+
+    bool split_at(uint64_t address) {
+        if (address % large_page_size == 0) {
+            return true;
+        }
+        auto [entry, level] = walk(UserAddress{address});
+        if (!entry->present() || level != large_level) {
+            return true;
+        }
+        auto frame = Memory::allocate_page();
+        if (!frame) {
+            return false;
+        }
+        Mapping mapping = entry->mapping();
+        for (Entry& small : table(*frame)) {
+            small = Entry::leaf(mapping, 0);
+            mapping.frame = mapping.frame + page_size;
+        }
+        // Other cores' table walkers must see the table filled before they see it linked.
+        std::atomic_thread_fence(std::memory_order_release);
+        *entry = Entry::table(*frame);
+        return true;
+    }
+
+    // NOLINTNEXTLINE(misc-no-recursion): three levels deep.
+    static bool remove_under(Physical frame, unsigned level, uint64_t base, Range range) {
+        const uint64_t span = span_of(level);
+        bool changed = false;
+        for (uint64_t index = range.begin > base ? (range.begin - base) / span : 0;
+             index < entries && base + index * span < range.end; index++) {
+            Entry& entry = table(frame)[index];
+            if (!entry.present()) {
+                continue;
+            }
+            if (!entry.is_leaf(level)) {
+                changed |= remove_under(entry.address(), level - 1, base + index * span, range);
+                if (std::ranges::any_of(table(entry.address()), &Entry::present)) {
+                    continue;
+                }
+                Memory::free({entry.address(), page_size});
+            } else if (entry.mapping().backing == Backing::owned) {
+                Memory::free({entry.address(), span});
+            }
+            entry = {};
+            changed = true;
+        }
+        return changed;
+    }
+
+    Physical root_;
+    Physical process_;
+};
+
+} // namespace barempi::kernel

@@ -1,0 +1,139 @@
+#include "kernel/scheduler.h"
+
+#include "kernel/memory.h"
+#include "kernel/space.h"
+#include "kernel/wait.h"
+#include "sys_arch.h"
+
+#include <utility>
+
+namespace barempi::kernel {
+namespace {
+
+constexpr Nanoseconds time_slice = 5 * millisecond;
+
+ThreadQueue& queue_of(const Thread& thread) {
+    return thread.core.ready[static_cast<size_t>(thread.priority)];
+}
+
+Thread* most_urgent(const Core& core) {
+    return core.ready[0].empty() ? core.ready[1].first() : core.ready[0].first();
+}
+
+void publish_contention(const Core& core) {
+    // A hint that orders nothing.
+    node_info.cores[static_cast<size_t>(core.id)].contended.store(most_urgent(core) != nullptr,
+                                                                  std::memory_order_relaxed);
+}
+
+void choose_thread(Core& core, Nanoseconds time) {
+    Thread* rival = most_urgent(core);
+    if (Thread* current = core.running; current && rival) {
+        if (time >= core.slice_end && rival->priority <= current->priority) {
+            yield(*current);
+        } else if (rival->priority < current->priority) {
+            current->state = Thread::State::ready;
+            queue_of(*current).push_front(*current);
+            core.running = nullptr;
+        }
+    }
+    if (!core.running && rival) {
+        queue_of(*rival).remove(*rival);
+        rival->state = Thread::State::running;
+        core.running = rival;
+    }
+
+    // A server's visit leaves the ranks' slice running, or a busy one would stop their turns.
+    const bool taking_turns = core.running && !queue_of(*core.running).empty();
+    if (!most_urgent(core) || (time >= core.slice_end && !taking_turns)) {
+        core.slice_end = never;
+    } else if (taking_turns && core.slice_end == never) {
+        core.slice_end = time + time_slice;
+    }
+}
+
+/// Returns whether the core has to load the thread's page tables.
+bool adopt(Core& core, Thread& thread) {
+    if (core.register_owner != &thread) {
+        arch::switch_registers(core.register_owner ? &core.register_owner->context : nullptr,
+                               thread.context);
+        core.register_owner = &thread;
+    }
+    const bool stale = std::exchange(core.stale_translations, false);
+    return std::exchange(core.loaded, &thread.space) != &thread.space || stale;
+}
+
+} // namespace
+
+Nanoseconds now() {
+    return node_info.time_at(sys::arch::ticks());
+}
+
+void make_ready(Thread& thread) {
+    // With an equal in the queue already, the core has been told or has its timer running.
+    if (queue_of(thread).empty()) {
+        this_core().to_interrupt |= thread.core.mask();
+    }
+    thread.state = Thread::State::ready;
+    queue_of(thread).push_back(thread);
+    publish_contention(thread.core);
+}
+
+void yield(Thread& thread) {
+    thread.core.running = nullptr;
+    thread.core.slice_end = never;
+    make_ready(thread);
+}
+
+void withdraw(Thread& thread) {
+    Core& core = thread.core;
+    switch (thread.state) {
+    case Thread::State::ready:
+        queue_of(thread).remove(thread);
+        break;
+    case Thread::State::running:
+        // Until the core is in the kernel, it may yet save registers to the thread's page.
+        reload_cores(core.mask() & ~this_core().mask());
+        core.running = nullptr;
+        break;
+    case Thread::State::waiting:
+        stop_waiting(thread);
+        break;
+    }
+    if (core.register_owner == &thread) {
+        core.register_owner = nullptr;
+    }
+}
+
+void leave_kernel() {
+    Core& core = this_core();
+    const Nanoseconds time = now();
+    expire_waits(core, time);
+    choose_thread(core, time);
+    publish_contention(core);
+
+    Thread* thread = core.running;
+    const bool must_load = thread && adopt(core, *thread);
+    const Physical root = thread ? thread->space.pages().root() : Physical{};
+    const Nanoseconds alarm =
+        std::min(core.slice_end, core.timed.empty() ? never : core.timed.first()->deadline);
+    const CoreMask others = std::exchange(core.to_interrupt, 0) & ~core.mask();
+    unlock_kernel();
+
+    // The thread and its space stay alive: whoever ends them waits for this core to come back in.
+    interrupt_cores(others);
+    if (alarm < core.timer) {
+        // A timer that is no longer needed is left to fire: that costs less than stopping it.
+        core.timer = alarm;
+        arch::set_timer(alarm - std::min(alarm, time));
+    }
+    if (!thread) {
+        arch::idle();
+    }
+    if (must_load) {
+        arch::load_root(root);
+    }
+    arch::resume(core.arch, thread->context);
+}
+
+} // namespace barempi::kernel

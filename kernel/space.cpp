@@ -1,0 +1,155 @@
+#include "kernel/space.h"
+
+#include "kernel/log.h"
+#include "kernel/scheduler.h"
+#include "kernel/wait.h"
+
+#include <new>
+
+namespace barempi::kernel {
+namespace {
+
+constinit std::array<Space*, sys::max_spaces> spaces{};
+
+/// Gives back the page that a thread or a space was built in.
+template <typename Object> void dispose(Object& object) {
+    object.~Object();
+    Memory::free({arch::direct_map_address(&object), page_size});
+}
+
+/// Calls `copy(memory, done, size)` for each piece of a user range that lies within one page.
+template <typename Copy>
+bool for_each_piece(const Space& space, UserAddress address, uint64_t size, Access access,
+                    Copy copy) {
+    for (uint64_t done = 0; done < size;) {
+        auto frame = space.resolve(address + done, access);
+        if (!frame) {
+            return false;
+        }
+        uint64_t piece = std::min(size - done, page_size - frame->value % page_size);
+        copy(Memory::at(*frame), done, piece);
+        done += piece;
+    }
+    return true;
+}
+
+} // namespace
+
+Result<sys::SpaceId, Error> Space::create(Rights rights) {
+    auto* slot = std::ranges::find(spaces, nullptr);
+    if (slot == spaces.end() || node_info.free_pages.load(std::memory_order_relaxed) < 3) {
+        return Error::no_memory;
+    }
+    const Physical home = *Memory::allocate_page();
+    const Physical root = *Memory::allocate_page();
+    const Physical process = *Memory::allocate_page();
+    arch::add_kernel_mappings(root);
+    *slot = new (Memory::at(home)) Space(rights, root, process);
+
+    const auto id = static_cast<sys::SpaceId>(slot - spaces.begin());
+    const Mapping info{arch::image_address(&node_info), Access::read, Backing::borrowed};
+    if ((*slot)->pages_.insert({sys::layout::node_info}, sizeof node_info, info) !=
+        sizeof node_info) {
+        destroy(id);
+        return Error::no_memory;
+    }
+    return id;
+}
+
+Space* Space::find(sys::SpaceId id) {
+    const auto index = static_cast<uint64_t>(id);
+    return index < spaces.size() ? spaces[index] : nullptr;
+}
+
+void Space::destroy(sys::SpaceId id) {
+    Space& space = *find(id);
+    space.stop({.cause = sys::Cause::exited});
+    CoreMask viewers = 0;
+    for (Core* core : cores()) {
+        viewers |= space.is_seen_by(*core) ? core->mask() : 0;
+        if (core->loaded == &space) {
+            core->loaded = nullptr;
+        }
+    }
+    for (Space* other : spaces) {
+        if (other) {
+            other->pages_.remove_aliases_of(space.pages_);
+        }
+    }
+    reload_cores(viewers);
+    spaces[static_cast<uint64_t>(id)] = nullptr;
+    dispose(space);
+}
+
+Error Space::start_thread(Core& core, UserAddress entry, UserAddress stack, uint64_t argument) {
+    if (ending_.cause != sys::Cause::running) {
+        return Error::invalid;
+    }
+    auto home = Memory::allocate_page();
+    if (!home) {
+        return Error::no_memory;
+    }
+    auto* thread = new (Memory::at(*home))
+        Thread{arch::Context(entry, stack, argument), *this, core, rights_.priority};
+    threads_.push_back(*thread);
+    make_ready(*thread);
+    return Error::none;
+}
+
+void Space::stop(const sys::Ending& ending) {
+    if (ending_.cause != sys::Cause::running) {
+        return;
+    }
+    if (is_first() && !threads_.empty()) {
+        panic("the core server stopped, cause ", static_cast<unsigned>(ending.cause),
+              ", instruction ", Hex{ending.instruction}, ", address ", Hex{ending.address});
+    }
+    ending_ = ending;
+    while (Thread* thread = threads_.pop_front()) {
+        withdraw(*thread);
+        dispose(*thread);
+    }
+    announce(node_info.stopped_spaces);
+}
+
+bool Space::is_seen_by(const Core& core) const {
+    return core.loaded == this || (core.loaded && core.loaded->pages_.aliases(pages_));
+}
+
+void Space::flush_translations() {
+    CoreMask busy = 0;
+    for (Core* core : cores()) {
+        if (is_seen_by(*core)) {
+            if (core->running) {
+                busy |= core->mask();
+            } else {
+                core->stale_translations = true;
+            }
+        }
+    }
+    reload_cores(busy);
+}
+
+std::optional<Physical> Space::resolve(UserAddress address, Access access) const {
+    auto mapping = pages_.lookup(address);
+    if (!mapping || !allows(mapping->access, access) || mapping->backing == Backing::device) {
+        return std::nullopt;
+    }
+    return mapping->frame;
+}
+
+bool Space::read(UserAddress address, MutableBytes out) const {
+    return for_each_piece(*this, address, out.size(), Access::read,
+                          [&](void* memory, uint64_t done, uint64_t size) {
+                              __builtin_memcpy(out.data() + done, memory, size);
+                          });
+}
+
+bool Space::write(UserAddress address, Bytes bytes) const {
+    return for_each_piece(*this, address, bytes.size(), Access::read_write,
+                          [&](void* memory, uint64_t done, uint64_t size) {
+                              __builtin_memcpy(memory, bytes.data() + done, size);
+                          });
+}
+
+} // namespace barempi::kernel

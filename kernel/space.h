@@ -1,0 +1,57 @@
+// An address space and the threads in it: the kernel's half of a process.
+#pragma once
+
+#include "kernel/core.h"
+#include "kernel/memory.h"
+#include "kernel/page_table.h"
+
+namespace barempi::kernel {
+
+using Pages = PageTable<arch::PageEntry, Memory>;
+
+class Space {
+  public:
+    /// Its threads have this priority, and may run on these cores.
+    struct Rights {
+        sys::Priority priority;
+        CoreMask cores;
+    };
+
+    static Result<sys::SpaceId, Error> create(Rights rights);
+    static Space* find(sys::SpaceId id);
+    /// Frees everything that a space owns. Aliases of it vanish.
+    static void destroy(sys::SpaceId id);
+
+    Space(Rights rights, Physical root, Physical process)
+        : rights_(rights), pages_(root, process) {}
+
+    Pages& pages() { return pages_; }
+    const Rights& rights() const { return rights_; }
+    const sys::Ending& ending() const { return ending_; }
+    /// The first space is the core server's, which alone has power over others.
+    bool is_first() const { return this == find(sys::SpaceId{0}); }
+
+    Error start_thread(Core& core, UserAddress entry, UserAddress stack, uint64_t argument);
+    /// Ends every thread. Only the first ending counts.
+    void stop(const sys::Ending& ending);
+
+    /// Makes every core forget its translations of this space, through aliases too.
+    void flush_translations();
+
+    // User memory is reached through the page tables, so the kernel itself never faults.
+    std::optional<Physical> resolve(UserAddress address, Access access) const;
+    [[nodiscard]] bool read(UserAddress address, MutableBytes out) const;
+    [[nodiscard]] bool write(UserAddress address, Bytes bytes) const;
+
+    UserAddress linux_handler;
+
+  private:
+    bool is_seen_by(const Core& core) const;
+
+    Rights rights_;
+    Pages pages_;
+    List<Thread, &Thread::sibling> threads_;
+    sys::Ending ending_;
+};
+
+} // namespace barempi::kernel

@@ -1,0 +1,40 @@
+// A thread: its registers and its place in the queues. It fills one page, and never changes core.
+#pragma once
+
+#include "kernel/machine.h"
+#include "libbase/list.h"
+
+namespace barempi::kernel {
+
+struct Core;
+struct Thread;
+class Space;
+
+/// One of the words on which a thread sleeps.
+struct Waiter {
+    ListHook<Waiter> hook;
+    Physical word;
+    Thread* thread = nullptr;
+};
+
+struct Thread {
+    enum class State : uint8_t { ready, running, waiting };
+
+    arch::Context context;
+    Space& space;
+    Core& core;
+    sys::Priority priority;
+    State state = State::waiting;
+    ListHook<Thread> sibling{};
+    ListHook<Thread> queue{}; ///< In its core's ready queue, or among its core's timed waiters.
+
+    Nanoseconds deadline = never;
+    std::array<Waiter, sys::max_wait_words> waiters{};
+    unsigned waiter_count = 0;
+};
+
+static_assert(sizeof(Thread) <= page_size);
+
+using ThreadQueue = List<Thread, &Thread::queue>;
+
+} // namespace barempi::kernel

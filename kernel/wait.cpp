@@ -1,0 +1,75 @@
+#include "kernel/wait.h"
+
+#include "kernel/scheduler.h"
+
+namespace barempi::kernel {
+namespace {
+
+using WaitQueue = List<Waiter, &Waiter::hook>;
+
+constinit std::array<WaitQueue, 251> queues{}; // A prime, as words are often a cache line apart.
+
+WaitQueue& queue_for(Physical word) {
+    return queues[word.value / sizeof(uint32_t) % queues.size()];
+}
+
+void finish_wait(Thread& thread, Error outcome) {
+    stop_waiting(thread);
+    thread.context.set_result(-static_cast<int64_t>(outcome));
+    make_ready(thread);
+}
+
+} // namespace
+
+void begin_waiting(Thread& thread, std::span<const Physical> words, Nanoseconds deadline) {
+    for (Physical word : words) {
+        Waiter& waiter = thread.waiters[thread.waiter_count++];
+        waiter = {{}, word, &thread};
+        queue_for(word).push_back(waiter);
+    }
+    thread.deadline = deadline;
+    if (deadline != never) {
+        ThreadQueue& timed = thread.core.timed;
+        timed.insert_before(timed.find([&](Thread& other) { return other.deadline > deadline; }),
+                            thread);
+    }
+    thread.state = Thread::State::waiting;
+    thread.core.running = nullptr;
+}
+
+void stop_waiting(Thread& thread) {
+    for (Waiter& waiter : std::span(thread.waiters).first(thread.waiter_count)) {
+        queue_for(waiter.word).remove(waiter);
+    }
+    if (thread.deadline != never) {
+        thread.core.timed.remove(thread);
+    }
+    thread.waiter_count = 0;
+    thread.deadline = never;
+}
+
+uint64_t wake(Physical word, uint64_t most) {
+    uint64_t woken = 0;
+    for (; woken < most; woken++) {
+        Waiter* waiter = queue_for(word).find([&](Waiter& other) { return other.word == word; });
+        if (!waiter) {
+            break;
+        }
+        finish_wait(*waiter->thread, Error::none);
+    }
+    return woken;
+}
+
+void expire_waits(Core& core, Nanoseconds time) {
+    while (!core.timed.empty() && core.timed.first()->deadline <= time) {
+        finish_wait(*core.timed.first(), Error::timed_out);
+    }
+}
+
+void announce(std::atomic<uint32_t>& counter) {
+    // Release: pairs with a server's acquiring load of the counter, before it looks for the news.
+    counter.fetch_add(1, std::memory_order_release);
+    wake(arch::image_address(&counter), UINT64_MAX);
+}
+
+} // namespace barempi::kernel

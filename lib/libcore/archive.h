@@ -1,0 +1,86 @@
+// The boot archive: the files that a node boots with, beside its kernel. Each starts on a page, so
+// that programs run straight from it. Reading is freestanding.
+#pragma once
+
+#include "libsys/abi.h"
+
+namespace barempi::core {
+
+class Archive {
+  public:
+    static constexpr std::array<char, 8> magic{'B', 'a', 'r', 'e', 'M', 'P', 'I', '1'};
+
+    struct Header {
+        std::array<char, 8> magic;
+        uint32_t size;
+        uint32_t file_count; ///< That many entries follow.
+    };
+
+    struct Entry {
+        std::array<char, 120> name;
+        uint32_t offset;
+        uint32_t size;
+    };
+
+    struct File {
+        std::string_view name;
+        Bytes content;
+    };
+
+    /// Checks every entry. `bytes` may go on past the archive's end.
+    static std::optional<Archive> open(Bytes bytes) {
+        auto header = load<Header>(bytes);
+        if (!header || header->magic != magic || header->size > bytes.size() ||
+            !fits(sizeof(Header), uint64_t{header->file_count} * sizeof(Entry), header->size)) {
+            return std::nullopt;
+        }
+        const Archive archive(bytes.first(header->size), header->file_count);
+        for (size_t index = 0; index < archive.size(); index++) {
+            const Entry entry = *load<Entry>(archive.entry_bytes(index));
+            if (entry.offset % sys::page_size != 0 || !fits(entry.offset, entry.size, header->size)) {
+                return std::nullopt;
+            }
+        }
+        return archive;
+    }
+
+    size_t size() const { return file_count_; }
+
+    File operator[](size_t index) const {
+        const Entry entry = *load<Entry>(entry_bytes(index));
+        return {field_text(as_text(entry_bytes(index).first(entry.name.size()))),
+                bytes_.subspan(entry.offset, entry.size)};
+    }
+
+    std::optional<Bytes> find(std::string_view name) const {
+        for (size_t index = 0; index < size(); index++) {
+            if (const File file = (*this)[index]; file.name == name) {
+                return file.content;
+            }
+        }
+        return std::nullopt;
+    }
+
+  private:
+    Archive(Bytes bytes, size_t file_count) : bytes_(bytes), file_count_(file_count) {}
+
+    Bytes entry_bytes(size_t index) const {
+        return bytes_.subspan(sizeof(Header) + index * sizeof(Entry), sizeof(Entry));
+    }
+
+    Bytes bytes_;
+    size_t file_count_;
+};
+
+/// The names of the files in it.
+namespace archive_file {
+constexpr std::string_view proxy = "mpiproxy";
+constexpr std::string_view liblinux = "liblinux";
+constexpr std::string_view key = "key";
+constexpr std::string_view name = "name";
+constexpr std::string_view classic = "classic";     ///< Its presence turns the protocol on.
+constexpr std::string_view crowded = "crowded"; ///< Present if its cores share host processors.
+constexpr std::string_view program_prefix = "bin/"; ///< LZ4 frames of ELF files.
+} // namespace archive_file
+
+} // namespace barempi::core

@@ -1,0 +1,95 @@
+// The CoreClient: how the proxy gets shared memory, and starts and ends processes on cores. On a
+// node the core server does the work; with --native, Linux; in tests, a simulation.
+#pragma once
+
+#include "libbase/result.h"
+#include "libcore/requests.h"
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace barempi::core {
+
+class CoreClient;
+
+/// Zeroed memory that can be lent to processes. Destroy those first.
+class SharedMemory {
+  public:
+    SharedMemory(CoreClient& owner, MutableBytes bytes, uint64_t physical)
+        : memory_(bytes.data(), Release{&owner, bytes.size()}), physical_(physical) {}
+
+    MutableBytes bytes() const { return {memory_.get(), memory_.get_deleter().size}; }
+    Range range() const { return {address_of(memory_.get()), address_of(memory_.get()) + bytes().size()}; }
+    template <typename T> T& as() const { return *reinterpret_cast<T*>(memory_.get()); }
+
+    /// Where it starts, if all of it is physically contiguous; otherwise 0.
+    uint64_t physical() const { return physical_; }
+
+  private:
+    struct Release {
+        CoreClient* owner;
+        size_t size;
+        void operator()(std::byte* memory) const;
+    };
+
+    std::unique_ptr<std::byte, Release> memory_;
+    uint64_t physical_;
+};
+
+struct Resources {
+    uint32_t cores;
+    uint64_t total_memory;
+    uint64_t free_memory;
+};
+
+struct Launch {
+    unsigned slot;
+    channel::Cores cores;
+    Bytes image;           ///< In a SharedMemory; on Linux, empty.
+    std::string host_path; ///< On Linux only.
+    std::string directory; ///< Likewise.
+    std::vector<std::string> arguments;
+    std::vector<std::string> environment;
+    uint64_t stack_size;
+    const SharedMemory& block;
+    const SharedMemory& board;
+};
+
+struct ProcessEnding {
+    unsigned slot;
+    sys::Ending ending;
+};
+
+class CoreClient {
+  public:
+    CoreClient() = default;
+    CoreClient(const CoreClient&) = delete;
+    CoreClient& operator=(const CoreClient&) = delete;
+    virtual ~CoreClient() = default;
+
+    virtual Resources resources() = 0;
+    virtual std::optional<SharedMemory> allocate(size_t size, sys::Placement placement) = 0;
+
+    /// Makes a process, which runs from `start` on.
+    virtual Failure load(const Launch& launch) = 0;
+    virtual void start(unsigned slot) = 0;
+    virtual void stop(unsigned slot) = 0;
+    /// A process that has ended keeps its memory until this, for its peers to read.
+    virtual void destroy(unsigned slot) = 0;
+    /// Reports each ending once. It is cheap when there is none.
+    virtual std::optional<ProcessEnding> next_ending() = 0;
+
+    /// Wakes the process that sleeps on a doorbell.
+    virtual void wake(const channel::Doorbell& bell) = 0;
+
+  private:
+    friend SharedMemory;
+    virtual void release(MutableBytes memory) = 0;
+};
+
+inline void SharedMemory::Release::operator()(std::byte* memory) const {
+    owner->release({memory, size});
+}
+
+} // namespace barempi::core

@@ -1,0 +1,34 @@
+// The CoreClient on a node: each call is a request to the core server.
+#pragma once
+
+#include "libcore/core_client.h"
+
+namespace barempi::core {
+
+class NodeClient final : public CoreClient {
+  public:
+    Resources resources() override;
+    std::optional<SharedMemory> allocate(size_t size, sys::Placement placement) override;
+    Failure load(const Launch& launch) override;
+    void start(unsigned slot) override;
+    void stop(unsigned slot) override;
+    void destroy(unsigned slot) override;
+    std::optional<ProcessEnding> next_ending() override;
+    void wake(const channel::Doorbell& bell) override;
+
+    /// Maps a device's registers for good. Returns null if it cannot.
+    volatile std::byte* map_device(Range physical);
+
+    /// Rings when `next_ending` has news.
+    channel::Doorbell& ending_bell() { return link_.ending_bell; }
+
+  private:
+    void release(MutableBytes memory) override;
+    Reply ask(const Request& request);
+
+    CoreLink& link_ = CoreLink::mapped();
+    channel::Endpoint server_ = link_.client();
+    bool may_have_endings_ = false;
+};
+
+} // namespace barempi::core

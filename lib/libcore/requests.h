@@ -1,0 +1,70 @@
+// What the proxy asks of the core server, and the channels that carry it. One request is under way
+// at a time, and each gets one Reply.
+#pragma once
+
+#include "libchannel/block.h"
+
+namespace barempi::core {
+
+enum class Failure : uint32_t { none, invalid, no_memory, bad_program, wrong_machine };
+
+/// A part of the shared memory that a process gets, at the same address.
+struct Loan {
+    Range range;
+    sys::Access access;
+};
+
+struct LoadRequest {
+    channel::Cores cores;
+    Range image;   ///< The ELF file, in shared memory that stays until the process is destroyed.
+    Range strings; ///< In shared memory: the arguments, then the environment, each ended by NUL.
+    uint32_t argument_count;
+    uint64_t stack_size;
+    std::array<Loan, 3> loans;
+};
+
+struct Request {
+    enum class Kind : uint32_t {
+        allocate,    ///< `range.size()` bytes of shared memory -> address, physical
+        map_device,  ///< The physical `range` -> address
+        release,     ///< What `allocate` put at `range.begin`
+        load,        ///< A process into `slot`, which can then read the others and they it
+        start,       ///< `slot`
+        stop,        ///< `slot`
+        destroy,     ///< `slot`
+        next_ending, ///< -> slot, ending; its cause is `running` if no process has ended
+    };
+
+    Kind kind;
+    uint32_t slot = 0;
+    Range range{};
+    sys::Placement placement = sys::Placement::anywhere;
+    LoadRequest load{};
+};
+
+struct Reply {
+    Failure failure = Failure::none;
+    uint32_t slot = 0;
+    uint64_t address = 0;
+    uint64_t physical = 0;
+    sys::Ending ending{};
+};
+
+/// At sys::layout::core_link in both servers.
+struct CoreLink {
+    using Ring = std::array<std::byte, sys::page_size>;
+
+    alignas(sys::page_size) Ring requests;
+    Ring replies;
+    channel::Feedback request_feedback;
+    channel::Feedback reply_feedback;
+    channel::Doorbell request_bell;
+    channel::Doorbell reply_bell;
+    channel::Doorbell ending_bell;
+
+    static CoreLink& mapped() { return *pointer_to<CoreLink>(sys::layout::core_link); }
+    channel::Endpoint client() { return {{requests, request_feedback}, {replies, reply_feedback}}; }
+    channel::Endpoint server() { return {{replies, reply_feedback}, {requests, request_feedback}}; }
+};
+
+} // namespace barempi::core

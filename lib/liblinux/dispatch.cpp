@@ -1,0 +1,58 @@
+// Finds the answer to a Linux call, and tells mpirun of those that have none.
+#include "libbase/text.h"
+#include "liblinux/linux.h"
+#include "liblinux/proxy.h"
+
+namespace barempi::liblinux {
+namespace {
+
+/// glibc tries these of its own accord and does without them, so they explain no failure.
+constexpr std::array<uint64_t, 5> optional_calls{__NR_rseq, __NR_set_robust_list, __NR_mremap,
+                                                 __NR_readlinkat, __NR_clone3};
+
+constexpr std::array names{
+    NamedCall{__NR_clone, "clone (fork or a thread)"},
+    NamedCall{__NR_execve, "execve"},
+    NamedCall{__NR_openat, "open"},
+    NamedCall{__NR_newfstatat, "stat"},
+    NamedCall{__NR_mkdirat, "mkdir"},
+    NamedCall{__NR_unlinkat, "unlink"},
+    NamedCall{__NR_getcwd, "getcwd"},
+    NamedCall{__NR_chdir, "chdir"},
+    NamedCall{__NR_pipe2, "pipe"},
+    NamedCall{__NR_dup, "dup"},
+    NamedCall{__NR_socket, "socket"},
+    NamedCall{__NR_socketpair, "socketpair"},
+    NamedCall{__NR_setitimer, "setitimer"},
+    NamedCall{__NR_timer_create, "timer_create"},
+};
+
+constinit std::array<bool, 512> reported{};
+
+void report(uint64_t number) {
+    if (!process.block || number >= reported.size() || std::exchange(reported[number], true) ||
+        std::ranges::find(optional_calls, number) != optional_calls.end()) {
+        return;
+    }
+    Text name("system call ", number);
+    for (std::span<const NamedCall> table : {std::span<const NamedCall>(names), arch_call_names()}) {
+        if (auto found = std::ranges::find(table, number, &NamedCall::number); found != table.end()) {
+            name = Text(found->name);
+        }
+    }
+    proxy::tell(proxy::Kind::unsupported, number, text_bytes(name.view()));
+}
+
+} // namespace
+
+extern "C" int64_t liblinux_dispatch(const Call& call) {
+    for (auto group : {time_call, stream_call, memory_call, signal_call, process_call, arch_call}) {
+        if (const Answer answer = group(call)) {
+            return *answer;
+        }
+    }
+    report(call.number);
+    return -ENOSYS;
+}
+
+} // namespace barempi::liblinux

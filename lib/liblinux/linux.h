@@ -1,0 +1,56 @@
+// liblinux answers a program's Linux system calls, inside the program's own process. It runs on the
+// caller's stack and between any two of its instructions, so it has no TLS, no C library and no
+// vector registers. Each group of calls is one function that returns nothing for the others' calls.
+#pragma once
+
+#include "libchannel/block.h"
+#include "libsys/kernel.h"
+
+#include <utility>
+
+#include <asm/unistd.h>
+#include <linux/errno.h>
+
+namespace barempi::liblinux {
+
+struct Call {
+    uint64_t number;
+    std::array<uint64_t, 6> arguments;
+
+    template <typename T> T* pointer(size_t index) const { return pointer_to<T>(arguments[index]); }
+    /// Only the low half of a register that holds an `int` means anything.
+    int integer(size_t index) const { return static_cast<int>(arguments[index]); }
+};
+
+/// A value, or a negated errno.
+using Answer = std::optional<int64_t>;
+
+Answer memory_call(const Call& call);
+Answer stream_call(const Call& call);
+Answer time_call(const Call& call);
+Answer signal_call(const Call& call);
+Answer process_call(const Call& call);
+Answer arch_call(const Call& call);
+
+struct NamedCall {
+    uint64_t number;
+    std::string_view name;
+};
+
+/// Names for refused calls that only this architecture has.
+std::span<const NamedCall> arch_call_names();
+
+/// What start-up found out.
+struct Process {
+    channel::Block* block; ///< Null in a server.
+    uint64_t heap;
+    uint64_t stack_size;
+    uint32_t id;
+};
+
+extern Process process;
+
+void start_memory();
+Nanoseconds wall_time();
+
+} // namespace barempi::liblinux

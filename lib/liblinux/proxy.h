@@ -1,0 +1,16 @@
+// A rank's requests to its proxy, over the system pair of its channel block.
+#pragma once
+
+#include "liblinux/linux.h"
+
+namespace barempi::liblinux::proxy {
+
+using Kind = channel::SystemRequest::Kind;
+
+void connect();
+/// Returns as soon as the request is in the ring, where it outlives even a crash.
+void tell(Kind kind, uint64_t number, Bytes payload = {});
+/// Waits for the reply, and returns how many of its bytes went to `out`.
+size_t ask(Kind kind, uint64_t number, MutableBytes out = {});
+
+} // namespace barempi::liblinux::proxy

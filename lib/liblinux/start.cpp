@@ -1,0 +1,84 @@
+// The first code of every process. The proxy starts `prog --slave ADDRESS RANK COUNT args…`, but
+// programs read argv before MPI_Init, so those four words become two auxiliary entries here.
+#include "liblinux/linux.h"
+#include "liblinux/proxy.h"
+
+#include <elf.h>
+
+namespace barempi::liblinux {
+
+constinit Process process{};
+
+extern "C" const std::byte liblinux_handler[];
+
+namespace {
+
+constexpr size_t slave_words = 4;
+
+/// Decimal, or hexadecimal after 0x. The proxy wrote it.
+uint64_t parse_number(uint64_t address) {
+    std::string_view text = pointer_to<const char>(address);
+    const unsigned base = text.starts_with("0x") ? 16 : 10;
+    uint64_t value = 0;
+    for (char digit : text.substr(base == 16 ? 2 : 0)) {
+        value = value * base + (digit <= '9' ? digit - '0' : digit - 'a' + 10);
+    }
+    return value;
+}
+
+uint64_t* auxiliary_vector(uint64_t* stack) {
+    uint64_t* word = stack + 1 + stack[0] + 1;
+    while (*word++ != 0) {
+    }
+    return word;
+}
+
+void take_slave_words(uint64_t* stack) {
+    uint64_t* words = stack + 2;
+    if (stack[0] <= slave_words || std::string_view(pointer_to<char>(words[0])) != "--slave") {
+        return;
+    }
+    const std::array<uint64_t, slave_words> entries{
+        sys::auxiliary::channel_block, parse_number(words[1]), sys::auxiliary::rank_and_count,
+        parse_number(words[2]) << 32 | parse_number(words[3])};
+    std::ranges::copy(entries, std::copy(words + slave_words, auxiliary_vector(stack), words));
+    stack[0] -= slave_words;
+}
+
+} // namespace
+
+/// Returns the program's own entry point.
+extern "C" uint64_t liblinux_start(uint64_t* stack) {
+    take_slave_words(stack);
+    uint64_t entry = 0;
+    process.id = 1;
+    for (const uint64_t* pair = auxiliary_vector(stack); pair[0] != AT_NULL; pair += 2) {
+        switch (pair[0]) {
+        case AT_ENTRY:
+            entry = pair[1];
+            break;
+        case sys::auxiliary::heap:
+            process.heap = pair[1];
+            break;
+        case sys::auxiliary::stack_size:
+            process.stack_size = pair[1];
+            break;
+        case sys::auxiliary::channel_block:
+            process.block = pointer_to<channel::Block>(pair[1]);
+            break;
+        case sys::auxiliary::rank_and_count:
+            process.id = 1000 + (pair[1] >> 32); // Programs seed generators with it.
+            break;
+        default:
+            break;
+        }
+    }
+    start_memory();
+    if (process.block) {
+        proxy::connect();
+    }
+    sys::kernel::thread_set(sys::ThreadSetting::linux_handler, address_of(liblinux_handler));
+    return entry;
+}
+
+} // namespace barempi::liblinux

@@ -1,0 +1,129 @@
+#include "libmpi/attachment.h"
+
+#include "libchannel/native.h"
+#include "libsys/platform.h"
+
+#include <cstdlib>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+namespace barempi::mpi {
+namespace {
+
+using channel::NativeSlave;
+using channel::Outbox;
+
+[[noreturn]] void give_up(const char* reason) {
+    std::fprintf(stderr, "BareMPI: %s\n", reason);
+    _exit(1);
+}
+
+/// A descriptor of -1 gives private memory.
+template <typename T>
+T* map(int descriptor, size_t size = sizeof(T), size_t offset = 0, int access = PROT_READ | PROT_WRITE) {
+    const int flags = descriptor < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
+    void* memory = mmap(nullptr, size, access, flags, descriptor, static_cast<off_t>(offset));
+    if (memory == MAP_FAILED) {
+        give_up("cannot map the job's shared memory; a wrapper may have closed its descriptors");
+    }
+    return static_cast<T*>(memory);
+}
+
+/// On Linux standard output is a pipe, which the C library would not flush before a crash.
+[[gnu::constructor]] void flush_each_line() {
+    if (std::getenv(NativeSlave::variable)) {
+        std::setvbuf(stdout, nullptr, _IOLBF, 0);
+    }
+}
+
+} // namespace
+
+const Attachment& Attachment::get() {
+    static const Attachment attachment;
+    return attachment;
+}
+
+Attachment::Attachment() {
+    if (getauxval(sys::auxiliary::channel_block) != 0) {
+        attach_on_node();
+    } else if (const char* variable = std::getenv(NativeSlave::variable)) {
+        attach_on_linux(variable);
+    } else {
+        attach_alone();
+    }
+}
+
+void Attachment::check_version() const {
+    if (facts().version != channel::layout_version) {
+        give_up("this program is linked with another release than the node's; relink it with the "
+                "mpicc of the node's release, or reflash the node");
+    }
+}
+
+void Attachment::attach_on_node() {
+    block_ = pointer_to<channel::Block>(getauxval(sys::auxiliary::channel_block));
+    check_version();
+    const uint64_t rank_and_count = getauxval(sys::auxiliary::rank_and_count);
+    rank_ = rank_and_count >> 32;
+    world_size_ = static_cast<uint32_t>(rank_and_count);
+    board_ = pointer_to<channel::Board>(facts().board);
+    own_outbox_ = pointer_to<Outbox>(sys::layout::outbox);
+    first_outbox_ = sys::layout::alias(0) + sys::layout::outbox;
+    outbox_stride_ = sys::layout::process_size;
+}
+
+void Attachment::attach_on_linux(const char* variable) {
+    const auto slave = NativeSlave::from_text(variable);
+    if (!slave) {
+        give_up("BAREMPI_SLAVE is not as this release's mpirun sets it; relink the program");
+    }
+    block_ = map<channel::Block>(slave->block);
+    check_version();
+    rank_ = slave->rank;
+    world_size_ = slave->count;
+    board_ = map<channel::Board>(slave->board);
+    outbox_stride_ = Outbox::full_size();
+    own_outbox_ = map<Outbox>(slave->outboxes, outbox_stride_, facts().slot * outbox_stride_);
+    first_outbox_ = address_of(map<Outbox>(slave->outboxes, NativeSlave::outboxes_size, 0, PROT_READ));
+    proxy_event_ = slave->proxy_event;
+
+    on_exit([](int status, void* state) { static_cast<channel::RankState*>(state)->code = status; },
+            &block_->state);
+    // Where Yama restricts tracing, this lets the proxy's other children read our messages.
+    prctl(PR_SET_PTRACER, slave->proxy_process);
+    // A program that this one starts is not this rank.
+    unsetenv(NativeSlave::variable);
+    for (int descriptor : {slave->block, slave->board, slave->outboxes}) {
+        close(descriptor);
+    }
+    fcntl(proxy_event_, F_SETFD, FD_CLOEXEC);
+}
+
+void Attachment::attach_alone() {
+    alone_ = true;
+    block_ = map<channel::Block>(-1);
+    board_ = map<channel::Board>(-1);
+    own_outbox_ = map<Outbox>(-1, Outbox::ring_offset(1));
+    channel::RankFacts& facts = block_->facts;
+    facts.peer_ring_size = Outbox::largest_ring;
+    gethostname(facts.node_name.data(), facts.node_name.size() - 1);
+}
+
+const Outbox& Attachment::outbox(unsigned slot) const {
+    return slot == facts().slot ? *own_outbox_
+                                : *pointer_to<Outbox>(first_outbox_ + slot * outbox_stride_);
+}
+
+void Attachment::wake_proxy() const {
+    if (proxy_event_ >= 0) {
+        eventfd_write(proxy_event_, 1);
+    } else {
+        sys::wake(board_->proxy.word());
+    }
+}
+
+} // namespace barempi::mpi

@@ -1,0 +1,182 @@
+// Sends, receives and progress: the protocol of packet.h over a Transport.
+//
+// Nothing here throws. Requests may live on a caller's stack, so an operation is never abandoned
+// half done; if memory runs out, the job ends with a message.
+#pragma once
+
+#include "libmpi/transport.h"
+#include "libsys/copy.h"
+
+#include <deque>
+#include <memory>
+
+namespace barempi::mpi {
+
+struct Peer : Route {
+    /// Messages shorter than this go at once. 0 while the peer is throttling us.
+    size_t eager_end = 0;
+    SourceQueues queues{};
+
+    // What is waiting for room.
+    RequestQueue sends{};
+    std::deque<Control> controls{};
+    bool is_blocked = false;
+
+    size_t unreported = 0; ///< Of the window between nodes: taken here, and not yet renewed.
+    bool is_throttled = false;
+};
+
+class Engine {
+  public:
+    /// Beyond this many bytes of unmatched messages, senders keep their data.
+    static constexpr size_t unmatched_budget = 16 * mib;
+
+    Engine();
+
+    Transport& transport() { return transport_; }
+    Peer& peer(channel::ProcessId process) noexcept;
+
+    /// The hot path. If it returns false nothing has happened, and `start_send` is the way.
+    bool send_at_once(Peer& to, const Envelope& envelope, Bytes data) noexcept {
+        const size_t size = sizeof(PacketHeader) + data.size();
+        if (data.size() >= to.eager_end || to.is_blocked) {
+            return false;
+        }
+        std::byte* packet = transport_.reserve_at_once(to, size);
+        if (!packet) {
+            return false;
+        }
+        write_packet(packet, {PacketKind::eager, envelope}, data);
+        transport_.commit(to, size);
+        return true;
+    }
+
+    void start_send(Peer& to, Request& send) noexcept;
+
+    /// A null peer is any source.
+    void start_receive(Peer* from, Request& receive) noexcept {
+        if (Unmatched* message = probe(from, receive.envelope)) {
+            receive_unmatched(*message, receive);
+        } else {
+            matcher_.post(from ? &from->queues : nullptr, receive);
+        }
+    }
+
+    Unmatched* probe(const Peer* from, const Envelope& pattern) const {
+        return matcher_.find_message(from ? &from->queues : nullptr, pattern);
+    }
+
+    /// Makes progress until `done()`: spinning at first, and then asleep.
+    template <typename Done> void wait(Done done) {
+        for (Spin spin; !done();) {
+            if (progress()) {
+                spin = {};
+            } else if (spin.polls++ % polls_per_look == 0 && !may_spin(spin)) {
+                transport_.sleep_unless([&] { return progress_once() || done(); });
+                spin = {};
+            }
+        }
+    }
+
+    void wait_for(const Request& request) {
+        wait([&] { return request.complete; });
+    }
+
+    /// Makes the progress that needs no waiting, and returns `done()`.
+    template <typename Done> bool test(Done done) {
+        for (int pass = 0; !done(); pass++) {
+            if (pass == most_passes || !progress_once()) {
+                share_core();
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /// Takes what has arrived by now, so that a busy peer cannot hide a quiet one.
+    void catch_up() {
+        for (int pass = 0; pass < most_passes && progress_once(); pass++) {
+        }
+    }
+
+    /// Waits until all that this rank owes to others is in their rings.
+    void flush();
+
+    /// In a classic job: what rank 0 has sent, which is no packets but a stream.
+    std::vector<std::byte>& classic_input() { return classic_input_; }
+
+    // For Transport::poll.
+    Route& route_to(channel::ProcessId process) { return peer(process); }
+    void take_remote(Route& from, Bytes packet) noexcept;
+
+    void take(Route& route, Bytes packet) noexcept {
+        auto& from = static_cast<Peer&>(route);
+        const auto& header = *reinterpret_cast<const PacketHeader*>(packet.data());
+        const Bytes rest = packet.subspan(sizeof header);
+        if (header.kind != PacketKind::eager) {
+            take_other(from, packet);
+        } else if (Request* receive = matcher_.take_receive(from.queues, header.envelope)) {
+            fill(*receive, header.envelope, rest);
+        } else {
+            keep(from, header.envelope, {rest.size(), 0, 0}, &rest);
+        }
+    }
+
+  private:
+    static constexpr unsigned polls_per_look = 128;
+    static constexpr int most_passes = 256;
+
+    struct Spin {
+        unsigned polls = 0;
+        Nanoseconds end = 0;
+    };
+
+    static void write_packet(std::byte* packet, const PacketHeader& header, Bytes data) {
+        *reinterpret_cast<PacketHeader*>(packet) = header;
+        sys::copy(packet + sizeof header, data.data(), data.size());
+    }
+
+    static void fill(Request& receive, const Envelope& envelope, Bytes data) {
+        receive.envelope = envelope;
+        receive.message_size = data.size();
+        sys::copy(receive.data, data.data(), receive.received());
+        receive.complete = true;
+    }
+
+    [[gnu::always_inline]] bool progress() {
+        const bool active = transport_.poll(*this);
+        return (!blocked_.empty() && unblock()) || active;
+    }
+
+    bool is_crowded() const { return spin_ == 0 || contended_.load(std::memory_order_relaxed) != 0; }
+    bool may_spin(Spin& spin) const { return !is_crowded() && (spin.polls == 1 || spin_on(spin)); }
+    bool spin_on(Spin& spin) const;
+    void share_core() const;
+    bool progress_once() noexcept;
+
+    size_t usual_eager_end(const Peer& peer) const;
+    bool unblock() noexcept;
+    bool write_waiting(Peer& to);
+    bool write_send(Peer& to, Request& send);
+    bool write_data(Peer& to, Request& send);
+    void send_control(Peer& to, const Control& control);
+    void write_or_block(Peer& to);
+
+    void take_other(Peer& from, Bytes packet) noexcept;
+    void take_control(Peer& from, const Control& control);
+    void keep(Peer& from, const Envelope& envelope, const Offer& offer, const Bytes* data) noexcept;
+    void receive_unmatched(Unmatched& message, Request& receive) noexcept;
+    void accept(Peer& from, const Envelope& envelope, const Offer& offer, Request& receive);
+
+    Transport transport_;
+    Matcher matcher_;
+    std::vector<Peer*> blocked_;
+    Nanoseconds spin_;
+    const std::atomic<uint32_t>& contended_;
+    std::vector<std::unique_ptr<Peer>> peers_; // By process.
+    size_t unmatched_bytes_ = 0;
+    std::vector<Peer*> throttled_;
+    std::vector<std::byte> classic_input_;
+};
+
+} // namespace barempi::mpi

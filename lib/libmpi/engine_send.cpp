@@ -1,0 +1,93 @@
+// The sending half of the engine. What finds no room waits in its peer's queues, and every wait
+// goes on taking packets, so two ranks with full rings to each other cannot block.
+#include "libmpi/engine.h"
+
+namespace barempi::mpi {
+
+void Engine::start_send(Peer& to, Request& send) noexcept {
+    // A rank that only sends gets here once a lap of its ring, and so hears of a throttle in time.
+    progress_once();
+    to.sends.push_back(send);
+    write_or_block(to);
+}
+
+void Engine::send_control(Peer& to, const Control& control) {
+    to.controls.push_back(control);
+    write_or_block(to);
+}
+
+void Engine::write_or_block(Peer& to) {
+    write_waiting(to);
+    if (!to.is_blocked && (!to.sends.empty() || !to.controls.empty())) {
+        to.is_blocked = true;
+        blocked_.push_back(&to);
+    }
+}
+
+bool Engine::unblock() noexcept {
+    bool wrote = false;
+    std::erase_if(blocked_, [&](Peer* peer) {
+        wrote |= write_waiting(*peer);
+        peer->is_blocked = !peer->sends.empty() || !peer->controls.empty();
+        return !peer->is_blocked;
+    });
+    return wrote;
+}
+
+/// Returns whether it wrote anything.
+bool Engine::write_waiting(Peer& to) {
+    bool wrote = false;
+    for (; !to.controls.empty(); to.controls.pop_front(), wrote = true) {
+        const Control& control = to.controls.front();
+        std::byte* packet =
+            transport_.reserve(to, sizeof control, control.header.kind != PacketKind::credit);
+        if (!packet) {
+            return wrote;
+        }
+        *reinterpret_cast<Control*>(packet) = control;
+        transport_.commit(to, sizeof control);
+    }
+    while (Request* send = to.sends.first()) {
+        if (!(send->streaming ? write_data(to, *send) : write_send(to, *send))) {
+            break;
+        }
+        wrote = true;
+    }
+    return wrote;
+}
+
+bool Engine::write_send(Peer& to, Request& send) {
+    const bool eager = send.capacity < to.eager_end && !send.synchronous;
+    const Offer offer{send.capacity, address_of(send.data), address_of(&send)};
+    const Bytes body = eager ? Bytes(send.data, send.capacity) : bytes_of(offer);
+    const size_t size = sizeof(PacketHeader) + body.size();
+    std::byte* packet = transport_.reserve(to, size);
+    if (!packet) {
+        return false;
+    }
+    write_packet(packet, {eager ? PacketKind::eager : PacketKind::offer, send.envelope}, body);
+    transport_.commit(to, size);
+    to.sends.remove(send);
+    send.complete = eager;
+    return true;
+}
+
+bool Engine::write_data(Peer& to, Request& send) {
+    constexpr size_t prefix = sizeof(PacketHeader) + sizeof send.token;
+    const size_t piece = std::min(send.capacity - send.moved, transport_.largest_packet(to) - prefix);
+    std::byte* packet = transport_.reserve(to, prefix + piece);
+    if (!packet) {
+        return false;
+    }
+    write_packet(packet, {PacketKind::data, {}}, bytes_of(send.token));
+    sys::copy(packet + prefix, send.data + send.moved, piece);
+    transport_.commit(to, prefix + piece);
+    send.moved += piece;
+    if (send.moved == send.capacity) {
+        to.sends.remove(send);
+        send.complete = true;
+    }
+    return true;
+}
+
+} // namespace barempi::mpi

@@ -1,0 +1,54 @@
+#include "libmpi/error.h"
+
+#include "libmpi/attachment.h"
+
+#include <cstdarg>
+#include <cstdio>
+#include <unistd.h>
+
+namespace barempi::mpi {
+
+void fail(int code, const char* format, ...) {
+    Error error{code, {}};
+    va_list arguments;
+    va_start(arguments, format);
+    std::vsnprintf(error.text.data(), error.text.size(), format, arguments);
+    va_end(arguments);
+    throw error; // NOLINT(misc-throw-by-value-catch-by-reference)
+}
+
+void abort_job(int code, const char* reason) {
+    std::fflush(nullptr);
+    const Attachment& attachment = Attachment::get();
+    channel::RankState& state = attachment.block().state;
+    state.phase = channel::Phase::aborted;
+    state.code = code;
+    std::snprintf(state.abort_reason.data(), state.abort_reason.size(), "%s", reason);
+    if (attachment.is_alone()) {
+        std::fprintf(stderr, "BareMPI: aborted with code %d%s%s\n", code, *reason ? ": " : "", reason);
+    }
+    _exit(code % 256 == 0 ? 1 : code);
+}
+
+const char* describe_error(int code) {
+    static constexpr std::array<const char*, MPI_ERR_ABI + 1> meanings{
+        "no error", "invalid buffer", "invalid count", "invalid datatype", "invalid tag",
+        "invalid communicator", "invalid rank", "invalid request", "invalid root", "invalid group",
+        "invalid operation", "invalid topology", "invalid dimensions", "invalid argument",
+        "unknown error", "message truncated", "other error", "internal error", "request pending",
+        "error in a status", "permission denied", "invalid access mode", "invalid assertion",
+        "invalid file name", "invalid base address", "data conversion failed",
+        "invalid displacement", "data representation already defined", "file exists", "file in use",
+        "invalid file handle", "info key too long", "no such info key", "info value too long",
+        "invalid info object", "input/output error", "invalid attribute key", "invalid lock type",
+        "no such service", "out of memory", "arguments differ between processes", "no space left",
+        "no such file", "invalid port name", "quota exceeded", "read-only file",
+        "memory cannot be attached", "conflicting accesses to a window", "access outside the window",
+        "memory cannot be shared", "wrong synchronization of a window", "invalid service name",
+        "invalid size", "processes cannot be started", "unsupported data representation",
+        "unsupported operation", "invalid window", "wrong kind of window", "a process has aborted",
+        "value too large", "invalid session", "invalid error handler", "ABI mismatch"};
+    return code >= 0 && code <= MPI_ERR_ABI ? meanings[code] : nullptr;
+}
+
+} // namespace barempi::mpi

@@ -1,0 +1,151 @@
+#include "libmpi/transport.h"
+
+#include "libmpi/error.h"
+#include "libsys/copy.h"
+
+#include <unistd.h>
+
+namespace barempi::mpi {
+namespace {
+
+using channel::Outbox;
+
+/// Polling a ring is the quickest way to hear from it, but each one slows the others down.
+constexpr size_t most_polled = 8;
+
+void commit_memory(uint64_t address, size_t size) {
+    if (!sys::commit_outbox({address, address + size})) {
+        abort_job(MPI_ERR_NO_MEM, "the node has no memory left for a ring to another rank");
+    }
+}
+
+} // namespace
+
+Transport::Transport()
+    : proxy_(channel::mpi_endpoint(attachment_.block().from_rank, attachment_.block().from_proxy)) {
+    polled_.reserve(channel::max_slots);
+    commit_memory(address_of(&attachment_.own_outbox()), sizeof(Outbox));
+    // Release: pairs with has_joined.
+    attachment_.board().joined[slot_].store(getpid(), std::memory_order_release);
+}
+
+bool Transport::has_joined(unsigned slot) const {
+    return attachment_.board().joined[slot].load(std::memory_order_acquire) != 0;
+}
+
+channel::ProcessId Transport::process_in(unsigned slot) const {
+    // Acquire: pairs with the proxy's Rank::introduce.
+    return attachment_.facts().process_in_slot[slot].load(std::memory_order_acquire);
+}
+
+std::optional<unsigned> Transport::slot_of(channel::ProcessId process) const {
+    for (unsigned slot = 0; slot < channel::max_slots; slot++) {
+        if (process_in(slot) == process) {
+            return slot;
+        }
+    }
+    return std::nullopt;
+}
+
+void Transport::connect(Route& route) {
+    if (const auto slot = slot_of(route.process)) {
+        route.is_local = true;
+        route.slot = *slot;
+        route.bell = &attachment_.board().mpi[*slot];
+    }
+}
+
+size_t Transport::largest_packet(const Route& route) const {
+    return route.is_local ? channel::largest_record(ring_size_)
+                          : channel::largest_record(channel::Half::mpi_size) - sizeof(channel::Routing);
+}
+
+void Transport::open_ring(Route& route) {
+    Outbox& outbox = attachment_.own_outbox();
+    const uint64_t ring = address_of(&outbox) + Outbox::ring_offset(route.slot);
+    commit_memory(ring, ring_size_);
+    route.out = {{pointer_to(ring), ring_size_}, attachment_.outbox(route.slot).feedback[slot_]};
+    route.out_is_open = true;
+    outbox.opened[route.slot].store(true, std::memory_order_release); // Pairs with start_polling.
+}
+
+std::byte* Transport::reserve(Route& route, size_t size, bool in_window) {
+    if (route.is_local) {
+        if (!route.out_is_open) {
+            open_ring(route);
+        }
+        return has_joined(route.slot) ? route.out.reserve(size) : route.out.reserve_on_credit(size);
+    }
+    const auto cost = static_cast<int64_t>(in_window ? window_cost(size) : 0);
+    const size_t record_size = sizeof(channel::Routing) + size;
+    std::byte* record = cost <= route.credit ? proxy_.out.reserve(record_size) : nullptr;
+    if (!record) {
+        return nullptr;
+    }
+    route.credit -= cost;
+    return put({record, record_size}, bytes_of(channel::Routing{route.process})).data();
+}
+
+void Transport::commit_remote(size_t size) {
+    proxy_.out.commit(sizeof(channel::Routing) + size);
+    ring_proxy();
+}
+
+void Transport::ring_proxy() const {
+    if (attachment_.board().proxy.ring(slot_)) {
+        attachment_.wake_proxy();
+    }
+}
+
+void Transport::start_polling(Route& route) {
+    if (!route.in_is_open) {
+        // A neighbour also rings when it has made room in our ring to it, and may have none to us.
+        const Outbox& outbox = attachment_.outbox(route.slot);
+        if (!has_joined(route.slot) || !outbox.opened[slot_].load(std::memory_order_acquire)) {
+            return;
+        }
+        route.in = {{pointer_to(address_of(&outbox) + Outbox::ring_offset(slot_)), ring_size_},
+                    attachment_.own_outbox().feedback[route.slot]};
+        route.in_is_open = true;
+    }
+    if (route.is_polled) {
+        return;
+    }
+    if (polled_.size() >= most_polled) {
+        Route& oldest = *polled_.front();
+        polled_.erase(polled_.begin());
+        oldest.is_polled = false;
+        bell_.unwatch(oldest.slot);
+        if (!oldest.in.peek().empty()) {
+            bell_.defer(oldest.slot);
+        }
+    }
+    route.is_polled = true;
+    polled_.push_back(&route);
+    bell_.watch(route.slot);
+}
+
+void Transport::wake_up() {
+    bell_.end_sleep();
+    for (const Route* route : polled_) {
+        bell_.watch(route->slot);
+    }
+    if (polls_proxy_) {
+        bell_.watch(channel::proxy_source);
+    }
+}
+
+bool Transport::pull(const Route& route, uint64_t address, MutableBytes out) {
+    if (!route.is_local) {
+        return false;
+    }
+    if (route.slot == slot_) {
+        sys::copy(out.data(), pointer_to(address), out.size());
+        return true;
+    }
+    const uint32_t process = attachment_.board().joined[route.slot].load(std::memory_order_relaxed);
+    may_pull_ = may_pull_ && sys::read_neighbour({route.slot, process}, address, out);
+    return may_pull_;
+}
+
+} // namespace barempi::mpi

@@ -1,0 +1,141 @@
+// Carries packets to any process of the job, in order, and sleeps when nothing can move.
+//
+// To a rank on this node (this one included) a packet goes through a ring of our own, and touches
+// neither proxy nor kernel. To any other it goes through the proxy, within a window of bytes that
+// the receiver renews; so a rank that takes no packets holds up nobody but those who send to it.
+#pragma once
+
+#include "libmpi/attachment.h"
+#include "libmpi/packet.h"
+#include "libsys/platform.h"
+
+#include <vector>
+
+namespace barempi::mpi {
+
+/// The way to and from one process.
+struct Route {
+    channel::ProcessId process;
+    bool is_local = false;
+
+    // On this node.
+    unsigned slot = 0;
+    channel::Doorbell* bell = nullptr;
+    channel::Producer out{}; ///< Has no credit until it is opened.
+    channel::Consumer in{};
+    bool out_is_open = false;
+    bool in_is_open = false;
+    bool is_polled = false;
+
+    // On another.
+    int64_t credit = channel::remote_window;
+};
+
+class Transport {
+  public:
+    Transport();
+
+    const Attachment& attachment() const { return attachment_; }
+    /// The slot of a process on this node.
+    std::optional<unsigned> slot_of(channel::ProcessId process) const;
+    /// `route` stays where it is from now on.
+    void connect(Route& route);
+    size_t largest_packet(const Route& route) const;
+
+    /// What a packet counts for in the window between nodes.
+    static size_t window_cost(size_t size) { return size + cache_line; }
+
+    /// The quick way: on this node, and without asking the receiver how far it has read.
+    std::byte* reserve_at_once(Route& route, size_t size) { return route.out.reserve_on_credit(size); }
+    /// Null if there is no room now. A packet that renews a window is outside the window itself.
+    std::byte* reserve(Route& route, size_t size, bool in_window = true);
+
+    void commit(Route& route, size_t size) {
+        if (route.is_local) [[likely]] {
+            route.out.commit(size);
+            ring(route);
+        } else {
+            commit_remote(size);
+        }
+    }
+
+    /// Takes at most one packet from each channel. Returns whether anything happened.
+    /// The receiver has `route_to(process)`, and `take` and `take_remote` for (route, packet).
+    template <typename Receiver> bool poll(Receiver& receiver) {
+        bool active = false;
+        if (bell_.has_pending()) [[unlikely]] {
+            bell_.take_pending([&](unsigned source) {
+                if (source < channel::max_slots) {
+                    start_polling(receiver.route_to(process_in(source)));
+                } else {
+                    bell_.watch(channel::proxy_source);
+                    polls_proxy_ = true;
+                }
+            });
+            active = true;
+        }
+        for (Route* route : polled_) {
+            if (const Bytes packet = route->in.peek(); !packet.empty()) {
+                receiver.take(*route, packet);
+                if (route->in.pop(packet)) [[unlikely]] {
+                    ring(*route);
+                }
+                active = true;
+            }
+        }
+        return (polls_proxy_ && poll_proxy(receiver)) || active;
+    }
+
+    /// Sleeps until something arrives or a full channel drains, unless `has_work()` once every
+    /// sender knows to wake us.
+    template <typename HasWork> void sleep_unless(HasWork has_work) {
+        bell_.announce_sleep();
+        if (!has_work()) {
+            sys::wait(bell_.word(), channel::Doorbell::asleep);
+        }
+        wake_up();
+    }
+
+    /// Copies out of a neighbour's memory. Returns false if the data has to be streamed instead.
+    bool pull(const Route& route, uint64_t address, MutableBytes out);
+
+  private:
+    template <typename Receiver> [[gnu::noinline]] bool poll_proxy(Receiver& receiver) {
+        const Bytes record = proxy_.in.peek();
+        Bytes packet = record;
+        const auto routing = take<channel::Routing>(packet);
+        if (!routing) {
+            return false;
+        }
+        receiver.take_remote(receiver.route_to(routing->process), packet);
+        if (proxy_.in.pop(record)) {
+            ring_proxy();
+        }
+        return true;
+    }
+
+    void ring(const Route& route) const {
+        if (route.bell->ring(slot_)) [[unlikely]] {
+            sys::wake(route.bell->word());
+        }
+    }
+
+    channel::ProcessId process_in(unsigned slot) const;
+    bool has_joined(unsigned slot) const;
+    void open_ring(Route& route);
+    void start_polling(Route& route);
+    void commit_remote(size_t size);
+    void ring_proxy() const;
+    void wake_up();
+
+    const Attachment& attachment_ = Attachment::get();
+    unsigned slot_ = attachment_.facts().slot;
+    size_t ring_size_ = attachment_.facts().peer_ring_size;
+    channel::Doorbell& bell_ = attachment_.board().mpi[slot_];
+    channel::Endpoint proxy_;
+    bool polls_proxy_ = false;
+    bool may_pull_ = true;
+    std::vector<Route*> polled_; // The oldest first.
+};
+
+} // namespace barempi::mpi

@@ -1,0 +1,79 @@
+// Ethernet, ARP, IPv4, ping, one UDP port and DHCP. It does no I/O: frames and time come in as
+// arguments, and frames leave through a sink. Its tables are fixed, so no packet makes it allocate.
+// Fragments are dropped, since nothing that we speak needs them.
+#pragma once
+
+#include "libbase/udp_address.h"
+#include "libnet/dhcp.h"
+
+namespace barempi::net {
+
+class FrameSink {
+  public:
+    FrameSink() = default;
+    FrameSink(const FrameSink&) = delete;
+    FrameSink& operator=(const FrameSink&) = delete;
+    virtual ~FrameSink() = default;
+
+    /// Room for the largest frame, or none if the frame has to be dropped.
+    virtual MutableBytes begin_frame() = 0;
+    virtual void send_frame(size_t size) = 0;
+};
+
+struct Datagram {
+    UdpAddress from;
+    Bytes payload; ///< Within the frame.
+};
+
+class Stack {
+  public:
+    /// Without `fixed` settings it asks DHCP, in a transaction named by `random`.
+    Stack(FrameSink& sink, Mac mac, uint16_t port, std::optional<IpSettings> fixed, uint32_t random);
+
+    std::optional<Datagram> receive(Bytes frame, Nanoseconds now);
+    void send(UdpAddress to, Bytes payload, Nanoseconds now);
+    /// Returns when it wants to be called again.
+    Nanoseconds poll(Nanoseconds now);
+
+    const IpSettings& settings() const { return dhcp_ ? dhcp_->settings() : fixed_; }
+
+  private:
+    struct Neighbour {
+        uint32_t ip = 0;
+        std::optional<Mac> mac;
+        Nanoseconds next_request = 0;
+    };
+
+    /// A datagram that waits for ARP.
+    struct Held {
+        uint32_t next_hop = 0;
+        UdpAddress to;
+        size_t size = 0;
+        std::array<std::byte, largest_datagram> payload{};
+    };
+
+    void receive_arp(Bytes packet, Nanoseconds now);
+    std::optional<Datagram> receive_ip(Bytes packet, Mac sender, Nanoseconds now);
+    std::optional<Datagram> receive_udp(const IpHeader& ip, Bytes packet, Nanoseconds now);
+    void answer_ping(uint32_t source, Mac sender, Bytes packet);
+
+    bool is_local(uint32_t ip) const;
+    Neighbour& neighbour(uint32_t ip) { return neighbours_[ip % neighbours_.size()]; }
+    void learn(uint32_t ip, Mac mac, Nanoseconds now);
+
+    void send_arp(uint16_t operation, Mac to_mac, uint32_t to_ip);
+    void send_udp(Mac mac, uint16_t from_port, UdpAddress to, Bytes payload);
+    void send_ip(Mac mac, uint32_t to, uint8_t protocol, Bytes header, Bytes payload);
+    void send_frame(Mac to, uint16_t type, std::initializer_list<Bytes> parts);
+
+    FrameSink& sink_;
+    Mac mac_;
+    uint16_t port_;
+    IpSettings fixed_;
+    std::optional<DhcpClient> dhcp_;
+    std::array<Neighbour, 1024> neighbours_{}; // By the low bits: no two in a /22 collide.
+    std::array<Held, 8> held_{};
+    size_t next_held_ = 0;
+};
+
+} // namespace barempi::net

@@ -1,0 +1,24 @@
+// Which network card a PC has.
+#include "libnic/virtio_net.h"
+#include "libsys/kernel.h"
+
+#include <cstdio>
+#include <stdexcept>
+
+namespace barempi::nic {
+
+std::unique_ptr<Nic> open_nic(DeviceAccess& access) {
+    std::string others;
+    for (const PciDevice& card : PciDevice::find_network_cards(access, sys::kernel::info().pci)) {
+        if (VirtioNet::drives(card)) {
+            return std::make_unique<VirtioNet>(access, card);
+        }
+        std::array<char, 16> id{};
+        std::snprintf(id.data(), id.size(), " %04x:%04x", card.vendor(), card.device());
+        others += id.data();
+    }
+    throw std::runtime_error(others.empty() ? "there is no network card"
+                                            : "there is no driver for the network card" + others);
+}
+
+} // namespace barempi::nic

@@ -1,0 +1,54 @@
+// A network card, as its user sees it, and what a driver needs from the process that it lives in.
+#pragma once
+
+#include "libsys/abi.h"
+
+#include <memory>
+
+namespace barempi::nic {
+
+struct DmaMemory {
+    MutableBytes bytes; ///< Zeroed and contiguous.
+    uint64_t physical;
+};
+
+/// Both last as long as the process, and throw std::runtime_error if they cannot be had.
+class DeviceAccess {
+  public:
+    DeviceAccess() = default;
+    DeviceAccess(const DeviceAccess&) = delete;
+    DeviceAccess& operator=(const DeviceAccess&) = delete;
+    virtual ~DeviceAccess() = default;
+
+    virtual volatile std::byte* map_registers(Range physical) = 0;
+    virtual DmaMemory allocate_dma(size_t size) = 0;
+};
+
+class Nic {
+  public:
+    /// Its index in sys::NodeInfo::interrupts.
+    static constexpr unsigned interrupt_line = 0;
+
+    Nic() = default;
+    Nic(const Nic&) = delete;
+    Nic& operator=(const Nic&) = delete;
+    virtual ~Nic() = default;
+
+    virtual std::array<uint8_t, 6> mac() const = 0;
+
+    /// The next frame, or nothing. It stays valid until the next call.
+    virtual Bytes receive() = 0;
+    /// Room for a frame, or none while the card has too many to send.
+    virtual MutableBytes begin_frame() = 0;
+    virtual void send_frame(size_t size) = 0;
+    /// Tells the card of all that was queued: once a batch, as that is the costly part.
+    virtual void flush() = 0;
+
+    /// Asks for an interrupt at the next frame. Returns false if one has arrived already.
+    virtual bool prepare_to_sleep() = 0;
+};
+
+/// Finds and starts the board's card. Throws std::runtime_error, which says what it found instead.
+std::unique_ptr<Nic> open_nic(DeviceAccess& access);
+
+} // namespace barempi::nic

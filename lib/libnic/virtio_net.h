@@ -1,0 +1,32 @@
+// virtio-net over PCI (VIRTIO 1.2, sections 4.1 and 5.1), with no offloads.
+#pragma once
+
+#include "libnic/pci.h"
+#include "libnic/virtqueue.h"
+
+namespace barempi::nic {
+
+class VirtioNet final : public Nic {
+  public:
+    static bool drives(const PciDevice& card);
+    VirtioNet(DeviceAccess& access, PciDevice card);
+
+    std::array<uint8_t, 6> mac() const override { return mac_; }
+    Bytes receive() override;
+    MutableBytes begin_frame() override;
+    void send_frame(size_t size) override;
+    void flush() override;
+    bool prepare_to_sleep() override;
+
+  private:
+    std::array<uint8_t, 6> mac_{};
+    Virtqueue incoming_;
+    Virtqueue outgoing_;
+    volatile uint16_t* notify_incoming_ = nullptr;
+    volatile uint16_t* notify_outgoing_ = nullptr;
+    std::optional<uint16_t> lent_; // The buffer of the frame that `receive` gave last.
+    std::vector<uint16_t> free_outgoing_;
+    bool interrupts_on_ = false;
+};
+
+} // namespace barempi::nic

@@ -1,0 +1,103 @@
+#include "libposix/udp_socket.h"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <random>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <system_error>
+
+namespace barempi::posix {
+namespace {
+
+struct SocketAddress {
+    sockaddr_in value{};
+    socklen_t size = sizeof value;
+
+    SocketAddress() = default;
+    explicit SocketAddress(UdpAddress address) {
+        value.sin_family = AF_INET;
+        value.sin_port = htons(address.port);
+        value.sin_addr.s_addr = htonl(address.ip);
+    }
+
+    sockaddr* raw() { return reinterpret_cast<sockaddr*>(&value); }
+    UdpAddress udp() const { return {ntohl(value.sin_addr.s_addr), ntohs(value.sin_port)}; }
+};
+
+/// A name in the abstract namespace of local sockets, which goes when its holder does.
+Descriptor lock_port(UdpAddress address) {
+    Descriptor lock(check(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket"));
+    sockaddr_un name{AF_UNIX, {}};
+    ("barempi-port-" + to_string(address)).copy(name.sun_path + 1, sizeof name.sun_path - 1);
+    if (bind(lock.get(), reinterpret_cast<sockaddr*>(&name), sizeof name) != 0) {
+        fail("cannot listen on UDP " + to_string(address));
+    }
+    return lock;
+}
+
+} // namespace
+
+UdpSocket::UdpSocket(UdpAddress local)
+    : socket_(check(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket")) {
+    // Room for many nodes' windows at once. Linux cuts it to its limit.
+    const int room = 8 * mib;
+    setsockopt(socket_.get(), SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
+    if (SocketAddress address(local); bind(socket_.get(), address.raw(), address.size) != 0) {
+        fail("cannot listen on UDP " + to_string(local));
+    }
+}
+
+UdpAddress UdpSocket::address() const {
+    SocketAddress address;
+    check(getsockname(socket_.get(), address.raw(), &address.size), "getsockname");
+    return address.udp();
+}
+
+void UdpSocket::send(UdpAddress to, Bytes payload) {
+    SocketAddress address(to);
+    sendto(socket_.get(), payload.data(), payload.size(), 0, address.raw(), address.size);
+}
+
+std::optional<UdpSocket::Received> UdpSocket::receive() {
+    SocketAddress from;
+    const ssize_t size =
+        recvfrom(socket_.get(), buffer_.data(), buffer_.size(), 0, from.raw(), &from.size);
+    if (size < 0) {
+        return std::nullopt;
+    }
+    return Received{from.udp(), std::span(buffer_).first(size)};
+}
+
+PortClaim::PortClaim(UdpAddress wanted) : address_(wanted) {
+    constexpr unsigned first = 20'000;
+    constexpr unsigned count = 12'000;
+    std::random_device random;
+    for (int attempts_left = wanted.port == 0 ? 100 : 0;; attempts_left--) {
+        address_.port = wanted.port == 0 ? first + random() % count : wanted.port;
+        try {
+            lock_ = lock_port(address_);
+            const UdpSocket trial(address_);
+            return;
+        } catch (const std::system_error&) {
+            if (attempts_left == 0) {
+                throw;
+            }
+        }
+    }
+}
+
+uint32_t resolve(const std::string& host) {
+    addrinfo hints{};
+    hints.ai_family = AF_INET;
+    hints.ai_socktype = SOCK_DGRAM;
+    addrinfo* found = nullptr;
+    if (const int error = getaddrinfo(host.c_str(), nullptr, &hints, &found); error != 0) {
+        throw std::runtime_error(gai_strerror(error));
+    }
+    const uint32_t ip = ntohl(reinterpret_cast<sockaddr_in*>(found->ai_addr)->sin_addr.s_addr);
+    freeaddrinfo(found);
+    return ip;
+}
+
+} // namespace barempi::posix

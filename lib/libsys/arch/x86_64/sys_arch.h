@@ -1,0 +1,32 @@
+// The few instructions that portable code needs, on x86-64.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace barempi::sys::arch {
+
+constexpr std::string_view name = "x86_64";
+constexpr uint16_t elf_machine = 62;
+
+inline int64_t call(uint64_t number, uint64_t a = 0, uint64_t b = 0, uint64_t c = 0, uint64_t d = 0,
+                    uint64_t e = 0) {
+    register uint64_t r10 asm("r10") = d;
+    register uint64_t r8 asm("r8") = e;
+    asm volatile("syscall"
+                 : "+a"(number)
+                 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8)
+                 : "rcx", "r11", "memory");
+    return static_cast<int64_t>(number);
+}
+
+inline uint64_t ticks() {
+    return __builtin_ia32_rdtsc();
+}
+
+/// Tells the processor that this is a spin loop.
+inline void relax() {
+    __builtin_ia32_pause();
+}
+
+} // namespace barempi::sys::arch

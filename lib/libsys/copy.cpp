@@ -1,0 +1,51 @@
+#include "libsys/copy.h"
+
+#include "libsys/platform.h"
+
+namespace barempi::sys {
+namespace {
+
+/// A turn of the loop costs an emulator as much as several moves, so it makes 64.
+void* copy_words(void* destination, const void* source, size_t size) {
+    constexpr size_t stride = 64 * sizeof(uint64_t);
+    auto* to = static_cast<std::byte*>(destination);
+    const auto* from = static_cast<const std::byte*>(source);
+    for (; size >= stride; size -= stride, to += stride, from += stride) {
+#pragma GCC unroll 64
+        for (size_t offset = 0; offset < stride; offset += sizeof(uint64_t)) {
+            uint64_t word = 0;
+            std::memcpy(&word, from + offset, sizeof word);
+            asm("" : "+r"(word)); // Or the compiler would turn this into vectors, or into memcpy.
+            std::memcpy(to + offset, &word, sizeof word);
+        }
+    }
+    std::memcpy(to, from, size);
+    return destination;
+}
+
+Nanoseconds best_time(detail::CopyRoutine routine, void* to, const void* from, size_t size) {
+    Nanoseconds best = never;
+    for (int round = 0; round < 8; round++) {
+        const Nanoseconds start = now();
+        routine(to, from, size);
+        best = std::min(best, now() - start);
+    }
+    return best;
+}
+
+void* choose_and_copy(void* to, const void* from, size_t size) {
+    constexpr size_t sample = 16 * kib;
+    static std::array<std::byte, 2 * sample> scratch;
+    std::byte* half = scratch.data() + sample;
+    const bool words_win = best_time(copy_words, scratch.data(), half, sample) <
+                           best_time(std::memcpy, scratch.data(), half, sample);
+    const detail::CopyRoutine routine = words_win ? copy_words : std::memcpy;
+    detail::long_copy.store(routine, std::memory_order_relaxed);
+    return routine(to, from, size);
+}
+
+} // namespace
+
+constinit std::atomic<detail::CopyRoutine> detail::long_copy = choose_and_copy;
+
+} // namespace barempi::sys

@@ -1,0 +1,153 @@
+// The kernel's calls as typed functions. Freestanding, and only for code that runs on a node.
+#pragma once
+
+#include "libbase/result.h"
+#include "libsys/abi.h"
+#include "sys_arch.h"
+
+namespace barempi::sys::kernel {
+
+template <typename... Arguments> int64_t call(Call number, Arguments... arguments) {
+    return arch::call(static_cast<uint64_t>(number), static_cast<uint64_t>(arguments)...);
+}
+
+inline Error error_of(int64_t result) {
+    return result < 0 ? Error{-result} : Error::none;
+}
+
+/// The kernel cannot be preempted, so it does long jobs a piece at a time and says how far it got.
+template <typename Step> Error in_pieces(uint64_t size, Step step) {
+    for (uint64_t done = 0; done < size;) {
+        int64_t result = step(done);
+        if (result < 0) {
+            return error_of(result);
+        }
+        done += result;
+    }
+    return Error::none;
+}
+
+inline const NodeInfo& info() {
+    return *pointer_to<const NodeInfo>(layout::node_info);
+}
+
+inline Nanoseconds now() {
+    return info().time_at(arch::ticks());
+}
+
+inline void log(std::string_view text) {
+    (void)in_pieces(text.size(), [&](uint64_t done) {
+        return call(Call::log, address_of(text.data()) + done, text.size() - done);
+    });
+}
+
+inline void random(MutableBytes out) {
+    while (!out.empty()) {
+        auto bits = static_cast<uint32_t>(call(Call::random));
+        out = put(out, bytes_of(bits).first(std::min(out.size(), sizeof bits)));
+    }
+}
+
+inline Result<SpaceId, Error> space_create(Priority priority, CoreId first, unsigned core_count) {
+    int64_t result = call(Call::space_create, priority, first, core_count);
+    if (result < 0) {
+        return error_of(result);
+    }
+    return static_cast<SpaceId>(result);
+}
+
+inline void space_destroy(SpaceId space) {
+    call(Call::space_destroy, space);
+}
+
+inline Error space_alias(SpaceId space, unsigned slot, SpaceId other) {
+    return error_of(call(Call::space_alias, space, slot, other));
+}
+
+/// Writes even to read-only pages, but never to borrowed ones.
+inline Error space_write(SpaceId space, uint64_t address, Bytes bytes) {
+    return in_pieces(bytes.size(), [&](uint64_t done) {
+        return call(Call::space_write, space, address + done, bytes.size() - done,
+                    address_of(bytes.data()) + done);
+    });
+}
+
+inline Ending space_inspect(SpaceId space) {
+    Ending ending;
+    call(Call::space_inspect, space, address_of(&ending));
+    return ending;
+}
+
+/// Ends every thread of a space. Its memory stays, for those who alias it.
+inline void space_stop(SpaceId space, Cause cause, int code) {
+    call(Call::space_stop, space, cause, code);
+}
+
+[[noreturn]] inline void exit(Cause cause, int code) {
+    space_stop(SpaceId::self, cause, code);
+    __builtin_trap();
+}
+
+/// Fills the holes in `range` with zeroed memory. After a failure a part may be mapped.
+inline Error map(SpaceId space, Range range, Access access,
+                 Placement placement = Placement::anywhere) {
+    return in_pieces(range.size(), [&](uint64_t done) {
+        return call(Call::map, space, range.begin + done, range.size() - done, access, placement);
+    });
+}
+
+/// Maps the caller's pages at `source`, which it must keep for as long as they are lent.
+inline Error lend(SpaceId space, Range range, Access access, uint64_t source) {
+    return in_pieces(range.size(), [&](uint64_t done) {
+        return call(Call::lend, space, range.begin + done, range.size() - done, access,
+                    source + done);
+    });
+}
+
+inline Error map_device(SpaceId space, Range range, uint64_t physical) {
+    return error_of(call(Call::map_device, space, range.begin, range.size(), physical));
+}
+
+inline Error unmap(SpaceId space, Range range) {
+    return error_of(call(Call::unmap, space, range.begin, range.size()));
+}
+
+inline Error protect(SpaceId space, Range range, Access access) {
+    return error_of(call(Call::protect, space, range.begin, range.size(), access));
+}
+
+inline Result<uint64_t, Error> translate(uint64_t address) {
+    int64_t result = call(Call::translate, address);
+    if (result < 0) {
+        return error_of(result);
+    }
+    return static_cast<uint64_t>(result);
+}
+
+inline Error thread_create(SpaceId space, CoreId core, uint64_t entry, uint64_t stack,
+                           uint64_t argument = 0) {
+    return error_of(call(Call::thread_create, space, core, entry, stack, argument));
+}
+
+inline Error thread_set(ThreadSetting setting, uint64_t value) {
+    return error_of(call(Call::thread_set, setting, value));
+}
+
+/// Sleeps until a word is woken or the deadline passes. It may also return for no reason.
+inline Error wait_any(std::span<const WaitWord> words, Nanoseconds deadline) {
+    return error_of(call(Call::wait, address_of(words.data()), words.size(), deadline));
+}
+
+inline Error wait(WaitWord word, Nanoseconds deadline = never) {
+    return wait_any({&word, 1}, deadline);
+}
+
+inline int64_t wake(const std::atomic<uint32_t>& word, uint32_t most = UINT32_MAX) {
+    return call(Call::wake, address_of(&word), most);
+}
+
+inline void yield() {
+    call(Call::yield);
+}
+
+} // namespace barempi::sys::kernel

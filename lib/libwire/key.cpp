@@ -1,0 +1,42 @@
+#include "libwire/key.h"
+
+#include "libwire/sodium.h"
+
+#include <stdexcept>
+
+namespace barempi::wire {
+
+/// Every key and session begins with something random, so this is where libsodium starts.
+void fill_random(MutableBytes out) {
+    static const bool started = sodium_init() >= 0;
+    if (!started) {
+        throw std::runtime_error("libsodium cannot start");
+    }
+    randombytes_buf(out.data(), out.size());
+}
+
+std::string Key::to_text() const {
+    std::string text(2 * bytes.size() + 1, '\0');
+    sodium_bin2hex(text.data(), text.size(), bytes.data(), bytes.size());
+    text.back() = '\n';
+    return text;
+}
+
+std::optional<Key> Key::from_text(std::string_view text) {
+    Key key{};
+    size_t size = 0;
+    if (sodium_hex2bin(key.bytes.data(), key.bytes.size(), text.data(), text.size(), " \t\r\n",
+                       &size, nullptr) != 0 ||
+        size != key.bytes.size()) {
+        return std::nullopt;
+    }
+    return key;
+}
+
+ContentHash hash_content(Bytes content) {
+    ContentHash hash{};
+    crypto_generichash(hash.data(), hash.size(), raw(content), content.size(), nullptr, 0);
+    return hash;
+}
+
+} // namespace barempi::wire

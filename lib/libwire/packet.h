@@ -1,0 +1,43 @@
+// What every datagram of our protocol starts with. docs/protocols.md has the whole picture.
+#pragma once
+
+#include "libbase/udp_address.h"
+
+#include <array>
+
+namespace barempi::wire {
+
+constexpr uint16_t default_port = 6660;
+/// Raise it with any change to a packet or a message.
+constexpr uint8_t protocol_version = 1;
+
+enum class PacketType : uint8_t {
+    other_version, ///< The answer to a packet of any other version: its header, with ours.
+    hello,
+    challenge,
+    accept,
+    wrong_key,
+    no_session,
+    sealed, ///< A link packet between mpirun and a node.
+    peer,   ///< A link packet between two nodes.
+};
+
+/// The same in every version.
+struct PacketHeader {
+    /// A datagram of the classic protocol starts with 0 to 3.
+    static constexpr uint8_t our_magic = 0xba;
+
+    uint8_t magic = our_magic;
+    uint8_t version = protocol_version;
+    PacketType type;
+    uint8_t flags = 0;
+    uint16_t from = 0; ///< Between nodes: their numbers in the job.
+    uint16_t to = 0;
+    uint64_t id; ///< Of the session, or between nodes of the job.
+};
+
+static_assert(sizeof(PacketHeader) == 16);
+
+using PacketBuffer = std::array<std::byte, largest_datagram>;
+
+} // namespace barempi::wire

@@ -1,0 +1,142 @@
+#include "server/core/loader.h"
+
+#include "libsys/kernel.h"
+#include "server/core/initial_stack.h"
+
+#include <utility>
+
+namespace barempi::core {
+namespace {
+
+namespace kernel = sys::kernel;
+using sys::Error;
+using sys::page_size;
+
+/// Code and constants are lent, not copied: all ranks of a program share them, in memory and in
+/// the caches, and a large program starts as quickly as a small one.
+Error load_segment(sys::SpaceId space, Bytes file, const Segment& segment) {
+    if (!allows(segment.access, sys::Access::read_write) &&
+        segment.file.size() == segment.memory.size() &&
+        segment.file.begin % page_size == segment.memory.begin % page_size) {
+        return kernel::lend(space, segment.pages(), segment.access,
+                            address_of(file.data()) + align_down(segment.file.begin, page_size));
+    }
+    if (Error error = kernel::map(space, segment.pages(), segment.access); error != Error::none) {
+        return error;
+    }
+    return kernel::space_write(space, segment.memory.begin,
+                               file.subspan(segment.file.begin, segment.file.size()));
+}
+
+bool load_image(sys::SpaceId space, const Image& image) {
+    return std::ranges::all_of(image.program.segments(), [&](const Segment& segment) {
+        return load_segment(space, image.file, segment) == Error::none;
+    });
+}
+
+/// Refusing at once saves zeroing all of the node's memory to find out.
+bool could_fit(const ProcessPlan& plan) {
+    uint64_t needed = plan.stack_size;
+    for (const Segment& segment : plan.image.program.segments()) {
+        needed += segment.memory.size() - segment.file.size();
+    }
+    return needed / page_size <= kernel::info().free_pages.load(std::memory_order_relaxed);
+}
+
+} // namespace
+
+Result<Image, Failure> Image::parse(Bytes file, Range allowed) {
+    auto program = parse_elf(file, allowed);
+    if (!program || address_of(file.data()) % page_size != 0) {
+        return Failure::bad_program;
+    }
+    if (program->machine != sys::arch::elf_machine) {
+        return Failure::wrong_machine;
+    }
+    return Image{file, *program};
+}
+
+Result<Process, Failure> Process::load(const ProcessPlan& plan) {
+    if (plan.stack_size > sys::layout::stack.size() / 2 || !could_fit(plan)) {
+        return Failure::no_memory;
+    }
+    auto space = kernel::space_create(plan.priority, sys::CoreId{plan.cores.first}, plan.cores.count);
+    if (!space) {
+        return space.error() == Error::no_memory ? Failure::no_memory : Failure::invalid;
+    }
+    Process process(*space);
+    process.core_ = sys::CoreId{plan.cores.main()};
+    process.entry_ = plan.liblinux.program.entry;
+    const bool loaded = load_image(*space, plan.image) && load_image(*space, plan.liblinux) &&
+                        std::ranges::all_of(plan.loans, [&](const Loan& loan) {
+                            return kernel::lend(*space, loan.range, loan.access,
+                                                loan.range.begin) == Error::none;
+                        });
+    if (Failure failure = loaded ? process.build_stack(plan) : Failure::no_memory;
+        failure != Failure::none) {
+        return failure;
+    }
+    return process;
+}
+
+Failure Process::build_stack(const ProcessPlan& plan) {
+    const ElfProgram& program = plan.image.program;
+    const std::array auxiliary{
+        AuxiliaryEntry{AT_PAGESZ, page_size},
+        AuxiliaryEntry{AT_PHDR, program.headers_address},
+        AuxiliaryEntry{AT_PHENT, sizeof(Elf64_Phdr)},
+        AuxiliaryEntry{AT_PHNUM, program.header_count},
+        AuxiliaryEntry{AT_ENTRY, program.entry},
+        AuxiliaryEntry{AT_SECURE, 0},
+        AuxiliaryEntry{sys::auxiliary::heap,
+                       align_up(program.segments().back().memory.end, sys::large_page_size)},
+        AuxiliaryEntry{sys::auxiliary::stack_size, plan.stack_size},
+    };
+    InitialStack stack{plan.strings, plan.argument_count, auxiliary, {}};
+    if (!stack.valid()) {
+        return Failure::invalid;
+    }
+    kernel::random(stack.random);
+
+    const uint64_t top = sys::layout::stack.end;
+    const Range pages{top - align_up(plan.stack_size + stack.size(), page_size), top};
+    const sys::Access access = sys::make_access(true, true, program.executable_stack);
+    if (kernel::map(space(), pages, access) != Error::none) {
+        return Failure::no_memory;
+    }
+    stack.build(top, [&](uint64_t at, Bytes bytes) { kernel::space_write(space(), at, bytes); });
+    stack_pointer_ = top - stack.size();
+    return Failure::none;
+}
+
+Process::Process(Process&& other) noexcept
+    : space_(std::exchange(other.space_, std::nullopt)), core_(other.core_), entry_(other.entry_),
+      stack_pointer_(other.stack_pointer_) {}
+
+Process::~Process() {
+    if (space_) {
+        kernel::space_destroy(*space_);
+    }
+}
+
+void Process::start() const {
+    if (kernel::thread_create(space(), core_, entry_, stack_pointer_) != Error::none) {
+        kill();
+    }
+}
+
+void Process::kill() const {
+    constexpr int sigkill = 9;
+    kernel::space_stop(space(), sys::Cause::signalled, sigkill);
+}
+
+sys::Ending Process::ending() const {
+    sys::Ending ending = kernel::space_inspect(space());
+    if (ending.cause == sys::Cause::bad_address &&
+        sys::layout::stack.covers({ending.address, ending.address})) {
+        ending.cause = sys::Cause::stack_overflow;
+    }
+    return ending;
+}
+
+} // namespace barempi::core

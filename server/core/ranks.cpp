@@ -1,0 +1,93 @@
+#include "server/core/ranks.h"
+
+#include "libsys/kernel.h"
+
+namespace barempi::core {
+namespace {
+
+Bytes bytes_in(Range range) {
+    return {pointer_to(range.begin), range.size()};
+}
+
+} // namespace
+
+Failure Ranks::load(unsigned slot, const LoadRequest& request) {
+    const bool all_shared =
+        arena_.find(request.image) && arena_.find(request.strings) &&
+        std::ranges::all_of(request.loans,
+                            [&](const Loan& loan) { return arena_.find(loan.range).has_value(); });
+    if (slot >= ranks_.size() || ranks_[slot] || !all_shared) {
+        return Failure::invalid;
+    }
+    auto image = Image::parse(bytes_in(request.image), sys::layout::program);
+    if (!image) {
+        return image.error();
+    }
+    auto process = Process::load({.image = *image,
+                                  .liblinux = liblinux_,
+                                  .priority = sys::Priority::rank,
+                                  .cores = request.cores,
+                                  .strings = bytes_in(request.strings),
+                                  .argument_count = request.argument_count,
+                                  .stack_size = request.stack_size,
+                                  .loans = request.loans});
+    if (!process) {
+        return process.error();
+    }
+    for (unsigned other = 0; other < ranks_.size(); other++) {
+        if (ranks_[other]) {
+            sys::kernel::space_alias(process->space(), other, ranks_[other]->process.space());
+            sys::kernel::space_alias(ranks_[other]->process.space(), slot, process->space());
+        }
+    }
+    ranks_[slot].emplace(Rank{std::move(*process), request.image, request.loans});
+    return Failure::none;
+}
+
+Failure Ranks::start(unsigned slot) {
+    if (!is_loaded(slot)) {
+        return Failure::invalid;
+    }
+    ranks_[slot]->process.start();
+    return Failure::none;
+}
+
+Failure Ranks::stop(unsigned slot) {
+    if (!is_loaded(slot)) {
+        return Failure::invalid;
+    }
+    ranks_[slot]->process.kill();
+    return Failure::none;
+}
+
+Failure Ranks::destroy(unsigned slot) {
+    if (!is_loaded(slot)) {
+        return Failure::invalid;
+    }
+    ranks_[slot].reset();
+    return Failure::none;
+}
+
+Reply Ranks::next_ending() {
+    for (unsigned slot = 0; slot < ranks_.size(); slot++) {
+        if (ranks_[slot] && !ranks_[slot]->reported) {
+            const sys::Ending ending = ranks_[slot]->process.ending();
+            if (ending.cause != sys::Cause::running) {
+                ranks_[slot]->reported = true;
+                return {.slot = slot, .ending = ending};
+            }
+        }
+    }
+    return {};
+}
+
+bool Ranks::borrow_from(Range allocation) const {
+    return std::ranges::any_of(ranks_, [&](const std::optional<Rank>& rank) {
+        return rank && (rank->image.overlaps(allocation) ||
+                        std::ranges::any_of(rank->loans, [&](const Loan& loan) {
+                            return loan.range.overlaps(allocation);
+                        }));
+    });
+}
+
+} // namespace barempi::core

@@ -1,0 +1,36 @@
+// The processes that the proxy has asked for, by slot.
+#pragma once
+
+#include "server/core/loader.h"
+#include "server/core/shared_memory.h"
+
+namespace barempi::core {
+
+class Ranks {
+  public:
+    Ranks(const SharedArena& arena, const Image& liblinux) : arena_(arena), liblinux_(liblinux) {}
+
+    Failure load(unsigned slot, const LoadRequest& request);
+    Failure start(unsigned slot);
+    Failure stop(unsigned slot);
+    Failure destroy(unsigned slot);
+    Reply next_ending();
+
+    bool borrow_from(Range allocation) const;
+
+  private:
+    struct Rank {
+        Process process;
+        Range image;
+        decltype(LoadRequest::loans) loans;
+        bool reported = false;
+    };
+
+    bool is_loaded(unsigned slot) const { return slot < ranks_.size() && ranks_[slot]; }
+
+    const SharedArena& arena_;
+    const Image& liblinux_;
+    std::array<std::optional<Rank>, channel::max_slots> ranks_{};
+};
+
+} // namespace barempi::core

@@ -1,0 +1,74 @@
+#include "server/core/shared_memory.h"
+
+#include "libsys/kernel.h"
+
+namespace barempi::core {
+namespace {
+
+namespace kernel = sys::kernel;
+using sys::Error;
+using sys::page_size;
+
+/// Asks the page tables, and does not take the allocator's word for it.
+uint64_t physical_if_contiguous(Range range) {
+    const uint64_t first = *kernel::translate(range.begin);
+    for (uint64_t offset = page_size; offset < range.size(); offset += page_size) {
+        if (*kernel::translate(range.begin + offset) != first + offset) {
+            return 0;
+        }
+    }
+    return first;
+}
+
+} // namespace
+
+SharedArena::SharedArena(sys::SpaceId proxy) : proxy_(proxy) {
+    (void)free_.add(sys::layout::shared);
+}
+
+Reply SharedArena::allocate(uint64_t size, sys::Placement placement) {
+    auto* record = std::ranges::find(allocations_, Range{});
+    if (size == 0 || record == allocations_.end() ||
+        size / page_size > kernel::info().free_pages.load(std::memory_order_relaxed)) {
+        return {Failure::no_memory};
+    }
+    auto range = free_.take(align_up(size, page_size),
+                            size >= sys::large_page_size ? sys::large_page_size : page_size);
+    if (!range) {
+        return {Failure::no_memory};
+    }
+    *record = *range;
+    const sys::Access access = sys::Access::read_write;
+    if (kernel::map(sys::SpaceId::self, *range, access, placement) != Error::none ||
+        kernel::lend(proxy_, *range, access, range->begin) != Error::none) {
+        release(*range);
+        return {Failure::no_memory};
+    }
+    return {.address = range->begin,
+            .physical = placement == sys::Placement::contiguous ? physical_if_contiguous(*range) : 0};
+}
+
+Reply SharedArena::map_device(Range physical) {
+    auto range = free_.take(physical.size(), page_size);
+    if (!range || kernel::map_device(proxy_, *range, physical.begin) != Error::none) {
+        return {Failure::invalid};
+    }
+    return {.address = range->begin};
+}
+
+std::optional<Range> SharedArena::find(Range range) const {
+    const auto* found = std::ranges::find_if(allocations_, [&](Range allocation) {
+        return allocation.covers(range) && range.begin < allocation.end && range.begin <= range.end;
+    });
+    return found == allocations_.end() ? std::nullopt : std::optional(*found);
+}
+
+void SharedArena::release(Range allocation) {
+    // Neither can fail: no large page reaches past an allocation, so none has to be split.
+    kernel::unmap(proxy_, allocation);
+    kernel::unmap(sys::SpaceId::self, allocation);
+    (void)free_.add(allocation);
+    *std::ranges::find(allocations_, allocation) = {};
+}
+
+} // namespace barempi::core

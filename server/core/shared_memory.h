@@ -1,0 +1,27 @@
+// The memory that the core server owns and lends: to the proxy always, and to ranks on its request.
+#pragma once
+
+#include "libcore/requests.h"
+
+namespace barempi::core {
+
+class SharedArena {
+  public:
+    explicit SharedArena(sys::SpaceId proxy);
+
+    Reply allocate(uint64_t size, sys::Placement placement);
+    Reply map_device(Range physical);
+    /// The pages of the allocation that covers `range`.
+    std::optional<Range> find(Range range) const;
+    /// No rank may still have a part of it.
+    void release(Range allocation);
+
+  private:
+    static constexpr size_t max_allocations = 512;
+
+    sys::SpaceId proxy_;
+    RangeSet<max_allocations + 1> free_;
+    std::array<Range, max_allocations> allocations_{};
+};
+
+} // namespace barempi::core

@@ -1,0 +1,230 @@
+#include "server/mpiproxy/classic_job.h"
+
+#include <ranges>
+
+namespace barempi::proxy {
+namespace {
+
+constexpr channel::ProcessId host{0};
+constexpr size_t most_kept_for_host = 64 * kib; // Beyond this the rank waits.
+constexpr size_t most_kept_for_rank = 16 * mib; // The host cannot be made to wait.
+
+/// The protocol has no flow control, and the client's socket holds some 90 full datagrams.
+constexpr int burst = 16;
+constexpr Nanoseconds burst_interval = 2 * millisecond;
+
+JobPlan classic_plan(const core::Resources& resources) {
+    return {.stack_size = 8 * mib,
+            .peer_ring_size = channel::peer_ring_size(resources.cores),
+            .boot_time = 0,
+            .classic = true};
+}
+
+wire::Program program_of(std::string_view command) {
+    wire::Program program;
+    for (auto word : std::views::split(command.substr(0, command.find('\0')), ' ')) {
+        if (!word.empty()) {
+            program.arguments.emplace_back(word.begin(), word.end());
+        }
+    }
+    program.path = program.arguments.empty() ? "" : program.arguments[0];
+    return program;
+}
+
+Image image_of(Node& node, const std::string& name) {
+    const Bytes frame = node.program_frame(name);
+    Image image = node.cache.find(hash_of_name(name));
+    if (!image) {
+        image = ImageBuilder(node.cache, ImageBuilder::content_size(frame)).add(frame);
+        if (!image) {
+            throw JobFailure(Reason::bad_program, "its LZ4 frame is cut short");
+        }
+        node.cache.add(hash_of_name(name), image);
+    }
+    return image;
+}
+
+} // namespace
+
+ClassicJob::ClassicJob(Node& node, UdpAddress client)
+    : node_(node), client_(client), crew_(node, classic_plan(node.core.resources())) {}
+
+bool ClassicJob::is_continued_by(UdpAddress from, const classic::Request& exec) const {
+    return from == client_ && as_text(exec.payload) == command_ && exec.header.datatype == world_size_;
+}
+
+bool ClassicJob::is_over() const {
+    return std::ranges::all_of(members_, [](const auto& entry) { return entry.second.terminated; });
+}
+
+void ClassicJob::take(const classic::Request& request) {
+    const classic::Header& header = request.header;
+    if (header.operation == classic::Operation::exec) {
+        exec(request);
+        return;
+    }
+    auto found = members_.find(header.core);
+    if (found == members_.end() || found->second.rank.number() != header.rank) {
+        classic::refuse(node_.network, client_, header);
+        return;
+    }
+    Member& member = found->second;
+    if (header.operation == classic::Operation::send) {
+        send(member, request);
+    } else if (header.operation == classic::Operation::terminate) {
+        terminate(member, header);
+    } else if (header.count > 0) {
+        member.recv = header; // The client awaits one at a time, so this may only be a repeat.
+    }
+}
+
+void ClassicJob::exec(const classic::Request& request) {
+    const classic::Header& header = request.header;
+    command_ = as_text(request.payload);
+    world_size_ = header.datatype;
+    auto found = members_.find(header.core);
+    const bool repeated = found != members_.end() && found->second.rank.number() == header.rank;
+    try {
+        if (!repeated) {
+            start(header, command_);
+        }
+        classic::answer(node_.network, client_, header, classic::success);
+    } catch (const std::exception& error) {
+        node_.settings.log("cannot start classic rank " + std::to_string(header.rank) + ": " +
+                           error.what() + "\n");
+        classic::refuse(node_.network, client_, header);
+    }
+}
+
+void ClassicJob::start(const classic::Header& header, std::string_view command) {
+    if (header.core >= node_.core.resources().cores || members_.contains(header.core)) {
+        throw JobFailure(Reason::other, "its core does not exist or is taken");
+    }
+    if (header.rank == 0 || header.rank >= world_size_ || crew_.find(header.rank)) {
+        throw JobFailure(Reason::other, "its number is outside the world or is taken");
+    }
+    const wire::Program program = program_of(command);
+    if (!node_.settings.programs.contains(program.path)) {
+        throw JobFailure(Reason::no_such_program, "its program is not in the image");
+    }
+    Rank& rank =
+        crew_.add({header.rank, world_size_, {header.core, 1}, program, image_of(node_, program.path)});
+    members_.emplace(header.core, Member{rank});
+    node_.core.start(rank.slot());
+}
+
+void ClassicJob::send(Member& member, const classic::Request& request) {
+    const uint64_t size = classic::element_size(request.header.datatype) * request.header.count;
+    if (request.header.count == 0 || member.failed) {
+        return;
+    }
+    try {
+        member.failed = size == 0 || size > request.payload.size() ||
+                        member.rank.undelivered() > most_kept_for_rank;
+        if (!member.failed) {
+            member.rank.deliver(host, request.payload.first(size));
+            crew_.attend_to(member.rank);
+        }
+    } catch (const std::bad_alloc&) {
+        member.failed = true;
+    }
+}
+
+/// The rank's memory stays until the job is over, as others may be reading its rings.
+void ClassicJob::terminate(Member& member, const classic::Header& header) {
+    const wire::RankEnded& report = member.rank.report();
+    const bool crashed = member.rank.has_ended() && !member.terminated &&
+                         (report.ending.cause != sys::Cause::exited || report.ending.code != 0);
+    member.failed |= crashed;
+    member.terminated = true;
+    member.recv.reset();
+    node_.core.stop(member.rank.slot());
+    classic::answer(node_.network, client_, header,
+                    member.failed ? classic::io_error : classic::success);
+}
+
+Nanoseconds ClassicJob::step(Nanoseconds now) {
+    bool more = false;
+    crew_.serve([&](Rank& rank) {
+        Member& member = members_.at(rank.loaded().core);
+        const bool done = serve(member);
+        more |= !done && member.to_host.size() < most_kept_for_host;
+        return done;
+    });
+
+    if (now >= next_burst_) {
+        int sent = 0;
+        for (auto& [core, member] : members_) {
+            while (sent < burst && answer_recv(member)) {
+                sent++;
+            }
+        }
+        next_burst_ = now + burst_interval * sent / burst;
+        more |= sent > 0;
+    } else if (std::ranges::any_of(members_, [](auto& entry) { return entry.second.recv.has_value(); })) {
+        return more ? now : next_burst_;
+    }
+    return more ? now : never;
+}
+
+bool ClassicJob::serve(Member& member) {
+    Rank& rank = member.rank;
+    try {
+        const bool messages_done = rank.drain_mpi([&](channel::ProcessId, Bytes payload) {
+            const bool has_room = member.to_host.size() < most_kept_for_host;
+            if (has_room) {
+                member.to_host.insert(member.to_host.end(), payload.begin(), payload.end());
+            }
+            return has_room;
+        });
+        const bool output_done = rank.drain_system([&](bool, Bytes text) {
+            node_.settings.log(as_text(text));
+            return true;
+        });
+        if (rank.input_wanted() > 0) {
+            rank.give_input({});
+        }
+        if (rank.has_ended() && messages_done && !std::exchange(member.drained, true) &&
+            !rank.report().abort_reason.empty()) {
+            node_.settings.log(rank.report().abort_reason + "\n");
+        }
+        return messages_done && output_done;
+    } catch (const std::exception& error) {
+        node_.settings.log(std::string(error.what()) + "\n");
+        node_.core.stop(rank.slot());
+        member.failed = true;
+        return true;
+    }
+}
+
+/// Returns whether it sent a datagram.
+bool ClassicJob::answer_recv(Member& member) {
+    if (!member.recv) {
+        return false;
+    }
+    classic::Header reply = *member.recv;
+    const size_t element = classic::element_size(reply.datatype);
+    if (element == 0 || member.failed || (member.drained && member.to_host.size() < element)) {
+        member.recv.reset();
+        classic::refuse(node_.network, client_, reply);
+        return true;
+    }
+    // The client looks for element j at *byte* j, which is right for one int and for any chars.
+    const size_t most = element == 1 ? classic::largest_payload : 1;
+    reply.result = classic::success;
+    reply.count = std::min({size_t{reply.count}, member.to_host.size() / element, most});
+    if (reply.count == 0) {
+        return false;
+    }
+    std::array<std::byte, sizeof reply + classic::largest_payload> datagram{};
+    const auto end = member.to_host.begin() + static_cast<ptrdiff_t>(reply.count * element);
+    std::copy(member.to_host.begin(), end, put(datagram, bytes_of(reply)).begin());
+    member.to_host.erase(member.to_host.begin(), end);
+    node_.network.send(client_, std::span(datagram).first(sizeof reply + reply.count * element));
+    if ((member.recv->count -= reply.count) == 0) {
+        member.recv.reset();
+    }
+    return true;
+}
+
+} // namespace barempi::proxy

@@ -1,0 +1,51 @@
+// A job whose rank 0 is a FreeNOS host program. Its ranks start one by one, and between each of
+// them and rank 0 run two streams of elements, with neither tags nor message bounds.
+#pragma once
+
+#include "server/mpiproxy/classic_protocol.h"
+#include "server/mpiproxy/crew.h"
+
+namespace barempi::proxy {
+
+class ClassicJob {
+  public:
+    /// Throws JobFailure. Nothing else here throws.
+    ClassicJob(Node& node, UdpAddress client);
+
+    UdpAddress client() const { return client_; }
+    channel::Doorbell& bell() const { return crew_.bell(); }
+
+    /// Whether an `exec` belongs to this job, and not to a new one that replaces it.
+    bool is_continued_by(UdpAddress from, const classic::Request& exec) const;
+    void take(const classic::Request& request);
+    /// Returns when to call again.
+    Nanoseconds step(Nanoseconds now);
+    bool is_over() const;
+
+  private:
+    struct Member {
+        Rank& rank;
+        std::deque<std::byte> to_host{};
+        std::optional<classic::Header> recv{}; ///< Its count is what the host still awaits.
+        bool drained = false;                  ///< It has ended, and `to_host` has its last word.
+        bool failed = false;                   ///< Data was lost, so no more can be trusted.
+        bool terminated = false;
+    };
+
+    void exec(const classic::Request& request);
+    void start(const classic::Header& header, std::string_view command);
+    void send(Member& member, const classic::Request& request);
+    void terminate(Member& member, const classic::Header& header);
+    bool serve(Member& member);
+    bool answer_recv(Member& member);
+
+    Node& node_;
+    UdpAddress client_;
+    Crew crew_;
+    std::map<uint16_t, Member> members_; // By core, as the client knows them.
+    std::string command_;
+    uint16_t world_size_ = 0;
+    Nanoseconds next_burst_ = 0;
+};
+
+} // namespace barempi::proxy

@@ -1,0 +1,52 @@
+// The ranks that one job has on this node, and which of them need looking at.
+#pragma once
+
+#include "server/mpiproxy/rank.h"
+
+#include <bitset>
+
+namespace barempi::proxy {
+
+class Crew {
+  public:
+    /// Throws JobFailure, as does `add`.
+    Crew(Node& node, const JobPlan& plan);
+    Crew(const Crew&) = delete;
+    Crew& operator=(const Crew&) = delete;
+    ~Crew();
+
+    Rank& add(const RankPlan& plan);
+    Rank* find(uint32_t number);
+    const std::deque<Rank>& ranks() const { return ranks_; }
+    channel::Doorbell& bell() const { return board_.as<channel::Board>().proxy; }
+
+    void attend_to(const Rank& rank) { wanting_.set(rank.slot()); }
+
+    /// Calls `serve(rank)` for each rank that has rung or ended. It returns whether it is done with
+    /// the rank; if not, the rank comes up again next time.
+    template <typename Serve> void serve(Serve serve) {
+        collect();
+        // Each rank in turn goes first, so that none is always last when output is scarce.
+        first_++;
+        for (size_t turn = 0; wanting_.any() && turn < ranks_.size(); turn++) {
+            Rank& rank = ranks_[(first_ + turn) % ranks_.size()];
+            if (wanting_[rank.slot()]) {
+                rank.flush();
+                wanting_[rank.slot()] = !serve(rank);
+            }
+        }
+    }
+
+  private:
+    void collect();
+
+    Node& node_;
+    JobPlan plan_;
+    core::SharedMemory board_;
+    std::deque<Rank> ranks_; // By slot.
+    std::map<uint32_t, Rank*> by_number_;
+    std::bitset<channel::max_slots> wanting_;
+    size_t first_ = 0;
+};
+
+} // namespace barempi::proxy

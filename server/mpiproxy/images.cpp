@@ -1,0 +1,102 @@
+#include "server/mpiproxy/images.h"
+
+#include "libcore/elf.h"
+#include "server/mpiproxy/failure.h"
+
+#include <lz4frame.h>
+
+namespace barempi::proxy {
+namespace {
+
+constexpr size_t most_entries = 64;
+
+auto make_context() {
+    LZ4F_dctx* context = nullptr;
+    if (LZ4F_isError(LZ4F_createDecompressionContext(&context, LZ4F_VERSION)) != 0) {
+        throw std::bad_alloc();
+    }
+    return std::unique_ptr<LZ4F_dctx, size_t (*)(LZ4F_dctx*)>(context, LZ4F_freeDecompressionContext);
+}
+
+} // namespace
+
+ImageCache::ImageCache(core::CoreClient& core)
+    : core_(core), capacity_(std::min(core.resources().total_memory / 4, 512 * mib)) {}
+
+Image ImageCache::find(const wire::ContentHash& hash) {
+    auto entry = std::ranges::find(entries_, hash, &Entry::hash);
+    if (entry == entries_.end()) {
+        return nullptr;
+    }
+    entries_.splice(entries_.begin(), entries_, entry);
+    return entry->image;
+}
+
+void ImageCache::add(const wire::ContentHash& hash, Image image) {
+    if (image->bytes().size() <= capacity_) {
+        entries_.push_front({hash, std::move(image)});
+    }
+    while (size() > capacity_ || entries_.size() > most_entries) {
+        entries_.pop_back();
+    }
+}
+
+bool ImageCache::give_way() {
+    return entries_.remove_if([](const Entry& entry) { return entry.image.use_count() == 1; }) > 0;
+}
+
+uint64_t ImageCache::size() const {
+    uint64_t total = 0;
+    for (const Entry& entry : entries_) {
+        total += align_up(entry.image->bytes().size(), sys::page_size);
+    }
+    return total;
+}
+
+core::SharedMemory ImageCache::allocate(size_t size, sys::Placement placement,
+                                        const std::string& purpose) {
+    do {
+        if (auto memory = core_.allocate(size, placement)) {
+            return std::move(*memory);
+        }
+    } while (give_way());
+    throw JobFailure(Reason::no_memory, purpose);
+}
+
+ImageBuilder::ImageBuilder(ImageCache& cache, uint64_t size) : context_(make_context()) {
+    if (size == 0 || size > core::largest_program) {
+        throw JobFailure(Reason::bad_program, "it is empty or larger than 256 MiB");
+    }
+    memory_ = std::make_shared<core::SharedMemory>(
+        cache.allocate(size, sys::Placement::anywhere, "the program"));
+}
+
+uint64_t ImageBuilder::content_size(Bytes frame) {
+    LZ4F_frameInfo_t info{};
+    size_t size = frame.size();
+    const size_t result = LZ4F_getFrameInfo(make_context().get(), &info, frame.data(), &size);
+    return LZ4F_isError(result) != 0 ? 0 : info.contentSize;
+}
+
+Image ImageBuilder::add(Bytes piece) {
+    LZ4F_decompressOptions_t options{};
+    options.stableDst = 1;
+    while (!piece.empty()) {
+        const MutableBytes room = memory_->bytes().subspan(done_);
+        size_t written = room.size();
+        size_t read = piece.size();
+        const size_t more =
+            LZ4F_decompress(context_.get(), room.data(), &written, piece.data(), &read, &options);
+        done_ += written;
+        if (more == 0 && done_ == memory_->bytes().size()) {
+            return memory_;
+        }
+        if (LZ4F_isError(more) != 0 || more == 0 || read + written == 0) {
+            throw JobFailure(Reason::bad_program, "its LZ4 frame is damaged");
+        }
+        piece = piece.subspan(read);
+    }
+    return nullptr;
+}
+
+} // namespace barempi::proxy

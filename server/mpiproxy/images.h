@@ -1,0 +1,59 @@
+// Programs as the node keeps them: decompressed once, in shared memory from which all ranks run.
+#pragma once
+
+#include "libcore/core_client.h"
+#include "libwire/key.h"
+
+#include <list>
+
+struct LZ4F_dctx_s;
+
+namespace barempi::proxy {
+
+using Image = std::shared_ptr<const core::SharedMemory>;
+
+/// The programs of earlier jobs. One that a job uses stays alive whatever happens here.
+class ImageCache {
+  public:
+    /// It holds at most a quarter of the node's memory, and at most 512 MiB.
+    explicit ImageCache(core::CoreClient& core);
+
+    Image find(const wire::ContentHash& hash);
+    void add(const wire::ContentHash& hash, Image image);
+    /// Frees the programs that no job uses. Returns whether there were any.
+    bool give_way();
+    uint64_t size() const;
+
+    /// Memory for a job, for which the cache gives way. Throws JobFailure.
+    core::SharedMemory allocate(size_t size, sys::Placement placement, const std::string& purpose);
+
+  private:
+    struct Entry {
+        wire::ContentHash hash;
+        Image image;
+    };
+
+    core::CoreClient& core_;
+    uint64_t capacity_;
+    std::list<Entry> entries_; // The most recently used first.
+};
+
+/// Decompresses an LZ4 frame piece by piece, so that a large program holds nothing else up.
+/// Throws JobFailure.
+class ImageBuilder {
+  public:
+    ImageBuilder(ImageCache& cache, uint64_t size);
+
+    /// The size that a frame's header announces.
+    static uint64_t content_size(Bytes frame);
+
+    /// Returns the image once the frame has ended.
+    Image add(Bytes piece);
+
+  private:
+    std::shared_ptr<core::SharedMemory> memory_;
+    std::unique_ptr<LZ4F_dctx_s, size_t (*)(LZ4F_dctx_s*)> context_;
+    size_t done_ = 0;
+};
+
+} // namespace barempi::proxy

@@ -1,0 +1,136 @@
+#include "server/mpiproxy/native/linux_client.h"
+
+#include "libchannel/native.h"
+#include "libsys/platform.h"
+#include "server/mpiproxy/failure.h"
+
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+#include <system_error>
+#include <unistd.h>
+
+namespace barempi::proxy {
+namespace {
+
+posix::Descriptor sized_file(size_t size) {
+    posix::Descriptor file = posix::memory_file("barempi");
+    posix::check(ftruncate(file.get(), static_cast<off_t>(size)), "cannot size shared memory");
+    return file;
+}
+
+/// A limit of Linux's, such as that on open files, is the job's failure and not the proxy's.
+template <typename Work> auto for_the_job(Work work) {
+    try {
+        return work();
+    } catch (const std::system_error& error) {
+        throw JobFailure(Reason::other, error.what());
+    }
+}
+
+} // namespace
+
+LinuxClient::LinuxClient(unsigned cores, bool pin)
+    : cores_(cores), pinned_cpus_(pin ? posix::usable_cpus() : std::vector<int>{}),
+      event_(posix::check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")) {}
+
+core::Resources LinuxClient::resources() {
+    struct sysinfo info {};
+    sysinfo(&info);
+    return {cores_, info.totalram * info.mem_unit, info.freeram * info.mem_unit};
+}
+
+std::optional<core::SharedMemory> LinuxClient::allocate(size_t size, sys::Placement /*placement*/) {
+    posix::Descriptor file = for_the_job([&] { return sized_file(size); });
+    void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+    if (memory == MAP_FAILED) {
+        return std::nullopt;
+    }
+    const MutableBytes bytes(static_cast<std::byte*>(memory), size);
+    files_[bytes.data()] = std::move(file);
+    return core::SharedMemory(*this, bytes, 0);
+}
+
+void LinuxClient::release(MutableBytes memory) {
+    files_.erase(memory.data());
+    munmap(memory.data(), memory.size());
+}
+
+core::Failure LinuxClient::load(const core::Launch& launch) {
+    if (!launch.image.empty()) {
+        return core::Failure::bad_program;
+    }
+    if (processes_.empty()) {
+        outboxes_ = for_the_job([] { return sized_file(channel::NativeSlave::outboxes_size); });
+    }
+    // prog --slave ADDRESS RANK COUNT args…
+    const channel::NativeSlave slave{.block = files_.at(launch.block.bytes().data()).get(),
+                                     .board = files_.at(launch.board.bytes().data()).get(),
+                                     .outboxes = outboxes_.get(),
+                                     .proxy_event = event_.get(),
+                                     .proxy_process = getpid(),
+                                     .rank = static_cast<unsigned>(std::stoul(launch.arguments[3])),
+                                     .count = static_cast<unsigned>(std::stoul(launch.arguments[4]))};
+    posix::Command command{.path = launch.host_path,
+                           .arguments = launch.arguments,
+                           .environment = launch.environment,
+                           .inherited = {slave.block, slave.board, slave.outboxes, slave.proxy_event},
+                           .directory = launch.directory,
+                           .stack_size = launch.stack_size};
+    command.arguments.erase(command.arguments.begin() + 1, command.arguments.begin() + 5);
+    command.environment.push_back(std::string(slave.variable) + "=" + slave.to_text());
+    for (unsigned core = 0; !pinned_cpus_.empty() && core < launch.cores.count; core++) {
+        command.cpus.push_back(pinned_cpus_[(launch.cores.first + core) % pinned_cpus_.size()]);
+    }
+    processes_.try_emplace(launch.slot, std::move(command), launch.block.as<channel::Block>(),
+                           launch.board.as<channel::Board>(), slave.rank == 0);
+    return core::Failure::none;
+}
+
+void LinuxClient::start(unsigned slot) {
+    for_the_job([&] { processes_.at(slot).start(); });
+}
+
+void LinuxClient::stop(unsigned slot) {
+    processes_.at(slot).stop();
+}
+
+void LinuxClient::destroy(unsigned slot) {
+    processes_.erase(slot);
+    std::erase_if(endings_, [&](const core::ProcessEnding& ended) { return ended.slot == slot; });
+}
+
+void LinuxClient::pump() {
+    for (auto& [slot, process] : processes_) {
+        process.pump();
+        if (auto ending = process.take_ending()) {
+            endings_.push_back({slot, *ending});
+        }
+    }
+}
+
+std::optional<core::ProcessEnding> LinuxClient::next_ending() {
+    if (endings_.empty()) {
+        return std::nullopt;
+    }
+    const core::ProcessEnding first = endings_.front();
+    endings_.erase(endings_.begin());
+    return first;
+}
+
+void LinuxClient::wake(const channel::Doorbell& bell) {
+    sys::wake(bell.word());
+}
+
+void LinuxClient::wait(int other, Nanoseconds deadline) {
+    std::vector<pollfd> descriptors{{other, POLLIN, 0}, {event_.get(), POLLIN, 0}};
+    for (const auto& [slot, process] : processes_) {
+        process.list_awaited(descriptors);
+    }
+    posix::wait_for(descriptors, deadline);
+    if (eventfd_t count = 0; descriptors[1].revents != 0) {
+        eventfd_read(event_.get(), &count);
+    }
+}
+
+} // namespace barempi::proxy

@@ -1,0 +1,42 @@
+// The CoreClient on Linux: shared memory is memfd, and a process is fork and exec.
+#pragma once
+
+#include "libcore/core_client.h"
+#include "server/mpiproxy/native/process.h"
+
+#include <map>
+
+namespace barempi::proxy {
+
+class LinuxClient final : public core::CoreClient {
+  public:
+    /// With `pin`, each rank stays on the processors of its cores.
+    LinuxClient(unsigned cores, bool pin);
+
+    core::Resources resources() override;
+    std::optional<core::SharedMemory> allocate(size_t size, sys::Placement placement) override;
+    core::Failure load(const core::Launch& launch) override;
+    void start(unsigned slot) override;
+    void stop(unsigned slot) override;
+    void destroy(unsigned slot) override;
+    std::optional<core::ProcessEnding> next_ending() override;
+    void wake(const channel::Doorbell& bell) override;
+
+    void pump();
+    /// Sleeps until a process needs `pump`, a rank rings, `other` is readable or the deadline passes.
+    void wait(int other, Nanoseconds deadline);
+    bool has_endings() const { return !endings_.empty(); }
+
+  private:
+    void release(MutableBytes memory) override;
+
+    unsigned cores_;
+    std::vector<int> pinned_cpus_;
+    posix::Descriptor event_;
+    posix::Descriptor outboxes_;
+    std::map<const std::byte*, posix::Descriptor> files_;
+    std::map<unsigned, NativeProcess> processes_;
+    std::vector<core::ProcessEnding> endings_;
+};
+
+} // namespace barempi::proxy

@@ -1,0 +1,119 @@
+#include "server/mpiproxy/native/process.h"
+
+#include <unistd.h>
+
+namespace barempi::proxy {
+
+using Request = channel::SystemRequest;
+
+NativeProcess::NativeProcess(posix::Command command, channel::Block& block, channel::Board& board,
+                             bool has_input)
+    : command_(std::move(command)), proxy_bell_(board.proxy), slot_(block.facts.slot),
+      proxy_(channel::system_endpoint(block.from_rank, block.from_proxy)), has_input_(has_input) {}
+
+void NativeProcess::start() {
+    std::array<posix::Pipe, 3> pipes{has_input_ ? posix::make_pipe() : posix::Pipe{},
+                                     posix::make_pipe(), posix::make_pipe()};
+    command_.streams = {pipes[0].read.get(), pipes[1].write.get(), pipes[2].write.get()};
+    child_.emplace(command_);
+    input_ = std::move(pipes[0].write);
+    outputs_ = {std::move(pipes[1].read), std::move(pipes[2].read)};
+    for (const posix::Descriptor* end : {&input_, &outputs_[0], &outputs_[1]}) {
+        if (*end) {
+            posix::set_nonblocking(*end);
+        }
+    }
+}
+
+void NativeProcess::stop() {
+    if (child_) {
+        child_->kill();
+    }
+}
+
+void NativeProcess::pump() {
+    if (!child_ || reported_) {
+        return;
+    }
+    // The status first: all that it wrote before it ended is then in the pipes.
+    if (!status_) {
+        status_ = child_->exit_status();
+    }
+    ring_is_full_ = !pump_output(0) || !pump_output(1);
+    pump_input();
+}
+
+/// Returns false if the ring is full.
+bool NativeProcess::pump_output(unsigned index) {
+    constexpr size_t record_size = sizeof(Request) + channel::largest_system_payload;
+    while (outputs_[index]) {
+        std::byte* record = proxy_.out.reserve(record_size);
+        if (!record) {
+            return false;
+        }
+        const MutableBytes room =
+            put({record, record_size}, bytes_of(Request{Request::Kind::write, 0, index + 1}));
+        const ssize_t size = read(outputs_[index].get(), room.data(), room.size());
+        if (size == 0) {
+            outputs_[index].close();
+        }
+        if (size <= 0) {
+            break;
+        }
+        proxy_.out.commit(sizeof(Request) + size);
+        ring_proxy();
+    }
+    return true;
+}
+
+/// A pipe does not show when its reader wants more, so this reads ahead until it is full.
+void NativeProcess::pump_input() {
+    if (const Bytes record = proxy_.in.peek(); !record.empty()) {
+        const Bytes data = record.subspan(sizeof(channel::SystemReply));
+        const ssize_t size =
+            write(input_.get(), data.data() + input_written_, data.size() - input_written_);
+        input_written_ += std::max<ssize_t>(size, 0);
+        if (data.empty() || (size < 0 && errno != EAGAIN)) {
+            input_.close();
+        } else if (input_written_ < data.size()) {
+            return;
+        }
+        (void)proxy_.in.pop(record);
+        input_written_ = 0;
+        input_asked_ = false;
+    }
+    const Request request{Request::Kind::read, 0, channel::largest_system_payload};
+    if (input_ && !input_asked_ && proxy_.out.push(bytes_of(request))) {
+        input_asked_ = true;
+        ring_proxy();
+    }
+}
+
+void NativeProcess::ring_proxy() {
+    (void)proxy_bell_.ring(slot_); // The proxy is this very thread, and so awake.
+}
+
+void NativeProcess::list_awaited(std::vector<pollfd>& descriptors) const {
+    if (!child_ || reported_) {
+        return;
+    }
+    if (!status_) {
+        descriptors.push_back({child_->descriptor(), POLLIN, 0});
+    }
+    for (const posix::Descriptor& output : outputs_) {
+        descriptors.push_back({ring_is_full_ ? -1 : output.get(), POLLIN, 0});
+    }
+    if (channel::Consumer replies = proxy_.in; !replies.peek().empty()) {
+        descriptors.push_back({input_.get(), POLLOUT, 0});
+    }
+}
+
+std::optional<sys::Ending> NativeProcess::take_ending() {
+    if (!status_ || ring_is_full_ || std::exchange(reported_, true)) {
+        return std::nullopt;
+    }
+    return sys::Ending{.cause = status_->signalled ? sys::Cause::signalled : sys::Cause::exited,
+                       .code = status_->code};
+}
+
+} // namespace barempi::proxy

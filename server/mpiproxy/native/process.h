@@ -1,0 +1,45 @@
+// A rank as a Linux process. Its standard streams are pipes, and this does for them what liblinux
+// does on a node, so the rest of the proxy cannot tell the difference.
+#pragma once
+
+#include "libchannel/block.h"
+#include "libposix/child.h"
+
+namespace barempi::proxy {
+
+class NativeProcess {
+  public:
+    NativeProcess(posix::Command command, channel::Block& block, channel::Board& board, bool has_input);
+
+    void start();
+    void stop();
+
+    /// Moves what it can between the pipes and the system pair.
+    void pump();
+    /// Adds the descriptors on which `pump` or `take_ending` is waiting.
+    void list_awaited(std::vector<pollfd>& descriptors) const;
+    /// Reports the end once, after all of the output is in the ring.
+    std::optional<sys::Ending> take_ending();
+
+  private:
+    bool pump_output(unsigned index);
+    void pump_input();
+    void ring_proxy();
+
+    posix::Command command_;
+    channel::Doorbell& proxy_bell_;
+    unsigned slot_;
+    channel::Endpoint proxy_;
+    bool has_input_;
+    std::optional<posix::Child> child_;
+    std::optional<posix::ExitStatus> status_;
+    bool reported_ = false;
+
+    std::array<posix::Descriptor, 2> outputs_;
+    bool ring_is_full_ = false;
+    posix::Descriptor input_;
+    bool input_asked_ = false;
+    size_t input_written_ = 0;
+};
+
+} // namespace barempi::proxy

@@ -1,0 +1,39 @@
+// What all of the proxy's parts share: the node's settings and its ways to the outside.
+#pragma once
+
+#include "libbase/udp_address.h"
+#include "server/mpiproxy/images.h"
+
+#include <functional>
+#include <map>
+
+namespace barempi::proxy {
+
+struct Settings {
+    wire::Key key;
+    std::string name;
+    std::string board;
+    bool classic = false;
+    /// How long a waiting rank polls before it sleeps: a few times what it costs to wake it.
+    Nanoseconds spin = 200 * microsecond;
+    /// LZ4 frames, by name.
+    std::map<std::string, Bytes, std::less<>> programs;
+    std::function<void(std::string_view)> log = [](std::string_view) {};
+};
+
+struct Node {
+    Settings settings;
+    core::CoreClient& core;
+    DatagramSender& network;
+    ImageCache cache{core};
+
+    /// The frame of a program in the image. Throws JobFailure.
+    Bytes program_frame(std::string_view name) const;
+};
+
+/// The cache's name for a program in the image, which cannot change while the node is up.
+inline wire::ContentHash hash_of_name(std::string_view name) {
+    return wire::hash_content(text_bytes(name));
+}
+
+} // namespace barempi::proxy

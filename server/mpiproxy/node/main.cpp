@@ -1,0 +1,185 @@
+// The proxy on a node: its settings come from the boot archive, and its datagrams from our own
+// driver and network stack.
+#include "libcore/archive.h"
+#include "libcore/node_client.h"
+#include "libnet/stack.h"
+#include "libnic/nic.h"
+#include "libsys/kernel.h"
+#include "server/mpiproxy/proxy.h"
+
+#include <malloc.h>
+
+namespace barempi::proxy {
+namespace {
+
+namespace kernel = sys::kernel;
+
+void log(std::string_view text) {
+    kernel::log("mpiproxy: ");
+    kernel::log(text);
+}
+
+class Devices final : public nic::DeviceAccess {
+  public:
+    explicit Devices(core::NodeClient& core) : core_(core) {}
+
+    volatile std::byte* map_registers(Range physical) override {
+        if (volatile std::byte* registers = core_.map_device(physical)) {
+            return registers;
+        }
+        throw std::runtime_error("cannot map the network card's registers");
+    }
+
+    nic::DmaMemory allocate_dma(size_t size) override {
+        auto memory = core_.allocate(size, sys::Placement::contiguous);
+        if (!memory) {
+            throw std::runtime_error("too little memory to boot");
+        }
+        const core::SharedMemory& kept = buffers_.emplace_back(std::move(*memory));
+        return {kept.bytes(), kept.physical()};
+    }
+
+  private:
+    core::NodeClient& core_;
+    std::vector<core::SharedMemory> buffers_;
+};
+
+class Network final : public DatagramSender, net::FrameSink {
+  public:
+    explicit Network(nic::Nic& card)
+        : card_(card),
+          stack_(*this, card.mac(), wire::default_port, std::nullopt, wire::random_value<uint32_t>()) {}
+
+    net::Stack& stack() { return stack_; }
+    void send(UdpAddress to, Bytes payload) override { stack_.send(to, payload, kernel::now()); }
+
+  private:
+    /// A full card drains in a moment, and waiting for that is cheaper than recovering from a loss.
+    MutableBytes begin_frame() override {
+        MutableBytes frame = card_.begin_frame();
+        if (frame.empty() && !stuck_) {
+            card_.flush();
+            for (int tries = 0; frame.empty() && tries < 20; tries++) {
+                kernel::wait_any({}, kernel::now() + 100 * microsecond);
+                frame = card_.begin_frame();
+            }
+        }
+        stuck_ = frame.empty();
+        return frame;
+    }
+
+    void send_frame(size_t size) override { card_.send_frame(size); }
+
+    nic::Nic& card_;
+    net::Stack stack_;
+    bool stuck_ = false;
+};
+
+Settings read_settings() {
+    namespace file = core::archive_file;
+    const auto archive =
+        *core::Archive::open({pointer_to(sys::layout::archive.begin), sys::layout::archive.size()});
+    const auto key = wire::Key::from_text(as_text(archive.find(file::key).value_or(Bytes{})));
+    if (!key) {
+        throw std::runtime_error("the boot archive has no key");
+    }
+    Settings settings{.key = *key,
+                      .name = std::string(as_text(archive.find(file::name).value_or(Bytes{}))),
+                      .board = BAREMPI_BOARD,
+                      .classic = archive.find(file::classic).has_value(),
+                      .programs = {},
+                      .log = log};
+    if (archive.find(file::crowded)) {
+        settings.spin = 10 * microsecond; // A spinning core may be what keeps its partner waiting.
+    }
+    for (size_t index = 0; index < archive.size(); index++) {
+        if (const auto [name, content] = archive[index]; name.starts_with(file::program_prefix)) {
+            settings.programs.emplace(name.substr(file::program_prefix.size()), content);
+        }
+    }
+    return settings;
+}
+
+class Server {
+  public:
+    [[noreturn]] void run() {
+        for (;;) {
+            // Acquire: pairs with the kernel's `announce`.
+            const uint32_t interrupts_seen = interrupts_.load(std::memory_order_acquire);
+            receive();
+            const Nanoseconds now = kernel::now();
+            const Nanoseconds deadline = std::min(proxy_.step(now), network_.stack().poll(now));
+            card_->flush();
+            report_address();
+            if (std::exchange(busy_, !proxy_.is_idle()) && !busy_) {
+                malloc_trim(0);
+            }
+            if (deadline > now && card_->prepare_to_sleep()) {
+                sleep(interrupts_seen, deadline);
+            }
+        }
+    }
+
+  private:
+    /// A batch at a time: acknowledgements go out while the next one is arriving.
+    void receive() {
+        constexpr int batch = 32;
+        const Nanoseconds now = kernel::now();
+        for (int count = 0; count < batch; count++) {
+            const Bytes frame = card_->receive();
+            if (frame.empty()) {
+                break;
+            }
+            if (auto datagram = network_.stack().receive(frame, now)) {
+                proxy_.receive(datagram->from, datagram->payload, now);
+            }
+        }
+    }
+
+    void report_address() {
+        const uint32_t address = network_.stack().settings().address;
+        if (std::exchange(address_, address) != address) {
+            log(address == 0 ? "the DHCP lease is lost\n" : name_ + " is at " + ip_text(address) + "\n");
+        }
+    }
+
+    void sleep(uint32_t interrupts_seen, Nanoseconds deadline) {
+        using channel::Doorbell;
+        const sys::WaitWord interrupt{&interrupts_, interrupts_seen};
+        Doorbell* ranks = proxy_.bell();
+        if (!ranks) {
+            kernel::wait(interrupt, deadline);
+            return;
+        }
+        Doorbell& endings = core_.ending_bell();
+        const std::array<sys::WaitWord, 3> words{
+            interrupt, {&ranks->word(), Doorbell::asleep}, {&endings.word(), Doorbell::asleep}};
+        ranks->sleep_unless_pending(
+            [&] { endings.sleep_unless_pending([&] { kernel::wait_any(words, deadline); }); });
+    }
+
+    core::NodeClient core_;
+    Devices devices_{core_};
+    std::unique_ptr<nic::Nic> card_ = nic::open_nic(devices_);
+    Network network_{*card_};
+    Settings settings_ = read_settings();
+    std::string name_ = settings_.name;
+    Proxy proxy_{std::move(settings_), core_, network_};
+    const std::atomic<uint32_t>& interrupts_ = kernel::info().interrupts[nic::Nic::interrupt_line];
+    uint32_t address_ = 0;
+    bool busy_ = false;
+};
+
+} // namespace
+} // namespace barempi::proxy
+
+int main() {
+    // During a job the heap keeps what links free and take again. It is trimmed when the node is idle.
+    mallopt(M_TRIM_THRESHOLD, 8 * barempi::mib);
+    try {
+        barempi::proxy::Server().run();
+    } catch (const std::exception& error) {
+        barempi::proxy::log(std::string(error.what()) + "\n");
+        return 1;
+    }
+}

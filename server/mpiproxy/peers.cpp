@@ -1,0 +1,99 @@
+#include "server/mpiproxy/peers.h"
+
+#include "server/mpiproxy/failure.h"
+
+namespace barempi::proxy {
+namespace {
+
+constexpr size_t largest_backlog = mib;
+constexpr Nanoseconds stall_before_relay = second;
+
+} // namespace
+
+Peers::Peers(const wire::Exec& exec, UdpAddress host, DatagramSender& network)
+    : job_(exec.job()), self_(exec.node), timeout_(exec.link_timeout), host_(host),
+      addresses_(exec.nodes), network_(network) {
+    // mpirun's loopback is, from here, the address that mpirun's packets come from.
+    for (UdpAddress& address : addresses_) {
+        if (address.is_loopback() && !host.is_loopback()) {
+            address.ip = host.ip;
+        }
+    }
+}
+
+Peers::Peer& Peers::peer(uint16_t node, Nanoseconds now) {
+    auto found = peers_.find(node);
+    return found != peers_.end() ? found->second
+                                 : peers_.emplace(node, Peer{{now, false}}).first->second;
+}
+
+bool Peers::send(uint16_t node, Addresses addresses, Bytes payload, Nanoseconds now) {
+    wire::Link& link = peer(node, now).link;
+    if (link.backlog() >= largest_backlog) {
+        return false;
+    }
+    link.send(bytes_of(addresses), payload);
+    return true;
+}
+
+void Peers::receive(Bytes datagram, Nanoseconds now, const Deliver& deliver) {
+    const auto packet = wire::open_peer_packet(datagram, job_);
+    if (!packet || packet->header.to != self_ || packet->header.from == self_ ||
+        packet->header.from >= addresses_.size()) {
+        return;
+    }
+    Peer& from = peer(packet->header.from, now);
+    if (!from.link.receive(packet->link_packet, now)) {
+        return;
+    }
+    // A node that only acknowledges never stalls. It learns here that its packets are not arriving.
+    const bool relayed = (packet->header.flags & wire::peer_flag::relayed) != 0;
+    const bool heard_us = (packet->header.flags & wire::peer_flag::heard_direct) != 0;
+    from.relaying = !heard_us && (from.relaying || relayed);
+    from.heard_direct = !relayed;
+
+    while (auto message = from.link.next_message()) {
+        if (const auto addresses = take<Addresses>(*message)) {
+            deliver(*addresses, *message);
+        }
+    }
+}
+
+Nanoseconds Peers::transmit(Nanoseconds now) {
+    Nanoseconds deadline = never;
+    for (auto& [node, peer] : peers_) {
+        if (peer.link.broken() || (timeout_ != 0 && peer.link.stall(now) > timeout_)) {
+            throw JobFailure(Reason::unreachable_peer, std::to_string(node));
+        }
+        transmit(node, peer, now);
+        deadline = std::min(deadline, peer.link.deadline());
+    }
+    return deadline;
+}
+
+void Peers::transmit(uint16_t node, Peer& peer, Nanoseconds now) {
+    if (peer.link.stall(now) >= stall_before_relay) {
+        peer.relaying = true;
+        peer.heard_direct = peer.heard_direct && peer.link.silence(now) < stall_before_relay;
+    }
+    wire::PacketBuffer buffer;
+    const MutableBytes packet = std::span(buffer).subspan(sizeof(wire::PacketHeader));
+    while (const size_t size = peer.link.transmit(packet, now)) {
+        auto send = [&](UdpAddress to, uint8_t flags) {
+            flags |= peer.heard_direct ? wire::peer_flag::heard_direct : 0;
+            const wire::PacketHeader header{
+                .type = wire::PacketType::peer, .flags = flags, .from = self_, .to = node, .id = job_.id};
+            network_.send(to, wire::seal_peer_packet(buffer, size, header, job_.token));
+        };
+        // Of two copies the link takes the first, so the straight one goes ahead.
+        if (!peer.relaying || now >= peer.next_direct_try) {
+            send(addresses_[node], 0);
+            peer.next_direct_try = now + stall_before_relay;
+        }
+        if (peer.relaying) {
+            send(host_, wire::peer_flag::relayed);
+        }
+    }
+}
+
+} // namespace barempi::proxy

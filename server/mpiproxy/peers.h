@@ -1,0 +1,52 @@
+// This node's links to the other nodes of its job. Each is made when it is first used.
+//
+// Packets go straight to the other node. If a link stalls they go by way of mpirun, which every
+// node can reach, and now and then one tries the straight way again.
+#pragma once
+
+#include "libwire/link.h"
+#include "libwire/messages.h"
+
+#include <functional>
+
+namespace barempi::proxy {
+
+class Peers {
+  public:
+    /// An MPI record on a link: this, then what the sending rank wrote.
+    struct Addresses {
+        channel::ProcessId from;
+        channel::ProcessId to;
+    };
+
+    using Deliver = std::function<void(Addresses, Bytes)>;
+
+    Peers(const wire::Exec& exec, UdpAddress host, DatagramSender& network);
+
+    /// Returns false if the link has too much to send already.
+    bool send(uint16_t node, Addresses addresses, Bytes payload, Nanoseconds now);
+    void receive(Bytes datagram, Nanoseconds now, const Deliver& deliver);
+    /// Sends all that is due, and returns when to call again. Throws JobFailure for a dead link.
+    Nanoseconds transmit(Nanoseconds now);
+
+  private:
+    struct Peer {
+        wire::Link link;
+        bool relaying = false;
+        bool heard_direct = false;
+        Nanoseconds next_direct_try = 0;
+    };
+
+    Peer& peer(uint16_t node, Nanoseconds now);
+    void transmit(uint16_t node, Peer& peer, Nanoseconds now);
+
+    wire::JobIdentity job_;
+    uint16_t self_;
+    Nanoseconds timeout_;
+    UdpAddress host_;
+    std::vector<UdpAddress> addresses_;
+    DatagramSender& network_;
+    std::map<uint16_t, Peer> peers_;
+};
+
+} // namespace barempi::proxy

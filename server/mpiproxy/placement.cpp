@@ -1,0 +1,70 @@
+#include "server/mpiproxy/placement.h"
+
+#include "server/mpiproxy/failure.h"
+
+namespace barempi::proxy {
+namespace {
+
+void require(bool condition, const char* complaint) {
+    if (!condition) {
+        throw JobFailure(Reason::other, complaint);
+    }
+}
+
+void check_program(const wire::Program& program) {
+    size_t size = 0;
+    for (const auto* list : {&program.arguments, &program.environment}) {
+        for (const std::string& word : *list) {
+            require(word.find('\0') == std::string::npos, "an argument holds a NUL");
+            size += word.size() + 1;
+        }
+    }
+    require(size <= wire::max_argument_bytes, "arguments and environment exceed 256 KiB");
+}
+
+} // namespace
+
+Placement::Placement(const wire::Exec& exec, uint32_t core_count) {
+    require(exec.nodes.size() <= wire::max_nodes, "a job has at most 256 nodes");
+    require(exec.node < exec.nodes.size() && exec.owner.job_id != 0, "the request is malformed");
+    std::ranges::for_each(exec.programs, check_program);
+    uint32_t end = 0;
+    for (const wire::RankRun& run : exec.ranks) {
+        require(run.node < exec.nodes.size() && run.program < exec.programs.size(),
+                "the request is malformed");
+        require(run.count + (run.node == exec.node ? local_.size() : 0) <= channel::max_slots,
+                "a node runs at most 128 ranks");
+        require(run.node != exec.node || !exec.programs[run.program].arguments.empty(),
+                "a program has no name");
+        for (uint32_t index = 0; run.node == exec.node && index < run.count; index++) {
+            local_.push_back({end + index, run.program, {}});
+        }
+        end += run.count;
+        runs_.push_back({end, run.node});
+    }
+    require(!local_.empty(), "the job has no rank for this node");
+    assign_cores(exec.cores_per_rank, core_count);
+}
+
+/// The cores are cut into shares from the top. Core 0 has the servers and the interrupts, so a
+/// share that is core 0 alone is the last to be dealt out.
+void Placement::assign_cores(uint32_t cores_per_rank, uint32_t core_count) {
+    const auto ranks = static_cast<uint32_t>(local_.size());
+    const uint32_t size = cores_per_rank != 0 ? cores_per_rank : std::max(core_count / ranks, 1U);
+    if (size > core_count) {
+        throw JobFailure(Reason::other, "it has " + std::to_string(core_count) +
+                                            " cores, fewer than --cores-per-rank");
+    }
+    const uint32_t shares = std::min(core_count / size, ranks);
+    const uint32_t lowest = core_count - shares * size;
+    const uint32_t skipped = lowest == 0 && size == 1 ? 1 : 0;
+    for (uint32_t index = 0; index < ranks; index++) {
+        local_[index].cores = {lowest + (index + skipped) % shares * size, size};
+    }
+}
+
+uint16_t Placement::node_of(uint32_t rank) const {
+    return std::ranges::upper_bound(runs_, rank, {}, &Run::end)->node;
+}
+
+} // namespace barempi::proxy

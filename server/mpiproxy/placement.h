@@ -1,0 +1,36 @@
+// Where a job's ranks are: on which node, and on which cores of this one.
+#pragma once
+
+#include "libwire/messages.h"
+
+namespace barempi::proxy {
+
+class Placement {
+  public:
+    struct LocalRank {
+        uint32_t rank;
+        uint16_t program;
+        channel::Cores cores;
+    };
+
+    /// Checks the request against the limits and against itself. Throws JobFailure.
+    Placement(const wire::Exec& exec, uint32_t core_count);
+
+    uint32_t world_size() const { return runs_.back().end; }
+    /// `rank` is below the world's size.
+    uint16_t node_of(uint32_t rank) const;
+    const std::vector<LocalRank>& local() const { return local_; }
+
+  private:
+    struct Run {
+        uint32_t end;
+        uint16_t node;
+    };
+
+    void assign_cores(uint32_t cores_per_rank, uint32_t core_count);
+
+    std::vector<Run> runs_;
+    std::vector<LocalRank> local_;
+};
+
+} // namespace barempi::proxy

@@ -1,0 +1,214 @@
+#include "server/mpiproxy/proxy.h"
+
+#include "sys_arch.h"
+
+namespace barempi::proxy {
+namespace {
+
+constexpr size_t most_clients = 16;
+constexpr Nanoseconds idle_client_timeout = 60 * second;
+constexpr Nanoseconds leaving_client_timeout = 5 * second;
+
+} // namespace
+
+Bytes Node::program_frame(std::string_view name) const {
+    auto found = settings.programs.find(name);
+    if (found == settings.programs.end()) {
+        throw JobFailure(Reason::no_such_program, std::string(name));
+    }
+    return found->second;
+}
+
+Proxy::Proxy(Settings settings, core::CoreClient& core, DatagramSender& network)
+    : node_{std::move(settings), core, network}, gate_(node_.settings.key) {}
+
+/// Whatever goes wrong in a client's job ends that job, and only that.
+template <typename Work> void Proxy::work_for(wire::Session& session, Work work) {
+    wire::Failed failed;
+    try {
+        work();
+        return;
+    } catch (const JobFailure& failure) {
+        failed = failure.message();
+    } catch (const std::bad_alloc&) {
+        failed = {Reason::no_memory, "the proxy"};
+    }
+    if (job_ && &job_->session() == &session) {
+        job_.reset();
+    }
+    tell(session, failed);
+}
+
+void Proxy::receive(UdpAddress from, Bytes datagram, Nanoseconds now) {
+    if (load<uint8_t>(datagram) == wire::PacketHeader::our_magic) {
+        receive_keyed(from, datagram, now);
+    } else if (node_.settings.classic) {
+        receive_classic(from, datagram);
+    }
+}
+
+void Proxy::receive_keyed(UdpAddress from, Bytes datagram, Nanoseconds now) {
+    using wire::PacketType;
+    const auto header = load<wire::PacketHeader>(datagram);
+    if (!header || header->type == PacketType::other_version) {
+        return;
+    }
+    if (header->version != wire::protocol_version) {
+        node_.network.send(
+            from, bytes_of(wire::PacketHeader{.type = PacketType::other_version, .id = header->id}));
+        return;
+    }
+    if (header->type == PacketType::peer) {
+        if (job_) {
+            work_for(job_->session(), [&] { job_->receive_from_peer(datagram, now); });
+        }
+        return;
+    }
+
+    auto client = std::ranges::find(clients_, header->id,
+                                    [](const Client& each) { return each.session.id(); });
+    const bool known = client != clients_.end();
+    if (header->type == PacketType::hello) {
+        if (auto session = gate_.answer(datagram, known ? &client->session : nullptr, from,
+                                        node_.network, now)) {
+            admit(std::move(*session));
+        }
+    } else if (header->type == PacketType::sealed && !known) {
+        gate_.disown(header->id, from, node_.network);
+    } else if (header->type == PacketType::sealed && client->session.receive(datagram, now)) {
+        while (auto bytes = client->session.link().next_message()) {
+            work_for(client->session, [&] {
+                auto message = wire::decode<wire::ToNode>(*bytes);
+                if (!message) {
+                    throw JobFailure(Reason::other, "the request is malformed");
+                }
+                take(*client, std::move(*message), now);
+            });
+        }
+    }
+}
+
+void Proxy::admit(wire::Session session) {
+    if (clients_.size() == most_clients) {
+        clients_.erase(holds_job(clients_.front()) ? std::next(clients_.begin()) : clients_.begin());
+    }
+    const wire::Welcome greeting = welcome();
+    clients_.push_back({std::move(session)});
+    tell(clients_.back().session, greeting);
+}
+
+wire::Welcome Proxy::welcome() {
+    const core::Resources resources = node_.core.resources();
+    wire::Welcome message{.name = node_.settings.name,
+                          .board = node_.settings.board,
+                          .release = BAREMPI_VERSION,
+                          .elf_machine = sys::arch::elf_machine,
+                          .cores = resources.cores,
+                          .total_memory = resources.total_memory,
+                          .free_memory = resources.free_memory,
+                          .cache_memory = node_.cache.size(),
+                          .programs = {},
+                          .owner = job_ ? job_->owner() : wire::Owner{}};
+    for (const auto& [name, frame] : node_.settings.programs) {
+        message.programs.push_back(name);
+    }
+    if (classic_) {
+        message.owner.description = "a classic client at " + to_string(classic_->client());
+    }
+    return message;
+}
+
+void Proxy::take(Client& client, wire::ToNode message, Nanoseconds now) {
+    std::visit(
+        [&]<typename Message>(Message& request) {
+            if constexpr (std::is_same_v<Message, wire::Exec>) {
+                exec(client, std::move(request), now);
+            } else if constexpr (std::is_same_v<Message, wire::Terminate>) {
+                if (holds_job(client)) {
+                    work_for(client.session, [&] { job_->flush_output(); });
+                    job_.reset();
+                }
+                tell(client.session, wire::Terminated{});
+                client.leaving = true;
+            } else if (holds_job(client)) { // If not, it is about to learn why.
+                job_->take(request);
+            }
+        },
+        message);
+}
+
+void Proxy::exec(Client& client, wire::Exec request, Nanoseconds now) {
+    if (job_) {
+        if (request.replaces != job_->owner().job_id) {
+            throw JobFailure(Reason::busy, job_->owner().description);
+        }
+        tell(job_->session(), wire::Failed{Reason::replaced, request.owner.description});
+        job_.reset();
+    }
+    // Anyone can start a classic job, so one must not keep the key's holders out.
+    classic_.reset();
+    job_ = std::make_unique<Job>(node_, client.session, std::move(request), now);
+}
+
+void Proxy::receive_classic(UdpAddress from, Bytes datagram) {
+    const auto request = classic::parse(datagram);
+    if (!request) {
+        return;
+    }
+    if (request->header.operation == classic::Operation::exec && !job_ &&
+        !(classic_ && classic_->is_continued_by(from, *request))) {
+        classic_.reset();
+        try {
+            classic_ = std::make_unique<ClassicJob>(node_, from);
+        } catch (const JobFailure&) {
+            node_.settings.log("there is no memory for a classic job\n");
+        }
+    }
+    if (classic_ && classic_->client() == from) {
+        classic_->take(*request);
+    } else {
+        classic::refuse(node_.network, from, request->header);
+    }
+}
+
+bool Proxy::is_gone(const Client& client, Nanoseconds now) const {
+    const wire::Link& link = client.session.link();
+    if (client.leaving) {
+        // If it has missed the last words, `no_session` tells it the same.
+        return link.backlog() == 0 || link.silence(now) > leaving_client_timeout;
+    }
+    const Nanoseconds timeout = holds_job(client) ? job_->link_timeout() : idle_client_timeout;
+    return link.broken() || (timeout != 0 && link.silence(now) > timeout);
+}
+
+Nanoseconds Proxy::step(Nanoseconds now) {
+    clients_.remove_if([&](const Client& client) {
+        const bool gone = is_gone(client, now);
+        if (gone && holds_job(client)) {
+            node_.settings.log("ended the job of " + job_->owner().description + ", which is silent\n");
+            job_.reset();
+        }
+        return gone;
+    });
+
+    Nanoseconds deadline = never;
+    if (job_) {
+        work_for(job_->session(), [&] { deadline = job_->step(now); });
+    }
+    if (classic_) {
+        deadline = classic_->step(now);
+        if (classic_->is_over()) {
+            classic_.reset();
+        }
+    }
+    for (Client& client : clients_) {
+        deadline = std::min(deadline, client.session.transmit(node_.network, now));
+    }
+    return deadline;
+}
+
+channel::Doorbell* Proxy::bell() const {
+    return job_ ? &job_->bell() : classic_ ? &classic_->bell() : nullptr;
+}
+
+} // namespace barempi::proxy

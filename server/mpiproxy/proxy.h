@@ -1,0 +1,49 @@
+// The proxy: one event loop that never waits for a rank or a peer. It does no I/O of its own, so
+// the same code runs on a node, on Linux and in the simulator. Its user loops:
+//
+//   receive(...) each datagram;  deadline = step(now);
+//   sleep until a datagram, an ending, bell() or the deadline.
+#pragma once
+
+#include "libwire/handshake.h"
+#include "server/mpiproxy/classic_job.h"
+#include "server/mpiproxy/job.h"
+
+namespace barempi::proxy {
+
+class Proxy {
+  public:
+    Proxy(Settings settings, core::CoreClient& core, DatagramSender& network);
+
+    void receive(UdpAddress from, Bytes datagram, Nanoseconds now);
+    /// Returns when to call again at the latest.
+    Nanoseconds step(Nanoseconds now);
+
+    /// Ranks ring it. Null while there is no job.
+    channel::Doorbell* bell() const;
+    bool is_idle() const { return clients_.empty() && !classic_; }
+
+  private:
+    struct Client {
+        wire::Session session;
+        bool leaving = false; ///< It goes once it has acknowledged all that it was told.
+    };
+
+    void receive_keyed(UdpAddress from, Bytes datagram, Nanoseconds now);
+    void receive_classic(UdpAddress from, Bytes datagram);
+    void admit(wire::Session session);
+    wire::Welcome welcome();
+    void take(Client& client, wire::ToNode message, Nanoseconds now);
+    void exec(Client& client, wire::Exec request, Nanoseconds now);
+    bool holds_job(const Client& client) const { return job_ && &job_->session() == &client.session; }
+    bool is_gone(const Client& client, Nanoseconds now) const;
+    template <typename Work> void work_for(wire::Session& session, Work work);
+
+    Node node_;
+    wire::Gate gate_;
+    std::list<Client> clients_; // The oldest first.
+    std::unique_ptr<Job> job_;
+    std::unique_ptr<ClassicJob> classic_;
+};
+
+} // namespace barempi::proxy

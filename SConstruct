@@ -52,7 +52,7 @@ def objects(env, *patterns, without=()):
     paths = [path for path in paths if path.name not in without]
     for path in paths:
         if path not in made:
-            made[path] = env.Object(f"build/obj/{env['VARIANT']}/{path}.o", str(path))
+            made[path] = env.Object(f"#build/obj/{env['VARIANT']}/{path}.o", f"#{path}")
     return [made[path] for path in paths]
 
 
@@ -110,7 +110,8 @@ proxy = hosted.Program(
     objects(hosted, *PROXY, "server/mpiproxy/node/*.cpp", "lib/libcore/node_client.cpp",
             "lib/libnet/*.cpp", "lib/libnic/*.cpp", f"lib/libnic/board/{BOARD}.cpp"),
     LIBS=["lz4", "sodium"],
-    LINKFLAGS=hosted["LINKFLAGS"] + ["-static"],
+    # With plain -static, the first exception builds an index on the heap, which then cannot shrink.
+    LINKFLAGS=hosted["LINKFLAGS"] + ["-static-pie"],
 )
 
 LIBMPI = ("lib/libmpi/**/*.cpp", "lib/libsys/*.cpp")
@@ -163,6 +164,6 @@ if "install" in COMMAND_LINE_TARGETS:
               for file in Flatten(product)]
     Alias("install", [copies, link_commands(prefix)])
 
-if Path("test/SConscript").exists():
-    SConscript("test/SConscript", exports=["base", "variant", "objects"], chdir=False)
+SConscriptChdir(False)
+SConscript("test/SConscript", exports=["base", "variant", "objects"])
 Alias("compile_commands", base.CompilationDatabase("build/compile_commands.json"))

@@ -26,7 +26,8 @@ std::optional<Request> parse(int argc, char** argv) {
         const std::string_view word = argv[index];
         if (word == "-o" || word == "--stdout") {
             request.list = true;
-        } else if (request.limit >= 0 || std::from_chars(word.begin(), word.end(), request.limit).ptr != word.end() ||
+        } else if (request.limit >= 0 ||
+                   std::from_chars(word.begin(), word.end(), request.limit).ptr != word.end() ||
                    request.limit < 0) {
             return std::nullopt;
         }

@@ -10,8 +10,8 @@ namespace barempi::kernel {
 /// The start of the flattened core server; server/core/core.ld writes it.
 struct FlatImage {
     uint64_t entry;
-    uint64_t code;        ///< Its address. Code and constants run up to `data`.
-    uint64_t data;        ///< Zeroed data, which ends with the stack.
+    uint64_t code; ///< Its address. Code and constants run up to `data`.
+    uint64_t data; ///< Zeroed data, which ends with the stack.
     uint64_t end;
 };
 
@@ -26,8 +26,8 @@ void require(bool had_memory) {
 }
 
 void lend(Space& space, Range range, Physical frames, Access access) {
-    require(space.pages().insert({range.begin}, range.size(), {frames, access, Backing::borrowed}) ==
-            range.size());
+    require(space.pages().insert({range.begin}, range.size(),
+                                 {frames, access, Backing::borrowed}) == range.size());
 }
 
 void start_core_server(Range archive) {

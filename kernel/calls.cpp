@@ -74,7 +74,8 @@ CallResult space_inspect(const Caller& caller) {
     if (!space) {
         return space.error();
     }
-    const bool copied = caller.thread.space.write({caller.arguments[1]}, bytes_of((*space)->ending()));
+    const bool copied =
+        caller.thread.space.write({caller.arguments[1]}, bytes_of((*space)->ending()));
     return outcome(copied ? Error::none : Error::bad_address);
 }
 
@@ -139,8 +140,8 @@ CallResult wait(const Caller& caller) {
             return Error::bad_address;
         }
         // Relaxed: a waker changes the word before it takes the lock that is held here.
-        if (static_cast<std::atomic<uint32_t>*>(Memory::at(*word))->load(
-                std::memory_order_relaxed) != requests[i].expected) {
+        if (static_cast<std::atomic<uint32_t>*>(Memory::at(*word))
+                ->load(std::memory_order_relaxed) != requests[i].expected) {
             return success;
         }
         words[i] = *word;

@@ -32,11 +32,12 @@ template <typename Visit> void for_each_core(CoreMask mask, Visit visit) {
 
 } // namespace
 
-Core& join_cores() {
+Core& join_cores(sys::CoreId id) {
     Core& core = *new (&this_core()) Core;
     lock_kernel();
-    core.id = sys::CoreId{core_count};
-    all_cores[core_count++] = &core;
+    core.id = id;
+    all_cores[static_cast<size_t>(id)] = &core;
+    core_count++;
     unlock_kernel();
     return core;
 }

@@ -19,7 +19,7 @@ struct Core {
     arch::CoreState arch{};
 
     Thread* running = nullptr;
-    Thread* register_owner = nullptr; ///< Whose vector registers and TLS the processor holds.
+    Thread* register_owner = nullptr;   ///< Whose vector registers and TLS the processor holds.
     std::array<ThreadQueue, 2> ready{}; ///< By priority.
     ThreadQueue timed{};                ///< Waiters with a deadline, earliest first.
     Nanoseconds slice_end = never;
@@ -38,8 +38,9 @@ inline Core& this_core() {
     return *pointer_to<Core>(align_down(address_of(__builtin_frame_address(0)), Core::stack_size));
 }
 
-/// Makes the calling core the next one in `cores()`. It is running on a stack of `core_stacks`.
-Core& join_cores();
+/// Adds the calling core, which runs on a stack of `core_stacks`. The boot core is number 0, and
+/// once all have joined, their numbers have no gaps.
+Core& join_cores(sys::CoreId id);
 std::span<Core* const> cores();
 
 /// Another core may end this one's thread while it waits here: look at `running` afterwards.

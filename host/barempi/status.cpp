@@ -52,8 +52,9 @@ void print_table(const Answers& answers) {
     }
     std::vector<size_t> widths(rows[0].size());
     for (const Words& row : rows) {
-        std::ranges::transform(row, widths, widths.begin(),
-                               [](auto& cell, size_t width) { return std::max(cell.size(), width); });
+        std::ranges::transform(row, widths, widths.begin(), [](auto& cell, size_t width) {
+            return std::max(cell.size(), width);
+        });
     }
     for (const Words& row : rows.size() > 1 ? rows : std::vector<Words>{}) {
         for (size_t column = 0; column + 1 < row.size(); column++) {
@@ -70,10 +71,14 @@ int status_command(const Words& words) {
     Words lists;
     std::string key_file;
     bool json = false;
-    Flags flags("barempi status", "--hostfile FILE [FLAGS]", "Shows each node's name, board, version, cores, free memory and job.");
-    flags.add("-f,--hostfile", "FILE", "The nodes, one on each line", [&](auto& text) { hostfiles.push_back(text); });
-    flags.add("-H,--host", "A,B", "The nodes, between commas", [&](auto& text) { lists.push_back(text); });
-    flags.add("--key", "FILE", "Their key (~/.config/barempi/key)", [&](auto& text) { key_file = text; });
+    Flags flags("barempi status", "--hostfile FILE [FLAGS]",
+                "Shows each node's name, board, version, cores, free memory and job.");
+    flags.add("-f,--hostfile", "FILE", "The nodes, one on each line",
+              [&](auto& text) { hostfiles.push_back(text); });
+    flags.add("-H,--host", "A,B", "The nodes, between commas",
+              [&](auto& text) { lists.push_back(text); });
+    flags.add("--key", "FILE", "Their key (~/.config/barempi/key)",
+              [&](auto& text) { key_file = text; });
     flags.add("--json", "Print a JSON array, with sizes in bytes", json);
     if (!flags.parse_all(words)) {
         return 0;
@@ -84,8 +89,9 @@ int status_command(const Words& words) {
     }
     const wire::Key key = load_key(key_file);
     std::vector<NodeTarget> targets;
-    std::ranges::transform(hosts, std::back_inserter(targets),
-                           [&](const Host& host) { return NodeTarget{host.name, host.address, key}; });
+    std::ranges::transform(hosts, std::back_inserter(targets), [&](const Host& host) {
+        return NodeTarget{host.name, host.address, key};
+    });
 
     Survey survey(targets);
     for (Nanoseconds deadline = survey.step(); !survey.is_done(); deadline = survey.step()) {

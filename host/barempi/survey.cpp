@@ -4,7 +4,8 @@ namespace barempi::host {
 namespace {
 
 UdpAddress own_address(const std::vector<NodeTarget>& targets) {
-    const bool all_here = std::ranges::all_of(targets, &UdpAddress::is_loopback, &NodeTarget::address);
+    const bool all_here =
+        std::ranges::all_of(targets, &UdpAddress::is_loopback, &NodeTarget::address);
     return {all_here ? posix::loopback : 0, 0};
 }
 
@@ -33,9 +34,13 @@ Nanoseconds Survey::step() {
         }
         read_messages(answer);
         deadline = std::min(deadline, answer.node.transmit(socket_, now));
-        const auto trouble = answer.node.trouble(now);
-        answer.trouble = answer.facts ? "" : trouble.value_or("");
-        answer.is_final |= trouble || (answer.facts && answer.node.link()->stall(now) > second);
+        auto trouble = answer.node.trouble(now);
+        if (const wire::Link* link = answer.node.link();
+            link && std::max(link->silence(now), link->stall(now)) > 3 * second) {
+            trouble = "has fallen silent";
+        }
+        answer.trouble = trouble.value_or("");
+        answer.is_final |= trouble.has_value();
     }
     return deadline;
 }

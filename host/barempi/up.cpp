@@ -24,14 +24,17 @@ struct UpOptions {
 
 std::optional<UpOptions> parse(const Words& words) {
     UpOptions options;
-    Flags flags("barempi up", "[FLAGS]",
-                "Boots nodes in QEMU and stays in the foreground. When every node answers, it writes the\n"
-                "hostfile and prints \"ready\". The nodes' consoles go to standard error.");
-    flags.add("-f,--hostfile", "FILE", "Where to write the list of nodes", [&](auto& text) { options.hostfile = text; });
+    Flags flags(
+        "barempi up", "[FLAGS]",
+        "Boots nodes in QEMU and stays in the foreground. When every node answers, it writes the\n"
+        "hostfile and prints \"ready\". The nodes' consoles go to standard error.");
+    flags.add("-f,--hostfile", "FILE", "Where to write the list of nodes",
+              [&](auto& text) { options.hostfile = text; });
     options.machine.add_flags(flags);
     flags.add("--board", "pc", "The kind of node", [](auto& text) {
         if (text != "pc") {
-            throw Problem(status::usage, "\"{}\" is not a board of this release, which has pc", text);
+            throw Problem(status::usage, "\"{}\" is not a board of this release, which has pc",
+                          text);
         }
     });
     flags.add("--port", "P", "Node k listens on UDP P+k (free ones with --hostfile, else 6660)",
@@ -41,7 +44,8 @@ std::optional<UpOptions> parse(const Words& words) {
     flags.add("--key", "FILE", "Their key, made if it is missing (~/.config/barempi/key)",
               [&](auto& text) { options.key_file = text; });
     flags.add("--classic", "Also serve FreeNOS's protocol, which has no key", options.classic);
-    flags.add("--add", "PROGRAM", "Put a program in their image", [&](auto& text) { options.programs.push_back(text); });
+    flags.add("--add", "PROGRAM", "Put a program in their image",
+              [&](auto& text) { options.programs.push_back(text); });
     if (!flags.parse_all(words)) {
         return std::nullopt;
     }
@@ -60,7 +64,8 @@ void write_hostfile(const std::string& path, const std::list<LocalNode>& nodes) 
     for (const LocalNode& node : nodes) {
         text += fmt::format("{} port={}\n", ip_text(node.address().ip), node.address().port);
     }
-    const posix::Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    const posix::Descriptor file(
+        open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
     if (!file || !posix::write_all(file.get(), text_bytes(text))) {
         posix::fail("cannot write " + path);
     }
@@ -78,18 +83,22 @@ class Cluster {
         std::vector<NodeTarget> targets;
         for (unsigned index = 0; index < options_.machine.nodes; index++) {
             const auto port = static_cast<uint16_t>(options_.port ? *options_.port + index : 0);
-            const LocalNode& node = nodes_.emplace_back(options_.machine, image, fmt::format("node{}", index),
-                                                        UdpAddress{options_.listen, port}, LocalNode::OnPanic::reboot);
-            targets.push_back({.name = node.name(), .address = node.address(), .key = key, .is_booting = true});
+            const LocalNode& node =
+                nodes_.emplace_back(options_.machine, image, fmt::format("node{}", index),
+                                    UdpAddress{options_.listen, port}, LocalNode::OnPanic::reboot);
+            targets.push_back(
+                {.name = node.name(), .address = node.address(), .key = key, .is_booting = true});
         }
         survey_.emplace(targets);
     }
 
     /// Until a signal comes, or the last node has stopped.
     int run() {
-        while (std::ranges::any_of(nodes_, [](const LocalNode& node) { return node.console() >= 0; })) {
+        while (std::ranges::any_of(nodes_,
+                                   [](const LocalNode& node) { return node.console() >= 0; })) {
             const Nanoseconds deadline = survey_ ? await_boot() : never;
-            std::vector<pollfd> sources{{signals_.get(), POLLIN, 0}, {survey_ ? survey_->descriptor() : -1, POLLIN, 0}};
+            std::vector<pollfd> sources{{signals_.get(), POLLIN, 0},
+                                        {survey_ ? survey_->descriptor() : -1, POLLIN, 0}};
             for (const LocalNode& node : nodes_) {
                 sources.push_back({node.console(), POLLIN, 0});
             }
@@ -97,7 +106,7 @@ class Cluster {
             if (posix::take_signal(signals_) != 0) {
                 return 0;
             }
-            for (size_t index = 2; LocalNode& node : nodes_) {
+            for (size_t index = 2; LocalNode & node : nodes_) {
                 if (sources[index++].revents != 0) {
                     show_console(node);
                 }
@@ -129,12 +138,14 @@ class Cluster {
     void show_console(LocalNode& node) {
         std::string& pending = unfinished_[&node];
         pending += node.read_console();
-        for (size_t end = 0; (end = pending.find('\n')) != std::string::npos; pending.erase(0, end + 1)) {
+        for (size_t end = 0; (end = pending.find('\n')) != std::string::npos;
+             pending.erase(0, end + 1)) {
             const std::string line = pending.substr(0, end);
             std::fprintf(stderr, "%s: %s\n", node.name().c_str(), line.c_str());
             // It would reboot, and fail in the same way again.
             if (survey_ && line.starts_with("kernel: panic")) {
-                throw Problem(status::failed, "{} cannot boot; its console, above, says why", node.name());
+                throw Problem(status::failed, "{} cannot boot; its console, above, says why",
+                              node.name());
             }
         }
         if (const auto why = node.obituary(); why && survey_) {

@@ -51,7 +51,8 @@ std::string BootImage::kernel_path() {
 
 bool BootImage::is_stock_program(const std::string& name) {
     std::error_code ignored;
-    return name.find('/') == std::string::npos && exists(board_files() / "bin" / (name + ".lz4"), ignored);
+    return name.find('/') == std::string::npos &&
+           exists(board_files() / "bin" / (name + ".lz4"), ignored);
 }
 
 } // namespace barempi::host

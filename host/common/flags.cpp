@@ -35,7 +35,9 @@ Flags::Flags(std::string command, const std::string& usage, const std::string& d
 Flags::~Flags() = default;
 
 void Flags::add(const std::string& names, const std::string& help, bool& is_given) {
-    app_->add_flag_callback(names, [&is_given] { is_given = true; }, help)->group(heading_);
+    app_->add_flag_callback(
+            names, [&is_given] { is_given = true; }, help)
+        ->group(heading_);
 }
 
 void Flags::add(const std::string& names, const std::string& value, const std::string& help,
@@ -44,7 +46,10 @@ void Flags::add(const std::string& names, const std::string& value, const std::s
         std::ranges::for_each(results, take);
         return true;
     };
-    app_->add_option(names, CLI::callback_t(take_all), help)->type_name(value)->take_all()->group(heading_);
+    app_->add_option(names, CLI::callback_t(take_all), help)
+        ->type_name(value)
+        ->take_all()
+        ->group(heading_);
 }
 
 void Flags::add_pair(const std::string& names, const std::string& values, const std::string& help,
@@ -53,7 +58,10 @@ void Flags::add_pair(const std::string& names, const std::string& values, const 
         take(results.at(0), results.at(1));
         return true;
     };
-    app_->add_option(names, CLI::callback_t(take_all), help)->type_name(values)->type_size(2)->group(heading_);
+    app_->add_option(names, CLI::callback_t(take_all), help)
+        ->type_name(values)
+        ->type_size(2)
+        ->group(heading_);
 }
 
 /// CLI11 knows neither `-np` nor where a program's own flags begin, so it gets one flag at a time.
@@ -89,7 +97,8 @@ std::optional<Words> Flags::parse(std::span<const std::string> words) {
             fmt::print("{}", app_->help());
             return std::nullopt;
         } catch (const CLI::CallForVersion&) {
-            fmt::print("{} (BareMPI) {}\n", command_.substr(0, command_.find(' ')), BAREMPI_VERSION);
+            fmt::print("{} (BareMPI) {}\n", command_.substr(0, command_.find(' ')),
+                       BAREMPI_VERSION);
             return std::nullopt;
         } catch (const std::runtime_error& error) {
             throw Problem(status::usage, "{}: {}", typed, error.what());
@@ -101,7 +110,8 @@ std::optional<Words> Flags::parse(std::span<const std::string> words) {
 bool Flags::parse_all(std::span<const std::string> words) {
     const auto rest = parse(words);
     if (rest && !rest->empty()) {
-        throw Problem(status::usage, "\"{}\" is not a flag; see {} --help", rest->front(), command_);
+        throw Problem(status::usage, "\"{}\" is not a flag; see {} --help", rest->front(),
+                      command_);
     }
     return rest.has_value();
 }

@@ -31,7 +31,8 @@ class Flags {
 
     /// Returns the words after the flags, or nothing if it has printed the help or the version.
     std::optional<Words> parse(std::span<const std::string> words);
-    /// For a command that takes only flags. Returns false if it has printed the help or the version.
+    /// For a command that takes only flags. Returns false if it has printed the help or the
+    /// version.
     bool parse_all(std::span<const std::string> words);
 
   private:

@@ -50,18 +50,24 @@ Words words_of(std::string_view line) {
 
 /// The resolver would read "10.1" as 10.0.0.1, and "010.0.0.1" as 8.0.0.1.
 void check_host(const std::string& host) {
-    const bool well_formed = !host.empty() && host.size() <= 253 && std::ranges::all_of(host, [](unsigned char c) {
-        return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_';
-    });
+    const bool well_formed =
+        !host.empty() && host.size() <= 253 && std::ranges::all_of(host, [](unsigned char c) {
+            return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_';
+        });
     if (!well_formed) {
-        throw Problem(status::usage, "\"{}\" is not a host name or an IPv4 address", host.substr(0, 80));
+        throw Problem(status::usage, "\"{}\" is not a host name or an IPv4 address",
+                      host.substr(0, 80));
     }
     if (host.find_first_not_of("0123456789.") == std::string::npos) {
         const Words parts = split(host, '.');
         if (parts.size() != 4 || !std::ranges::all_of(parts, [](const std::string& part) {
-                return !part.empty() && part.size() <= 3 && std::stoi(part) <= 255 && (part[0] != '0' || part == "0");
+                return !part.empty() && part.size() <= 3 && std::stoi(part) <= 255 &&
+                       (part[0] != '0' || part == "0");
             })) {
-            throw Problem(status::usage, "\"{}\" is not an IPv4 address: four numbers up to 255, without leading zeros", host);
+            throw Problem(
+                status::usage,
+                "\"{}\" is not an IPv4 address: four numbers up to 255, without leading zeros",
+                host);
         }
     }
 }
@@ -77,7 +83,8 @@ void set_once(std::optional<unsigned>& field, unsigned value, const char* name) 
 Entry parse_first_word(const std::string& word) {
     const Words parts = split(word, ':');
     if (parts.size() > 3 || word.find("::") != std::string::npos) {
-        throw Problem(status::usage, "\"{}\" has too many colons; nodes have IPv4 addresses only", word);
+        throw Problem(status::usage, "\"{}\" has too many colons; nodes have IPv4 addresses only",
+                      word);
     }
     Entry entry{parts[0], {}, {}};
     check_host(entry.host);
@@ -88,7 +95,8 @@ Entry parse_first_word(const std::string& word) {
     } else if (parts.size() == 2) {
         const unsigned number = parse_number(parts[1], 1, UINT16_MAX);
         if (number > channel::max_slots && number < lowest_port) {
-            throw Problem(status::usage, "{} is neither slots (up to 128) nor a port (1024 and up)", number);
+            throw Problem(status::usage, "{} is neither slots (up to 128) nor a port (1024 and up)",
+                          number);
         }
         (number < lowest_port ? entry.slots : entry.port) = number;
     }
@@ -99,7 +107,8 @@ void parse_setting(const std::string& word, Entry& entry) {
     const size_t equals = word.find('=');
     const std::string name = lower_case(word.substr(0, equals));
     if (equals == std::string::npos || (name != "slots" && name != "port")) {
-        throw Problem(status::usage, "\"{}\" is neither slots=N nor port=N; write one host on each line",
+        throw Problem(status::usage,
+                      "\"{}\" is neither slots=N nor port=N; write one host on each line",
                       word.substr(0, 80));
     }
     const std::string value = word.substr(equals + 1);
@@ -166,20 +175,25 @@ void HostList::add_entry(std::string_view text) {
     for (const std::string& word : std::span(words).subspan(1)) {
         parse_setting(word, entry);
     }
-    Host host{lower_case(entry.host), {0, static_cast<uint16_t>(entry.port.value_or(wire::default_port))}, entry.slots};
+    Host host{lower_case(entry.host),
+              {0, static_cast<uint16_t>(entry.port.value_or(wire::default_port))},
+              entry.slots};
     try {
         host.address.ip = resolver_(host.name);
     } catch (const std::runtime_error& error) {
-        throw Problem(status::failed, "cannot find the address of {}: {}", entry.host, error.what());
+        throw Problem(status::failed, "cannot find the address of {}: {}", entry.host,
+                      error.what());
     }
     if (host.address.port != wire::default_port) {
         host.name += ':' + std::to_string(host.address.port);
     }
 
-    if (auto known = std::ranges::find(hosts_, host.address, &Host::address); known != hosts_.end()) {
+    if (auto known = std::ranges::find(hosts_, host.address, &Host::address);
+        known != hosts_.end()) {
         known->slots = known->slots.value_or(1) + host.slots.value_or(1);
         if (known->slots > channel::max_slots) {
-            throw Problem(status::usage, "{} now has more than 128 slots, the limit for a node", host.name);
+            throw Problem(status::usage, "{} now has more than 128 slots, the limit for a node",
+                          host.name);
         }
     } else if (hosts_.size() == wire::max_nodes) {
         throw Problem(status::usage, "there are more than 256 nodes, the limit for a job");

@@ -38,6 +38,7 @@ class HostList {
 };
 
 /// Reads the files and the lists, and looks up the names in them.
-std::vector<Host> find_hosts(const std::vector<std::string>& files, const std::vector<std::string>& lists);
+std::vector<Host> find_hosts(const std::vector<std::string>& files,
+                             const std::vector<std::string>& lists);
 
 } // namespace barempi::host

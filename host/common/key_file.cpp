@@ -20,7 +20,8 @@ fs::path default_path() {
     if (const char* home = std::getenv("HOME"); home && *home != '\0') {
         return fs::path(home) / ".config/barempi/key";
     }
-    throw Problem(status::failed, "HOME is not set, so there is no place for a key; give --key FILE");
+    throw Problem(status::failed,
+                  "HOME is not set, so there is no place for a key; give --key FILE");
 }
 
 /// The key appears whole or not at all, and of two commands that race, both get the first one's.
@@ -29,13 +30,15 @@ void create(const fs::path& path) {
     fs::create_directories(path.parent_path(), ignored);
     std::string draft = path.string() + ".XXXXXX";
     const posix::Descriptor file(mkostemp(draft.data(), O_CLOEXEC)); // Mode 0600.
-    const bool made = file &&
-                      posix::write_all(file.get(), text_bytes(wire::random_value<wire::Key>().to_text())) &&
-                      fsync(file.get()) == 0 && (link(draft.c_str(), path.c_str()) == 0 || errno == EEXIST);
+    const bool made =
+        file &&
+        posix::write_all(file.get(), text_bytes(wire::random_value<wire::Key>().to_text())) &&
+        fsync(file.get()) == 0 && (link(draft.c_str(), path.c_str()) == 0 || errno == EEXIST);
     const int error = errno;
     unlink(draft.c_str());
     if (!made) {
-        throw std::system_error(error, std::generic_category(), "cannot make the key " + path.string());
+        throw std::system_error(error, std::generic_category(),
+                                "cannot make the key " + path.string());
     }
 }
 
@@ -48,7 +51,8 @@ wire::Key load_key(const std::string& path, bool may_create) {
     }
     const auto key = wire::Key::from_text(decode_text(posix::read_file(file, 4 * kib)));
     if (!key) {
-        throw Problem(status::failed, "{} is not a key, which is 64 hexadecimal digits", file.string());
+        throw Problem(status::failed, "{} is not a key, which is 64 hexadecimal digits",
+                      file.string());
     }
     return *key;
 }

@@ -18,7 +18,8 @@ constexpr uint64_t least_memory = 16 * mib;
 bool has_kvm() {
     std::array<unsigned, 4> r{};
     const bool vmx = __get_cpuid(1, r.data(), &r[1], &r[2], &r[3]) != 0 && (r[2] & 1 << 5) != 0;
-    const bool svm = __get_cpuid(0x80000001, r.data(), &r[1], &r[2], &r[3]) != 0 && (r[2] & 1 << 2) != 0;
+    const bool svm =
+        __get_cpuid(0x80000001, r.data(), &r[1], &r[2], &r[3]) != 0 && (r[2] & 1 << 2) != 0;
     return (vmx || svm) && access("/dev/kvm", R_OK | W_OK) == 0;
 }
 
@@ -26,23 +27,42 @@ UdpAddress reachable(UdpAddress bound) {
     return {bound.ip == 0 ? posix::loopback : bound.ip, bound.port};
 }
 
-Words qemu_arguments(const MachineOptions& machine, const std::string& name, int archive, UdpAddress listen) {
+Words qemu_arguments(const MachineOptions& machine, const std::string& name, int archive,
+                     UdpAddress listen) {
     // qboot starts in half of SeaBIOS's time. Under emulation `rep movsb` is five times slower than
     // a loop, and glibc uses it if the processor claims ERMS.
     return {qemu,
-            "-name", name + ",debug-threads=on",
-            "-nodefaults", "-no-user-config", "-display", "none",
-            "-machine", "q35,sata=off,smbus=off,i8042=off,vmport=off,hpet=off",
-            "-bios", "qboot.rom",
-            "-accel", machine.accelerator == "tcg" ? "tcg,thread=multi" : machine.accelerator,
-            "-cpu", machine.is_emulated() ? "max,-erms" : "host",
-            "-smp", std::to_string(machine.cores),
-            "-m", fmt::format("{}M", machine.memory / mib),
-            "-kernel", BootImage::kernel_path(),
-            "-initrd", fmt::format("/proc/self/fd/{}", archive),
-            "-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
-            "-netdev", fmt::format("user,id=net,ipv6=off,hostfwd=udp:{}-:{}", to_string(listen), wire::default_port),
-            "-device", "virtio-net-pci,netdev=net,romfile="};
+            "-name",
+            name + ",debug-threads=on",
+            "-nodefaults",
+            "-no-user-config",
+            "-display",
+            "none",
+            "-machine",
+            "q35,sata=off,smbus=off,i8042=off,vmport=off,hpet=off",
+            "-bios",
+            "qboot.rom",
+            "-accel",
+            machine.accelerator == "tcg" ? "tcg,thread=multi" : machine.accelerator,
+            "-cpu",
+            machine.is_emulated() ? "max,-erms" : "host",
+            "-smp",
+            std::to_string(machine.cores),
+            "-m",
+            fmt::format("{}M", machine.memory / mib),
+            "-kernel",
+            BootImage::kernel_path(),
+            "-initrd",
+            fmt::format("/proc/self/fd/{}", archive),
+            "-chardev",
+            "stdio,id=console,signal=off",
+            "-serial",
+            "chardev:console",
+            "-netdev",
+            fmt::format("user,id=net,ipv6=off,hostfwd=udp:{}-:{}", to_string(listen),
+                        wire::default_port),
+            "-device",
+            "virtio-net-pci,netdev=net,romfile="};
 }
 
 } // namespace
@@ -55,7 +75,8 @@ void MachineOptions::add_flags(Flags& flags) {
     flags.add("--memory", "SIZE", "Memory of each (its share of half the host's, up to 8G)",
               [this](auto& text) { memory = parse_size(text, least_memory, 500 * gib); });
     flags.add("--accel", "kvm|tcg", "QEMU's accelerator (kvm where it works)", [this](auto& text) {
-        if (const std::string kind = text.substr(0, text.find(',')); kind != "kvm" && kind != "tcg") {
+        if (const std::string kind = text.substr(0, text.find(','));
+            kind != "kvm" && kind != "tcg") {
             throw Problem(status::usage, "\"{}\" is neither kvm nor tcg", text);
         }
         accelerator = text;
@@ -83,12 +104,15 @@ bool MachineOptions::is_crowded() const {
     return size_t{nodes} * cores > posix::usable_cpus().size();
 }
 
-LocalNode::LocalNode(const MachineOptions& machine, BootImage image, std::string name, UdpAddress listen,
-                     OnPanic on_panic)
+LocalNode::LocalNode(const MachineOptions& machine, BootImage image, std::string name,
+                     UdpAddress listen, OnPanic on_panic)
     : name_(std::move(name)), port_(listen), address_(reachable(port_->address())) {
     const auto path = posix::find_command(qemu);
     if (!path) {
-        throw Problem(status::failed, "{} is not on the PATH; install it (apt install qemu-system-x86), or use --native", qemu);
+        throw Problem(
+            status::failed,
+            "{} is not on the PATH; install it (apt install qemu-system-x86), or use --native",
+            qemu);
     }
     image.set(core::archive_file::name, name_);
     if (machine.is_crowded()) {
@@ -97,7 +121,8 @@ LocalNode::LocalNode(const MachineOptions& machine, BootImage image, std::string
     // The archive holds the key, so it gets no name on any disk or command line.
     const posix::Descriptor archive = posix::memory_file("barempi-boot", image.archive());
     posix::Command command{.path = *path,
-                           .arguments = qemu_arguments(machine, name_, archive.get(), port_->address()),
+                           .arguments =
+                               qemu_arguments(machine, name_, archive.get(), port_->address()),
                            .inherited = {archive.get()}};
     if (on_panic == OnPanic::end) {
         command.arguments.emplace_back("-no-reboot");
@@ -112,7 +137,8 @@ LocalNode::LocalNode(const wire::Key& key, unsigned cores, bool crowded, UdpAddr
     const posix::Descriptor key_file = posix::memory_file("barempi-key", text_bytes(key.to_text()));
     start({.path = installation::files_for("native") / "mpiproxy",
            .arguments = {"mpiproxy", std::to_string(socket.descriptor()), std::to_string(cores),
-                         crowded ? "crowded" : "roomy"},
+                         crowded ? "crowded" : "roomy",
+                         posix::outputs_are_one() ? "joined" : "apart"},
            .streams = {key_file.get(), -1, -1},
            .inherited = {socket.descriptor()}});
 }
@@ -146,7 +172,8 @@ std::optional<std::string> LocalNode::obituary() const {
     pollfd ended{child_->descriptor(), POLLIN, 0};
     posix::wait_for({&ended, 1}, posix::now() + second);
     if (const auto status = child_->exit_status(); status && status->signalled) {
-        return fmt::format("{} has stopped: its process was killed by SIG{}", name_, sigabbrev_np(status->code));
+        return fmt::format("{} has stopped: its process was killed by SIG{}", name_,
+                           sigabbrev_np(status->code));
     }
     if (last_words_.find("too little memory") != std::string::npos) {
         return fmt::format("{} has too little memory to boot; give it more with --memory", name_);

@@ -17,9 +17,12 @@ struct MachineOptions {
     std::string accelerator;
 
     void add_flags(Flags& flags);
-    bool is_default() const { return nodes == 0 && cores == 0 && memory == 0 && accelerator.empty(); }
+    bool is_default() const {
+        return nodes == 0 && cores == 0 && memory == 0 && accelerator.empty();
+    }
 
-    /// Makes those choices. A node gets no more cores than it has use for, or than its share of ours.
+    /// Makes those choices. A node gets no more cores than it has use for, or than its share of
+    /// ours.
     MachineOptions settled(unsigned useful_cores = sys::max_cores) const;
     bool is_emulated() const { return !accelerator.starts_with("kvm"); }
     /// All the nodes' cores together are more than the host's.

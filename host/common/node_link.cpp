@@ -5,8 +5,8 @@
 namespace barempi::host {
 
 NodeLink::NodeLink(NodeTarget target, Nanoseconds now)
-    : target_(std::move(target)),
-      caller_(target_.key, target_.address, target_.is_booting ? 4 * millisecond : 50 * millisecond),
+    : target_(std::move(target)), caller_(target_.key, target_.address,
+                                          target_.is_booting ? 4 * millisecond : 50 * millisecond),
       patience_(target_.is_booting ? 60 * second : 4 * second), started_(now) {}
 
 Nanoseconds NodeLink::transmit(DatagramSender& network, Nanoseconds now) {
@@ -19,7 +19,6 @@ std::optional<wire::ToHost> NodeLink::next_message() {
         return std::nullopt;
     }
     auto message = wire::decode<wire::ToHost>(*bytes);
-    has_spoken_ = true;
     garbled_ |= !message;
     return message;
 }
@@ -36,16 +35,17 @@ std::optional<std::string> NodeLink::trouble(Nanoseconds now) {
     case Trouble::restarted:
         return "has rebooted";
     case Trouble::session_dropped:
-        return "has given this job up, having heard nothing of it for too long";
+        return "has given this job up: it heard nothing of it for too long, or was taken over";
     case Trouble::none:
         break;
     }
     if (garbled_ || (link() && link()->broken())) {
         return "has sent a message that makes no sense; reflash it from this release";
     }
-    if (!has_spoken_ && now - started_ >= patience_) {
-        return fmt::format("does not answer on UDP {}; check that it is up, and its address and port",
-                           to_string(target_.address));
+    if (!link() && now - started_ >= patience_) {
+        return fmt::format(
+            "does not answer on UDP {}; check that it is up, and its address and port",
+            to_string(target_.address));
     }
     return std::nullopt;
 }

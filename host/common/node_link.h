@@ -41,7 +41,6 @@ class NodeLink {
     wire::Caller caller_;
     Nanoseconds patience_;
     Nanoseconds started_;
-    bool has_spoken_ = false;
     bool garbled_ = false;
 };
 

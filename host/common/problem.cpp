@@ -5,7 +5,8 @@
 
 namespace barempi::host {
 
-int run_command(const char* name, int argc, char** argv, const std::function<int(const Words&)>& body) {
+int run_command(const char* name, int argc, char** argv,
+                const std::function<int(const Words&)>& body) {
     // If a standard stream were closed, the next file that we open would take its place.
     for (int stream = 0; stream < 3; stream++) {
         if (fcntl(stream, F_GETFD) < 0) {

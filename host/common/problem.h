@@ -33,6 +33,7 @@ class Problem : public std::runtime_error {
 using Words = std::vector<std::string>;
 
 /// The body of each command's `main`: it turns an exception into its line and its status.
-int run_command(const char* name, int argc, char** argv, const std::function<int(const Words&)>& body);
+int run_command(const char* name, int argc, char** argv,
+                const std::function<int(const Words&)>& body);
 
 } // namespace barempi::host

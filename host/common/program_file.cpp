@@ -16,7 +16,8 @@ namespace {
 const char* explain(core::ElfError error) {
     switch (error) {
     case core::ElfError::script:
-        return "is a script, and a node has no interpreter; name the program itself, or use --native";
+        return "is a script, and a node has no interpreter; name the program itself, or use "
+               "--native";
     case core::ElfError::not_elf:
         return "is not an ELF program; build one with mpicc";
     case core::ElfError::not_64_bit:
@@ -38,8 +39,8 @@ std::vector<std::byte> compress(Bytes content) {
     LZ4F_preferences_t preferences{};
     preferences.frameInfo.contentSize = content.size();
     std::vector<std::byte> frame(LZ4F_compressFrameBound(content.size(), &preferences));
-    const size_t size =
-        LZ4F_compressFrame(frame.data(), frame.size(), content.data(), content.size(), &preferences);
+    const size_t size = LZ4F_compressFrame(frame.data(), frame.size(), content.data(),
+                                           content.size(), &preferences);
     if (LZ4F_isError(size) != 0) {
         throw std::runtime_error(LZ4F_getErrorName(size));
     }
@@ -53,14 +54,18 @@ void check_executable(const std::string& path) {
     std::error_code error;
     const auto file = std::filesystem::status(path, error);
     if (file.type() == std::filesystem::file_type::not_found) {
-        throw Problem(status::not_found, "{}: no such program; check the path, or build it with mpicc", path);
+        throw Problem(status::not_found,
+                      "{}: no such program; check the path, or build it with mpicc", path);
     }
     if (error || !is_regular_file(file)) {
         throw Problem(status::not_runnable, "{} is not a program: {}", path,
-                      error ? error.message() : is_directory(file) ? "it is a directory" : "it is no regular file");
+                      error                ? error.message()
+                      : is_directory(file) ? "it is a directory"
+                                           : "it is no regular file");
     }
     if (access(path.c_str(), X_OK) != 0) {
-        throw Problem(status::not_runnable, "{} is not executable; build a program with mpicc, or chmod +x it", path);
+        throw Problem(status::not_runnable,
+                      "{} is not executable; build a program with mpicc, or chmod +x it", path);
     }
 }
 
@@ -69,7 +74,8 @@ PackedProgram pack_program(const std::string& path) {
     // What is loaded comes first in the file, so symbols beyond the limit need not be read.
     std::vector<std::byte> file = posix::read_file(path, core::largest_program);
     const auto program = core::parse_elf(file);
-    if (!program && program.error() == core::ElfError::truncated && file.size() == core::largest_program) {
+    if (!program && program.error() == core::ElfError::truncated &&
+        file.size() == core::largest_program) {
         throw Problem(status::not_runnable, "{} is larger than {}, the limit for a program", path,
                       size_text(core::largest_program));
     }

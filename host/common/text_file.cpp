@@ -24,7 +24,8 @@ std::string from_utf16(Bytes content, bool big_endian) {
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
     std::string result;
-    for (size_t at = 0; (at = text.find(from)) != std::string_view::npos; text.remove_prefix(at + from.size())) {
+    for (size_t at = 0; (at = text.find(from)) != std::string_view::npos;
+         text.remove_prefix(at + from.size())) {
         result.append(text.substr(0, at)).append(to);
     }
     return result.append(text);
@@ -36,8 +37,8 @@ std::string decode_text(Bytes content) {
     const uint16_t first = load<uint16_t>(content).value_or(0x2020);
     const bool little_endian = first == 0xfeff || (first != 0 && first >> 8 == 0);
     const bool big_endian = first == 0xfffe || (first != 0 && (first & 0xff) == 0);
-    std::string text =
-        little_endian || big_endian ? from_utf16(content, big_endian) : std::string(as_text(content));
+    std::string text = little_endian || big_endian ? from_utf16(content, big_endian)
+                                                   : std::string(as_text(content));
     text = replace_all(text, "\xef\xbb\xbf", ""); // In the middle too, where files were joined.
     text = replace_all(text, "\xc2\xa0", " ");
     return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");

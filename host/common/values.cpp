@@ -12,7 +12,8 @@ namespace {
 /// Reads a number that is not negative, and moves `text` past it.
 std::optional<double> take_decimal(std::string_view& text) {
     double value = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value, std::chars_format::fixed);
+    const auto [end, error] =
+        std::from_chars(text.begin(), text.end(), value, std::chars_format::fixed);
     if (error != std::errc{} || !(value >= 0 && value < 1e15)) {
         return std::nullopt;
     }
@@ -29,7 +30,8 @@ unsigned parse_number(std::string_view text, unsigned lowest, unsigned highest) 
         throw Problem(status::usage, "\"{}\" is not a number", text);
     }
     if (error != std::errc{} || value < lowest || value > highest) {
-        throw Problem(status::usage, "{} is out of range; give a number from {} to {}", text, lowest, highest);
+        throw Problem(status::usage, "{} is out of range; give a number from {} to {}", text,
+                      lowest, highest);
     }
     return static_cast<unsigned>(value);
 }
@@ -41,7 +43,8 @@ uint64_t parse_size(std::string_view text, uint64_t lowest, uint64_t highest) {
     unit = unit.empty() ? "m" : unit;
     const size_t power = std::string_view("kmgt").find(unit[0]);
     const std::string tail = unit.substr(1);
-    if (!number || power == std::string_view::npos || !(tail.empty() || tail == "b" || tail == "ib")) {
+    if (!number || power == std::string_view::npos ||
+        !(tail.empty() || tail == "b" || tail == "ib")) {
         throw Problem(status::usage, "\"{}\" is not a size; write one like 512M or 2G", text);
     }
     const double bytes = *number * static_cast<double>(kib << (10 * power));
@@ -65,7 +68,9 @@ Nanoseconds parse_seconds(std::string_view text) {
 std::string size_text(uint64_t bytes) {
     const uint64_t unit = bytes >= gib ? gib : bytes >= mib ? mib : kib;
     return fmt::format("{:.4g} {}", static_cast<double>(bytes) / static_cast<double>(unit),
-                       unit == gib ? "GiB" : unit == mib ? "MiB" : "KiB");
+                       unit == gib   ? "GiB"
+                       : unit == mib ? "MiB"
+                                     : "KiB");
 }
 
 std::string lower_case(std::string_view text) {

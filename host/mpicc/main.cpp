@@ -42,7 +42,8 @@ struct Wrapper {
 
     Words link_flags() const {
         Words flags{"-L" + library_directory(), "-lmpi", "-lstdc++"};
-        const bool sanitized = std::ranges::any_of(arguments, [](auto& word) { return word.starts_with("-fsanitize="); });
+        const bool sanitized = std::ranges::any_of(
+            arguments, [](auto& word) { return word.starts_with("-fsanitize="); });
         if (!sanitized && !has({"-shared", "-static-pie", "-r"})) {
             flags.insert(flags.begin(), "-static");
         }
@@ -51,7 +52,8 @@ struct Wrapper {
 
     /// With libraries but no file, as for `mpicc -v`, GCC would try to link.
     bool links() const {
-        const bool has_input = std::ranges::any_of(arguments, [](auto& word) { return word == "-" || !word.starts_with('-'); });
+        const bool has_input = std::ranges::any_of(
+            arguments, [](auto& word) { return word == "-" || !word.starts_with('-'); });
         return (has_input || show) && !has({"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"});
     }
 
@@ -87,9 +89,13 @@ void take_words(Wrapper& wrapper, const Words& words) {
     for (auto word = words.begin(); word != words.end(); word++) {
         const std::string flag = word->substr(word->starts_with("--") ? 1 : 0);
         if (flag == "-board" || flag.starts_with("-board=")) {
-            const std::string board = flag != "-board" ? flag.substr(7) : word + 1 != words.end() ? *++word : "";
+            const std::string board = flag != "-board"          ? flag.substr(7)
+                                      : word + 1 != words.end() ? *++word
+                                                                : "";
             if (board != "pc") {
-                throw Problem(status::usage, "--board: \"{}\" is not a board of this release, which has pc", board);
+                throw Problem(status::usage,
+                              "--board: \"{}\" is not a board of this release, which has pc",
+                              board);
             }
         } else if (flag == "-show" || flag == "-showme") {
             wrapper.show = "";
@@ -107,7 +113,8 @@ std::string for_shell(const std::string& word) {
     }
     std::string quoted = "\"";
     for (char character : word) {
-        quoted += std::strchr("\"\\$`", character) ? std::string{'\\', character} : std::string{character};
+        quoted += std::strchr("\"\\$`", character) ? std::string{'\\', character}
+                                                   : std::string{character};
     }
     return quoted + '"';
 }
@@ -136,10 +143,12 @@ int wrap(const std::string& name, const Words& words) {
 
     Words command = wrapper.command();
     std::vector<char*> pointers;
-    std::ranges::transform(command, std::back_inserter(pointers), [](std::string& word) { return word.data(); });
+    std::ranges::transform(command, std::back_inserter(pointers),
+                           [](std::string& word) { return word.data(); });
     pointers.push_back(nullptr);
     execvp(pointers[0], pointers.data());
-    throw Problem(status::not_found, "cannot run {}: {}; install it (apt install g++)", wrapper.compiler, std::strerror(errno));
+    throw Problem(status::not_found, "cannot run {}: {}; install it (apt install g++)",
+                  wrapper.compiler, std::strerror(errno));
 }
 
 } // namespace
@@ -147,6 +156,7 @@ int wrap(const std::string& name, const Words& words) {
 
 int main(int argc, char** argv) {
     const std::string name = std::filesystem::path(argv[0]).filename();
-    return barempi::host::run_command(name.c_str(), argc, argv,
-                                      [&](const auto& words) { return barempi::host::wrap(name, words); });
+    return barempi::host::run_command(name.c_str(), argc, argv, [&](const auto& words) {
+        return barempi::host::wrap(name, words);
+    });
 }

@@ -56,10 +56,13 @@ void Coordinator::relay(Bytes datagram) {
     network_.send(job_.nodes[packet->header.to].target.address, datagram);
     // Packets to a node that is down come this way too, but then none come back.
     const std::pair way{packet->header.from, packet->header.to};
-    if (!said_relaying_ && relayed_.insert(way).second && relayed_.contains({way.second, way.first})) {
+    if (!said_relaying_ && relayed_.insert(way).second &&
+        relayed_.contains({way.second, way.first})) {
         said_relaying_ = true;
-        surroundings_.notice(fmt::format("{} and {} cannot reach each other directly, so mpirun relays between them, which is slower",
-                                         name_of(std::min(way.first, way.second)), name_of(std::max(way.first, way.second))));
+        surroundings_.notice(fmt::format("{} and {} cannot reach each other directly, so mpirun "
+                                         "relays between them, which is slower",
+                                         name_of(std::min(way.first, way.second)),
+                                         name_of(std::max(way.first, way.second))));
     }
 }
 
@@ -79,8 +82,9 @@ void Coordinator::take(size_t index, const wire::Need& message, Nanoseconds now)
     members_[index].upload = part.packed->frame;
     upload_total_ += part.packed->frame.size();
     if (job_.verbose) {
-        surroundings_.notice(fmt::format("sending {} to {}: {} bytes as an LZ4 frame of {}", part.name(),
-                                         name_of(index), part.packed->size, part.packed->frame.size()));
+        surroundings_.notice(fmt::format("sending {} to {}: {} bytes as an LZ4 frame of {}",
+                                         part.name(), name_of(index), part.packed->size,
+                                         part.packed->frame.size()));
     }
 }
 
@@ -88,9 +92,11 @@ void Coordinator::take(size_t index, const wire::Ready& message, Nanoseconds /*n
     if (members_[index].state == State::loading) {
         members_[index].state = State::ready;
     }
-    for (const wire::LoadedRank& rank : job_.verbose ? message.ranks : std::vector<wire::LoadedRank>{}) {
-        const std::string block = fmt::format(", with {} of channel pages contiguous at physical {:#x}",
-                                              size_text(rank.block_size), rank.block_physical);
+    for (const wire::LoadedRank& rank :
+         job_.verbose ? message.ranks : std::vector<wire::LoadedRank>{}) {
+        const std::string block =
+            fmt::format(", with {} of channel pages contiguous at physical {:#x}",
+                        size_text(rank.block_size), rank.block_physical);
         surroundings_.notice(fmt::format("rank {} is on core {} of {}{}", rank.rank, rank.core,
                                          name_of(index), rank.block_physical != 0 ? block : ""));
     }
@@ -196,7 +202,8 @@ Nanoseconds Coordinator::step(Nanoseconds now) {
         if (member.state != State::gone) {
             feed(member);
             deadline = std::min(deadline, member.node.transmit(network_, now));
-        } else if (wire::Link* link = member.node.link(); link && !std::exchange(member.has_parted, true)) {
+        } else if (wire::Link* link = member.node.link();
+                   link && !std::exchange(member.has_parted, true)) {
             link->acknowledge_now(); // So that the node can forget us.
             member.node.transmit(network_, now);
         }
@@ -221,11 +228,15 @@ void Coordinator::watch(size_t index, Nanoseconds now) {
     const Nanoseconds silence = std::max(link->silence(now), link->stall(now));
     const Nanoseconds limit = member.state == State::leaving ? closing_silence : job_.link_timeout;
     if (limit != 0 && silence > limit) {
-        lose_node(index, fmt::format("{} has been silent for {:g} s, so the job is lost; --link-timeout sets how long to wait",
-                                     name_of(index), static_cast<double>(limit) / second), now);
+        lose_node(index,
+                  fmt::format("{} has been silent for {:g} s, so the job is lost; --link-timeout "
+                              "sets how long to wait",
+                              name_of(index), static_cast<double>(limit) / second),
+                  now);
     } else if (const bool silent = silence > silence_worth_saying; silent != member.said_silent) {
         member.said_silent = silent;
-        surroundings_.notice(name_of(index) + (silent ? " has been silent for 5 s; still waiting" : " is back"));
+        surroundings_.notice(name_of(index) +
+                             (silent ? " has been silent for 5 s; still waiting" : " is back"));
     }
 }
 
@@ -246,7 +257,8 @@ bool Coordinator::any_is(State state) const {
 }
 
 void Coordinator::advance(Nanoseconds now) {
-    if (stage_ < Stage::closing && (now >= stage_deadline_ || (plan_ && ranks_ended_ == plan_->world_size()))) {
+    if (stage_ < Stage::closing &&
+        (now >= stage_deadline_ || (plan_ && ranks_ended_ == plan_->world_size()))) {
         close(now);
     }
     if (stage_ == Stage::greeting && !any_is(State::greeting)) {
@@ -281,7 +293,8 @@ void Coordinator::send_execs() {
             continue;
         }
         const wire::Owner& holder = facts_[index].owner;
-        exec->replaces = job_.force || (holder.job_id != 0 && surroundings_.is_dead(holder)) ? holder.job_id : 0;
+        exec->replaces =
+            job_.force || (holder.job_id != 0 && surroundings_.is_dead(holder)) ? holder.job_id : 0;
         // A private node dies with this process, so it can wait out any suspension of it.
         exec->link_timeout = job_.nodes[index].is_private ? 0 : job_.link_timeout;
         exec->wall_time = surroundings_.wall_time();

@@ -35,7 +35,8 @@ class Surroundings {
 
 class Coordinator {
   public:
-    Coordinator(JobRequest job, DatagramSender& network, Surroundings& surroundings, Nanoseconds now);
+    Coordinator(JobRequest job, DatagramSender& network, Surroundings& surroundings,
+                Nanoseconds now);
 
     void receive(Bytes datagram, Nanoseconds now);
     /// Returns when to call again at the latest.
@@ -60,7 +61,7 @@ class Coordinator {
     struct Member {
         NodeLink node;
         State state = State::greeting;
-        Bytes upload{};          ///< What is left to send.
+        Bytes upload{};           ///< What is left to send.
         uint64_t output_owed = 0; ///< Credit that it has used.
         bool said_silent = false;
         bool has_parted = false;

@@ -19,7 +19,8 @@ wire::Program describe(const Part& part, const JobNode& node, const wire::Welcom
     } else if (!part.packed) {
         throw Problem(*part.problem);
     } else if (part.packed->machine != facts.elf_machine) {
-        throw Problem(status::not_runnable, "{} is built for {}, but {} is {}; rebuild it with mpicc --board {}",
+        throw Problem(status::not_runnable,
+                      "{} is built for {}, but {} is {}; rebuild it with mpicc --board {}",
                       part.name(), machine_name(part.packed->machine), node.target.name,
                       machine_name(facts.elf_machine), facts.board);
     } else {

@@ -22,8 +22,10 @@ std::string locate(const Part& part) {
     if (auto found = posix::find_command(part.name())) {
         return *found;
     }
-    throw Problem(status::not_found, "{}: no such program in the node's image, this directory or the PATH; "
-                  "check its name, or give its path", part.name());
+    throw Problem(status::not_found,
+                  "{}: no such program in the node's image, this directory or the PATH; "
+                  "check its name, or give its path",
+                  part.name());
 }
 
 } // namespace
@@ -31,13 +33,16 @@ std::string locate(const Part& part) {
 void find_program(Part& part, bool nodes_may_have_more) {
     const bool is_stock = BootImage::is_stock_program(part.name());
     if (part.is_native) {
-        const std::string path = is_stock ? (installation::files_for("native") / "bin" / part.name()).string() : locate(part);
+        const std::string path =
+            is_stock ? (installation::files_for("native") / "bin" / part.name()).string()
+                     : locate(part);
         check_executable(path);
         part.host_path = fs::absolute(path);
         return;
     }
     if (is_stock) {
-        part.problem = Problem(status::not_found, "{}: no such program in the node's image", part.name());
+        part.problem =
+            Problem(status::not_found, "{}: no such program in the node's image", part.name());
         return;
     }
     try {

@@ -39,7 +39,8 @@ JobNodes::JobNodes(const Options& options) {
         start_qemu(options);
     }
     if (nodes.size() > wire::max_nodes) {
-        throw Problem(status::usage, "with this host there are more than 256 nodes, the limit for a job");
+        throw Problem(status::usage,
+                      "with this host there are more than 256 nodes, the limit for a job");
     }
 }
 
@@ -63,14 +64,17 @@ void JobNodes::start_qemu(const Options& options) {
     const auto key = wire::random_value<wire::Key>();
     const BootImage image(key);
     for (unsigned index = 0; index < machine.nodes; index++) {
-        adopt(started.emplace_back(machine, image, fmt::format("node{}", index), UdpAddress{posix::loopback, 0},
-                                   LocalNode::OnPanic::end),
+        adopt(started.emplace_back(machine, image, fmt::format("node{}", index),
+                                   UdpAddress{posix::loopback, 0}, LocalNode::OnPanic::end),
               key, false);
     }
 }
 
 void JobNodes::adopt(const LocalNode& node, const wire::Key& key, bool is_native) {
-    nodes.push_back({{.name = node.name(), .address = node.address(), .key = key, .is_booting = true}, is_native, true});
+    nodes.push_back(
+        {{.name = node.name(), .address = node.address(), .key = key, .is_booting = true},
+         is_native,
+         true});
 }
 
 } // namespace barempi::host

@@ -11,7 +11,8 @@ class Pool {
     Pool(const JobRequest& job, const std::vector<unsigned>& cores, bool native) {
         for (size_t index = 0; index < job.nodes.size(); index++) {
             if (const JobNode& node = job.nodes[index]; node.is_native == native) {
-                const unsigned by_cores = std::max(cores[index] / std::max(job.cores_per_rank, 1U), 1U);
+                const unsigned by_cores =
+                    std::max(cores[index] / std::max(job.cores_per_rank, 1U), 1U);
                 nodes_.push_back(index);
                 slots_.push_back(job.ranks_per_node.value_or(node.target.slots.value_or(by_cores)));
                 spread_ = node.is_private && !job.ranks_per_node;
@@ -22,7 +23,8 @@ class Pool {
     unsigned slot_count() const { return std::reduce(slots_.begin(), slots_.end()); }
 
     /// Slots fill in order. Ranks beyond them are shared out evenly, and so are all ranks on nodes
-    /// that were started for this job. With `in_turns` the nodes take their slots' worth, round and round.
+    /// that were started for this job. With `in_turns` the nodes take their slots' worth, round and
+    /// round.
     void deal(unsigned ranks, bool in_turns) {
         std::vector<unsigned> counts(nodes_.size());
         unsigned left = ranks;
@@ -63,7 +65,8 @@ std::vector<unsigned> count_ranks(const JobRequest& job, const std::array<Pool, 
         taken[part.is_native] += counts.back();
     }
     if (open) {
-        counts[*open] += std::max(pools[all_native].slot_count(), taken[all_native]) - taken[all_native];
+        counts[*open] +=
+            std::max(pools[all_native].slot_count(), taken[all_native]) - taken[all_native];
     }
     return counts;
 }
@@ -87,8 +90,10 @@ std::vector<wire::RankRun> lay_out(const JobRequest& job, const std::vector<unsi
         for (unsigned rank = 0; rank < counts[part]; rank++) {
             const uint16_t node = pools[job.parts[part].is_native].next_node();
             if (++on_node[node] > channel::max_slots) {
-                throw Problem(status::usage, "{} would get more than 128 ranks, the limit for a node; "
-                              "use fewer ranks or more nodes", job.nodes[node].target.name);
+                throw Problem(status::usage,
+                              "{} would get more than 128 ranks, the limit for a node; "
+                              "use fewer ranks or more nodes",
+                              job.nodes[node].target.name);
             }
             if (runs.empty() || runs.back().node != node || runs.back().program != part) {
                 runs.push_back({0, node, static_cast<uint16_t>(part)});

@@ -16,7 +16,7 @@
 namespace barempi::host {
 
 class LineMerger {
-public:
+  public:
     static constexpr size_t most_held = 8 << 20;
     /// The source of mpirun's own lines, which are never tagged.
     static constexpr uint32_t ourselves = UINT32_MAX;
@@ -34,7 +34,7 @@ public:
     /// Lets out all that is held.
     void flush();
 
-private:
+  private:
     struct Piece {
         bool is_error;
         std::string text;

@@ -20,7 +20,8 @@ Verdict output_failure(int error) {
     if (error == EPIPE) { // The reader has seen enough, as `head` does.
         return {status::signalled + SIGPIPE};
     }
-    return {status::failed, {fmt::format("cannot write the job's output: {}", std::strerror(error))}};
+    return {status::failed,
+            {fmt::format("cannot write the job's output: {}", std::strerror(error))}};
 }
 
 class Runner {
@@ -30,7 +31,8 @@ class Runner {
           coordinator_(complete(options.job), socket_, terminal, posix::now()),
           timeout_(options.timeout), timeout_at_(timeout_ == 0 ? never : posix::now() + timeout_) {
         if (nodes_.is_emulated && isatty(STDERR_FILENO) != 0) {
-            terminal.notice("the node is emulated (no KVM), and so slow; --native runs at full speed");
+            terminal.notice(
+                "the node is emulated (no KVM), and so slow; --native runs at full speed");
         }
     }
 
@@ -39,10 +41,13 @@ class Runner {
             const Nanoseconds now = posix::now();
             if (now >= timeout_at_) {
                 timeout_at_ = never;
-                coordinator_.fail({status::timed_out, {fmt::format("the job has run for the {:g} s of its --timeout",
-                                                                   static_cast<double>(timeout_) / second)}}, now);
+                coordinator_.fail({status::timed_out,
+                                   {fmt::format("the job has run for the {:g} s of its --timeout",
+                                                static_cast<double>(timeout_) / second)}},
+                                  now);
             }
-            const Nanoseconds deadline = std::min({coordinator_.step(now), terminal_.step(now), timeout_at_});
+            const Nanoseconds deadline =
+                std::min({coordinator_.step(now), terminal_.step(now), timeout_at_});
             if (coordinator_.is_done() || signals_seen_ > 1) {
                 return coordinator_.verdict();
             }
@@ -77,7 +82,8 @@ class Runner {
         if (sources[input].revents != 0) {
             take_input();
         }
-        for (size_t count = 0; sources[network].revents != 0 && count < 4 * wire::Link::window; count++) {
+        for (size_t count = 0; sources[network].revents != 0 && count < 4 * wire::Link::window;
+             count++) {
             const auto datagram = socket_.receive();
             if (!datagram) {
                 break;
@@ -86,7 +92,9 @@ class Runner {
         }
         if (const int number = sources[signal].revents != 0 ? posix::take_signal(signals_) : 0) {
             signals_seen_++;
-            coordinator_.fail({status::signalled + number, {fmt::format("ended the job on SIG{}", sigabbrev_np(number))}}, now);
+            coordinator_.fail({status::signalled + number,
+                               {fmt::format("ended the job on SIG{}", sigabbrev_np(number))}},
+                              now);
         }
         if (sources[writer].revents != 0) {
             terminal_.writer().take_news();
@@ -94,7 +102,7 @@ class Runner {
                 coordinator_.fail(output_failure(error), now);
             }
         }
-        for (size_t index = 0; LocalNode& node : nodes_.started) {
+        for (size_t index = 0; LocalNode & node : nodes_.started) {
             if (sources[first_console + index].revents != 0) {
                 node.read_console();
                 if (const auto why = node.obituary()) {
@@ -129,10 +137,12 @@ class Runner {
 
 /// Waits for the reader to take the rest of the output. A job that a signal ended waits only a
 /// moment, since a stuck reader may be the very reason for the signal.
-void finish_output(Terminal& terminal, const posix::Descriptor& signals, const Verdict& verdict, bool hurried) {
+void finish_output(Terminal& terminal, const posix::Descriptor& signals, const Verdict& verdict,
+                   bool hurried) {
     const Nanoseconds deadline = hurried ? posix::now() + 500 * millisecond : never;
     while (terminal.writer().backlog() > 0) {
-        std::array<pollfd, 2> sources{{{signals.get(), POLLIN, 0}, {terminal.writer().news(), POLLIN, 0}}};
+        std::array<pollfd, 2> sources{
+            {{signals.get(), POLLIN, 0}, {terminal.writer().news(), POLLIN, 0}}};
         posix::wait_for(sources, deadline);
         terminal.writer().take_news();
         const int signal = posix::take_signal(signals);

@@ -15,7 +15,8 @@ class Parser {
   public:
     Parser() {
         for (char** entry = environ; *entry; entry++) {
-            if (const std::string text = *entry; text.starts_with("OMP_") || text.starts_with("TZ=")) {
+            if (const std::string text = *entry;
+                text.starts_with("OMP_") || text.starts_with("TZ=")) {
                 pass_variable(text);
             }
         }
@@ -37,7 +38,9 @@ class Parser {
             const auto colon = std::ranges::find(*command, ":");
             part_.command.assign(command->begin(), colon);
             if (part_.command.empty() || part_.name().empty()) {
-                throw Problem(status::usage, "no program is named; try mpirun -n 4 ./program, or see mpirun --help");
+                throw Problem(
+                    status::usage,
+                    "no program is named; try mpirun -n 4 ./program, or see mpirun --help");
             }
             options_.job.parts.push_back(std::exchange(part_, {}));
             if (colon == command->end()) {
@@ -61,14 +64,16 @@ class Parser {
             part_.directory = std::filesystem::absolute(text);
         });
         flags_.heading("For the job");
-        flags_.add("-x", "NAME[=VALUE]", "Give the ranks a variable", [&](auto& text) { pass_variable(text); });
+        flags_.add("-x", "NAME[=VALUE]", "Give the ranks a variable",
+                   [&](auto& text) { pass_variable(text); });
         flags_.add_pair("--genv", "NAME VALUE", "The same",
                         [&](auto& name, auto& value) { pass_variable(name + '=' + value); });
         flags_.add("-l,--tag-output", "Start each line with its rank", options_.tag_output);
         flags_.add("--timeout", "SECONDS", "End the job after this long",
                    [&](auto& text) { options_.timeout = parse_seconds(text); });
-        flags_.add("-N,--ppn", "N", "Ranks for each node in turn",
-                   [&](auto& text) { job.ranks_per_node = parse_number(text, 1, channel::max_slots); });
+        flags_.add("-N,--ppn", "N", "Ranks for each node in turn", [&](auto& text) {
+            job.ranks_per_node = parse_number(text, 1, channel::max_slots);
+        });
         flags_.add("--cores-per-rank", "C", "Cores for each rank (an even share)",
                    [&](auto& text) { job.cores_per_rank = parse_number(text, 1, sys::max_cores); });
         flags_.add("--stack", "SIZE", "Stack of each rank (8M)",
@@ -86,12 +91,13 @@ class Parser {
         flags_.add("--key", "FILE", "Their key (~/.config/barempi/key)",
                    [&](auto& text) { options_.key_file = text; });
         flags_.add("--force", "End any job that they are running", job.force);
-        flags_.add("--link-timeout", "SECONDS", "Give up on a silent node (60; 0 is never)", [&](auto& text) {
-            job.link_timeout = parse_seconds(text);
-            if (job.link_timeout != 0 && job.link_timeout < second) {
-                throw Problem(status::usage, "give at least 1 second, or 0 for never");
-            }
-        });
+        flags_.add("--link-timeout", "SECONDS", "Give up on a silent node (60; 0 is never)",
+                   [&](auto& text) {
+                       job.link_timeout = parse_seconds(text);
+                       if (job.link_timeout != 0 && job.link_timeout < second) {
+                           throw Problem(status::usage, "give at least 1 second, or 0 for never");
+                       }
+                   });
         flags_.heading("For the nodes that mpirun starts otherwise");
         options_.machine.add_flags(flags_);
     }
@@ -123,16 +129,20 @@ class Parser {
             }
         }
         if (size > wire::max_argument_bytes) {
-            throw Problem(status::usage, "arguments and environment come to {}, and the limit is 256 KiB", size_text(size));
+            throw Problem(status::usage,
+                          "arguments and environment come to {}, and the limit is 256 KiB",
+                          size_text(size));
         }
 
         options_.hosts = find_hosts(hostfiles_, host_lists_);
         if (!options_.hosts.empty() && !options_.machine.is_default()) {
-            throw Problem(status::usage, "--nodes, --cores, --memory and --accel describe nodes to start; "
-                                         "leave them out with --hostfile or --host");
+            throw Problem(status::usage,
+                          "--nodes, --cores, --memory and --accel describe nodes to start; "
+                          "leave them out with --hostfile or --host");
         }
         if (!options_.hosts.empty() && std::ranges::all_of(options_.job.parts, &Part::is_native)) {
-            throw Problem(status::usage, "--native runs on this host; leave out --hostfile and --host");
+            throw Problem(status::usage,
+                          "--native runs on this host; leave out --hostfile and --host");
         }
         return std::move(options_);
     }
@@ -143,9 +153,10 @@ class Parser {
     Words host_lists_;
     std::map<std::string, std::string> variables_;
     bool ignored_ = false;
-    Flags flags_{"mpirun", "[FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...",
-                 "Runs an MPI job on BareMPI nodes. Without --hostfile or --host it boots its own in QEMU.\n"
-                 "Long flags take one dash or two."};
+    Flags flags_{
+        "mpirun", "[FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...",
+        "Runs an MPI job on BareMPI nodes. Without --hostfile or --host it boots its own in QEMU.\n"
+        "Long flags take one dash or two."};
 };
 
 } // namespace

@@ -6,7 +6,8 @@
 namespace barempi::host {
 
 OutputWriter::OutputWriter()
-    : news_(posix::check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")), thread_([this] { run(); }) {}
+    : news_(posix::check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")),
+      thread_([this] { run(); }) {}
 
 OutputWriter::~OutputWriter() {
     {
@@ -21,7 +22,8 @@ void OutputWriter::write(int descriptor, std::string_view text) {
     constexpr size_t large_piece = 64 * kib;
     {
         const std::lock_guard lock(mutex_);
-        if (queue_.empty() || queue_.back().descriptor != descriptor || queue_.back().text.size() >= large_piece) {
+        if (queue_.empty() || queue_.back().descriptor != descriptor ||
+            queue_.back().text.size() >= large_piece) {
             queue_.push_back({descriptor, {}});
         }
         queue_.back().text += text;

@@ -18,7 +18,8 @@ class OutputWriter {
 
     void write(int descriptor, std::string_view text);
     size_t backlog() const;
-    /// The `errno` of the first write that failed, or 0. That stream's output is dropped from then on.
+    /// The `errno` of the first write that failed, or 0. That stream's output is dropped from then
+    /// on.
     int error() const;
 
     /// Readable when the backlog has shrunk or a write has failed. `take_news` resets it.

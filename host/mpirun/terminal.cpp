@@ -5,19 +5,11 @@
 #include <csignal>
 #include <filesystem>
 #include <pwd.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 namespace barempi::host {
 namespace {
-
-bool streams_are_one() {
-    struct stat output {};
-    struct stat error {};
-    return fstat(STDOUT_FILENO, &output) == 0 && fstat(STDERR_FILENO, &error) == 0 &&
-           output.st_dev == error.st_dev && output.st_ino == error.st_ino;
-}
 
 std::string read_or_nothing(const std::string& path) {
     try {
@@ -44,7 +36,7 @@ Terminal::Terminal(bool tag_output) {
     // Someone who is watching would rather see a line broken than wait for it.
     auto patience = [](int stream) { return isatty(stream) != 0 ? second : 10 * second; };
     mergers_.emplace_back(write, tag_output, patience(STDOUT_FILENO));
-    if (!streams_are_one()) {
+    if (!posix::outputs_are_one()) {
         mergers_.emplace_back(write, tag_output, patience(STDERR_FILENO));
     }
     if (isatty(STDERR_FILENO) != 0) {
@@ -53,7 +45,8 @@ Terminal::Terminal(bool tag_output) {
 }
 
 void Terminal::show_output(const wire::Output& output) {
-    merger_for(output.is_error).add(output.rank, output.is_error, as_text(output.data), posix::now());
+    merger_for(output.is_error)
+        .add(output.rank, output.is_error, as_text(output.data), posix::now());
 }
 
 void Terminal::end_output(uint32_t rank) {
@@ -113,8 +106,9 @@ wire::Owner Terminal::owner() {
     utsname system{};
     uname(&system);
     const passwd* user = getpwuid(getuid());
-    return {.description = fmt::format("{}@{} (process {})", user ? user->pw_name : std::to_string(getuid()),
-                                       system.nodename, getpid()),
+    return {.description =
+                fmt::format("{}@{} (process {})", user ? user->pw_name : std::to_string(getuid()),
+                            system.nodename, getpid()),
             .machine = machine_identity(),
             .process = static_cast<uint32_t>(getpid())};
 }

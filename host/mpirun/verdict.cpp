@@ -16,7 +16,8 @@ int status_for(int code) {
 Verdict crash(int signal, const std::string& who, const std::string& what) {
     const char* name = sigabbrev_np(signal);
     return {status::signalled + (signal & 0x7f),
-            {fmt::format("{} {} ({})", who, what, name ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal))}};
+            {fmt::format("{} {} ({})", who, what,
+                         name ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal))}};
 }
 
 Verdict judge_signal(int signal, const std::string& who) {
@@ -39,23 +40,28 @@ std::optional<Verdict> judge_exit(const wire::RankEnded& rank, const std::string
     using channel::Phase;
     if (rank.phase == Phase::aborted) {
         return Verdict{status_for(rank.code),
-                       {rank.abort_reason.empty() ? fmt::format("{} called MPI_Abort with code {}", who, rank.code)
-                                                  : fmt::format("{}: {}", who, rank.abort_reason)}};
+                       {rank.abort_reason.empty()
+                            ? fmt::format("{} called MPI_Abort with code {}", who, rank.code)
+                            : fmt::format("{}: {}", who, rank.abort_reason)}};
     }
     const int code = rank.ending.code != 0 ? rank.ending.code : rank.code;
     if (rank.phase == Phase::initialized) {
-        return Verdict{status_for(code), {fmt::format("{} returned {} without calling MPI_Finalize", who, code)}};
+        return Verdict{status_for(code),
+                       {fmt::format("{} returned {} without calling MPI_Finalize", who, code)}};
     }
     if (code == 0) {
         return std::nullopt;
     }
-    return Verdict{status_for(code), {fmt::format("{} returned {}", who, code)}, rank.phase != Phase::finalized};
+    return Verdict{status_for(code),
+                   {fmt::format("{} returned {}", who, code)},
+                   rank.phase != Phase::finalized};
 }
 
 std::optional<Verdict> judge_ending(const wire::RankEnded& rank, const std::string& who) {
     const sys::Ending& ending = rank.ending;
     auto fault = [&](int signal, const std::string& what) {
-        return crash(signal, who, fmt::format("crashed at instruction {:#x}: {}", ending.instruction, what));
+        return crash(signal, who,
+                     fmt::format("crashed at instruction {:#x}: {}", ending.instruction, what));
     };
     switch (ending.cause) {
     case sys::Cause::exited:
@@ -71,9 +77,12 @@ std::optional<Verdict> judge_ending(const wire::RankEnded& rank, const std::stri
     case sys::Cause::breakpoint:
         return fault(SIGTRAP, "breakpoint");
     default:
-        const bool in_alias = ending.address >= sys::layout::alias(0) && ending.address < sys::layout::alias(sys::alias_slots);
-        return fault(SIGSEGV, fmt::format("bad address {:#x}{}", ending.address,
-                                          in_alias ? ", in another rank's memory; was a bad buffer sent?" : ""));
+        const bool in_alias = ending.address >= sys::layout::alias(0) &&
+                              ending.address < sys::layout::alias(sys::alias_slots);
+        return fault(
+            SIGSEGV,
+            fmt::format("bad address {:#x}{}", ending.address,
+                        in_alias ? ", in another rank's memory; was a bad buffer sent?" : ""));
     }
 }
 
@@ -86,12 +95,14 @@ const char* more_memory(const JobNode& node) {
 std::optional<Verdict> judge(const wire::RankEnded& rank, const JobNode& node) {
     auto verdict = judge_ending(rank, fmt::format("rank {} on {}", rank.rank, node.target.name));
     if (verdict && rank.refused_memory != 0) {
-        verdict->lines.push_back(fmt::format("before that, its node had too little memory for the {} that it asked for; {}",
-                                             size_text(rank.refused_memory), more_memory(node)));
+        verdict->lines.push_back(fmt::format(
+            "before that, its node had too little memory for the {} that it asked for; {}",
+            size_text(rank.refused_memory), more_memory(node)));
     }
     if (verdict && !rank.refused_calls.empty()) {
-        verdict->lines.push_back(fmt::format("before that, it called what a node does not have: {}; --native has it",
-                                             fmt::join(rank.refused_calls, ", ")));
+        verdict->lines.push_back(
+            fmt::format("before that, it called what a node does not have: {}; --native has it",
+                        fmt::join(rank.refused_calls, ", ")));
     }
     return verdict;
 }
@@ -103,21 +114,27 @@ Verdict judge(const wire::Failed& failure, const JobNode& node, const wire::Welc
     const std::string& detail = failure.detail;
     switch (failure.reason) {
     case Reason::busy:
-        return {status::failed, {fmt::format("{} is busy with a job of {}; wait, or end that job with --force", name, detail)}};
+        return {status::failed,
+                {fmt::format("{} is busy with a job of {}; wait, or end that job with --force",
+                             name, detail)}};
     case Reason::replaced:
         return {status::failed, {fmt::format("{} has been taken over by {}", name, detail)}};
     case Reason::no_memory:
-        return {status::failed,
-                {fmt::format("{} has too little memory ({}) for {}; {}, or use fewer ranks or a smaller --stack", name,
-                             size_text(facts.total_memory), detail, more_memory(node))}};
+        return {
+            status::failed,
+            {fmt::format(
+                "{} has too little memory ({}) for {}; {}, or use fewer ranks or a smaller --stack",
+                name, size_text(facts.total_memory), detail, more_memory(node))}};
     case Reason::no_such_program:
-        return {status::not_found, {fmt::format("{} has no program {} in its image", name, detail)}};
+        return {status::not_found,
+                {fmt::format("{} has no program {} in its image", name, detail)}};
     case Reason::bad_program:
         return {status::not_runnable, {fmt::format("{} cannot run the program: {}", name, detail)}};
     case Reason::unreachable_peer: {
         const size_t other = std::strtoul(detail.c_str(), nullptr, 10);
-        return {status::failed, {fmt::format("{} cannot reach {}, not even by way of mpirun", name,
-                                             other < job.nodes.size() ? job.nodes[other].target.name : detail)}};
+        return {status::failed,
+                {fmt::format("{} cannot reach {}, not even by way of mpirun", name,
+                             other < job.nodes.size() ? job.nodes[other].target.name : detail)}};
     }
     default:
         return {status::failed, {fmt::format("{}: {}", name, detail)}};

@@ -7,7 +7,7 @@ namespace barempi::host {
 
 struct Verdict {
     int status = 0;
-    Words lines{};         ///< For the user.
+    Words lines{};        ///< For the user.
     bool ends_job = true; ///< The other ranks could be left waiting, so they are stopped.
 };
 

@@ -105,7 +105,9 @@ struct alignas(sys::page_size) Outbox {
     std::array<Feedback, max_slots> feedback;        ///< For the ring from that slot.
     std::array<std::atomic<bool>, max_slots> opened; ///< The ring to that slot exists.
 
-    static constexpr size_t ring_offset(unsigned slot) { return sizeof(Outbox) + slot * ring_stride; }
+    static constexpr size_t ring_offset(unsigned slot) {
+        return sizeof(Outbox) + slot * ring_stride;
+    }
     static constexpr size_t full_size() { return ring_offset(max_slots); }
 };
 
@@ -143,7 +145,6 @@ struct SystemReply {
     uint32_t thread;
 };
 
-constexpr size_t largest_system_payload =
-    largest_record(Half::system_size) - sizeof(SystemRequest);
+constexpr size_t largest_system_payload = largest_record(Half::system_size) - sizeof(SystemRequest);
 
 } // namespace barempi::channel

@@ -69,7 +69,8 @@ class Producer {
             return room;
         }
         // Acquire: pairs with Consumer::pop, whose reads of the data end before we overwrite it.
-        limit_ = std::min(feedback_->consumed.load(std::memory_order_acquire), position_) + capacity_;
+        limit_ =
+            std::min(feedback_->consumed.load(std::memory_order_acquire), position_) + capacity_;
         return reserve_on_credit(size);
     }
 
@@ -122,7 +123,8 @@ class Consumer {
         for (;;) {
             const size_t offset = position_ & (capacity_ - 1);
             // Acquire: pairs with Producer::publish.
-            const uint64_t header = detail::header_at(data_ + offset).load(std::memory_order_acquire);
+            const uint64_t header =
+                detail::header_at(data_ + offset).load(std::memory_order_acquire);
             if (static_cast<uint32_t>(header) != detail::stamp_for(position_)) {
                 return {};
             }
@@ -140,7 +142,8 @@ class Consumer {
     }
 
     /// Drops the record that `peek` gave. Returns whether to ring the producer's doorbell, which is
-    /// once per quarter of the ring: a blocked producer has filled more than half, so it hears in time.
+    /// once per quarter of the ring: a blocked producer has filled more than half, so it hears in
+    /// time.
     [[nodiscard]] bool pop(Bytes record) {
         position_ += detail::footprint(record.size());
         // Release: pairs with Producer::reserve.

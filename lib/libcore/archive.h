@@ -37,7 +37,8 @@ class Archive {
         const Archive archive(bytes.first(header->size), header->file_count);
         for (size_t index = 0; index < archive.size(); index++) {
             const Entry entry = *load<Entry>(archive.entry_bytes(index));
-            if (entry.offset % sys::page_size != 0 || !fits(entry.offset, entry.size, header->size)) {
+            if (entry.offset % sys::page_size != 0 ||
+                !fits(entry.offset, entry.size, header->size)) {
                 return std::nullopt;
             }
         }
@@ -79,7 +80,7 @@ constexpr std::string_view liblinux = "liblinux";
 constexpr std::string_view key = "key";
 constexpr std::string_view name = "name";
 constexpr std::string_view classic = "classic";     ///< Its presence turns the protocol on.
-constexpr std::string_view crowded = "crowded"; ///< Present if its cores share host processors.
+constexpr std::string_view crowded = "crowded";     ///< Present if its cores share host processors.
 constexpr std::string_view program_prefix = "bin/"; ///< LZ4 frames of ELF files.
 } // namespace archive_file
 

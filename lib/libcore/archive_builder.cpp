@@ -10,7 +10,8 @@ std::vector<std::byte> build_archive(const ArchiveFiles& files) {
     for (const auto& [name, content] : files) {
         const uint64_t offset = align_up(size, sys::page_size);
         size = offset + content.size();
-        Archive::Entry entry{{}, static_cast<uint32_t>(offset), static_cast<uint32_t>(content.size())};
+        Archive::Entry entry{
+            {}, static_cast<uint32_t>(offset), static_cast<uint32_t>(content.size())};
         if (name.size() > entry.name.size()) {
             throw std::length_error("the name " + name + " is too long for a boot image");
         }

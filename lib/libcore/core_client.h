@@ -20,7 +20,9 @@ class SharedMemory {
         : memory_(bytes.data(), Release{&owner, bytes.size()}), physical_(physical) {}
 
     MutableBytes bytes() const { return {memory_.get(), memory_.get_deleter().size}; }
-    Range range() const { return {address_of(memory_.get()), address_of(memory_.get()) + bytes().size()}; }
+    Range range() const {
+        return {address_of(memory_.get()), address_of(memory_.get()) + bytes().size()};
+    }
     template <typename T> T& as() const { return *reinterpret_cast<T*>(memory_.get()); }
 
     /// Where it starts, if all of it is physically contiguous; otherwise 0.

@@ -109,7 +109,8 @@ template <typename Pages> class AddressSpace {
         }
         // A heap that has outgrown a small program's takes whole large pages, while there are any.
         const uint64_t exact = align_up(wanted, sys::page_size);
-        const uint64_t ample = wanted - heap_.begin > mib ? align_up(wanted, sys::large_page_size) : exact;
+        const uint64_t ample =
+            wanted - heap_.begin > mib ? align_up(wanted, sys::large_page_size) : exact;
         if (Pages::map({mapped_end_, ample}, sys::Access::read_write)) {
             mapped_end_ = ample;
             return true;

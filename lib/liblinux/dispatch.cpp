@@ -35,8 +35,10 @@ void report(uint64_t number) {
         return;
     }
     Text name("system call ", number);
-    for (std::span<const NamedCall> table : {std::span<const NamedCall>(names), arch_call_names()}) {
-        if (auto found = std::ranges::find(table, number, &NamedCall::number); found != table.end()) {
+    for (std::span<const NamedCall> table :
+         {std::span<const NamedCall>(names), arch_call_names()}) {
+        if (auto found = std::ranges::find(table, number, &NamedCall::number);
+            found != table.end()) {
             name = Text(found->name);
         }
     }

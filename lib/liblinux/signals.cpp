@@ -20,7 +20,8 @@ int64_t set_action(int signal, const Action* wanted, Action* old) {
     if (signal < 1 || signal > signal_count) {
         return -EINVAL;
     }
-    const Action before = wanted ? std::exchange(actions[signal - 1], *wanted) : actions[signal - 1];
+    const Action before =
+        wanted ? std::exchange(actions[signal - 1], *wanted) : actions[signal - 1];
     if (old) {
         *old = before;
     }
@@ -30,7 +31,9 @@ int64_t set_action(int signal, const Action* wanted, Action* old) {
 int64_t set_mask(int how, const uint64_t* wanted, uint64_t* old) {
     const uint64_t before = blocked;
     if (wanted) {
-        blocked = how == SIG_BLOCK ? before | *wanted : how == SIG_UNBLOCK ? before & ~*wanted : *wanted;
+        blocked = how == SIG_BLOCK     ? before | *wanted
+                  : how == SIG_UNBLOCK ? before & ~*wanted
+                                       : *wanted;
     }
     if (old) {
         *old = before;

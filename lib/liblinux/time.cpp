@@ -49,9 +49,9 @@ timeval to_timeval(Nanoseconds time) {
 int64_t get_time(int clock, timespec* out, bool resolution) {
     auto time = read_clock(clock);
     if (time && out) {
-        *out = resolution ? timespec{0, 1}
-                          : timespec{static_cast<long>(*time / second),
-                                     static_cast<long>(*time % second)};
+        *out = resolution
+                   ? timespec{0, 1}
+                   : timespec{static_cast<long>(*time / second), static_cast<long>(*time % second)};
     }
     return time ? 0 : -EINVAL;
 }
@@ -127,7 +127,8 @@ Answer time_call(const Call& call) {
     switch (call.number) {
     case __NR_clock_gettime:
     case __NR_clock_getres:
-        return get_time(call.integer(0), call.pointer<timespec>(1), call.number == __NR_clock_getres);
+        return get_time(call.integer(0), call.pointer<timespec>(1),
+                        call.number == __NR_clock_getres);
     case __NR_gettimeofday:
         if (auto* out = call.pointer<timeval>(0)) {
             *out = to_timeval(wall_time());

@@ -24,7 +24,8 @@ using channel::Outbox;
 
 /// A descriptor of -1 gives private memory.
 template <typename T>
-T* map(int descriptor, size_t size = sizeof(T), size_t offset = 0, int access = PROT_READ | PROT_WRITE) {
+T* map(int descriptor, size_t size = sizeof(T), size_t offset = 0,
+       int access = PROT_READ | PROT_WRITE) {
     const int flags = descriptor < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
     void* memory = mmap(nullptr, size, access, flags, descriptor, static_cast<off_t>(offset));
     if (memory == MAP_FAILED) {
@@ -88,7 +89,8 @@ void Attachment::attach_on_linux(const char* variable) {
     board_ = map<channel::Board>(slave->board);
     outbox_stride_ = Outbox::full_size();
     own_outbox_ = map<Outbox>(slave->outboxes, outbox_stride_, facts().slot * outbox_stride_);
-    first_outbox_ = address_of(map<Outbox>(slave->outboxes, NativeSlave::outboxes_size, 0, PROT_READ));
+    first_outbox_ =
+        address_of(map<Outbox>(slave->outboxes, NativeSlave::outboxes_size, 0, PROT_READ));
     proxy_event_ = slave->proxy_event;
 
     on_exit([](int status, void* state) { static_cast<channel::RankState*>(state)->code = status; },

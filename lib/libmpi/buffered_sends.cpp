@@ -35,8 +35,9 @@ void BufferedSends::send(Peer& to, const Envelope& envelope, Bytes data) {
         return used_ + needed <= buffer_.size();
     };
     if (!engine_.test(has_room)) {
-        fail(MPI_ERR_BUFFER, "the message needs %zu bytes of the attached buffer, which has %zu free",
-             needed, buffer_.size() - used_);
+        fail(MPI_ERR_BUFFER,
+             "the message needs %zu bytes of the attached buffer, which has %zu free", needed,
+             buffer_.size() - used_);
     }
     if (engine_.send_at_once(to, envelope, data)) {
         return;

@@ -36,7 +36,8 @@ void await_neighbour(Engine& engine, int rank) {
     const Nanoseconds deadline = sys::now() + 3 * second;
     while (!engine.transport().slot_of(channel::ProcessId{static_cast<uint32_t>(rank)})) {
         if (sys::now() > deadline) {
-            fail(MPI_ERR_RANK, "rank %d is not on this node, and a classic job reaches no other", rank);
+            fail(MPI_ERR_RANK, "rank %d is not on this node, and a classic job reaches no other",
+                 rank);
         }
         usleep(1000);
     }

@@ -1,5 +1,5 @@
-// A rank whose rank 0 is a FreeNOS host program. To and from it runs a stream of bytes, with neither
-// tags nor message bounds, that only MPI_Send and MPI_Recv can reach.
+// A rank whose rank 0 is a FreeNOS host program. To and from it runs a stream of bytes, with
+// neither tags nor message bounds, that only MPI_Send and MPI_Recv can reach.
 #pragma once
 
 #include "libmpi/engine.h"

@@ -20,7 +20,9 @@ class Communicator {
     uint32_t collective_context() const { return context_ + 1; }
     int rank() const { return rank_; }
     int size() const { return size_; }
-    bool has_rank(int rank) const { return static_cast<unsigned>(rank) < static_cast<unsigned>(size_); }
+    bool has_rank(int rank) const {
+        return static_cast<unsigned>(rank) < static_cast<unsigned>(size_);
+    }
 
     /// In a classic job, throws for a rank that is not on this node.
     Peer& peer(int rank) {

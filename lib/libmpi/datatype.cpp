@@ -17,7 +17,7 @@ constexpr uint8_t size_of<Located<Value, Index>> = sizeof(Value) + sizeof(Index)
 std::array<Datatype, 256> make_table() {
     std::array<Datatype, 256> table{};
 #define DATATYPE(handle, kind, ...)                                                                \
-    table[address_of(handle) - first_datatype] = {sizeof(__VA_ARGS__), size_of<__VA_ARGS__>,      \
+    table[address_of(handle) - first_datatype] = {sizeof(__VA_ARGS__), size_of<__VA_ARGS__>,       \
                                                   kind<__VA_ARGS__>, #handle}
     DATATYPE(MPI_AINT, integer, MPI_Aint);
     DATATYPE(MPI_COUNT, integer, MPI_Count);

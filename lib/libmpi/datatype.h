@@ -23,8 +23,10 @@ extern const std::array<Datatype, 256> predefined_datatypes;
 
 inline const Datatype& datatype_of(MPI_Datatype handle) {
     const uintptr_t index = address_of(handle) - first_datatype;
-    if (index >= predefined_datatypes.size() || predefined_datatypes[index].extent == 0) [[unlikely]] {
-        fail(MPI_ERR_TYPE, index == 0 ? "the datatype is MPI_DATATYPE_NULL" : "the datatype is not one");
+    if (index >= predefined_datatypes.size() || predefined_datatypes[index].extent == 0)
+        [[unlikely]] {
+        fail(MPI_ERR_TYPE,
+             index == 0 ? "the datatype is MPI_DATATYPE_NULL" : "the datatype is not one");
     }
     return predefined_datatypes[index];
 }

@@ -51,9 +51,10 @@ void Engine::share_core() const {
 void Engine::flush() {
     wait([&] {
         return std::ranges::none_of(blocked_, [](const Peer* peer) {
-            return !peer->sends.empty() || std::ranges::any_of(peer->controls, [](const Control& c) {
-                return c.header.kind == PacketKind::done;
-            });
+            return !peer->sends.empty() ||
+                   std::ranges::any_of(peer->controls, [](const Control& c) {
+                       return c.header.kind == PacketKind::done;
+                   });
         });
     });
 }

@@ -148,7 +148,9 @@ class Engine {
         return (!blocked_.empty() && unblock()) || active;
     }
 
-    bool is_crowded() const { return spin_ == 0 || contended_.load(std::memory_order_relaxed) != 0; }
+    bool is_crowded() const {
+        return spin_ == 0 || contended_.load(std::memory_order_relaxed) != 0;
+    }
     bool may_spin(Spin& spin) const { return !is_crowded() && (spin.polls == 1 || spin_on(spin)); }
     bool spin_on(Spin& spin) const;
     void share_core() const;

@@ -91,7 +91,8 @@ void Engine::accept(Peer& from, const Envelope& envelope, const Offer& offer, Re
                         .size = size});
 }
 
-void Engine::keep(Peer& from, const Envelope& envelope, const Offer& offer, const Bytes* data) noexcept {
+void Engine::keep(Peer& from, const Envelope& envelope, const Offer& offer,
+                  const Bytes* data) noexcept {
     void* memory = ::operator new(sizeof(Unmatched) + (data ? data->size() : 0), std::nothrow);
     if (!memory) {
         abort_job(MPI_ERR_NO_MEM, "there is no memory left for a message that awaits its receive");

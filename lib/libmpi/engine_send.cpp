@@ -74,7 +74,8 @@ bool Engine::write_send(Peer& to, Request& send) {
 
 bool Engine::write_data(Peer& to, Request& send) {
     constexpr size_t prefix = sizeof(PacketHeader) + sizeof send.token;
-    const size_t piece = std::min(send.capacity - send.moved, transport_.largest_packet(to) - prefix);
+    const size_t piece =
+        std::min(send.capacity - send.moved, transport_.largest_packet(to) - prefix);
     std::byte* packet = transport_.reserve(to, prefix + piece);
     if (!packet) {
         return false;

@@ -1,5 +1,5 @@
-// Objects that a program knows by handle. A handle is an index, so a wrong one is an error and never
-// a crash. Objects do not move, and a freed one's memory serves the next.
+// Objects that a program knows by handle. A handle is an index, so a wrong one is an error and
+// never a crash. Objects do not move, and a freed one's memory serves the next.
 #pragma once
 
 #include "libbase/bytes.h"

@@ -19,10 +19,10 @@ struct Envelope {
 
 /// A send or a receive under way.
 struct Request {
-    Envelope envelope;       ///< Of a receive that has matched: the message's.
+    Envelope envelope; ///< Of a receive that has matched: the message's.
     bool complete = false;
     bool synchronous = false;
-    bool streaming = false;  ///< The receiver has asked for the data of this send.
+    bool streaming = false; ///< The receiver has asked for the data of this send.
     std::byte* data;
     size_t capacity;         ///< Of the buffer.
     size_t message_size = 0; ///< Of a receive that has matched. More than `capacity` is an error.

@@ -8,7 +8,9 @@ namespace barempi::mpi::operations {
 template <typename T> struct Complex {
     T real, imaginary;
 
-    Complex operator+(Complex other) const { return {T(real + other.real), T(imaginary + other.imaginary)}; }
+    Complex operator+(Complex other) const {
+        return {T(real + other.real), T(imaginary + other.imaginary)};
+    }
     Complex operator*(Complex other) const {
         return {T(real * other.real - imaginary * other.imaginary),
                 T(real * other.imaginary + imaginary * other.real)};

@@ -56,8 +56,9 @@ void Transport::connect(Route& route) {
 }
 
 size_t Transport::largest_packet(const Route& route) const {
-    return route.is_local ? channel::largest_record(ring_size_)
-                          : channel::largest_record(channel::Half::mpi_size) - sizeof(channel::Routing);
+    return route.is_local
+               ? channel::largest_record(ring_size_)
+               : channel::largest_record(channel::Half::mpi_size) - sizeof(channel::Routing);
 }
 
 void Transport::open_ring(Route& route) {

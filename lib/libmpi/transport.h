@@ -46,7 +46,9 @@ class Transport {
     static size_t window_cost(size_t size) { return size + cache_line; }
 
     /// The quick way: on this node, and without asking the receiver how far it has read.
-    std::byte* reserve_at_once(Route& route, size_t size) { return route.out.reserve_on_credit(size); }
+    std::byte* reserve_at_once(Route& route, size_t size) {
+        return route.out.reserve_on_credit(size);
+    }
     /// Null if there is no room now. A packet that renews a window is outside the window itself.
     std::byte* reserve(Route& route, size_t size, bool in_window = true);
 

@@ -64,7 +64,8 @@ void DhcpClient::receive(Bytes message, Nanoseconds now) {
     } else if (type == Type::ack && header->your_address != 0) {
         const Nanoseconds lease = std::max(number(Option::lease_time, 3600), 2U) * second;
         wanted_address_ = header->your_address;
-        settings_ = {wanted_address_, number(Option::netmask, 0xffffff00), number(Option::router, 0)};
+        settings_ = {wanted_address_, number(Option::netmask, 0xffffff00),
+                     number(Option::router, 0)};
         lease_end_ = now + lease;
         enter(State::bound, now + lease / 2);
     } else if (type == Type::nak) {

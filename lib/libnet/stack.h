@@ -28,7 +28,8 @@ struct Datagram {
 class Stack {
   public:
     /// Without `fixed` settings it asks DHCP, in a transaction named by `random`.
-    Stack(FrameSink& sink, Mac mac, uint16_t port, std::optional<IpSettings> fixed, uint32_t random);
+    Stack(FrameSink& sink, Mac mac, uint16_t port, std::optional<IpSettings> fixed,
+          uint32_t random);
 
     std::optional<Datagram> receive(Bytes frame, Nanoseconds now);
     void send(UdpAddress to, Bytes payload, Nanoseconds now);

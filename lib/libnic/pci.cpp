@@ -18,7 +18,8 @@ constexpr uint32_t bar_flags = 0xf;
 
 } // namespace
 
-std::vector<PciDevice> PciDevice::find_network_cards(DeviceAccess& access, const sys::PciInfo& bus) {
+std::vector<PciDevice> PciDevice::find_network_cards(DeviceAccess& access,
+                                                     const sys::PciInfo& bus) {
     constexpr uint8_t network_class = 2;
     constexpr uint8_t has_more_functions = 0x80;
     std::vector<PciDevice> cards;
@@ -33,8 +34,8 @@ std::vector<PciDevice> PciDevice::find_network_cards(DeviceAccess& access, const
             if (present && found.config<uint8_t>(class_register) == network_class) {
                 cards.push_back(found);
             }
-            if (function == 0 &&
-                (!present || (found.config<uint8_t>(header_type_register) & has_more_functions) == 0)) {
+            if (function == 0 && (!present || (found.config<uint8_t>(header_type_register) &
+                                               has_more_functions) == 0)) {
                 break;
             }
         }

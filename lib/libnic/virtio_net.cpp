@@ -132,8 +132,9 @@ MutableBytes VirtioNet::begin_frame() {
     while (auto used = outgoing_.take_used()) {
         free_outgoing_.push_back(used->buffer);
     }
-    return free_outgoing_.empty() ? MutableBytes{}
-                                  : outgoing_.buffer(free_outgoing_.back()).subspan(frame_header_size);
+    return free_outgoing_.empty()
+               ? MutableBytes{}
+               : outgoing_.buffer(free_outgoing_.back()).subspan(frame_header_size);
 }
 
 void VirtioNet::send_frame(size_t size) {

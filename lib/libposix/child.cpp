@@ -26,7 +26,9 @@ std::vector<char*> pointers_to(const std::vector<std::string>& words) {
 }
 
 std::vector<std::string> full_environment(std::vector<std::string> variables) {
-    auto name_of = [](std::string_view entry) { return std::string(entry.substr(0, entry.find('='))); };
+    auto name_of = [](std::string_view entry) {
+        return std::string(entry.substr(0, entry.find('=')));
+    };
     std::set<std::string> given;
     std::ranges::transform(variables, std::inserter(given, given.end()), name_of);
     for (char** entry = environ; *entry; entry++) {
@@ -54,7 +56,8 @@ void limit_resources(const Command& command) {
 }
 
 /// Between fork and exec, so it must not allocate: another thread may hold the heap's lock.
-[[noreturn]] void become(const Command& command, pid_t parent, char** arguments, char** environment) {
+[[noreturn]] void become(const Command& command, pid_t parent, char** arguments,
+                         char** environment) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) {
         _exit(1);
@@ -75,7 +78,8 @@ void limit_resources(const Command& command) {
     if (command.directory.empty() || chdir(command.directory.c_str()) == 0) {
         execve(command.path.c_str(), arguments, environment);
     }
-    for (const char* part : {"cannot run ", command.path.c_str(), ": ", strerrordesc_np(errno), "\n"}) {
+    for (const char* part :
+         {"cannot run ", command.path.c_str(), ": ", strerrordesc_np(errno), "\n"}) {
         write_all(STDERR_FILENO, text_bytes(part));
     }
     _exit(126);

@@ -83,6 +83,13 @@ std::vector<std::byte> read_file(const std::string& path, size_t limit) {
     }
 }
 
+bool outputs_are_one() {
+    struct stat output {};
+    struct stat error {};
+    return fstat(STDOUT_FILENO, &output) == 0 && fstat(STDERR_FILENO, &error) == 0 &&
+           output.st_dev == error.st_dev && output.st_ino == error.st_ino;
+}
+
 Descriptor watch_signals(std::initializer_list<int> signals) {
     sigset_t set;
     sigemptyset(&set);

@@ -52,11 +52,15 @@ void set_nonblocking(const Descriptor& descriptor);
 /// A file that has no name, and so leaves nothing behind.
 Descriptor memory_file(const char* label, Bytes content = {});
 
-/// Returns false, with `errno` set, on an error. It waits even for a descriptor that does not block.
+/// Returns false, with `errno` set, on an error. It waits even for a descriptor that does not
+/// block.
 bool write_all(int descriptor, Bytes bytes);
 /// Stops after `limit` bytes.
 std::vector<std::byte> read_all(int descriptor, size_t limit = SIZE_MAX);
 std::vector<std::byte> read_file(const std::string& path, size_t limit = SIZE_MAX);
+
+/// Our standard output and error go to the same terminal, pipe or file.
+bool outputs_are_one();
 
 /// Blocks these signals, and returns a descriptor from which `take_signal` reads them.
 Descriptor watch_signals(std::initializer_list<int> signals);

@@ -33,7 +33,8 @@ class UdpSocket final : public DatagramSender {
 };
 
 /// A UDP port for a program that insists on binding it itself, as QEMU does. It is free now, and
-/// nothing takes it meanwhile: it lies below those that Linux hands out, and other claims pass it over.
+/// nothing takes it meanwhile: it lies below those that Linux hands out, and other claims pass it
+/// over.
 class PortClaim {
   public:
     /// Port 0 is any that is free. Throws if another is in use.

@@ -119,7 +119,7 @@ struct alignas(cache_line) CoreInfo {
 struct PciInfo {
     uint64_t configuration = 0; ///< Of bus 0 in the memory-mapped configuration space, or 0.
     uint64_t bus_count = 0;
-    Range window;               ///< Addresses for devices that the firmware left without any.
+    Range window;                 ///< Addresses for devices that the firmware left without any.
     uint64_t message_address = 0; ///< A device raises line n by writing first_message + n here.
     uint32_t first_message = 0;
 };
@@ -147,9 +147,9 @@ struct alignas(page_size) NodeInfo {
 
 /// Our entries in a process's auxiliary vector.
 namespace auxiliary {
-constexpr uint64_t heap = 0xba00;          ///< Where the `brk` heap begins.
+constexpr uint64_t heap = 0xba00; ///< Where the `brk` heap begins.
 constexpr uint64_t stack_size = 0xba01;
-constexpr uint64_t channel_block = 0xba02; ///< ADDRESS of `--slave ADDRESS RANK COUNT`.
+constexpr uint64_t channel_block = 0xba02;  ///< ADDRESS of `--slave ADDRESS RANK COUNT`.
 constexpr uint64_t rank_and_count = 0xba03; ///< RANK << 32 | COUNT.
 } // namespace auxiliary
 

@@ -10,8 +10,12 @@
 #include <vector>
 
 #define BAREMPI_FIELDS(...)                                                                        \
-    auto fields() { return std::tie(__VA_ARGS__); }                                                \
-    auto fields() const { return std::tie(__VA_ARGS__); }
+    auto fields() {                                                                                \
+        return std::tie(__VA_ARGS__);                                                              \
+    }                                                                                              \
+    auto fields() const {                                                                          \
+        return std::tie(__VA_ARGS__);                                                              \
+    }
 
 namespace barempi::wire {
 

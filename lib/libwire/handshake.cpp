@@ -56,8 +56,8 @@ std::optional<Session> Gate::answer(Bytes hello, const Session* open, UdpAddress
         return std::nullopt;
     }
     if (!is_authentic(*greeting, key_)) {
-        network.send(from,
-                     bytes_of(PacketHeader{.type = PacketType::wrong_key, .id = greeting->header.id}));
+        network.send(
+            from, bytes_of(PacketHeader{.type = PacketType::wrong_key, .id = greeting->header.id}));
         return std::nullopt;
     }
     greeting->boot_id = boot_id_;
@@ -134,7 +134,8 @@ void Caller::take_greeting(const Greeting& greeting, Nanoseconds now) {
         boot_id_ = greeting.boot_id;
         session_.emplace(id(),
                          SessionKeys{derive(key_, greeting, Direction::to_node),
-                                     derive(key_, greeting, Direction::to_host), greeting.node_nonce},
+                                     derive(key_, greeting, Direction::to_host),
+                                     greeting.node_nonce},
                          node_, now);
     }
 }

@@ -28,8 +28,8 @@ class Gate {
     explicit Gate(const Key& key);
 
     /// Answers a hello. `open` is the session of its id, if there is one already.
-    std::optional<Session> answer(Bytes hello, const Session* open, UdpAddress from, DatagramSender& network,
-                                  Nanoseconds now);
+    std::optional<Session> answer(Bytes hello, const Session* open, UdpAddress from,
+                                  DatagramSender& network, Nanoseconds now);
     /// Tells the sender of a sealed packet that its session is gone.
     void disown(uint64_t id, UdpAddress from, DatagramSender& network) const;
 

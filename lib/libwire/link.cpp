@@ -186,7 +186,8 @@ std::optional<size_t> Link::choose_segment(Nanoseconds now) {
         return std::nullopt;
     }
     if (lost_ > 0) {
-        return std::ranges::find(outgoing_, Segment::State::lost, &Segment::state) - outgoing_.begin();
+        return std::ranges::find(outgoing_, Segment::State::lost, &Segment::state) -
+               outgoing_.begin();
     }
     if (sent_count_ == std::min(outgoing_.size(), window)) {
         return std::nullopt;

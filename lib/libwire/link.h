@@ -4,9 +4,10 @@
 // out. mpirun, the proxy and the simulator all run it. It takes packets as intact: its user wraps
 // them in a cipher or a checksum.
 //
-// Messages form a stream of bytes, cut into numbered segments. Each *packet* has a number too, which
-// is never used again, even for a segment that is sent again. The other side echoes the highest that
-// it has seen, so each round trip can be measured, and a segment that was overtaken is known lost.
+// Messages form a stream of bytes, cut into numbered segments. Each *packet* has a number too,
+// which is never used again, even for a segment that is sent again. The other side echoes the
+// highest that it has seen, so each round trip can be measured, and a segment that was overtaken is
+// known lost.
 #pragma once
 
 #include "libbase/bytes.h"

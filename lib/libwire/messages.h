@@ -38,8 +38,8 @@ struct Welcome {
     std::vector<std::string> programs; ///< In its image.
     Owner owner;
 
-    BAREMPI_FIELDS(name, board, release, elf_machine, cores, total_memory, free_memory, cache_memory,
-                   programs, owner)
+    BAREMPI_FIELDS(name, board, release, elf_machine, cores, total_memory, free_memory,
+                   cache_memory, programs, owner)
 };
 
 struct Program {
@@ -52,7 +52,7 @@ struct Program {
     Source source = Source::upload;
     std::string path;
     ContentHash hash{};
-    uint64_t size = 0; ///< Decompressed.
+    uint64_t size = 0;                  ///< Decompressed.
     std::vector<std::string> arguments; ///< From argv[0] on.
     std::vector<std::string> environment;
     std::string directory;
@@ -70,8 +70,8 @@ struct RankRun {
 struct Exec {
     Owner owner;
     uint64_t token = 0;
-    uint64_t replaces = 0; ///< The id of a job that may be ended to make room.
-    uint16_t node = 0;     ///< The receiver's number.
+    uint64_t replaces = 0;         ///< The id of a job that may be ended to make room.
+    uint16_t node = 0;             ///< The receiver's number.
     std::vector<UdpAddress> nodes; ///< As mpirun reaches them.
     std::vector<RankRun> ranks;
     std::vector<Program> programs;
@@ -153,7 +153,7 @@ struct RankEnded {
     int32_t code = 0; ///< As in channel::RankState.
     std::string abort_reason;
     std::vector<std::string> refused_calls;
-    uint64_t refused_memory = 0; ///< The size of the last allocation that failed.
+    uint64_t refused_memory = 0; ///< The smallest allocation that failed.
 
     BAREMPI_FIELDS(rank, ending, phase, code, abort_reason, refused_calls, refused_memory)
 };
@@ -186,6 +186,7 @@ struct Terminated {
 };
 
 using ToNode = std::variant<Exec, ImageData, Start, Send, Recv, Terminate>;
-using ToHost = std::variant<Welcome, Need, Ready, InputWanted, Output, RankEnded, Failed, Terminated>;
+using ToHost =
+    std::variant<Welcome, Need, Ready, InputWanted, Output, RankEnded, Failed, Terminated>;
 
 } // namespace barempi::wire

@@ -5,7 +5,8 @@
 
 namespace barempi::wire {
 
-Bytes seal_peer_packet(PacketBuffer& buffer, size_t size, const PacketHeader& header, uint64_t token) {
+Bytes seal_peer_packet(PacketBuffer& buffer, size_t size, const PacketHeader& header,
+                       uint64_t token) {
     const MutableBytes rest = put(buffer, bytes_of(header)).subspan(size);
     const size_t covered = sizeof header + size;
     put(rest, bytes_of(uint64_t{XXH64(buffer.data(), covered, token)}));
@@ -19,7 +20,8 @@ std::optional<PeerPacket> open_peer_packet(Bytes datagram, const JobIdentity& jo
     Bytes covered = datagram.first(datagram.size() - sizeof(uint64_t));
     const auto header = *load<PacketHeader>(covered);
     if (header.type != PacketType::peer || header.id != job.id ||
-        load<uint64_t>(datagram, covered.size()) != XXH64(covered.data(), covered.size(), job.token)) {
+        load<uint64_t>(datagram, covered.size()) !=
+            XXH64(covered.data(), covered.size(), job.token)) {
         return std::nullopt;
     }
     return PeerPacket{header, covered.subspan(sizeof header)};

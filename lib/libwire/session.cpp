@@ -21,9 +21,9 @@ bool Session::receive(Bytes datagram, Nanoseconds now) {
     const Bytes number = datagram.subspan(sizeof(PacketHeader), sizeof(uint64_t));
     const Bytes sealed = datagram.subspan(clear_size);
     std::array<std::byte, Link::largest_packet> packet;
-    return crypto_aead_chacha20poly1305_decrypt(raw(put(packet, number)), nullptr, nullptr,
-                                                raw(sealed), sealed.size(), raw(datagram), clear_size,
-                                                raw(number), keys_.receiving.bytes.data()) == 0 &&
+    return crypto_aead_chacha20poly1305_decrypt(
+               raw(put(packet, number)), nullptr, nullptr, raw(sealed), sealed.size(),
+               raw(datagram), clear_size, raw(number), keys_.receiving.bytes.data()) == 0 &&
            link_.receive(std::span(packet).first(number.size() + sealed.size() - tag_size), now);
 }
 

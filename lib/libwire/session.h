@@ -27,7 +27,8 @@ class Session {
     Link& link() { return link_; }
     const Link& link() const { return link_; }
 
-    /// Takes a `sealed` datagram. Returns false, having changed nothing, unless it is authentic and new.
+    /// Takes a `sealed` datagram. Returns false, having changed nothing, unless it is authentic and
+    /// new.
     bool receive(Bytes datagram, Nanoseconds now);
     /// Sends all that is due, and returns when to call again.
     Nanoseconds transmit(DatagramSender& network, Nanoseconds now);

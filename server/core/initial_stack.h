@@ -69,7 +69,8 @@ struct InitialStack {
             push(type);
             push(value);
         }
-        for (uint64_t word : {uint64_t{AT_RANDOM}, random_address, uint64_t{AT_NULL}, uint64_t{0}}) {
+        for (uint64_t word :
+             {uint64_t{AT_RANDOM}, random_address, uint64_t{AT_NULL}, uint64_t{0}}) {
             push(word);
         }
         flush();

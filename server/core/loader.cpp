@@ -60,18 +60,19 @@ Result<Process, Failure> Process::load(const ProcessPlan& plan) {
     if (plan.stack_size > sys::layout::stack.size() / 2 || !could_fit(plan)) {
         return Failure::no_memory;
     }
-    auto space = kernel::space_create(plan.priority, sys::CoreId{plan.cores.first}, plan.cores.count);
+    auto space =
+        kernel::space_create(plan.priority, sys::CoreId{plan.cores.first}, plan.cores.count);
     if (!space) {
         return space.error() == Error::no_memory ? Failure::no_memory : Failure::invalid;
     }
     Process process(*space);
     process.core_ = sys::CoreId{plan.cores.main()};
     process.entry_ = plan.liblinux.program.entry;
-    const bool loaded = load_image(*space, plan.image) && load_image(*space, plan.liblinux) &&
-                        std::ranges::all_of(plan.loans, [&](const Loan& loan) {
-                            return kernel::lend(*space, loan.range, loan.access,
-                                                loan.range.begin) == Error::none;
-                        });
+    const bool loaded =
+        load_image(*space, plan.image) && load_image(*space, plan.liblinux) &&
+        std::ranges::all_of(plan.loans, [&](const Loan& loan) {
+            return kernel::lend(*space, loan.range, loan.access, loan.range.begin) == Error::none;
+        });
     if (Failure failure = loaded ? process.build_stack(plan) : Failure::no_memory;
         failure != Failure::none) {
         return failure;

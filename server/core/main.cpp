@@ -34,14 +34,17 @@ Process load_proxy(const Archive& archive, uint64_t archive_size, const Image& l
     if (kernel::map(sys::SpaceId::self, link, sys::Access::read_write) != sys::Error::none) {
         die("too little memory to boot");
     }
-    auto proxy = Process::load({.image = image_from(archive, archive_file::proxy, sys::layout::program),
-                                .liblinux = liblinux,
-                                .priority = sys::Priority::server,
-                                .cores = {},
-                                .strings = text_bytes("mpiproxy\0"sv),
-                                .argument_count = 1,
-                                .stack_size = 256 * kib,
-                                .loans = loans});
+    // Chunks in glibc's per-thread cache count as used, and would keep the heap from shrinking.
+    const auto strings = "mpiproxy\0GLIBC_TUNABLES=glibc.malloc.tcache_count=0\0"sv;
+    auto proxy =
+        Process::load({.image = image_from(archive, archive_file::proxy, sys::layout::program),
+                       .liblinux = liblinux,
+                       .priority = sys::Priority::server,
+                       .cores = {},
+                       .strings = text_bytes(strings),
+                       .argument_count = 1,
+                       .stack_size = 256 * kib,
+                       .loans = loans});
     if (!proxy) {
         die("too little memory to boot");
     }

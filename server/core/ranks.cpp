@@ -12,10 +12,10 @@ Bytes bytes_in(Range range) {
 } // namespace
 
 Failure Ranks::load(unsigned slot, const LoadRequest& request) {
-    const bool all_shared =
-        arena_.find(request.image) && arena_.find(request.strings) &&
-        std::ranges::all_of(request.loans,
-                            [&](const Loan& loan) { return arena_.find(loan.range).has_value(); });
+    const bool all_shared = arena_.find(request.image) && arena_.find(request.strings) &&
+                            std::ranges::all_of(request.loans, [&](const Loan& loan) {
+                                return arena_.find(loan.range).has_value();
+                            });
     if (slot >= ranks_.size() || ranks_[slot] || !all_shared) {
         return Failure::invalid;
     }

@@ -45,7 +45,8 @@ Reply SharedArena::allocate(uint64_t size, sys::Placement placement) {
         return {Failure::no_memory};
     }
     return {.address = range->begin,
-            .physical = placement == sys::Placement::contiguous ? physical_if_contiguous(*range) : 0};
+            .physical =
+                placement == sys::Placement::contiguous ? physical_if_contiguous(*range) : 0};
 }
 
 Reply SharedArena::map_device(Range physical) {

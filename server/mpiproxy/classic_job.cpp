@@ -50,7 +50,8 @@ ClassicJob::ClassicJob(Node& node, UdpAddress client)
     : node_(node), client_(client), crew_(node, classic_plan(node.core.resources())) {}
 
 bool ClassicJob::is_continued_by(UdpAddress from, const classic::Request& exec) const {
-    return from == client_ && as_text(exec.payload) == command_ && exec.header.datatype == world_size_;
+    return from == client_ && as_text(exec.payload) == command_ &&
+           exec.header.datatype == world_size_;
 }
 
 bool ClassicJob::is_over() const {
@@ -107,8 +108,8 @@ void ClassicJob::start(const classic::Header& header, std::string_view command) 
     if (!node_.settings.programs.contains(program.path)) {
         throw JobFailure(Reason::no_such_program, "its program is not in the image");
     }
-    Rank& rank =
-        crew_.add({header.rank, world_size_, {header.core, 1}, program, image_of(node_, program.path)});
+    Rank& rank = crew_.add(
+        {header.rank, world_size_, {header.core, 1}, program, image_of(node_, program.path)});
     members_.emplace(header.core, Member{rank});
     node_.core.start(rank.slot());
 }
@@ -161,7 +162,8 @@ Nanoseconds ClassicJob::step(Nanoseconds now) {
         }
         next_burst_ = now + burst_interval * sent / burst;
         more |= sent > 0;
-    } else if (std::ranges::any_of(members_, [](auto& entry) { return entry.second.recv.has_value(); })) {
+    } else if (std::ranges::any_of(members_,
+                                   [](auto& entry) { return entry.second.recv.has_value(); })) {
         return more ? now : next_burst_;
     }
     return more ? now : never;

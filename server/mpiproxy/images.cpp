@@ -15,7 +15,8 @@ auto make_context() {
     if (LZ4F_isError(LZ4F_createDecompressionContext(&context, LZ4F_VERSION)) != 0) {
         throw std::bad_alloc();
     }
-    return std::unique_ptr<LZ4F_dctx, size_t (*)(LZ4F_dctx*)>(context, LZ4F_freeDecompressionContext);
+    return std::unique_ptr<LZ4F_dctx, size_t (*)(LZ4F_dctx*)>(context,
+                                                              LZ4F_freeDecompressionContext);
 }
 
 } // namespace
@@ -53,6 +54,12 @@ uint64_t ImageCache::size() const {
     return total;
 }
 
+Image ImageCache::make_image(size_t size) {
+    return std::allocate_shared<core::SharedMemory>(
+        std::pmr::polymorphic_allocator<>(&pool_),
+        allocate(size, sys::Placement::anywhere, "the program"));
+}
+
 core::SharedMemory ImageCache::allocate(size_t size, sys::Placement placement,
                                         const std::string& purpose) {
     do {
@@ -67,8 +74,7 @@ ImageBuilder::ImageBuilder(ImageCache& cache, uint64_t size) : context_(make_con
     if (size == 0 || size > core::largest_program) {
         throw JobFailure(Reason::bad_program, "it is empty or larger than 256 MiB");
     }
-    memory_ = std::make_shared<core::SharedMemory>(
-        cache.allocate(size, sys::Placement::anywhere, "the program"));
+    memory_ = cache.make_image(size);
 }
 
 uint64_t ImageBuilder::content_size(Bytes frame) {

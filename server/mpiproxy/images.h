@@ -5,6 +5,7 @@
 #include "libwire/key.h"
 
 #include <list>
+#include <memory_resource>
 
 struct LZ4F_dctx_s;
 
@@ -24,6 +25,8 @@ class ImageCache {
     bool give_way();
     uint64_t size() const;
 
+    /// Room for a program. Throws JobFailure.
+    Image make_image(size_t size);
     /// Memory for a job, for which the cache gives way. Throws JobFailure.
     core::SharedMemory allocate(size_t size, sys::Placement placement, const std::string& purpose);
 
@@ -35,7 +38,11 @@ class ImageCache {
 
     core::CoreClient& core_;
     uint64_t capacity_;
-    std::list<Entry> entries_; // The most recently used first.
+    // What outlives a job stays out of the heap, where it would pin all that the job had below it.
+    std::vector<std::byte> arena_ = std::vector<std::byte>(32 * kib);
+    std::pmr::monotonic_buffer_resource chunks_{arena_.data(), arena_.size()};
+    std::pmr::unsynchronized_pool_resource pool_{&chunks_};
+    std::pmr::list<Entry> entries_{&pool_}; // The most recently used first.
 };
 
 /// Decompresses an LZ4 frame piece by piece, so that a large program holds nothing else up.
@@ -51,7 +58,7 @@ class ImageBuilder {
     Image add(Bytes piece);
 
   private:
-    std::shared_ptr<core::SharedMemory> memory_;
+    Image memory_;
     std::unique_ptr<LZ4F_dctx_s, size_t (*)(LZ4F_dctx_s*)> context_;
     size_t done_ = 0;
 };

@@ -121,7 +121,8 @@ void Job::receive_from_peer(Bytes datagram, Nanoseconds now) {
         Rank* rank = crew_.find(static_cast<uint32_t>(addresses.to));
         // libmpi keeps within a window for each sender, which is why no rank can stall the link.
         if (!rank || rank->undelivered() > 2 * channel::remote_window * placement_.world_size()) {
-            throw JobFailure(Reason::other, "a rank on another node broke the rules of its channel");
+            throw JobFailure(Reason::other,
+                             "a rank on another node broke the rules of its channel");
         }
         rank->deliver(addresses.from, payload);
         crew_.attend_to(*rank);

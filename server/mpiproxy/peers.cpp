@@ -81,8 +81,11 @@ void Peers::transmit(uint16_t node, Peer& peer, Nanoseconds now) {
     while (const size_t size = peer.link.transmit(packet, now)) {
         auto send = [&](UdpAddress to, uint8_t flags) {
             flags |= peer.heard_direct ? wire::peer_flag::heard_direct : 0;
-            const wire::PacketHeader header{
-                .type = wire::PacketType::peer, .flags = flags, .from = self_, .to = node, .id = job_.id};
+            const wire::PacketHeader header{.type = wire::PacketType::peer,
+                                            .flags = flags,
+                                            .from = self_,
+                                            .to = node,
+                                            .id = job_.id};
             network_.send(to, wire::seal_peer_packet(buffer, size, header, job_.token));
         };
         // Of two copies the link takes the first, so the straight one goes ahead.

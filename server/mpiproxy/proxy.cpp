@@ -54,8 +54,8 @@ void Proxy::receive_keyed(UdpAddress from, Bytes datagram, Nanoseconds now) {
         return;
     }
     if (header->version != wire::protocol_version) {
-        node_.network.send(
-            from, bytes_of(wire::PacketHeader{.type = PacketType::other_version, .id = header->id}));
+        node_.network.send(from, bytes_of(wire::PacketHeader{.type = PacketType::other_version,
+                                                             .id = header->id}));
         return;
     }
     if (header->type == PacketType::peer) {
@@ -90,7 +90,8 @@ void Proxy::receive_keyed(UdpAddress from, Bytes datagram, Nanoseconds now) {
 
 void Proxy::admit(wire::Session session) {
     if (clients_.size() == most_clients) {
-        clients_.erase(holds_job(clients_.front()) ? std::next(clients_.begin()) : clients_.begin());
+        clients_.erase(holds_job(clients_.front()) ? std::next(clients_.begin())
+                                                   : clients_.begin());
     }
     const wire::Welcome greeting = welcome();
     clients_.push_back({std::move(session)});
@@ -143,6 +144,9 @@ void Proxy::exec(Client& client, wire::Exec request, Nanoseconds now) {
             throw JobFailure(Reason::busy, job_->owner().description);
         }
         tell(job_->session(), wire::Failed{Reason::replaced, request.owner.description});
+        std::ranges::find_if(clients_, [&](const Client& each) {
+            return holds_job(each);
+        })->leaving = true;
         job_.reset();
     }
     // Anyone can start a classic job, so one must not keep the key's holders out.
@@ -174,7 +178,7 @@ void Proxy::receive_classic(UdpAddress from, Bytes datagram) {
 bool Proxy::is_gone(const Client& client, Nanoseconds now) const {
     const wire::Link& link = client.session.link();
     if (client.leaving) {
-        // If it has missed the last words, `no_session` tells it the same.
+        // If it has missed the last words, `no_session` tells it that its job is over.
         return link.backlog() == 0 || link.silence(now) > leaving_client_timeout;
     }
     const Nanoseconds timeout = holds_job(client) ? job_->link_timeout() : idle_client_timeout;
@@ -185,7 +189,8 @@ Nanoseconds Proxy::step(Nanoseconds now) {
     clients_.remove_if([&](const Client& client) {
         const bool gone = is_gone(client, now);
         if (gone && holds_job(client)) {
-            node_.settings.log("ended the job of " + job_->owner().description + ", which is silent\n");
+            node_.settings.log("ended the job of " + job_->owner().description +
+                               ", which is silent\n");
             job_.reset();
         }
         return gone;

@@ -35,7 +35,9 @@ class Proxy {
     wire::Welcome welcome();
     void take(Client& client, wire::ToNode message, Nanoseconds now);
     void exec(Client& client, wire::Exec request, Nanoseconds now);
-    bool holds_job(const Client& client) const { return job_ && &job_->session() == &client.session; }
+    bool holds_job(const Client& client) const {
+        return job_ && &job_->session() == &client.session;
+    }
     bool is_gone(const Client& client, Nanoseconds now) const;
     template <typename Work> void work_for(wire::Session& session, Work work);
 

@@ -7,13 +7,15 @@ namespace {
 
 std::string hexadecimal(uint64_t value) {
     std::array<char, 16> digits{};
-    return "0x" + std::string(digits.data(), std::to_chars(digits.begin(), digits.end(), value, 16).ptr);
+    return "0x" +
+           std::string(digits.data(), std::to_chars(digits.begin(), digits.end(), value, 16).ptr);
 }
 
 /// Text that a rank wrote, and that will reach a terminal.
 std::string printable(std::string_view text) {
     std::string result(text);
-    std::ranges::replace_if(result, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+    std::ranges::replace_if(
+        result, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
     return result;
 }
 
@@ -130,7 +132,9 @@ void Rank::take_request(const channel::SystemRequest& request, Bytes payload) {
         reply({});
         break;
     case Kind::out_of_memory:
-        report_.refused_memory = request.number * kib;
+        if (report_.refused_memory == 0 || request.number * kib < report_.refused_memory) {
+            report_.refused_memory = request.number * kib;
+        }
         break;
     case Kind::unsupported:
         if (report_.refused_calls.size() < most_names) {

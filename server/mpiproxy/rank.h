@@ -42,9 +42,9 @@ class Rank {
     /// Passes the rank's MPI records to `take(process, payload)` for as long as it returns true.
     /// Returns whether none is left.
     template <typename Take> bool drain_mpi(Take take) {
-        return drain<channel::Routing>(mpi_.in, board_.mpi[slot_], [&](auto routing, Bytes payload) {
-            return take(routing.process, payload);
-        });
+        return drain<channel::Routing>(
+            mpi_.in, board_.mpi[slot_],
+            [&](auto routing, Bytes payload) { return take(routing.process, payload); });
     }
 
     /// Likewise with `write(is_error, bytes)` for its output. Other requests are dealt with here.

@@ -53,7 +53,11 @@ void apic::prepare() {
     registers = static_cast<volatile uint32_t*>(map_registers({base & 0xfffff000}));
 }
 
-uint32_t apic::start_this_core() {
+uint32_t apic::own_id() {
+    return at(Register::id) >> 24;
+}
+
+void apic::start_this_core() {
     constexpr uint32_t enabled = 1 << 8;
     constexpr uint32_t divide_by_one = 0xb;
     at(Register::spurious) = enabled | vector::spurious;
@@ -61,7 +65,6 @@ uint32_t apic::start_this_core() {
     at(Register::legacy_line) = masked;
     at(Register::divider) = divide_by_one;
     at(Register::timer) = vector::timer;
-    return at(Register::id) >> 24;
 }
 
 void apic::end_of_interrupt() {

@@ -6,8 +6,8 @@
 namespace barempi::kernel::arch::apic {
 
 void prepare();
-/// Returns this core's APIC id.
-uint32_t start_this_core();
+uint32_t own_id();
+void start_this_core();
 void end_of_interrupt();
 
 void send_init(uint32_t apic_id);

@@ -107,12 +107,13 @@ void prepare_processors() {
     apic::prepare();
 }
 
-void start_this_core() {
-    CoreState& core = join_cores().arch;
+void start_this_core(sys::CoreId id) {
+    CoreState& core = join_cores(id).arch;
     load_tables(core);
     enable_calls(core);
     enable_vector_unit();
-    core.apic_id = apic::start_this_core();
+    core.apic_id = apic::own_id();
+    apic::start_this_core();
 }
 
 Context::Context(UserAddress entry, UserAddress stack, uint64_t argument) {

@@ -15,7 +15,7 @@ constexpr uint8_t spurious = 0xff;
 /// Once, on the boot core: checks the processor's features and builds the interrupt table.
 void prepare_processors();
 /// On each core: joins the kernel's cores, and sets up traps, `syscall` and the vector unit.
-void start_this_core();
+void start_this_core(sys::CoreId id);
 
 /// Adds RAM beyond the first 4 GiB, which start.S has mapped, to the direct map.
 void extend_direct_map(Physical end);

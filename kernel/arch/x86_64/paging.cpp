@@ -41,7 +41,10 @@ void add_kernel_mappings(Physical root) {
 }
 
 void load_root(std::optional<Physical> root) {
-    asm volatile("mov %0, %%cr3" : : "r"(root.value_or(image_address(kernel_root)).value) : "memory");
+    asm volatile("mov %0, %%cr3"
+                 :
+                 : "r"(root.value_or(image_address(kernel_root)).value)
+                 : "memory");
 }
 
 } // namespace barempi::kernel::arch

@@ -48,7 +48,8 @@ Bytes find_table(Bytes root_pointer, std::string_view signature) {
     const Bytes root = table_at(extended != 0 ? extended : *load<uint32_t>(root_pointer, 16));
     const size_t step = extended != 0 ? sizeof(uint64_t) : sizeof(uint32_t);
     for (size_t at = header_size; at + step <= root.size(); at += step) {
-        Bytes table = table_at(extended != 0 ? *load<uint64_t>(root, at) : *load<uint32_t>(root, at));
+        Bytes table =
+            table_at(extended != 0 ? *load<uint64_t>(root, at) : *load<uint32_t>(root, at));
         if (is_intact(table, signature)) {
             return table;
         }
@@ -65,7 +66,8 @@ void read_cores(Bytes madt, AcpiFacts& facts) {
     while (const auto entry = load<LocalApic>(madt, at)) {
         at += std::max<size_t>(entry->size, 2);
         const bool enabled = entry->type == 0 && (entry->flags & 1) != 0;
-        if (enabled && facts.core_count < facts.apic_ids.size()) {
+        if (enabled && entry->apic_id != facts.apic_ids[0] &&
+            facts.core_count < facts.apic_ids.size()) {
             facts.apic_ids[facts.core_count++] = entry->apic_id;
         }
     }
@@ -85,10 +87,10 @@ void read_pci(Bytes mcfg, AcpiFacts& facts) {
 
 } // namespace
 
-AcpiFacts read_acpi(Physical root_pointer) {
+AcpiFacts read_acpi(Physical root_pointer, uint8_t boot_apic_id) {
     constexpr size_t timer_block_offset = 76;
     const Bytes root = find_root_pointer(root_pointer);
-    AcpiFacts facts;
+    AcpiFacts facts{.apic_ids = {boot_apic_id}};
     read_cores(find_table(root, "APIC"), facts);
     read_pci(find_table(root, "MCFG"), facts);
     facts.timer_port = load<uint32_t>(find_table(root, "FACP"), timer_block_offset).value_or(0);

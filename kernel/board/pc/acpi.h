@@ -6,14 +6,14 @@
 namespace barempi::kernel::board {
 
 struct AcpiFacts {
-    std::array<uint8_t, sys::max_cores> apic_ids{};
-    unsigned core_count = 0;
+    std::array<uint8_t, sys::max_cores> apic_ids{}; ///< The boot core first.
+    unsigned core_count = 1;
     uint16_t timer_port = 0;        ///< Of the power-management timer.
     uint64_t pci_configuration = 0; ///< Of bus 0.
     unsigned pci_bus_count = 0;
 };
 
 /// A root pointer of 0 makes it search the BIOS area.
-AcpiFacts read_acpi(Physical root_pointer);
+AcpiFacts read_acpi(Physical root_pointer, uint8_t boot_apic_id);
 
 } // namespace barempi::kernel::board

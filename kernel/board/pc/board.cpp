@@ -68,11 +68,7 @@ void read_memory_map(const StartInfo& start) {
 }
 
 template <typename Visit> void for_each_secondary(Visit visit) {
-    for (uint8_t apic_id : std::span(acpi.apic_ids).first(acpi.core_count)) {
-        if (apic_id != this_core().arch.apic_id) {
-            visit(apic_id);
-        }
-    }
+    std::ranges::for_each(std::span(acpi.apic_ids).subspan(1, acpi.core_count - 1), visit);
 }
 
 /// All cores start at once. One that is running already ignores a further start-up signal.
@@ -115,19 +111,21 @@ extern "C" [[noreturn]] void board_main(uint32_t start_info) {
     start_console();
     mask_legacy_interrupts();
     arch::prepare_processors();
-    arch::start_this_core();
+    arch::start_this_core(sys::CoreId{0});
 
     const StartInfo& start = *at<StartInfo>(start_info);
     if (start.magic != pvh_magic || start.version < 1) {
         panic("the boot loader does not follow the PVH protocol");
     }
     read_memory_map(start);
-    acpi = read_acpi({start.root_pointer});
+    acpi = read_acpi({start.root_pointer}, arch::apic::own_id());
     boot(boot_facts);
 }
 
 extern "C" [[noreturn]] void board_secondary_main() {
-    arch::start_this_core();
+    // In the firmware's order, and not in that of arrival: the same core gets the same number.
+    const auto* place = std::ranges::find(acpi.apic_ids, arch::apic::own_id());
+    arch::start_this_core(sys::CoreId{static_cast<uint32_t>(place - acpi.apic_ids.begin())});
     cores_started.fetch_add(1, std::memory_order_release);
     arch::idle();
 }

@@ -68,8 +68,8 @@ inline size_t checked_count(int count) {
 /// Where MPI_IN_PLACE is allowed, the caller has dealt with it.
 inline MutableBytes buffer_of(const void* buffer, size_t size) {
     if (address_of(buffer) <= address_of(MPI_IN_PLACE) && size > 0) [[unlikely]] {
-        fail(MPI_ERR_BUFFER, buffer ? "MPI_IN_PLACE is not allowed for this buffer"
-                                    : "a buffer is a null pointer");
+        fail(MPI_ERR_BUFFER,
+             buffer ? "MPI_IN_PLACE is not allowed for this buffer" : "a buffer is a null pointer");
     }
     return {static_cast<std::byte*>(const_cast<void*>(buffer)), size};
 }

@@ -37,11 +37,12 @@ collectives::Blocks blocks_of(const collectives::Round& round, const void* buffe
     return blocks;
 }
 
-inline collectives::Blocks even_blocks(const collectives::Round& round, const void* buffer, int count,
-                                       MPI_Datatype datatype) {
+inline collectives::Blocks even_blocks(const collectives::Round& round, const void* buffer,
+                                       int count, MPI_Datatype datatype) {
     const size_t size = buffer_of(buffer, count, datatype).size();
-    return blocks_of(round, buffer,
-                     [&](int rank) { return BlockPlace{static_cast<ptrdiff_t>(rank * size), size}; });
+    return blocks_of(round, buffer, [&](int rank) {
+        return BlockPlace{static_cast<ptrdiff_t>(rank * size), size};
+    });
 }
 
 } // namespace barempi::mpi

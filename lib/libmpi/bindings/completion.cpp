@@ -27,7 +27,8 @@ Operations::Entry* operation_of(MPI_Request handle) {
 }
 
 std::span<MPI_Request> requests_of(int count, MPI_Request* requests) {
-    return {count > 0 ? &required(requests, "the array of requests") : requests, checked_count(count)};
+    return {count > 0 ? &required(requests, "the array of requests") : requests,
+            checked_count(count)};
 }
 
 void report(const Operation* operation, MPI_Status* status) {
@@ -91,7 +92,8 @@ bool is_complete(MPI_Request handle) {
 }
 
 bool all_null(std::span<const MPI_Request> requests) {
-    return std::ranges::all_of(requests, [](MPI_Request handle) { return handle == MPI_REQUEST_NULL; });
+    return std::ranges::all_of(requests,
+                               [](MPI_Request handle) { return handle == MPI_REQUEST_NULL; });
 }
 
 template <Patience How> bool await_one(MPI_Request handle) {
@@ -99,7 +101,8 @@ template <Patience How> bool await_one(MPI_Request handle) {
     return !operation || await<How>([&] { return operation->request.complete; });
 }
 
-template <Patience How> int one(const char* function, MPI_Request* request, int* flag, MPI_Status* status) {
+template <Patience How>
+int one(const char* function, MPI_Request* request, int* flag, MPI_Status* status) {
     MPI_Comm blamed = MPI_COMM_WORLD;
     return guarded(function, blamed, [&] {
         if ((required(flag, "flag") = await_one<How>(required(request, "request")))) {
@@ -111,7 +114,8 @@ template <Patience How> int one(const char* function, MPI_Request* request, int*
 }
 
 template <Patience How>
-int any(const char* function, int count, MPI_Request* array, int* index, int* flag, MPI_Status* status) {
+int any(const char* function, int count, MPI_Request* array, int* index, int* flag,
+        MPI_Status* status) {
     MPI_Comm blamed = MPI_COMM_WORLD;
     return guarded(function, blamed, [&] {
         const auto requests = requests_of(count, array);
@@ -121,7 +125,9 @@ int any(const char* function, int count, MPI_Request* array, int* index, int* fl
             return;
         }
         auto found = requests.end();
-        *flag = await<How>([&] { return (found = std::ranges::find_if(requests, is_complete)) != requests.end(); });
+        *flag = await<How>([&] {
+            return (found = std::ranges::find_if(requests, is_complete)) != requests.end();
+        });
         if (*flag) {
             *index = static_cast<int>(found - requests.begin());
             Retirement retirement(blamed);
@@ -190,7 +196,8 @@ BAREMPI_DEFINE(int, Waitany, (int count, MPI_Request* requests, int* index, MPI_
     return any<Patience::wait>(__func__, count, requests, index, &flag, status);
 }
 
-BAREMPI_DEFINE(int, Testany, (int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status)) {
+BAREMPI_DEFINE(int, Testany,
+               (int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status)) {
     return any<Patience::test>(__func__, count, requests, index, flag, status);
 }
 
@@ -204,12 +211,14 @@ BAREMPI_DEFINE(int, Testall, (int count, MPI_Request* requests, int* flag, MPI_S
 }
 
 BAREMPI_DEFINE(int, Waitsome,
-               (int incount, MPI_Request* requests, int* outcount, int* indices, MPI_Status* statuses)) {
+               (int incount, MPI_Request* requests, int* outcount, int* indices,
+                MPI_Status* statuses)) {
     return some<Patience::wait>(__func__, incount, requests, outcount, indices, statuses);
 }
 
 BAREMPI_DEFINE(int, Testsome,
-               (int incount, MPI_Request* requests, int* outcount, int* indices, MPI_Status* statuses)) {
+               (int incount, MPI_Request* requests, int* outcount, int* indices,
+                MPI_Status* statuses)) {
     return some<Patience::test>(__func__, incount, requests, outcount, indices, statuses);
 }
 

@@ -20,8 +20,8 @@ void initialize(int thread_level) {
 } // namespace
 
 void fail_for_phase() {
-    fail(MPI_ERR_OTHER, created_runtime ? "it was called after MPI_Finalize"
-                                        : "it was called before MPI_Init");
+    fail(MPI_ERR_OTHER,
+         created_runtime ? "it was called after MPI_Finalize" : "it was called before MPI_Init");
 }
 
 } // namespace barempi::mpi
@@ -35,7 +35,8 @@ BAREMPI_DEFINE(int, Init, (int* /*argc*/, char*** /*argv*/)) {
 
 BAREMPI_DEFINE(int, Init_thread, (int* /*argc*/, char*** /*argv*/, int level, int* provided)) {
     return guarded(__func__, MPI_COMM_WORLD, [&] {
-        required(provided, "provided") = std::clamp(level, MPI_THREAD_SINGLE, MPI_THREAD_SERIALIZED);
+        required(provided, "provided") =
+            std::clamp(level, MPI_THREAD_SINGLE, MPI_THREAD_SERIALIZED);
         initialize(*provided);
     });
 }
@@ -46,7 +47,8 @@ BAREMPI_DEFINE(int, Query_thread, (int* provided)) {
 }
 
 BAREMPI_DEFINE(int, Initialized, (int* flag)) {
-    return guarded(__func__, MPI_COMM_WORLD, [&] { required(flag, "flag") = created_runtime ? 1 : 0; });
+    return guarded(__func__, MPI_COMM_WORLD,
+                   [&] { required(flag, "flag") = created_runtime ? 1 : 0; });
 }
 
 /// It waits for no other rank: what this one has sent stays readable until the job is over.
@@ -69,8 +71,9 @@ BAREMPI_DEFINE(int, Abort, (MPI_Comm /*comm*/, int errorcode)) {
 
 BAREMPI_DEFINE(int, Get_processor_name, (char* name, int* resultlen)) {
     return guarded(__func__, MPI_COMM_WORLD, [&] {
-        required(resultlen, "resultlen") = std::snprintf(&required(name, "name"), MPI_MAX_PROCESSOR_NAME,
-                                                         "%s", Attachment::get().facts().node_name.data());
+        required(resultlen, "resultlen") =
+            std::snprintf(&required(name, "name"), MPI_MAX_PROCESSOR_NAME, "%s",
+                          Attachment::get().facts().node_name.data());
     });
 }
 
@@ -83,8 +86,9 @@ BAREMPI_DEFINE(int, Get_version, (int* version, int* subversion)) {
 
 BAREMPI_DEFINE(int, Get_library_version, (char* version, int* resultlen)) {
     return guarded(__func__, MPI_COMM_WORLD, [&] {
-        required(resultlen, "resultlen") = std::snprintf(
-            &required(version, "version"), MPI_MAX_LIBRARY_VERSION_STRING, "BareMPI " BAREMPI_VERSION);
+        required(resultlen, "resultlen") =
+            std::snprintf(&required(version, "version"), MPI_MAX_LIBRARY_VERSION_STRING,
+                          "BareMPI " BAREMPI_VERSION);
     });
 }
 
@@ -105,5 +109,6 @@ BAREMPI_DEFINE(int, Comm_size, (MPI_Comm comm, int* size)) {
 }
 
 BAREMPI_DEFINE(int, Type_size, (MPI_Datatype datatype, int* size)) {
-    return guarded(__func__, MPI_COMM_WORLD, [&] { required(size, "size") = datatype_of(datatype).size; });
+    return guarded(__func__, MPI_COMM_WORLD,
+                   [&] { required(size, "size") = datatype_of(datatype).size; });
 }

@@ -125,7 +125,7 @@ BAREMPI_DEFINE(int, Error_class, (int errorcode, int* errorclass)) {
 
 BAREMPI_DEFINE(int, Error_string, (int errorcode, char* string, int* resultlen)) {
     return guarded(__func__, MPI_COMM_WORLD, [&] {
-        required(resultlen, "resultlen") =
-            std::snprintf(&required(string, "string"), MPI_MAX_ERROR_STRING, "%s", meaning_of(errorcode));
+        required(resultlen, "resultlen") = std::snprintf(
+            &required(string, "string"), MPI_MAX_ERROR_STRING, "%s", meaning_of(errorcode));
     });
 }

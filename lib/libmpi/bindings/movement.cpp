@@ -16,7 +16,8 @@ auto even(const void* buffer, int count, MPI_Datatype datatype) {
     return [=](const Round& round) { return even_blocks(round, buffer, count, datatype); };
 }
 
-auto varying(const void* buffer, const int* counts, const int* displacements, MPI_Datatype datatype) {
+auto varying(const void* buffer, const int* counts, const int* displacements,
+             MPI_Datatype datatype) {
     return [=](const Round& round) {
         required(counts, "the array of counts");
         required(displacements, "the array of displacements");
@@ -27,14 +28,16 @@ auto varying(const void* buffer, const int* counts, const int* displacements, MP
     };
 }
 
-auto typed(const void* buffer, const int* counts, const int* offsets, const MPI_Datatype* datatypes) {
+auto typed(const void* buffer, const int* counts, const int* offsets,
+           const MPI_Datatype* datatypes) {
     return [=](const Round& round) {
         required(counts, "the array of counts");
         required(offsets, "the array of displacements");
         required(datatypes, "the array of datatypes");
         return blocks_of(round, buffer, [&](int rank) {
             const size_t count = checked_count(counts[rank]);
-            return BlockPlace{offsets[rank], count == 0 ? 0 : count * datatype_of(datatypes[rank]).extent};
+            return BlockPlace{offsets[rank],
+                              count == 0 ? 0 : count * datatype_of(datatypes[rank]).extent};
         });
     };
 }
@@ -44,7 +47,8 @@ int gather(const char* function, BAREMPI_SEND, auto receive_blocks, int root, MP
         const bool is_root = round.rank() == checked_root(communicator, root);
         const Blocks in = is_root ? receive_blocks(round) : Blocks{};
         const bool in_place = is_root && sendbuf == MPI_IN_PLACE;
-        collectives::gather(round, in_place ? in[root] : buffer_of(sendbuf, sendcount, sendtype), in, root);
+        collectives::gather(round, in_place ? in[root] : buffer_of(sendbuf, sendcount, sendtype),
+                            in, root);
     });
 }
 
@@ -53,7 +57,8 @@ int scatter(const char* function, auto send_blocks, BAREMPI_RECV, int root, MPI_
         const bool is_root = round.rank() == checked_root(communicator, root);
         const Blocks out = is_root ? send_blocks(round) : Blocks{};
         const bool in_place = is_root && recvbuf == MPI_IN_PLACE;
-        collectives::scatter(round, out, in_place ? out[root] : buffer_of(recvbuf, recvcount, recvtype), root);
+        collectives::scatter(round, out,
+                             in_place ? out[root] : buffer_of(recvbuf, recvcount, recvtype), root);
     });
 }
 
@@ -88,42 +93,47 @@ BAREMPI_DEFINE(int, Barrier, (MPI_Comm comm)) {
                       [](Round& round, Communicator&) { collectives::barrier(round); });
 }
 
-BAREMPI_DEFINE(int, Bcast, (void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm)) {
+BAREMPI_DEFINE(int, Bcast,
+               (void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm)) {
     return collective(__func__, comm, Kind::bcast, [&](Round& round, Communicator& communicator) {
-        collectives::bcast(round, buffer_of(buffer, count, datatype), checked_root(communicator, root));
+        collectives::bcast(round, buffer_of(buffer, count, datatype),
+                           checked_root(communicator, root));
     });
 }
 
 BAREMPI_DEFINE(int, Gather, (BAREMPI_SEND, BAREMPI_RECV, int root, MPI_Comm comm)) {
-    return gather(__func__, sendbuf, sendcount, sendtype, even(recvbuf, recvcount, recvtype), root, comm);
+    return gather(__func__, sendbuf, sendcount, sendtype, even(recvbuf, recvcount, recvtype), root,
+                  comm);
 }
 
 BAREMPI_DEFINE(int, Gatherv, (BAREMPI_SEND, BAREMPI_RECVV, int root, MPI_Comm comm)) {
-    return gather(__func__, sendbuf, sendcount, sendtype, varying(recvbuf, recvcounts, rdispls, recvtype),
-                  root, comm);
+    return gather(__func__, sendbuf, sendcount, sendtype,
+                  varying(recvbuf, recvcounts, rdispls, recvtype), root, comm);
 }
 
 BAREMPI_DEFINE(int, Scatter, (BAREMPI_SEND, BAREMPI_RECV, int root, MPI_Comm comm)) {
-    return scatter(__func__, even(sendbuf, sendcount, sendtype), recvbuf, recvcount, recvtype, root, comm);
+    return scatter(__func__, even(sendbuf, sendcount, sendtype), recvbuf, recvcount, recvtype, root,
+                   comm);
 }
 
 BAREMPI_DEFINE(int, Scatterv, (BAREMPI_SENDV, BAREMPI_RECV, int root, MPI_Comm comm)) {
-    return scatter(__func__, varying(sendbuf, sendcounts, sdispls, sendtype), recvbuf, recvcount, recvtype,
-                   root, comm);
+    return scatter(__func__, varying(sendbuf, sendcounts, sdispls, sendtype), recvbuf, recvcount,
+                   recvtype, root, comm);
 }
 
 BAREMPI_DEFINE(int, Allgather, (BAREMPI_SEND, BAREMPI_RECV, MPI_Comm comm)) {
-    return allgather(__func__, sendbuf, sendcount, sendtype, even(recvbuf, recvcount, recvtype), comm);
-}
-
-BAREMPI_DEFINE(int, Allgatherv, (BAREMPI_SEND, BAREMPI_RECVV, MPI_Comm comm)) {
-    return allgather(__func__, sendbuf, sendcount, sendtype, varying(recvbuf, recvcounts, rdispls, recvtype),
+    return allgather(__func__, sendbuf, sendcount, sendtype, even(recvbuf, recvcount, recvtype),
                      comm);
 }
 
+BAREMPI_DEFINE(int, Allgatherv, (BAREMPI_SEND, BAREMPI_RECVV, MPI_Comm comm)) {
+    return allgather(__func__, sendbuf, sendcount, sendtype,
+                     varying(recvbuf, recvcounts, rdispls, recvtype), comm);
+}
+
 BAREMPI_DEFINE(int, Alltoall, (BAREMPI_SEND, BAREMPI_RECV, MPI_Comm comm)) {
-    return alltoall(__func__, sendbuf, even(sendbuf, sendcount, sendtype), even(recvbuf, recvcount, recvtype),
-                    comm);
+    return alltoall(__func__, sendbuf, even(sendbuf, sendcount, sendtype),
+                    even(recvbuf, recvcount, recvtype), comm);
 }
 
 BAREMPI_DEFINE(int, Alltoallv, (BAREMPI_SENDV, BAREMPI_RECVV, MPI_Comm comm)) {

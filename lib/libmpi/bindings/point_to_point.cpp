@@ -13,7 +13,8 @@ constexpr Envelope from_nobody{0, MPI_PROC_NULL, MPI_ANY_TAG};
 
 void check_rank(const Communicator& communicator, int rank) {
     if (!communicator.has_rank(rank)) [[unlikely]] {
-        fail(MPI_ERR_RANK, "rank %d is not among the communicator's %d ranks", rank, communicator.size());
+        fail(MPI_ERR_RANK, "rank %d is not among the communicator's %d ranks", rank,
+             communicator.size());
     }
 }
 
@@ -85,7 +86,8 @@ struct Incoming {
     bool probe(MPI_Status* status) const {
         const Unmatched* message = is_null() ? nullptr : engine.probe(from, pattern);
         if (message || is_null()) {
-            set_status(status, message ? message->envelope : from_nobody, message ? message->offer.size : 0);
+            set_status(status, message ? message->envelope : from_nobody,
+                       message ? message->offer.size : 0);
         }
         return message || is_null();
     }
@@ -115,7 +117,8 @@ template <Mode SendMode> [[gnu::always_inline]] inline int send(const char* func
 }
 
 template <Mode SendMode>
-[[gnu::always_inline]] inline int start_send(const char* function, BAREMPI_OUT, MPI_Request* request) {
+[[gnu::always_inline]] inline int start_send(const char* function, BAREMPI_OUT,
+                                             MPI_Request* request) {
     return guarded(function, comm, [&] {
         Communicator& communicator = communicator_of(comm);
         const Outgoing outgoing(communicator, buffer_of(buf, count, datatype), dest, tag);
@@ -199,7 +202,8 @@ BAREMPI_DEFINE(int, Sendrecv,
     return guarded(__func__, comm, [&] {
         Communicator& communicator = communicator_of(comm);
         send_and_receive({communicator, buffer_of(sendbuf, sendcount, sendtype), dest, sendtag},
-                         {communicator, source, recvtag}, buffer_of(recvbuf, recvcount, recvtype), status);
+                         {communicator, source, recvtag}, buffer_of(recvbuf, recvcount, recvtype),
+                         status);
     });
 }
 
@@ -210,7 +214,8 @@ BAREMPI_DEFINE(int, Sendrecv_replace,
         Communicator& communicator = communicator_of(comm);
         const MutableBytes data = buffer_of(buf, count, datatype);
         std::vector<std::byte> copy(data.begin(), data.end());
-        send_and_receive({communicator, copy, dest, sendtag}, {communicator, source, recvtag}, data, status);
+        send_and_receive({communicator, copy, dest, sendtag}, {communicator, source, recvtag}, data,
+                         status);
     });
 }
 
@@ -224,7 +229,8 @@ BAREMPI_DEFINE(int, Probe, (int source, int tag, MPI_Comm comm, MPI_Status* stat
 BAREMPI_DEFINE(int, Iprobe, (int source, int tag, MPI_Comm comm, int* flag, MPI_Status* status)) {
     return guarded(__func__, comm, [&] {
         const Incoming incoming(communicator_of(comm), source, tag);
-        required(flag, "flag") = incoming.engine.test([&] { return incoming.probe(status); }) ? 1 : 0;
+        required(flag, "flag") =
+            incoming.engine.test([&] { return incoming.probe(status); }) ? 1 : 0;
     });
 }
 

@@ -25,12 +25,14 @@ int scan(const char* function, BAREMPI_OPERANDS, MPI_Comm comm, bool inclusive) 
         const bool has_result = inclusive || round.rank() > 0;
         collectives::scan(round, reduction_of(op, datatype),
                           buffer_of(input_of(sendbuf, recvbuf), count, datatype),
-                          has_result ? buffer_of(recvbuf, count, datatype) : MutableBytes{}, inclusive);
+                          has_result ? buffer_of(recvbuf, count, datatype) : MutableBytes{},
+                          inclusive);
     });
 }
 
 /// In place, the result belongs at the start of the buffer, where another rank's input still lies.
-void reduce_scatter(Round& round, Reduction combine, const Blocks& in, void* recvbuf, bool in_place) {
+void reduce_scatter(Round& round, Reduction combine, const Blocks& in, void* recvbuf,
+                    bool in_place) {
     const MutableBytes own = in[round.rank()];
     const MutableBytes out = buffer_of(recvbuf, own.size());
     collectives::reduce_scatter(round, combine, in, in_place ? own : out);
@@ -48,9 +50,10 @@ using namespace barempi::mpi;
 BAREMPI_DEFINE(int, Reduce, (BAREMPI_OPERANDS, int root, MPI_Comm comm)) {
     return collective(__func__, comm, Kind::reduce, [&](Round& round, Communicator& communicator) {
         const bool is_root = round.rank() == checked_root(communicator, root);
-        collectives::reduce(round, reduction_of(op, datatype),
-                            buffer_of(is_root ? input_of(sendbuf, recvbuf) : sendbuf, count, datatype),
-                            is_root ? buffer_of(recvbuf, count, datatype) : MutableBytes{}, root);
+        collectives::reduce(
+            round, reduction_of(op, datatype),
+            buffer_of(is_root ? input_of(sendbuf, recvbuf) : sendbuf, count, datatype),
+            is_root ? buffer_of(recvbuf, count, datatype) : MutableBytes{}, root);
     });
 }
 

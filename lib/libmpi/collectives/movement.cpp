@@ -9,7 +9,8 @@ void barrier(Round& round) {
     }
 }
 
-/// A binomial tree. A parent offers the data to all its children at once, and they pull it together.
+/// A binomial tree. A parent offers the data to all its children at once, and they pull it
+/// together.
 void bcast(Round& round, MutableBytes data, int root) {
     const int place = round.rank_at(-root);
     const auto size = static_cast<unsigned>(round.size());

@@ -59,7 +59,8 @@ void reduce(Round& round, Reduction combine, Bytes in, MutableBytes out, int roo
     Scratch partial(has_children && place != 0 ? in.size() : 0);
     const MutableBytes result = place == 0 ? out : partial.bytes();
     Bytes mine = in;
-    for (int distance = 1; (place & distance) == 0 && place + distance < round.size(); distance *= 2) {
+    for (int distance = 1; (place & distance) == 0 && place + distance < round.size();
+         distance *= 2) {
         round.receive(round.rank_at(distance), theirs.bytes());
         combine(mine, theirs.bytes(), result);
         mine = result;
@@ -88,21 +89,24 @@ void reduce_scatter(Round& round, Reduction combine, const Blocks& in, MutableBy
     Scratch scratch(in_place || round.size() > 2 ? out.size() : 0);
     for (int distance = 1; distance < round.size(); distance++) {
         const MutableBytes theirs = distance == 1 && !in_place ? out : scratch.bytes();
-        round.swap(round.rank_at(distance), in[round.rank_at(distance)], round.rank_at(-distance), theirs);
+        round.swap(round.rank_at(distance), in[round.rank_at(distance)], round.rank_at(-distance),
+                   theirs);
         combine(mine, theirs, out);
         mine = out;
     }
     round.copy(mine, out);
 }
 
-/// After the step for a distance, `window` combines this rank with twice that many, less one, before it.
+/// After the step for a distance, `window` combines this rank with twice that many, less one,
+/// before it.
 void scan(Round& round, Reduction combine, Bytes in, MutableBytes out, bool inclusive) {
     Scratch scratch(inclusive ? in.size() : 2 * in.size());
     const MutableBytes theirs = scratch.bytes().first(in.size());
     const MutableBytes window = inclusive ? out : scratch.bytes().last(in.size());
     round.copy(in, window);
     for (int distance = 1; distance < round.size(); distance *= 2) {
-        const int to = round.rank() + distance < round.size() ? round.rank() + distance : Round::nobody;
+        const int to =
+            round.rank() + distance < round.size() ? round.rank() + distance : Round::nobody;
         const int from = round.rank() >= distance ? round.rank() - distance : Round::nobody;
         round.swap(to, window, from, theirs);
         if (from == Round::nobody) {

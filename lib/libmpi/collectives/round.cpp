@@ -6,7 +6,8 @@ namespace barempi::mpi::collectives {
 
 Round::Round(Communicator& communicator, Kind kind)
     : communicator_(communicator), engine_(communicator.engine()),
-      envelope_{communicator.collective_context(), communicator.rank(), static_cast<int32_t>(kind)} {
+      envelope_{communicator.collective_context(), communicator.rank(),
+                static_cast<int32_t>(kind)} {
     if (communicator.is_classic) {
         fail(MPI_ERR_UNSUPPORTED_OPERATION, "a classic rank 0 takes part in no collective");
     }
@@ -72,7 +73,8 @@ void Round::note(size_t message_size, size_t capacity) {
 
 void Round::finish() const {
     if (overlong_ > 0) {
-        fail(MPI_ERR_TRUNCATE, "a rank sent %zu bytes where this one has room for %zu", overlong_, room_);
+        fail(MPI_ERR_TRUNCATE, "a rank sent %zu bytes where this one has room for %zu", overlong_,
+             room_);
     }
 }
 

@@ -6,7 +6,18 @@
 
 namespace barempi::mpi::collectives {
 
-enum class Kind : int32_t { barrier, bcast, gather, scatter, allgather, alltoall, reduce, allreduce, reduce_scatter, scan };
+enum class Kind : int32_t {
+    barrier,
+    bcast,
+    gather,
+    scatter,
+    allgather,
+    alltoall,
+    reduce,
+    allreduce,
+    reduce_scatter,
+    scan
+};
 
 /// One block of a buffer for each rank.
 using Blocks = std::vector<MutableBytes>;
@@ -59,7 +70,8 @@ class Round {
 class Scratch {
   public:
     explicit Scratch(size_t size)
-        : large_(size > small_.size() ? std::make_unique_for_overwrite<std::byte[]>(size) : nullptr),
+        : large_(size > small_.size() ? std::make_unique_for_overwrite<std::byte[]>(size)
+                                      : nullptr),
           size_(size) {}
 
     MutableBytes bytes() { return {large_ ? large_.get() : small_.data(), size_}; }

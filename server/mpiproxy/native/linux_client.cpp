@@ -30,8 +30,9 @@ template <typename Work> auto for_the_job(Work work) {
 
 } // namespace
 
-LinuxClient::LinuxClient(unsigned cores, bool pin)
-    : cores_(cores), pinned_cpus_(pin ? posix::usable_cpus() : std::vector<int>{}),
+LinuxClient::LinuxClient(unsigned cores, bool pin, bool join_outputs)
+    : cores_(cores), join_outputs_(join_outputs),
+      pinned_cpus_(pin ? posix::usable_cpus() : std::vector<int>{}),
       event_(posix::check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")) {}
 
 core::Resources LinuxClient::resources() {
@@ -70,13 +71,15 @@ core::Failure LinuxClient::load(const core::Launch& launch) {
                                      .proxy_event = event_.get(),
                                      .proxy_process = getpid(),
                                      .rank = static_cast<unsigned>(std::stoul(launch.arguments[3])),
-                                     .count = static_cast<unsigned>(std::stoul(launch.arguments[4]))};
-    posix::Command command{.path = launch.host_path,
-                           .arguments = launch.arguments,
-                           .environment = launch.environment,
-                           .inherited = {slave.block, slave.board, slave.outboxes, slave.proxy_event},
-                           .directory = launch.directory,
-                           .stack_size = launch.stack_size};
+                                     .count =
+                                         static_cast<unsigned>(std::stoul(launch.arguments[4]))};
+    posix::Command command{
+        .path = launch.host_path,
+        .arguments = launch.arguments,
+        .environment = launch.environment,
+        .inherited = {slave.block, slave.board, slave.outboxes, slave.proxy_event},
+        .directory = launch.directory,
+        .stack_size = launch.stack_size};
     command.arguments.erase(command.arguments.begin() + 1, command.arguments.begin() + 5);
     command.environment.push_back(std::string(slave.variable) + "=" + slave.to_text());
     for (unsigned core = 0; !pinned_cpus_.empty() && core < launch.cores.count; core++) {
@@ -88,7 +91,7 @@ core::Failure LinuxClient::load(const core::Launch& launch) {
 }
 
 void LinuxClient::start(unsigned slot) {
-    for_the_job([&] { processes_.at(slot).start(); });
+    for_the_job([&] { processes_.at(slot).start(join_outputs_); });
 }
 
 void LinuxClient::stop(unsigned slot) {

@@ -11,7 +11,7 @@ namespace barempi::proxy {
 class LinuxClient final : public core::CoreClient {
   public:
     /// With `pin`, each rank stays on the processors of its cores.
-    LinuxClient(unsigned cores, bool pin);
+    LinuxClient(unsigned cores, bool pin, bool join_outputs);
 
     core::Resources resources() override;
     std::optional<core::SharedMemory> allocate(size_t size, sys::Placement placement) override;
@@ -23,7 +23,8 @@ class LinuxClient final : public core::CoreClient {
     void wake(const channel::Doorbell& bell) override;
 
     void pump();
-    /// Sleeps until a process needs `pump`, a rank rings, `other` is readable or the deadline passes.
+    /// Sleeps until a process needs `pump`, a rank rings, `other` is readable or the deadline
+    /// passes.
     void wait(int other, Nanoseconds deadline);
     bool has_endings() const { return !endings_.empty(); }
 
@@ -31,6 +32,7 @@ class LinuxClient final : public core::CoreClient {
     void release(MutableBytes memory) override;
 
     unsigned cores_;
+    bool join_outputs_;
     std::vector<int> pinned_cpus_;
     posix::Descriptor event_;
     posix::Descriptor outboxes_;

@@ -1,8 +1,9 @@
 // The proxy as a Linux process, for `mpirun --native`, which starts it as
 //
-//   mpiproxy SOCKET CORES roomy|crowded < key
+//   mpiproxy SOCKET CORES roomy|crowded apart|joined < key
 //
 // With a processor for each rank, ranks are pinned and spin. When crowded, they do neither.
+// Joined, a rank's output and error share a pipe, which keeps them in order.
 #include "libposix/udp_socket.h"
 #include "server/mpiproxy/native/linux_client.h"
 #include "server/mpiproxy/proxy.h"
@@ -39,10 +40,10 @@ void allow_many_files() {
     setrlimit(RLIMIT_NOFILE, &files);
 }
 
-[[noreturn]] void serve(int socket_number, unsigned cores, bool crowded) {
+[[noreturn]] void serve(int socket_number, unsigned cores, bool crowded, bool joined) {
     posix::UdpSocket socket{posix::Descriptor(socket_number)};
     fcntl(socket_number, F_SETFD, FD_CLOEXEC);
-    LinuxClient core(cores, !crowded);
+    LinuxClient core(cores, !crowded, joined);
     Proxy proxy(read_settings(crowded), core, socket);
     for (;;) {
         for (uint64_t count = 0; count < wire::Link::window; count++) {
@@ -67,14 +68,16 @@ void allow_many_files() {
 } // namespace barempi::proxy
 
 int main(int argc, char** argv) {
-    if (argc != 4) {
+    if (argc != 5) {
         std::fputs("mpiproxy: this is started by mpirun --native\n", stderr);
         return 2;
     }
     try {
         std::signal(SIGPIPE, SIG_IGN);
         barempi::proxy::allow_many_files();
-        barempi::proxy::serve(std::stoi(argv[1]), std::stoi(argv[2]), std::string_view(argv[3]) == "crowded");
+        barempi::proxy::serve(std::stoi(argv[1]), std::stoi(argv[2]),
+                              std::string_view(argv[3]) == "crowded",
+                              std::string_view(argv[4]) == "joined");
     } catch (const std::exception& error) {
         std::fprintf(stderr, "mpiproxy: %s\n", error.what());
         return 1;

@@ -11,10 +11,11 @@ NativeProcess::NativeProcess(posix::Command command, channel::Block& block, chan
     : command_(std::move(command)), proxy_bell_(board.proxy), slot_(block.facts.slot),
       proxy_(channel::system_endpoint(block.from_rank, block.from_proxy)), has_input_(has_input) {}
 
-void NativeProcess::start() {
+void NativeProcess::start(bool join_outputs) {
     std::array<posix::Pipe, 3> pipes{has_input_ ? posix::make_pipe() : posix::Pipe{},
                                      posix::make_pipe(), posix::make_pipe()};
-    command_.streams = {pipes[0].read.get(), pipes[1].write.get(), pipes[2].write.get()};
+    command_.streams = {pipes[0].read.get(), pipes[1].write.get(),
+                        pipes[join_outputs ? 1 : 2].write.get()};
     child_.emplace(command_);
     input_ = std::move(pipes[0].write);
     outputs_ = {std::move(pipes[1].read), std::move(pipes[2].read)};

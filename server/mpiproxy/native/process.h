@@ -9,9 +9,10 @@ namespace barempi::proxy {
 
 class NativeProcess {
   public:
-    NativeProcess(posix::Command command, channel::Block& block, channel::Board& board, bool has_input);
+    NativeProcess(posix::Command command, channel::Block& block, channel::Board& board,
+                  bool has_input);
 
-    void start();
+    void start(bool join_outputs);
     void stop();
 
     /// Moves what it can between the pipes and the system pair.

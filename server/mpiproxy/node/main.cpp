@@ -47,8 +47,8 @@ class Devices final : public nic::DeviceAccess {
 class Network final : public DatagramSender, net::FrameSink {
   public:
     explicit Network(nic::Nic& card)
-        : card_(card),
-          stack_(*this, card.mac(), wire::default_port, std::nullopt, wire::random_value<uint32_t>()) {}
+        : card_(card), stack_(*this, card.mac(), wire::default_port, std::nullopt,
+                              wire::random_value<uint32_t>()) {}
 
     net::Stack& stack() { return stack_; }
     void send(UdpAddress to, Bytes payload) override { stack_.send(to, payload, kernel::now()); }
@@ -139,7 +139,8 @@ class Server {
     void report_address() {
         const uint32_t address = network_.stack().settings().address;
         if (std::exchange(address_, address) != address) {
-            log(address == 0 ? "the DHCP lease is lost\n" : name_ + " is at " + ip_text(address) + "\n");
+            log(address == 0 ? "the DHCP lease is lost\n"
+                             : name_ + " is at " + ip_text(address) + "\n");
         }
     }
 
@@ -174,7 +175,8 @@ class Server {
 } // namespace barempi::proxy
 
 int main() {
-    // During a job the heap keeps what links free and take again. It is trimmed when the node is idle.
+    // During a job the heap keeps what links free and take again. It is trimmed when the node is
+    // idle.
     mallopt(M_TRIM_THRESHOLD, 8 * barempi::mib);
     try {
         barempi::proxy::Server().run();

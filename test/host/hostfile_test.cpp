@@ -1,0 +1,104 @@
+#include "host/common/hostfile.h"
+#include "host/common/problem.h"
+#include "host/common/values.h"
+
+#include <gtest/gtest.h>
+
+namespace barempi::host {
+namespace {
+
+uint32_t resolve(const std::string& name) {
+    if (name == "nowhere") {
+        throw std::runtime_error("Name or service not known");
+    }
+    return std::hash<std::string>()(name == "alias" ? "a" : name);
+}
+
+/// The hosts as "name=slots", or the complaint.
+std::string read(const std::string& content) {
+    try {
+        HostList list(resolve);
+        list.add_file_content("boards", text_bytes(content));
+        std::string text;
+        for (const Host& host : list.hosts()) {
+            text +=
+                fmt::format("{}={} ", host.name, host.slots ? std::to_string(*host.slots) : "all");
+        }
+        return text;
+    } catch (const Problem& problem) {
+        return problem.what();
+    }
+}
+
+std::string utf16(std::u16string_view text, bool big_endian) {
+    std::string bytes;
+    for (char16_t unit : text) {
+        bytes += {static_cast<char>(big_endian ? unit >> 8 : unit),
+                  static_cast<char>(big_endian ? unit : unit >> 8)};
+    }
+    return bytes;
+}
+
+TEST(Hostfile, ReadsEveryForm) {
+    EXPECT_EQ(read("a\nb slots=2\nc:3\nd port=6661\n10.0.0.1:6662\ne:128\nf:1024 slots=4\n"),
+              "a=all b=2 c=3 d:6661=all 10.0.0.1:6662=all e=128 f:1024=4 ");
+    EXPECT_EQ(read("10.0.0.1:6660:0\n10.0.0.1:6660:1\n10.0.0.1:6661:0\n"),
+              "10.0.0.1=2 10.0.0.1:6661=1 ");
+}
+
+TEST(Hostfile, ARepeatedHostAddsUpUnderAnyOfItsNames) {
+    EXPECT_EQ(read("a\nb:2\nA\nalias slots=3\nb\nb port=6661"), "a=5 b=3 b:6661=all ");
+}
+
+TEST(Hostfile, ReadsWhatAnyEditorSaves) {
+    const std::string expected = "a=2 b=all ";
+    for (const std::string& content : {std::string("# boards\n\n\ta\tSLOTS = 2  # fast\n  B"),
+                                       std::string("a:2\r\nb\r\n"), std::string("a:2\rb\r"),
+                                       std::string("\xef\xbb\xbf"
+                                                   "a\xc2\xa0slots=2\nb\n"),
+                                       utf16(u"\ufeff# büro €\r\na:2\r\nb", false),
+                                       utf16(u"\ufeffa:2\nb\n", true), utf16(u"a:2\nb\n", false)}) {
+        EXPECT_EQ(read(content), expected);
+    }
+}
+
+TEST(Hostfile, RefusesAnythingElseWithFileLineAndCause) {
+    for (const auto& [line, complaint] : std::initializer_list<std::pair<const char*, const char*>>{
+             {"b slots=two", "\"slots=two\" is not a number"},
+             {"b slots=0", "0 is out of range; give a number from 1 to 128"},
+             {"b:500", "500 is neither slots (up to 128) nor a port (1024 and up)"},
+             {"b:2 slots=3", "the number of slots is given twice"},
+             {"b c", "\"c\" is neither slots=N nor port=N; write one host on each line"},
+             {"b,c", "\"b,c\" is not a host name or an IPv4 address"},
+             {"b:", "\"\" is not a number"},
+             {"::1", "\"::1\" has too many colons; nodes have IPv4 addresses only"},
+             {"10.1",
+              "\"10.1\" is not an IPv4 address: four numbers up to 255, without leading zeros"},
+             {"a:128", "a now has more than 128 slots, the limit for a node"},
+             {"nowhere", "cannot find the address of nowhere: Name or service not known"}}) {
+        EXPECT_EQ(read(std::string("a\n\n") + line), std::string("boards:3: ") + complaint);
+    }
+    EXPECT_EQ(read("# none\n"), "boards names no host");
+}
+
+TEST(Hostfile, NamesTheLimitThatItPasses) {
+    std::string many;
+    for (int host = 0; host < 257; host++) {
+        many += fmt::format("h{}\n", host);
+    }
+    EXPECT_EQ(read(many), "boards:257: there are more than 256 nodes, the limit for a job");
+    EXPECT_EQ(read(std::string(mib + 1, '#')),
+              "boards is larger than 1 MiB, the limit for a hostfile");
+}
+
+TEST(Values, SizesComeInTheSpellingsThatPeopleUse) {
+    for (const char* text : {"1536", "1536M", "1536mb", "1.5G", "1.5 GiB", "1572864k"}) {
+        EXPECT_EQ(parse_size(text, 1, 2 * gib), 1536 * mib) << text;
+    }
+    for (const char* text : {"", "G", "-1G", "1,5G", "1X", "3G", "nan", "1Gs"}) {
+        EXPECT_THROW(parse_size(text, 1, 2 * gib), Problem) << text;
+    }
+}
+
+} // namespace
+} // namespace barempi::host

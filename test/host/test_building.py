@@ -1,0 +1,61 @@
+"""mpicc, and the prefix that it belongs to."""
+
+import shlex
+import sys
+
+import pytest
+
+from harness import BIN, ROOT, mpirun, output, refusal, run
+
+EXAMPLE = ROOT / "examples/mandelbrot.c"
+AREA = "The area is about 1.51."  # The set's is 1.5066.
+
+
+def test_compiling_and_linking_apart_gives_one_program_for_everywhere(tmp_path):
+    output(run(BIN / "mpicc", "--board", "pc", "-O2", "-std=c99", "-Wall", "-Wpedantic", "-c",
+               EXAMPLE, cwd=tmp_path))
+    output(run(BIN / "mpicc", "mandelbrot.o", cwd=tmp_path))
+    for launcher in ([], [BIN / "mpiexec", "-n", 3, "--native"], [BIN / "mpiexec", "-n", 3]):
+        assert AREA in output(run(*launcher, "./a.out", cwd=tmp_path))
+    assert AREA in output(mpirun("-n", 2, "--native", "a.out", cwd=tmp_path))
+
+
+def test_show_prints_a_command_that_works(tmp_path):
+    command = shlex.split(output(run(BIN / "mpicc", "-show", "-O2", EXAMPLE, "-o", tmp_path / "a b")))
+    output(run(*command))
+    assert AREA in output(run(tmp_path / "a b"))
+    assert output(run(BIN / "mpicxx", "-showme:compile")).startswith("-I")
+    assert "-lmpi" in output(run(BIN / "mpicc", "--showme:link"))
+    assert "-lmpi" not in output(run(BIN / "mpicc", "-show", "-c", "x.c"))
+
+
+def test_a_sanitized_program_runs_natively_only(tmp_path):
+    output(run(BIN / "mpicc", "-O2", "-fsanitize=address", EXAMPLE, "-o", tmp_path / "checked"))
+    assert AREA in output(mpirun("-n", 2, "--native", tmp_path / "checked"))
+    assert "use --native" in refusal(mpirun("-n", 2, tmp_path / "checked"), 126)
+
+
+def test_a_position_independent_program_runs_on_a_node(tmp_path):
+    output(run(BIN / "mpicc", "-O2", "-static-pie", EXAMPLE, "-o", tmp_path / "pie"))
+    assert AREA in output(mpirun("-n", 2, tmp_path / "pie"))
+
+
+def test_a_profiling_library_can_replace_a_function(tmp_path):
+    (tmp_path / "tool.c").write_text(
+        '#include <mpi.h>\n#include <stdio.h>\n'
+        'int MPI_Finalize(void) { puts("intercepted"); return PMPI_Finalize(); }\n')
+    output(run(BIN / "mpicc", "-O2", EXAMPLE, "tool.c", cwd=tmp_path))
+    assert output(mpirun("-n", 2, "--native", tmp_path / "a.out")).count("intercepted") == 2
+
+
+def test_an_unknown_board_is_refused():
+    assert '"vax" is not a board' in refusal(run(BIN / "mpicc", "--board=vax", EXAMPLE), 2)
+
+
+@pytest.mark.slow
+def test_an_installed_prefix_works_after_a_move(tmp_path):
+    output(run(sys.executable, "-m", "SCons", "-Q", "install", f"PREFIX={tmp_path}/first", cwd=ROOT))
+    moved = (tmp_path / "first").rename(tmp_path / "second place")
+    assert str(ROOT) not in output(run(moved / "bin/mpic++", "-show"))
+    output(run(moved / "bin/mpicc", "-O2", EXAMPLE, cwd=tmp_path))
+    assert AREA in output(run(moved / "bin/mpiexec", "-n", 2, "./a.out", cwd=tmp_path))

@@ -1,0 +1,62 @@
+"""How a job ends: its status, its message, and that nothing is left behind."""
+
+import os
+import signal
+
+import pytest
+
+from harness import (descendants, eventually, finish, is_alive, mpirun, refusal, running_job)
+
+
+@pytest.mark.parametrize("how, status, words", [
+    (["address"], 139, "bad address"),
+    (["instruction"], 132, "illegal instruction"),
+    (["division"], 136, "division by zero"),
+    (["assert"], 134, "called abort"),
+    (["exception"], 134, "called abort"),
+    (["abort", 3], 3, "called MPI_Abort with code 3"),
+    (["abort", 0], 1, "called MPI_Abort with code 0"),
+    (["abort", 256], 1, "called MPI_Abort with code 256"),
+    (["exit", 0], 1, "returned 0 without calling MPI_Finalize"),
+    (["exit", 9], 9, "returned 9 without calling MPI_Finalize"),
+    (["rank"], 6, "MPI_Send: rank 42 is not among the communicator's 3 ranks"),
+], ids=str)
+def test_one_ranks_failure_ends_the_job_and_is_named(actor, platform, how, status, words):
+    result = mpirun("-n", 3, *platform, actor, "fail", *how)
+    assert (result.returncode, result.stdout) == (status, "last words\n")
+    verdict = result.stderr.splitlines()[-1]
+    assert verdict.startswith("mpirun: rank 2 on ") and words in verdict
+
+
+def test_a_stack_overflow_is_called_that(actor):
+    assert "stack overflow; give it more with --stack" \
+        in refusal(mpirun("-n", 2, actor, "fail", "stack"), 139)
+
+
+@pytest.mark.parametrize("code, status", [(4, 4), (256, 1), (-1, 255)])
+def test_a_status_after_finalize_lets_the_others_finish(actor, platform, code, status):
+    result = mpirun("-n", 2, *platform, actor, "return_early", code)
+    assert "rank 0 on " in refusal(result, status)
+    assert result.stdout == "still here\n"
+
+
+def test_timeout_ends_the_job_with_124(actor, platform):
+    result = mpirun("-n", 2, *platform, "--timeout", 0.7, actor, "hang")
+    assert "0.7 s of its --timeout" in refusal(result, 124)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_nothing_outlives_mpirun(actor, platform, ending):
+    with running_job("-n", 2, *platform, actor, "hang") as job:
+        started = descendants(job.pid)
+        job.send_signal(ending)
+        status, _ = finish(job)
+    assert started and status == (-9 if ending == signal.SIGKILL else 128 + ending)
+    eventually(lambda: not any(map(is_alive, started)))
+
+
+def test_a_private_node_that_dies_is_named(actor, platform):
+    with running_job("-n", 2, *platform, actor, "hang") as job:
+        os.kill(descendants(job.pid)[0], signal.SIGKILL)
+        status, errors = finish(job)
+    assert status == 1 and "has stopped: its process was killed by SIGKILL" in errors

@@ -1,0 +1,200 @@
+// The frame allocator, and the page tables on top of it with x86-64's entries.
+#include "kernel/arch/x86_64/page_entry.h"
+#include "kernel/page_table.h"
+
+#include <gtest/gtest.h>
+#include <map>
+#include <random>
+
+namespace barempi::kernel {
+namespace {
+
+constexpr uint64_t ram_size = 32 * mib;
+
+struct TestMemory {
+    static inline std::vector<uint64_t> bitmap;
+    static inline FrameAllocator frames;
+    static inline std::map<uint64_t, std::array<uint64_t, 512>> tables;
+
+    static void reset() {
+        bitmap.assign(FrameAllocator::words_for({ram_size}), 0);
+        frames = FrameAllocator(bitmap);
+        frames.free({{page_size}, ram_size - page_size});
+        tables.clear();
+    }
+
+    static std::optional<Physical> allocate_page() {
+        auto run = frames.allocate_up_to(page_size);
+        if (run) {
+            tables[run->first.value] = {};
+        }
+        return run ? std::optional(run->first) : std::nullopt;
+    }
+
+    static void free(FrameRun run) {
+        tables.erase(run.first.value); // So that a later use of the table is an error.
+        frames.free(run);
+    }
+
+    static void* at(Physical frame) { return tables.at(frame.value).data(); }
+};
+
+using Pages = PageTable<arch::PageEntry, TestMemory>;
+
+class MemoryTest : public testing::Test {
+  protected:
+    MemoryTest() { TestMemory::reset(); }
+
+    static Pages make_pages() {
+        return {*TestMemory::allocate_page(), *TestMemory::allocate_page()};
+    }
+
+    static Physical map_large(Pages& pages, uint64_t address) {
+        const FrameRun run = *TestMemory::frames.allocate_large();
+        EXPECT_EQ(
+            pages.insert({address}, run.size, {run.first, Access::read_write, Backing::owned}),
+            run.size);
+        return run.first;
+    }
+
+    FrameAllocator& frames = TestMemory::frames;
+    const uint64_t all_pages = ram_size / page_size - 1;
+};
+
+TEST_F(MemoryTest, NoFrameIsGivenTwiceAndAllComeBack) {
+    std::mt19937 random(1);
+    std::vector<FrameRun> held;
+    std::vector<bool> taken(ram_size / page_size);
+    auto mark = [&](FrameRun run, bool value) {
+        for (uint64_t at = run.first.value; at < run.first.value + run.size; at += page_size) {
+            ASSERT_NE(taken.at(at / page_size), value);
+            taken[at / page_size] = value;
+        }
+    };
+    for (int step = 0; step < 3'000; step++) {
+        const uint64_t size = (1 + random() % 100) * page_size;
+        const unsigned kind = random() % 5;
+        const auto run = kind == 0   ? frames.allocate_large()
+                         : kind == 1 ? frames.allocate_contiguous(size)
+                         : kind == 2 ? frames.allocate_up_to(size)
+                                     : std::nullopt;
+        if (run) {
+            ASSERT_TRUE(kind == 0   ? run->first.aligned(large_page_size)
+                        : kind == 1 ? run->size == size
+                                    : run->size <= size);
+            mark(*run, true);
+            held.push_back(*run);
+        } else if (!held.empty()) {
+            std::swap(held[random() % held.size()], held.back());
+            mark(held.back(), false);
+            frames.free(held.back());
+            held.pop_back();
+        }
+    }
+    std::ranges::for_each(held, [&](FrameRun run) { frames.free(run); });
+    EXPECT_EQ(frames.free_pages(), all_pages);
+    EXPECT_TRUE(frames.allocate_contiguous(all_pages * page_size));
+    EXPECT_FALSE(frames.allocate_up_to(page_size));
+}
+
+TEST_F(MemoryTest, SmallAllocationsLeaveTheLargePagesWhole) {
+    for (int count = 0; count < 400; count++) {
+        ASSERT_TRUE(frames.allocate_up_to(page_size));
+    }
+    int large = 0;
+    while (frames.allocate_large()) {
+        large++;
+    }
+    EXPECT_EQ(large, 15);
+}
+
+TEST_F(MemoryTest, PageTablesAgreeWithAModelAndFreeAllTheyOwn) {
+    std::mt19937 random(2);
+    {
+        Pages pages = make_pages();
+        std::map<uint64_t, Mapping> model;
+        const uint64_t base = gib - 4 * mib; // Across a boundary at every level but the top.
+        for (int step = 0; step < 300; step++) {
+            const bool large = random() % 3 == 0;
+            const uint64_t begin =
+                base + (large ? random() % 4 * large_page_size : random() % 2048 * page_size);
+            const Range range{begin,
+                              begin + (large ? large_page_size : (1 + random() % 300) * page_size)};
+            const auto first = model.lower_bound(range.begin);
+            const auto last = model.lower_bound(range.end);
+            const Access access =
+                sys::make_access(random() % 2 == 0, random() % 2 == 0, random() % 4 == 0);
+            if (const unsigned kind = random() % 3; kind == 0) {
+                ASSERT_EQ(*pages.remove(range) || first == last, true);
+                model.erase(first, last);
+            } else if (kind == 1) {
+                ASSERT_TRUE(pages.protect(range, access));
+                std::for_each(first, last, [&](auto& entry) { entry.second.access = access; });
+            } else if (const uint64_t hole = pages.extent({begin}, range.size(), false); hole > 0) {
+                ASSERT_EQ(hole, (first == last ? range.end : first->first) - begin);
+                auto run =
+                    hole == large_page_size ? frames.allocate_large() : frames.allocate_up_to(hole);
+                ASSERT_EQ(pages.insert({begin}, run->size, {run->first, access, Backing::owned}),
+                          run->size);
+                for (uint64_t at = 0; at < run->size; at += page_size) {
+                    model[begin + at] = {run->first + at, access, Backing::owned};
+                }
+            }
+            for (uint64_t address = base + step % 16 * page_size; address < base + 10 * mib;
+                 address += 16 * page_size) {
+                const auto found = pages.lookup({address + 5});
+                ASSERT_EQ(found.has_value(), model.contains(address));
+                ASSERT_TRUE(!found || (found->frame == model[address].frame + 5 &&
+                                       found->access == model[address].access));
+            }
+        }
+    }
+    EXPECT_EQ(frames.free_pages(), all_pages);
+}
+
+TEST_F(MemoryTest, ALargePageNeedsNoLastTableAndUnmappingFreesEmptyOnes) {
+    Pages pages = make_pages();
+    const uint64_t before = frames.free_pages();
+    map_large(pages, 4 * mib);
+    EXPECT_EQ(before - frames.free_pages(), 512 + 1);
+    EXPECT_TRUE(*pages.remove({4 * mib, 6 * mib}));
+    EXPECT_EQ(frames.free_pages(), before);
+}
+
+TEST_F(MemoryTest, ASplitWithoutMemoryChangesNothing) {
+    Pages pages = make_pages();
+    const Physical frame = map_large(pages, 4 * mib);
+    while (frames.allocate_up_to(gib)) {
+    }
+    EXPECT_EQ(pages.remove({4 * mib, 5 * mib}).error(), Error::no_memory);
+    EXPECT_EQ(pages.protect({4 * mib, 5 * mib}, Access::read).error(), Error::no_memory);
+    EXPECT_EQ(pages.lookup({4 * mib})->frame, frame);
+    EXPECT_EQ(pages.lookup({4 * mib})->access, Access::read_write);
+}
+
+TEST_F(MemoryTest, BorrowedPagesGainNoAccessAndAreNotFreed) {
+    Pages pages = make_pages();
+    const uint64_t before = frames.free_pages();
+    pages.insert({mib}, page_size, {{0}, Access::read, Backing::borrowed});
+    EXPECT_EQ(pages.protect({mib, 2 * mib}, Access::read_write).error(), Error::denied);
+    EXPECT_TRUE(*pages.remove({mib, 2 * mib}));
+    EXPECT_EQ(frames.free_pages(), before);
+}
+
+TEST_F(MemoryTest, AnAliasShowsLaterMappingsReadOnlyUntilItIsRemoved) {
+    Pages reader = make_pages();
+    Pages writer = make_pages();
+    reader.set_alias(127, writer);
+    const Physical frame = map_large(writer, 4 * mib);
+    const UserAddress seen{sys::layout::alias(127) + 4 * mib};
+    EXPECT_EQ(reader.lookup(seen)->frame, frame);
+    EXPECT_EQ(reader.lookup(seen)->access, Access::read);
+    EXPECT_EQ(arch::PageEntry::alias(frame).mapping().access, Access::read);
+    EXPECT_TRUE(reader.aliases(writer));
+    reader.remove_aliases_of(writer);
+    EXPECT_FALSE(reader.lookup(seen));
+    EXPECT_FALSE(reader.lookup({UINT64_MAX - page_size}));
+}
+
+} // namespace
+} // namespace barempi::kernel

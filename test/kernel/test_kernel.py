@@ -1,0 +1,57 @@
+import re
+
+import pytest
+
+from harness import mpirun, output, refusal
+
+
+def test_a_rank_arrives_as_lz4_and_starts_as_a_slave_on_a_secondary_core(program):
+    """The addresses are the core server's reading of its page tables, page by page."""
+    kernel = program("kernel")
+    result = mpirun("-v", "-n", 3, "--cores", 4, "--tag-output", kernel, "show_start")
+    assert result.returncode == 0
+
+    size, frame = re.search(r"(\d+) bytes as an LZ4 frame of (\d+)", result.stderr).groups()
+    assert int(frame) < 0.7 * int(size) < 0.7 * kernel.stat().st_size
+
+    blocks = re.findall(r"rank (\d) is on core (\d) of node0, with (\d+) KiB of channel pages "
+                        r"contiguous at physical (\w+)", result.stderr)
+    assert [(rank, core) for rank, core, _, _ in blocks] == [("0", "1"), ("1", "2"), ("2", "3")]
+    spans = sorted((int(at, 16), int(at, 16) + int(kib) * 1024) for _, _, kib, at in blocks)
+    assert all(end <= begin for (_, end), (begin, _) in zip(spans, spans[1:]))
+
+    for rank in range(3):
+        started = rf"^\[{rank}\] \S+ --slave (0x\w+) {rank} 3 show_start block \1 apic {rank + 1}$"
+        assert re.search(started, result.stdout, re.M), result.stdout
+
+
+@pytest.mark.parametrize("case, ranks, cores", [
+    ("bad_arguments_are_errors", 1, 1),
+    ("random_calls_harm_nobody", 2, 2),
+    ("vector_state_and_tls_follow_a_thread", 3, 1),
+    ("threads_on_two_cores_wake_each_other", 1, 2),
+])
+def test_kernel_calls(program, case, ranks, cores):
+    output(mpirun("-n", ranks, "--cores", cores, program("kernel"), case))
+
+
+@pytest.mark.parametrize("what", ["neighbour", "unmapped", "code", "data", "proxy", "kernel", "port"])
+def test_a_rank_cannot_touch_what_is_not_its_own(program, what):
+    line = refusal(mpirun("-n", 2, "--cores", 2, program("kernel"), "trespass", what), 139)
+    assert "rank 1 on node0 crashed" in line and "bad address" in line
+
+
+def test_a_forged_record_ends_the_job_and_not_the_proxy(program, three_nodes):
+    line = refusal(three_nodes.mpirun("-n", 1, program("kernel"), "forge_a_record"), 1)
+    assert "rank 0 has overwritten its channel" in line
+    assert output(three_nodes.mpirun("-n", 1, "hostname")) == "node0\n"
+
+
+def test_memory_beyond_4_gib_is_used(actor):
+    output(mpirun("-n", 1, "--memory", "4200M", actor, "allocate", 64))
+
+
+@pytest.mark.parametrize("cores", [1, 2, 4])
+def test_mpiprime_counts_the_primes_up_to_ten_million(cores):
+    result = mpirun("-n", 4, "--cores", cores, "mpiprime", 10_000_000)
+    assert output(result) == "664579 primes up to 10000000\n"

@@ -1,0 +1,36 @@
+import time
+
+import pytest
+
+from harness import cases_in, mpirun, output
+
+
+@pytest.mark.parametrize("case", cases_in("runtime"))
+def test_ordinary_programs_find_what_they_expect(program, platform, case):
+    output(mpirun("-n", 2, *platform, program("runtime"), case))
+
+
+def test_the_date_is_the_hosts_in_the_zone_that_tz_names(actor, monkeypatch):
+    monkeypatch.setenv("TZ", "XYZ-5")
+    before = time.time()
+    seconds, hour = map(int, output(mpirun("-n", 1, actor, "date")).split())
+    assert before - 2 <= seconds <= time.time() + 1
+    assert hour == (seconds // 3600 + 5) % 24
+
+
+def test_a_failed_job_is_told_which_calls_the_node_refused(actor):
+    result = mpirun("-n", 2, actor, "fail", "fork")
+    assert result.returncode == 5
+    assert "it called what a node does not have: clone (fork or a thread)" in result.stderr
+
+
+def test_a_rank_that_allocates_without_end_gets_null_and_a_hint(actor):
+    result = mpirun("-n", 2, "--memory", "128M", actor, "fail", "memory")
+    assert result.returncode == 7
+    assert "too little memory for the 10 MiB that it asked for; give it more with --memory" \
+        in result.stderr
+
+
+def test_the_stack_has_the_size_that_is_asked_for(actor, platform):
+    assert mpirun("-n", 1, *platform, actor, "recurse", 12_000).returncode == 139
+    output(mpirun("-n", 1, *platform, "--stack", "16M", actor, "recurse", 12_000))

@@ -1,0 +1,63 @@
+"""The MPI programs of test/programs check themselves. Here they run on every kind of node."""
+
+import re
+
+import pytest
+
+from bad_network import BadNetwork
+from harness import ROOT, cases_in, mpirun, output, run
+
+CASES = [pytest.param(name, case, id=case)
+         for name in ("point_to_point", "collectives", "types_and_errors")
+         for case in cases_in(name)]
+
+
+@pytest.mark.parametrize("name, case", CASES)
+def test_on_one_node(program, platform, name, case):
+    output(mpirun("-n", 4, *platform, program(name), case))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name, case", CASES)
+def test_on_three_nodes(program, three_nodes, name, case):
+    output(three_nodes.mpirun("-n", 5, program(name), case))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name, case", CASES)
+def test_on_two_nodes_that_lose_repeat_and_reorder(program, three_nodes, name, case):
+    with BadNetwork(three_nodes.ports[:2], loss=0.1, mischief=0.05) as network:
+        output(mpirun("--host", network.hosts, "-n", 3, program(name), case))
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 7, 8])
+@pytest.mark.parametrize("case", cases_in("collectives"))
+def test_collectives_with_other_numbers_of_ranks(program, ranks, case):
+    output(mpirun("-n", ranks, "--native", program("collectives"), case))
+
+
+def test_a_program_without_mpirun_is_a_world_of_one(program):
+    output(run(program("point_to_point"), "nobody_and_oneself_are_partners_too"))
+
+
+def test_32_ranks_on_2_cores_finish_an_all_to_all(actor, platform):
+    output(mpirun("-n", 32, *platform, actor, "all_to_all"))
+
+
+@pytest.mark.slow
+def test_a_node_runs_128_ranks(actor, platform):
+    output(mpirun("-n", 128, "--stack", "256K", *platform, actor, "all_to_all"))
+
+
+def test_native_ranks_stream_where_they_may_not_read_each_other(actor):
+    output(mpirun("-n", 3, "--native", actor, "all_to_all_without_peer_reads"))
+
+
+def test_the_header_the_library_and_the_manual_name_the_same_functions():
+    header = (ROOT / "build/include/barempi/mpi.h").read_text()
+    declared = set(re.findall(r"^BAREMPI_FUNCTION\(\w+, (\w+),", header, re.M))
+    symbols = run("nm", ROOT / "build/lib/barempi/pc/libmpi.a").stdout
+    assert set(re.findall(r" W MPI_(\w+)", symbols)) == declared
+    assert set(re.findall(r" T PMPI_(\w+)", symbols)) == declared
+    table = (ROOT / "docs/mpi.md").read_text().split("## Functions")[1].split("\n## ")[0]
+    assert set(re.findall(r"`([A-Z][a-z]\w+)`", table)) == declared

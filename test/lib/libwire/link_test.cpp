@@ -1,0 +1,120 @@
+#include "libwire/link.h"
+
+#include <gtest/gtest.h>
+#include <random>
+
+namespace barempi::wire {
+namespace {
+
+using Packet = std::vector<std::byte>;
+
+std::vector<Packet> packets_due(Link& link, Nanoseconds now) {
+    std::vector<Packet> packets;
+    Packet buffer(Link::largest_packet);
+    while (const size_t size = link.transmit(buffer, now)) {
+        packets.emplace_back(buffer.begin(), buffer.begin() + static_cast<ptrdiff_t>(size));
+    }
+    return packets;
+}
+
+std::string message_for(size_t number) {
+    return std::string(number * 7919 % 5'000, static_cast<char>(number));
+}
+
+/// Both ends send `count` messages over a bad wire. Returns how many packets that took.
+size_t exchange(unsigned seed, unsigned loss_percent, size_t count) {
+    std::mt19937 random(seed);
+    std::array links{Link(0, false), Link(0, false)};
+    std::array<size_t, 2> received{};
+    std::multimap<Nanoseconds, std::pair<size_t, Packet>> wire;
+    size_t packets = 0;
+    for (size_t number = 0; number < 2 * count; number++) {
+        links[number % 2].send(text_bytes(message_for(number / 2)));
+    }
+    for (Nanoseconds now = 0; now < 100 * second;) {
+        for (size_t side = 0; side < 2; side++) {
+            for (const Packet& packet : packets_due(links[side], now)) {
+                packets++;
+                for (int copy = random() % 100 < loss_percent ? 2 : 1;
+                     copy > 0 && random() % 100 >= loss_percent; copy--) {
+                    const Nanoseconds jitter =
+                        random() % 100 < loss_percent ? random() % (5 * millisecond) : 0;
+                    wire.insert({now + 200 * microsecond + jitter, {1 - side, packet}});
+                }
+            }
+        }
+        now = std::min(
+            {links[0].deadline(), links[1].deadline(), wire.empty() ? never : wire.begin()->first});
+        for (; !wire.empty() && wire.begin()->first <= now; wire.erase(wire.begin())) {
+            const auto& [side, packet] = wire.begin()->second;
+            links[side].receive(packet, now);
+            while (const auto message = links[side].next_message()) {
+                EXPECT_EQ(as_text(*message), message_for(received[side]++));
+            }
+        }
+    }
+    EXPECT_EQ(received, (std::array{count, count})) << "seed " << seed;
+    EXPECT_EQ(links[0].backlog() + links[1].backlog(), 0);
+    return packets;
+}
+
+TEST(Link, DeliversOnceAndInOrderThroughLossRepetitionAndReordering) {
+    for (unsigned seed = 0; seed < 20; seed++) {
+        exchange(seed, 2 * seed, 100);
+    }
+}
+
+TEST(Link, SendsAgainLittleMoreThanWasLost) {
+    const size_t perfect = exchange(1, 0, 500);
+    EXPECT_LT(perfect, 2 * 500 * 2'500 / Link::segment_size * 11 / 10);
+    EXPECT_LT(exchange(1, 5, 500), perfect * 3 / 2);
+}
+
+TEST(Link, ARepeatedPacketIsNotEvenASignOfLife) {
+    Link sender(0, true);
+    Link receiver(0, true);
+    sender.send(text_bytes("once"));
+    const Packet packet = packets_due(sender, 0).at(0);
+    EXPECT_TRUE(receiver.receive(packet, second));
+    EXPECT_FALSE(receiver.receive(packet, 9 * second));
+    EXPECT_EQ(receiver.silence(10 * second), 9 * second);
+    EXPECT_TRUE(receiver.next_message());
+    EXPECT_FALSE(receiver.next_message());
+}
+
+TEST(Link, IntoSilenceItSendsOneProbeAtATimeEverMoreSlowly) {
+    Link link(0, false);
+    link.send(Packet(200'000));
+    EXPECT_LE(packets_due(link, 0).size(), Link::window);
+    size_t probes = 0;
+    for (Nanoseconds now = link.deadline(); now < 20 * second; now = link.deadline()) {
+        ASSERT_EQ(packets_due(link, now).size(), 1);
+        probes++;
+    }
+    EXPECT_TRUE(probes > 30 && probes < 50) << probes;
+    EXPECT_EQ(link.stall(20 * second), 20 * second);
+}
+
+TEST(Link, AnIdleLinkSendsHeartbeatsOnlyIfAskedTo) {
+    Link beating(0, true);
+    EXPECT_EQ(packets_due(beating, beating.deadline()).size(), 1);
+    EXPECT_EQ(beating.deadline(), 2 * Link::heartbeat);
+    EXPECT_EQ(Link(0, false).deadline(), never);
+}
+
+TEST(Link, RefusesWhatLiesBeyondItsLimits) {
+    auto packet = [](Link::Header header, uint32_t announced) {
+        Packet bytes(sizeof header + sizeof announced);
+        put(put(bytes, bytes_of(header)), bytes_of(announced));
+        return bytes;
+    };
+    Link link(0, false);
+    EXPECT_FALSE(link.receive(packet({1, Link::window, 0, 0, 0}, 0), 0)) << "beyond the window";
+    EXPECT_FALSE(link.receive(packet({1, 0, 1, 0, 0}, 0), 0)) << "acknowledges what was never sent";
+    EXPECT_TRUE(link.receive(packet({1, 0, 0, 0, 0}, Link::largest_message + 1), 0));
+    EXPECT_FALSE(link.next_message());
+    EXPECT_TRUE(link.broken());
+}
+
+} // namespace
+} // namespace barempi::wire

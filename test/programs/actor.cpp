@@ -1,0 +1,221 @@
+// Does things whose effect only the test outside can see.
+#include "check.h"
+
+#include <array>
+#include <cassert>
+#include <ctime>
+#include <iostream>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace {
+
+int number(size_t index) {
+    return std::stoi(arguments.at(index));
+}
+
+void wait_for_ever() {
+    MPI_Recv(nullptr, 0, MPI_INT, MPI_ANY_SOURCE, 77, world, MPI_STATUS_IGNORE);
+}
+
+int descend(int depth) { // NOLINT(misc-no-recursion)
+    std::array<volatile char, 1024> frame{};
+    return depth == 0 ? 0 : descend(depth - 1) + frame[depth % frame.size()];
+}
+
+} // namespace
+
+CASE(echo) {
+    for (const std::string& argument : arguments) {
+        std::cout << '<' << argument << ">\n";
+    }
+}
+
+CASE(environment) {
+    for (char** entry = environ; rank == size - 1 && *entry; entry++) {
+        std::puts(*entry);
+    }
+}
+
+CASE(date) {
+    const std::time_t now = std::time(nullptr);
+    std::printf("%ld %d\n", now, std::localtime(&now)->tm_hour);
+}
+
+CASE(copy_input) {
+    std::array<char, 10'000> buffer{};
+    size_t total = 0;
+    for (size_t got = 0; (got = std::fread(buffer.data(), 1, buffer.size(), stdin)) > 0;
+         total += got) {
+        std::fwrite(buffer.data(), 1, got, stdout);
+    }
+    CHECK(std::feof(stdin) && (rank == 0 || total == 0));
+}
+
+CASE(prompt) {
+    if (std::string name; rank == 0) {
+        std::cout << "name? " << std::flush;
+        std::cin >> name;
+        std::cout << "hello, " << name << '\n';
+    }
+    MPI_Barrier(world);
+}
+
+CASE(lines_in_pieces) {
+    for (int line = 0; line < number(0); line++) {
+        FILE* stream = line % 2 == 0 ? stdout : stderr;
+        for (int piece = 0; piece < 4; piece++) {
+            std::fprintf(stream, "%d%s", rank, piece == 3 ? "\n" : " ");
+            std::fflush(stream);
+            if (line % 16 == piece) {
+                MPI_Barrier(world);
+            }
+        }
+    }
+}
+
+/// Mebibytes of output from each rank, or without end.
+CASE(flood) {
+    const std::string line = std::string(1023, 'x') + '\n';
+    for (long count = 0; arguments.empty() || count < number(0) * 1024L; count++) {
+        std::fputs(line.c_str(), stdout);
+    }
+}
+
+/// The last rank fails in the way that is named. The others wait for it, or compute for ever.
+CASE(fail) {
+    MPI_Barrier(world);
+    for (volatile bool spin = rank == 0 && size > 1; spin;) {
+    }
+    if (rank != size - 1) {
+        wait_for_ever();
+    }
+    std::printf("last words\n");
+    const std::string& how = arguments.at(0);
+    volatile int zero = 0;
+    if (how == "address") {
+        *reinterpret_cast<volatile int*>(zero + 16L) = 1;
+    } else if (how == "instruction") {
+        __builtin_trap();
+    } else if (how == "division") {
+        zero = size / zero;
+    } else if (how == "stack") {
+        descend(1'000'000);
+    } else if (how == "exception") {
+        throw std::runtime_error("uncaught");
+    } else if (how == "abort") {
+        MPI_Abort(world, number(1));
+    } else if (how == "rank") {
+        MPI_Send(nullptr, 0, MPI_INT, 42, 0, world);
+    } else if (how == "fork") {
+        std::exit(fork() < 0 && errno == ENOSYS ? 5 : 6);
+    } else if (how == "memory") {
+        for (void* volatile block = &rank; block;) {
+            block = std::malloc(10 << 20);
+        }
+        std::exit(7);
+    }
+    assert(how != "assert");
+    std::exit(number(1));
+}
+
+/// Rank 0 returns a status after MPI_Finalize, while the others still have something to say.
+CASE(return_early) {
+    MPI_Finalize();
+    if (rank != 0) {
+        usleep(600'000);
+        std::puts("still here");
+    }
+    std::exit(rank == 0 ? number(0) : 0);
+}
+
+CASE(recurse) {
+    descend(number(0));
+}
+
+CASE(allocate) {
+    void* volatile block = std::malloc(size_t{1024} * 1024 * number(0));
+    CHECK(block);
+}
+
+CASE(hang) {
+    MPI_Barrier(world);
+    if (rank == 0) {
+        std::puts("running");
+    }
+    wait_for_ever();
+}
+
+/// Passes a counter around the ring for some seconds of rank 0's time.
+CASE(circulate) {
+    const double end = MPI_Wtime() + number(0);
+    MPI_Barrier(world);
+    if (rank == 0) {
+        std::puts("running");
+    }
+    for (int round = 0, going = 1; going != 0; round++) {
+        int got = -1;
+        MPI_Sendrecv(&round, 1, MPI_INT, (rank + 1) % size, 0, &got, 1, MPI_INT,
+                     (rank + size - 1) % size, 0, world, MPI_STATUS_IGNORE);
+        CHECK(got == round);
+        usleep(5'000);
+        going = MPI_Wtime() < end ? 1 : 0;
+        MPI_Bcast(&going, 1, MPI_INT, 0, world);
+    }
+}
+
+/// With two ranks on each of two nodes. Rank 2 floods rank 0, which takes nothing until its input
+/// ends, and meanwhile ranks 1 and 3 talk over the same link.
+CASE(slow_receiver) {
+    std::vector<int> data = pattern(rank, 2'000);
+    MPI_Barrier(world);
+    if (rank == 1) {
+        std::puts("running");
+    }
+    CHECK(std::getchar() == EOF);
+    for (int count = 0; count < 300; count++) {
+        if (rank == 2) {
+            MPI_Send(data.data(), 2'000, MPI_INT, 0, 0, world);
+        } else if (rank == 0) {
+            MPI_Recv(data.data(), 2'000, MPI_INT, 2, 0, world, MPI_STATUS_IGNORE);
+        } else if (count < 20) {
+            usleep(20'000);
+            MPI_Sendrecv_replace(data.data(), 2'000, MPI_INT, 4 - rank, 0, 4 - rank, 0, world,
+                                 MPI_STATUS_IGNORE);
+        }
+    }
+    if (rank == 1) {
+        std::puts("the others are done");
+    }
+}
+
+CASE(all_to_all) {
+    for (int count : {1, 300, 3'000}) {
+        const std::vector<int> out = pattern(rank, size * count);
+        std::vector<int> in(out.size());
+        MPI_Alltoall(out.data(), count, MPI_INT, in.data(), count, MPI_INT, world);
+        for (int at = 0; at < size * count; at++) {
+            CHECK(in[at] == at / count * 1'000'003 + rank * count + at % count);
+        }
+    }
+}
+
+/// As in a container that forbids process_vm_readv.
+CASE(all_to_all_without_peer_reads) {
+    std::array<sock_filter, 4> rules{
+        {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+    const sock_fprog filter{rules.size(), rules.data()};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+    all_to_all();
+}
+
+int main(int argc, char** argv) {
+    return run_case(argc, argv);
+}

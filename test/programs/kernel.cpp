@@ -1,0 +1,171 @@
+// Uses the kernel's own calls and the node's layout, so it runs on a node only.
+#include "libsys/kernel.h"
+
+#include "check.h"
+#include "libchannel/block.h"
+
+#include <cfenv>
+#include <cpuid.h>
+#include <random>
+#include <sys/auxv.h>
+
+using namespace barempi;
+using sys::Access;
+using sys::Error;
+namespace kernel = sys::kernel;
+
+namespace {
+
+constexpr auto self = sys::SpaceId::self;
+constexpr Range unused{300 * gib, 300 * gib + sys::page_size};
+
+channel::Block& block() {
+    return *pointer_to<channel::Block>(getauxval(sys::auxiliary::channel_block));
+}
+
+std::atomic<uint32_t> baton;
+
+/// Without TLS or the C library, which know nothing of this thread.
+[[noreturn]] void second_thread() {
+    for (uint32_t turn = 1;; turn += 2) {
+        while (baton.load() != turn) {
+            kernel::wait({&baton, turn - 1});
+        }
+        baton++;
+        kernel::wake(baton);
+    }
+}
+
+} // namespace
+
+/// The strings of the proxy's whole command line are still on the stack, after argv[0].
+CASE(show_start) {
+    const char* word = program_invocation_name;
+    for (int count = 0; count < 6; count++, word += std::strlen(word) + 1) {
+        std::printf("%s ", word);
+    }
+    std::array<unsigned, 4> r{};
+    __get_cpuid(1, r.data(), &r[1], &r[2], &r[3]);
+    std::printf("block %p apic %u\n", static_cast<void*>(&block()), r[1] >> 24);
+}
+
+CASE(bad_arguments_are_errors) {
+    const std::atomic<uint32_t>& nowhere = *pointer_to<std::atomic<uint32_t>>(unused.begin);
+    CHECK(kernel::space_create(sys::Priority::server, sys::CoreId{0}, 1).error() == Error::denied);
+    CHECK(kernel::map_device(self, unused, 0) == Error::denied);
+    CHECK(kernel::lend(self, unused, Access::all, 4 * mib) == Error::denied);
+    CHECK(kernel::unmap(sys::SpaceId{1}, unused) == Error::denied);
+    CHECK(kernel::call(sys::Call::log, 4 * mib, 1) == -static_cast<int>(Error::denied));
+    CHECK(kernel::map(self, {unused.begin + 1, unused.end}, Access::read) == Error::invalid);
+    CHECK(kernel::map(self, {0, sys::page_size}, Access::read) == Error::bad_address);
+    CHECK(kernel::map(self, {sys::layout::alias(0), sys::layout::alias(1)}, Access::read) ==
+          Error::bad_address);
+    CHECK(kernel::protect(self, {address_of(&block()), address_of(&block()) + sys::page_size},
+                          Access::all) == Error::denied);
+    CHECK(kernel::wait({&nowhere, 0}) == Error::bad_address);
+    CHECK(kernel::wait({&baton, 0}, kernel::now() + millisecond) == Error::timed_out);
+    CHECK(kernel::thread_set(sys::ThreadSetting::tls, UINT64_MAX / 2) == Error::bad_address);
+    CHECK(kernel::thread_create(self, sys::CoreId{63}, 4 * mib, 0) == Error::denied);
+}
+
+CASE(random_calls_harm_nobody) {
+    std::mt19937_64 random(rank);
+    auto argument = [&] {
+        const std::array<uint64_t, 5> kinds{random(), random() % 8, UINT64_MAX,
+                                            random() % 600 * sys::page_size,
+                                            unused.begin + random() % 2'000 * sys::page_size};
+        return kinds[random() % kinds.size()];
+    };
+    int successes = 0;
+    for (int count = 0; count < 20'000; count++) {
+        const sys::Call call{sys::first_call + random() % 22};
+        const bool ends_the_test = call == sys::Call::space_stop ||
+                                   call == sys::Call::thread_create ||
+                                   call == sys::Call::thread_set || call == sys::Call::wait;
+        const uint64_t address = argument();
+        const uint64_t bytes = argument();
+        if (!ends_the_test && address >= unused.begin &&
+            (bytes < 4 * mib || bytes > sys::layout::process_size)) {
+            successes +=
+                kernel::call(call, argument(), address, bytes, argument(), argument()) >= 0 ? 1 : 0;
+        }
+    }
+    CHECK(successes > 100);
+}
+
+/// For ranks that share a core, and so are preempted in the middle of this.
+CASE(vector_state_and_tls_follow_a_thread) {
+    static thread_local volatile int own = 0;
+    const int rounding = rank % 2 == 0 ? FE_UPWARD : FE_DOWNWARD;
+    const std::vector<int> in = pattern(rank + 1, 8);
+    std::vector<int> out(8);
+    own = rank;
+    std::fesetround(rounding);
+    MPI_Barrier(world);
+    uint64_t turns = 30'000'000;
+    asm volatile("vmovdqu (%1), %%ymm15; 1: dec %0; jnz 1b; vmovdqu %%ymm15, (%2)"
+                 : "+r"(turns)
+                 : "r"(in.data()), "r"(out.data())
+                 : "xmm15", "memory");
+    CHECK(in == out && own == rank && std::fegetround() == rounding);
+}
+
+/// For one rank on two cores.
+CASE(threads_on_two_cores_wake_each_other) {
+    alignas(16) static std::array<std::byte, 16 * kib> stack;
+    CHECK(kernel::thread_create(self, sys::CoreId{0}, reinterpret_cast<uint64_t>(second_thread),
+                                address_of(stack.end()) - 8) == Error::none);
+    for (uint32_t turn = 0; turn < 1'000; turn += 2) {
+        baton++;
+        kernel::wake(baton);
+        CHECK(kernel::map(self, unused, Access::read_write) == Error::none &&
+              kernel::unmap(self, unused) == Error::none);
+        while (baton.load() != turn + 2) {
+            kernel::wait({&baton, turn + 1});
+        }
+    }
+}
+
+/// For two ranks. Rank 1 does what is named, and must crash for it.
+CASE(trespass) {
+    static std::array<uint8_t, 1> data{0xc3}; // ret
+    const std::string& what = arguments.at(0);
+    auto* mine = pointer_to<volatile int>(unused.begin);
+    auto* theirs = pointer_to<volatile int>(sys::layout::alias(0) + unused.begin);
+    kernel::map(self, unused, Access::read_write);
+    *mine = 40 + rank;
+    MPI_Barrier(world);
+    CHECK(rank == 0 || *theirs == 40);
+    MPI_Barrier(world);
+    if (rank == 0 && what == "unmapped") {
+        kernel::unmap(self, unused);
+    }
+    MPI_Barrier(world);
+    if (rank == 0) {
+        MPI_Barrier(world);
+    } else if (what == "neighbour") {
+        *theirs = 0;
+    } else if (what == "unmapped") {
+        *mine = *theirs;
+    } else if (what == "code") {
+        *reinterpret_cast<volatile char*>(second_thread) = 0;
+    } else if (what == "data") {
+        reinterpret_cast<void (*)()>(data.data())();
+    } else if (what == "proxy") {
+        *reinterpret_cast<volatile char*>(&block().from_proxy) = 0;
+    } else if (what == "kernel") {
+        *mine = *pointer_to<volatile int>(0xffffffff80100000);
+    } else if (what == "port") {
+        asm volatile("outb %b0, %w1" : : "a"(6), "d"(0xcf9));
+    }
+}
+
+CASE(forge_a_record) {
+    put(block().from_rank.mpi_data, bytes_of(uint64_t{1} << 62 | 1));
+    std::puts("this rings the proxy");
+    MPI_Recv(nullptr, 0, MPI_INT, 0, 0, world, MPI_STATUS_IGNORE);
+}
+
+int main(int argc, char** argv) {
+    return run_case(argc, argv);
+}

@@ -1,0 +1,163 @@
+#include "test/simulator/fake_core.h"
+
+#include <stdexcept>
+#include <sys/mman.h>
+
+namespace barempi::simulator {
+
+using Request = channel::SystemRequest;
+
+void require(bool condition, std::string_view complaint) {
+    if (!condition) {
+        throw std::logic_error(std::string(complaint));
+    }
+}
+
+std::string Workload::message(unsigned from, unsigned to, unsigned number) const {
+    const size_t mix = (from * 31 + to) * 7919 + number * 104'729;
+    return std::to_string(number) + std::string(mix % largest_message, static_cast<char>(mix));
+}
+
+std::string Workload::line(unsigned rank, unsigned number) {
+    return "line " + std::to_string(number) + " of rank " + std::to_string(rank) + '\n';
+}
+
+ScriptedRank::ScriptedRank(const core::Launch& launch, const Workload& workload)
+    : workload_(workload), block_(launch.block.as<channel::Block>()),
+      board_(launch.board.as<channel::Board>()), rank_(std::stoi(launch.arguments.at(3))),
+      world_size_(std::stoi(launch.arguments.at(4))),
+      mpi_(channel::mpi_endpoint(block_.from_rank, block_.from_proxy)),
+      system_(channel::system_endpoint(block_.from_rank, block_.from_proxy)) {}
+
+bool ScriptedRank::is_remote(unsigned rank) const {
+    return std::ranges::none_of(block_.facts.process_in_slot, [&](const auto& process) {
+        return process.load() == channel::ProcessId{rank};
+    });
+}
+
+bool ScriptedRank::run() {
+    const bool is_first_run = !std::exchange(has_begun_, true);
+    for (unsigned distance = 1;
+         is_first_run && distance <= std::min(workload_.reach, world_size_ - 1); distance++) {
+        if (const unsigned to = (rank_ + distance) % world_size_; is_remote(to)) {
+            sent_[to] = 0;
+        }
+        if (const unsigned from = (rank_ + world_size_ - distance) % world_size_; is_remote(from)) {
+            received_[from] = 0;
+        }
+    }
+    const std::array steps{is_first_run, send(), receive(), write(), read()};
+    const bool moved = std::ranges::count(steps, true) > 0;
+    if (moved) {
+        (void)board_.proxy.ring(block_.facts.slot);
+    }
+    return moved;
+}
+
+bool ScriptedRank::is_done() const {
+    return sent_.empty() && received_.empty() && lines_written_ == workload_.lines && input_ended_;
+}
+
+bool ScriptedRank::send() {
+    bool moved = false;
+    for (auto& [to, count] : sent_) {
+        const channel::Routing routing{channel::ProcessId{to}};
+        if (mpi_.out.push(bytes_of(routing), text_bytes(workload_.message(rank_, to, count)))) {
+            count++;
+            moved = true;
+        }
+    }
+    std::erase_if(sent_, [&](const auto& entry) { return entry.second == workload_.messages; });
+    return moved;
+}
+
+bool ScriptedRank::receive() {
+    const Bytes record = mpi_.in.peek();
+    Bytes payload = record;
+    const auto routing = take<channel::Routing>(payload);
+    if (!routing) {
+        return false;
+    }
+    const auto from = static_cast<unsigned>(routing->process);
+    require(received_.contains(from), "a message came twice, or from nowhere");
+    require(as_text(payload) == workload_.message(from, rank_, received_[from]),
+            "a message is damaged or out of order");
+    if (++received_[from] == workload_.messages) {
+        received_.erase(from);
+    }
+    (void)mpi_.in.pop(record);
+    return true;
+}
+
+bool ScriptedRank::write() {
+    const bool wrote = lines_written_ < workload_.lines &&
+                       system_.out.push(bytes_of(Request{Request::Kind::write, 0, 1}),
+                                        text_bytes(Workload::line(rank_, lines_written_)));
+    lines_written_ += wrote ? 1 : 0;
+    return wrote;
+}
+
+bool ScriptedRank::read() {
+    if (!input_ended_ && !input_asked_) {
+        return input_asked_ = system_.out.push(bytes_of(Request{Request::Kind::read, 0, 3'000}));
+    }
+    const Bytes record = system_.in.peek();
+    if (record.empty()) {
+        return false;
+    }
+    input_ += as_text(record.subspan(sizeof(channel::SystemReply)));
+    input_ended_ = record.size() == sizeof(channel::SystemReply);
+    require(!input_ended_ || input_ == workload_.input,
+            "rank 0 has read other input than was given");
+    input_asked_ = false;
+    (void)system_.in.pop(record);
+    return true;
+}
+
+std::optional<core::SharedMemory> FakeCore::allocate(size_t size, sys::Placement /*placement*/) {
+    void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require(memory != MAP_FAILED, "the host is out of memory");
+    allocated_ += size;
+    return core::SharedMemory(*this, {static_cast<std::byte*>(memory), size}, 0);
+}
+
+void FakeCore::release(MutableBytes memory) {
+    allocated_ -= memory.size();
+    munmap(memory.data(), memory.size());
+}
+
+core::Failure FakeCore::load(const core::Launch& launch) {
+    require(as_text(launch.image) == as_text(workload_.program), "the program has arrived damaged");
+    require(ranks_.try_emplace(launch.slot, launch, workload_).second, "a slot is used twice");
+    return core::Failure::none;
+}
+
+void FakeCore::destroy(unsigned slot) {
+    ranks_.erase(slot);
+    std::erase(ended_, slot);
+}
+
+bool FakeCore::run() {
+    bool moved = false;
+    for (auto& [slot, rank] : ranks_) {
+        if (rank.is_running && rank.run()) {
+            moved = true;
+            if (rank.is_done()) {
+                rank.is_running = false;
+                ended_.push_back(slot);
+            }
+        }
+    }
+    return moved;
+}
+
+std::optional<core::ProcessEnding> FakeCore::next_ending() {
+    if (ended_.empty()) {
+        return std::nullopt;
+    }
+    const unsigned slot = ended_.back();
+    ended_.pop_back();
+    return core::ProcessEnding{slot, {.cause = sys::Cause::exited}};
+}
+
+} // namespace barempi::simulator

@@ -1,0 +1,89 @@
+// A CoreClient whose processes are scripts. They use the real channel block, so the proxy above
+// them runs exactly as on a node.
+#pragma once
+
+#include "libcore/core_client.h"
+
+#include <map>
+
+namespace barempi::simulator {
+
+/// Throws std::logic_error: something happened that no network can excuse.
+void require(bool condition, std::string_view complaint);
+
+/// What the ranks of a job do. Each sends `messages` to each of the `reach` ranks after it and
+/// checks those from the ranks before it. Each writes `lines` lines, and rank 0 reads and checks
+/// `input`.
+struct Workload {
+    std::vector<std::byte> program;
+    unsigned messages = 0;
+    size_t largest_message = 1;
+    unsigned reach = 1;
+    unsigned lines = 0;
+    std::string input;
+
+    std::string message(unsigned from, unsigned to, unsigned number) const;
+    static std::string line(unsigned rank, unsigned number);
+};
+
+class ScriptedRank {
+  public:
+    ScriptedRank(const core::Launch& launch, const Workload& workload);
+
+    /// Returns whether it got anywhere.
+    bool run();
+    bool is_done() const;
+
+    bool is_running = false;
+
+  private:
+    bool is_remote(unsigned rank) const;
+    bool send();
+    bool receive();
+    bool write();
+    bool read();
+
+    const Workload& workload_;
+    channel::Block& block_;
+    channel::Board& board_;
+    unsigned rank_;
+    unsigned world_size_;
+    channel::Endpoint mpi_;
+    channel::Endpoint system_;
+    bool has_begun_ = false;
+    std::map<unsigned, unsigned> sent_; // By peer, for as long as there is more.
+    std::map<unsigned, unsigned> received_;
+    unsigned lines_written_ = 0;
+    std::string input_;
+    bool input_asked_ = false;
+    bool input_ended_ = rank_ != 0;
+};
+
+class FakeCore final : public core::CoreClient {
+  public:
+    explicit FakeCore(const Workload& workload) : workload_(workload) {}
+
+    core::Resources resources() override { return {2, gib, gib - allocated_}; }
+    std::optional<core::SharedMemory> allocate(size_t size, sys::Placement placement) override;
+    core::Failure load(const core::Launch& launch) override;
+    void start(unsigned slot) override { ranks_.at(slot).is_running = true; }
+    void stop(unsigned slot) override { ranks_.at(slot).is_running = false; }
+    void destroy(unsigned slot) override;
+    std::optional<core::ProcessEnding> next_ending() override;
+    void wake(const channel::Doorbell& /*bell*/) override {}
+
+    /// Returns whether any rank got anywhere.
+    bool run();
+    size_t allocated() const { return allocated_; }
+    size_t process_count() const { return ranks_.size(); }
+
+  private:
+    void release(MutableBytes memory) override;
+
+    const Workload& workload_;
+    size_t allocated_ = 0;
+    std::map<unsigned, ScriptedRank> ranks_;
+    std::vector<unsigned> ended_;
+};
+
+} // namespace barempi::simulator

@@ -1,0 +1,28 @@
+#include "test/simulator/heap_meter.h"
+
+#include <cstdlib>
+#include <malloc.h>
+#include <new>
+
+using barempi::simulator::heap_meter;
+
+constinit barempi::simulator::HeapMeter barempi::simulator::heap_meter{};
+
+void* operator new(size_t size) {
+    void* memory = std::malloc(size);
+    if (!memory) {
+        throw std::bad_alloc();
+    }
+    heap_meter.allocations++;
+    heap_meter.bytes_in_use += malloc_usable_size(memory);
+    return memory;
+}
+
+void operator delete(void* memory) noexcept {
+    heap_meter.bytes_in_use -= malloc_usable_size(memory);
+    std::free(memory);
+}
+
+void operator delete(void* memory, size_t /*size*/) noexcept {
+    operator delete(memory);
+}

@@ -140,7 +140,8 @@ hosted.Append(LIBS=["fmt", "lz4", "sodium"])
 product += [
     hosted.Program("build/bin/mpirun", objects(hosted, "host/mpirun/*.cpp", *HOST)),
     hosted.Program("build/bin/barempi", objects(hosted, "host/barempi/*.cpp", *HOST)),
-    hosted.Program("build/bin/mpicc", objects(hosted, "host/mpicc/*.cpp", "host/common/problem.cpp")),
+    hosted.Program("build/bin/mpicc",
+                   objects(hosted, "host/mpicc/*.cpp", "host/common/problem.cpp")),
     hosted.Program(
         f"{NATIVE_FILES}/mpiproxy",
         objects(hosted, *PROXY, "server/mpiproxy/native/*.cpp", "lib/libposix/*.cpp")

@@ -37,10 +37,10 @@ def test_mixed_jobs_leave_a_nodes_memory_where_it_was(actor, program, tmp_path, 
     ]
     with cluster(tmp_path, "--cores", 2, "--memory", "192M") as node:
         def free_memory():
-            """With the cache in a known state: this job drives all but itself out."""
+            """With one program in the cache: this job drives all others out."""
             assert node.mpirun("-n", 1, actor, "fail", "memory").returncode == 7
             status, = node.status()
-            return status["free_memory"], status["cache_memory"]
+            return status["free_memory"]
 
         before = free_memory()
         for number in range(jobs):
@@ -51,4 +51,7 @@ def test_mixed_jobs_leave_a_nodes_memory_where_it_was(actor, program, tmp_path, 
             else:
                 result = node.mpirun(*words)
                 assert result.returncode == status, result.stderr
-        eventually(lambda: free_memory() == before)  # Killed clients are forgotten after 5 s.
+        # A killed client is forgotten after 5 s. And depending on where the cached program lies,
+        # each of the two servers has up to two more page tables for it.
+        eventually(lambda: abs(free_memory() - before) <= 4 * 4096)
+        print(f"free before {jobs} jobs: {before}; after: {free_memory()}")

@@ -29,40 +29,29 @@ UdpAddress reachable(UdpAddress bound) {
 
 Words qemu_arguments(const MachineOptions& machine, const std::string& name, int archive,
                      UdpAddress listen) {
-    // qboot starts in half of SeaBIOS's time. Under emulation `rep movsb` is five times slower than
-    // a loop, and glibc uses it if the processor claims ERMS.
-    return {qemu,
-            "-name",
-            name + ",debug-threads=on",
-            "-nodefaults",
-            "-no-user-config",
-            "-display",
-            "none",
-            "-machine",
-            "q35,sata=off,smbus=off,i8042=off,vmport=off,hpet=off",
-            "-bios",
-            "qboot.rom",
-            "-accel",
-            machine.accelerator == "tcg" ? "tcg,thread=multi" : machine.accelerator,
-            "-cpu",
-            machine.is_emulated() ? "max,-erms" : "host",
-            "-smp",
-            std::to_string(machine.cores),
-            "-m",
-            fmt::format("{}M", machine.memory / mib),
-            "-kernel",
-            BootImage::kernel_path(),
-            "-initrd",
-            fmt::format("/proc/self/fd/{}", archive),
-            "-chardev",
-            "stdio,id=console,signal=off",
-            "-serial",
-            "chardev:console",
-            "-netdev",
-            fmt::format("user,id=net,ipv6=off,hostfwd=udp:{}-:{}", to_string(listen),
-                        wire::default_port),
-            "-device",
-            "virtio-net-pci,netdev=net,romfile="};
+    const std::string forward = fmt::format("udp:{}-:{}", to_string(listen), wire::default_port);
+    const std::initializer_list<std::pair<const char*, std::string>> options{
+        {"-name", name + ",debug-threads=on"},
+        {"-display", "none"},
+        {"-machine", "q35,sata=off,smbus=off,i8042=off,vmport=off,hpet=off"},
+        {"-bios", "qboot.rom"}, // It starts in half of SeaBIOS's time.
+        {"-accel", machine.accelerator == "tcg" ? "tcg,thread=multi" : machine.accelerator},
+        // With ERMS glibc copies by `rep movsb`, which is five times slower when emulated.
+        {"-cpu", machine.is_emulated() ? "max,-erms" : "host"},
+        {"-smp", std::to_string(machine.cores)},
+        {"-m", fmt::format("{}M", machine.memory / mib)},
+        {"-kernel", BootImage::kernel_path()},
+        {"-initrd", fmt::format("/proc/self/fd/{}", archive)},
+        {"-chardev", "stdio,id=console,signal=off"},
+        {"-serial", "chardev:console"},
+        {"-netdev", "user,id=net,ipv6=off,hostfwd=" + forward},
+        {"-device", "virtio-net-pci,netdev=net,romfile="},
+    };
+    Words arguments{qemu, "-nodefaults", "-no-user-config"};
+    for (const auto& [option, value] : options) {
+        arguments.insert(arguments.end(), {option, value});
+    }
+    return arguments;
 }
 
 } // namespace

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 namespace barempi::host {
 namespace {
@@ -14,7 +15,7 @@ std::optional<double> take_decimal(std::string_view& text) {
     double value = 0;
     const auto [end, error] =
         std::from_chars(text.begin(), text.end(), value, std::chars_format::fixed);
-    if (error != std::errc{} || !(value >= 0 && value < 1e15)) {
+    if (error != std::errc{} || std::isnan(value) || value < 0 || value >= 1e15) {
         return std::nullopt;
     }
     text = {end, text.end()};

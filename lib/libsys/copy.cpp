@@ -6,10 +6,8 @@ namespace barempi::sys {
 namespace {
 
 /// A turn of the loop costs an emulator as much as several moves, so it makes 64.
-void* copy_words(void* destination, const void* source, size_t size) {
+void move_words(std::byte* to, const std::byte* from, size_t size) {
     constexpr size_t stride = 64 * sizeof(uint64_t);
-    auto* to = static_cast<std::byte*>(destination);
-    const auto* from = static_cast<const std::byte*>(source);
     for (; size >= stride; size -= stride, to += stride, from += stride) {
 #pragma GCC unroll 64
         for (size_t offset = 0; offset < stride; offset += sizeof(uint64_t)) {
@@ -20,6 +18,26 @@ void* copy_words(void* destination, const void* source, size_t size) {
         }
     }
     std::memcpy(to, from, size);
+}
+
+/// QEMU's TLB is direct-mapped, with as few as 64 entries. Two ranks of one program often have
+/// their buffers at the same address, and then every single move would miss. Such a copy takes a
+/// detour through a page that has another entry.
+void* copy_words(void* destination, const void* source, size_t size) {
+    constexpr uint64_t tlb_reach = 64 * page_size;
+    auto* to = static_cast<std::byte*>(destination);
+    const auto* from = static_cast<const std::byte*>(source);
+    if ((address_of(to) - address_of(from) + page_size) % tlb_reach >= 2 * page_size) {
+        move_words(to, from, size);
+        return destination;
+    }
+    alignas(4 * page_size) static std::array<std::byte, 4 * page_size> detours;
+    for (size_t piece = 0; size > 0; size -= piece, to += piece, from += piece) {
+        piece = std::min(size, page_size - address_of(to) % page_size);
+        std::byte* detour = detours.data() + (address_of(to) / page_size + 2) % 4 * page_size;
+        move_words(detour, from, piece);
+        move_words(to, detour, piece);
+    }
     return destination;
 }
 

@@ -21,8 +21,8 @@ def test_compiling_and_linking_apart_gives_one_program_for_everywhere(tmp_path):
 
 
 def test_show_prints_a_command_that_works(tmp_path):
-    command = shlex.split(output(run(BIN / "mpicc", "-show", "-O2", EXAMPLE, "-o", tmp_path / "a b")))
-    output(run(*command))
+    command = output(run(BIN / "mpicc", "-show", "-O2", EXAMPLE, "-o", tmp_path / "a b"))
+    output(run(*shlex.split(command)))
     assert AREA in output(run(tmp_path / "a b"))
     assert output(run(BIN / "mpicxx", "-showme:compile")).startswith("-I")
     assert "-lmpi" in output(run(BIN / "mpicc", "--showme:link"))
@@ -54,7 +54,8 @@ def test_an_unknown_board_is_refused():
 
 @pytest.mark.slow
 def test_an_installed_prefix_works_after_a_move(tmp_path):
-    output(run(sys.executable, "-m", "SCons", "-Q", "install", f"PREFIX={tmp_path}/first", cwd=ROOT))
+    output(run(sys.executable, "-m", "SCons", "-Q", "install", f"PREFIX={tmp_path}/first",
+               cwd=ROOT))
     moved = (tmp_path / "first").rename(tmp_path / "second place")
     assert str(ROOT) not in output(run(moved / "bin/mpic++", "-show"))
     output(run(moved / "bin/mpicc", "-O2", EXAMPLE, cwd=tmp_path))

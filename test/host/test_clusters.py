@@ -32,7 +32,8 @@ def test_a_hostfile_from_windows_and_a_list_of_hosts(three_nodes, tmp_path):
     first, second, third = three_nodes.ports
     text = f"# lab\r\nLOCALHOST\tPort={third} slots=2\r\n\r\n127.0.0.1:{first}:0"
     (tmp_path / "boards").write_text(text, encoding="utf-16")
-    result = mpirun("-machinefile", tmp_path / "boards", "-H", f"localhost:{second}", "-l", "hostname")
+    result = mpirun("-machinefile", tmp_path / "boards", "-H", f"localhost:{second}",
+                    "-l", "hostname")
     assert nodes_by_rank(result) == ["node2", "node2", "node0", "node1"]
 
 
@@ -42,7 +43,8 @@ def test_private_nodes_share_the_ranks():
 
 
 def test_rank_0_can_live_on_the_host(three_nodes):
-    result = three_nodes.mpirun("-n", 1, "--native", "mpiprime", 1000, ":", "-n", 3, "mpiprime", 1000)
+    result = three_nodes.mpirun("-n", 1, "--native", "mpiprime", 1000,
+                                ":", "-n", 3, "mpiprime", 1000)
     assert output(result) == "168 primes up to 1000\n"
 
 
@@ -93,7 +95,8 @@ def test_the_key_is_private_and_another_is_refused(three_nodes, tmp_path):
     (tmp_path / "copy").write_bytes(key.read_text().upper().replace("\n", "\r\n").encode("utf-16"))
     output(three_nodes.mpirun("--key", tmp_path / "copy", "hostname"))
     (tmp_path / "other").write_text("ab" * 32)
-    result = mpirun("-H", f"127.0.0.1:{three_nodes.ports[0]}", "--key", tmp_path / "other", "hostname")
+    result = mpirun("-H", f"127.0.0.1:{three_nodes.ports[0]}", "--key", tmp_path / "other",
+                    "hostname")
     assert "has another key; name the file of its key with --key" in refusal(result, 1)
     (tmp_path / "other").write_text("password")
     assert "is not a key" in refusal(three_nodes.mpirun("--key", tmp_path / "other", "hostname"), 1)
@@ -159,6 +162,27 @@ def test_nodes_that_cannot_reach_each_other_are_relayed(actor, three_nodes):
         network.blocks = is_direct_peer_packet
         result = mpirun("-H", network.hosts, "-n", 4, actor, "all_to_all")
     assert "cannot reach each other directly, so mpirun relays" in refusal(result, 0)
+
+
+def on_a_terminal(*words):
+    """What mpirun writes to a terminal on its standard error."""
+    ours, its = os.openpty()
+    assert mpirun(*words, stderr=its).returncode == 0
+    os.write(its, b"end")
+    with open(ours, "rb", buffering=0) as screen, open(its, "wb"):
+        return read_until(screen, "end")
+
+
+def test_a_terminal_is_told_that_the_node_is_emulated():
+    assert "emulated (no KVM), and so slow; --native" in on_a_terminal("--accel", "tcg", "hostname")
+
+
+def test_a_slow_upload_shows_its_progress_on_a_terminal(actor, tmp_path):
+    with cluster(tmp_path, "--cores", 1) as node, BadNetwork(node.ports) as network:
+        end = time.monotonic() + 3
+        network.blocks = lambda datagram: len(datagram) > 1400 and time.monotonic() < end
+        screen = on_a_terminal("-H", network.hosts, actor, "echo")
+    assert re.search(r"mpirun: uploading, \d+% of \d", screen)
 
 
 @pytest.mark.slow

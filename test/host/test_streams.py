@@ -18,10 +18,11 @@ def test_arguments_arrive_intact(actor, platform):
 
 def test_a_rank_gets_only_the_variables_that_are_meant_for_it(actor):
     ours = {"PATH": "/usr/bin", "SECRET": "1", "KEPT": "a b", "OMP_NUM_THREADS": "3", "TZ": "UTC"}
-    result = mpirun("-n", 2, "-x", "KEPT", "-x", "UNSET", "-x", "A=old", "-x", "A=b=c", "-genv", "E",
-                    "", actor, "environment", env=ours)
+    result = mpirun("-n", 2, "-x", "KEPT", "-x", "UNSET", "-x", "A=old", "-x", "A=b=c",
+                    "-genv", "E", "", actor, "environment", env=ours)
     assert sorted(output(result).splitlines()) == [
-        "A=b=c", "BAREMPI_RANK=1", "BAREMPI_SIZE=2", "E=", "KEPT=a b", "OMP_NUM_THREADS=3", "TZ=UTC"]
+        "A=b=c", "BAREMPI_RANK=1", "BAREMPI_SIZE=2", "E=", "KEPT=a b", "OMP_NUM_THREADS=3",
+        "TZ=UTC"]
 
 
 @pytest.mark.parametrize("size", [0, 3_000_000])

@@ -35,7 +35,8 @@ def test_kernel_calls(program, case, ranks, cores):
     output(mpirun("-n", ranks, "--cores", cores, program("kernel"), case))
 
 
-@pytest.mark.parametrize("what", ["neighbour", "unmapped", "code", "data", "proxy", "kernel", "port"])
+@pytest.mark.parametrize("what",
+                         ["neighbour", "unmapped", "code", "data", "proxy", "kernel", "port"])
 def test_a_rank_cannot_touch_what_is_not_its_own(program, what):
     line = refusal(mpirun("-n", 2, "--cores", 2, program("kernel"), "trespass", what), 139)
     assert "rank 1 on node0 crashed" in line and "bad address" in line

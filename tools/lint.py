@@ -36,7 +36,9 @@ def tidy(sources: list[str]) -> bool:
         return False
     folder = Path("build/lint")
     folder.mkdir(exist_ok=True)
-    (folder / DATABASE.name).write_text(json.dumps(list(entries.values())))
+    # With this flag of the freestanding code, clang cannot read the standard headers.
+    commands = json.dumps(list(entries.values())).replace("-mgeneral-regs-only", "")
+    (folder / DATABASE.name).write_text(commands)
     command = ("clang-tidy-16", "--quiet", "-p", str(folder), "--extra-arg=-Wno-everything")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         return all(list(pool.map(lambda source: passes(*command, source), sources)))

@@ -118,7 +118,7 @@ class Parser {
 
     Options finish() {
         for (const auto& [name, value] : variables_) {
-            options_.job.environment.push_back(name + '=' + value);
+            options_.job.environment.push_back(fmt::format("{}={}", name, value));
         }
         size_t size = 0;
         for (const Part& part : options_.job.parts) {

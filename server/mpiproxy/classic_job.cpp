@@ -223,7 +223,8 @@ bool ClassicJob::answer_recv(Member& member) {
     std::copy(member.to_host.begin(), end, put(datagram, bytes_of(reply)).begin());
     member.to_host.erase(member.to_host.begin(), end);
     node_.network.send(client_, std::span(datagram).first(sizeof reply + reply.count * element));
-    if ((member.recv->count -= reply.count) == 0) {
+    member.recv->count -= reply.count;
+    if (member.recv->count == 0) {
         member.recv.reset();
     }
     return true;

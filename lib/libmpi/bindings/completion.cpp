@@ -105,7 +105,8 @@ template <Patience How>
 int one(const char* function, MPI_Request* request, int* flag, MPI_Status* status) {
     MPI_Comm blamed = MPI_COMM_WORLD;
     return guarded(function, blamed, [&] {
-        if ((required(flag, "flag") = await_one<How>(required(request, "request")))) {
+        required(flag, "flag") = await_one<How>(required(request, "request"));
+        if (*flag) {
             Retirement retirement(blamed);
             retirement.retire(*request, status);
             retirement.raise_as(MPI_ERR_TRUNCATE);
@@ -120,7 +121,8 @@ int any(const char* function, int count, MPI_Request* array, int* index, int* fl
     return guarded(function, blamed, [&] {
         const auto requests = requests_of(count, array);
         required(index, "index") = MPI_UNDEFINED;
-        if ((required(flag, "flag") = all_null(requests))) {
+        required(flag, "flag") = all_null(requests);
+        if (*flag) {
             report(nullptr, status);
             return;
         }
@@ -142,7 +144,8 @@ int all(const char* function, int count, MPI_Request* array, int* flag, MPI_Stat
     MPI_Comm blamed = MPI_COMM_WORLD;
     return guarded(function, blamed, [&] {
         const auto requests = requests_of(count, array);
-        if ((required(flag, "flag") = std::ranges::all_of(requests, await_one<How>))) {
+        required(flag, "flag") = std::ranges::all_of(requests, await_one<How>);
+        if (*flag) {
             Retirement retirement(blamed);
             for (size_t index = 0; index < requests.size(); index++) {
                 retirement.retire(requests[index], statuses, index);
@@ -224,7 +227,8 @@ BAREMPI_DEFINE(int, Testsome,
 
 BAREMPI_DEFINE(int, Request_get_status, (MPI_Request request, int* flag, MPI_Status* status)) {
     return guarded(__func__, MPI_COMM_WORLD, [&] {
-        if ((required(flag, "flag") = await_one<Patience::test>(request))) {
+        required(flag, "flag") = await_one<Patience::test>(request);
+        if (*flag) {
             report(operation_of(request), status);
         }
     });

@@ -22,11 +22,12 @@ TEST(RangeSet, AgreesWithABitmapAndChangesNothingWhenFull) {
         const uint64_t begin = random() % (universe - 20);
         const Range range{begin, begin + 1 + random() % 19};
         ASSERT_EQ(set.overlaps(range), (model & bits_of(range)).any());
-        if (random() % 2 == 0 ? set.add(range) && (model |= bits_of(range)).any()
-                              : set.remove(range) && !(model &= ~bits_of(range)).all()) {
-            continue;
+        const bool adds = random() % 2 == 0;
+        if (adds ? set.add(range) : set.remove(range)) {
+            model = adds ? model | bits_of(range) : model & ~bits_of(range);
+        } else {
+            refusals++;
         }
-        refusals++;
         std::bitset<universe> actual;
         for (Range each : set.ranges()) {
             ASSERT_FALSE(each.begin > 0 && actual[each.begin - 1]) << "neighbours are merged";

@@ -114,7 +114,7 @@ void Caller::take_complaint(Trouble trouble, Nanoseconds now) {
     constexpr unsigned convincing = 12;
     if (!session_) {
         next_hello_ = now;
-        trouble_ = ++complaints_ >= convincing ? trouble : Trouble::none;
+        trouble_ = ++complaints_ >= convincing ? trouble : trouble_;
     }
 }
 
@@ -124,19 +124,28 @@ void Caller::take_greeting(const Greeting& greeting, Nanoseconds now) {
         if (type == PacketType::no_session) {
             trouble_ = greeting.boot_id == boot_id_ ? Trouble::session_dropped : Trouble::restarted;
         }
-    } else if (type == PacketType::challenge && greeting.caller_nonce == hello_.caller_nonce) {
-        complaints_ = 0;
-        if (greeting.node_nonce != hello_.node_nonce) {
-            hello_.node_nonce = greeting.node_nonce;
-            next_hello_ = now;
-        }
-    } else if (type == PacketType::accept && greeting.caller_nonce == hello_.caller_nonce) {
-        boot_id_ = greeting.boot_id;
+        return;
+    }
+    if ((type != PacketType::challenge && type != PacketType::accept) ||
+        greeting.caller_nonce != hello_.caller_nonce) {
+        return;
+    }
+    // We deal with one boot only. If two had a session of our id, a late accept from the first
+    // would leave us with keys that the second does not have, and neither side would hear the
+    // other.
+    boot_id_ = boot_id_.value_or(greeting.boot_id);
+    complaints_ = 0;
+    if (greeting.boot_id != boot_id_) {
+        trouble_ = Trouble::restarted;
+    } else if (type == PacketType::accept) {
         session_.emplace(id(),
                          SessionKeys{derive(key_, greeting, Direction::to_node),
                                      derive(key_, greeting, Direction::to_host),
                                      greeting.node_nonce},
                          node_, now);
+    } else if (greeting.node_nonce != hello_.node_nonce) {
+        hello_.node_nonce = greeting.node_nonce;
+        next_hello_ = now;
     }
 }
 

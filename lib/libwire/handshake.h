@@ -68,7 +68,7 @@ class Caller {
     Nanoseconds retry_;
     Nanoseconds next_hello_ = 0;
     Greeting hello_;
-    uint64_t boot_id_ = 0;
+    std::optional<uint64_t> boot_id_;
     std::optional<Session> session_;
     unsigned complaints_ = 0;
     Trouble trouble_ = Trouble::none;

@@ -123,8 +123,11 @@ void Link::declare_lost_before(uint64_t number) {
     }
 }
 
-/// The estimator of RFC 6298.
+/// The estimator of RFC 6298. An acknowledgement that has sat out an outage measures only that.
 void Link::measure(Nanoseconds round_trip) {
+    if (round_trip > longest_timeout) {
+        return;
+    }
     if (round_trip_ == 0) {
         round_trip_ = std::max<Nanoseconds>(round_trip, 1);
         variation_ = round_trip / 2;
@@ -138,7 +141,7 @@ void Link::measure(Nanoseconds round_trip) {
 Nanoseconds Link::timeout() const {
     const Nanoseconds base =
         round_trip_ == 0 ? first_timeout : round_trip_ + 4 * variation_ + 2 * acknowledgement_delay;
-    return std::min(base << std::min(probes_, 10U), std::max(base, longest_timeout));
+    return std::min(base << std::min(probes_, 10U), longest_timeout);
 }
 
 void Link::take_segment(const Header& header, Bytes data, Nanoseconds now) {

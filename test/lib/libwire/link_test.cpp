@@ -95,6 +95,17 @@ TEST(Link, IntoSilenceItSendsOneProbeAtATimeEverMoreSlowly) {
     EXPECT_EQ(link.stall(20 * second), 20 * second);
 }
 
+TEST(Link, AnOutageDoesNotSlowTheRecoveryFromLaterLosses) {
+    Link sender(0, false);
+    Link receiver(0, false);
+    sender.send(text_bytes("before"));
+    receiver.receive(packets_due(sender, 0).at(0), 0);
+    sender.receive(packets_due(receiver, 20 * second).at(0), 20 * second);
+    sender.send(text_bytes("after"));
+    EXPECT_EQ(packets_due(sender, 20 * second).size(), 1);
+    EXPECT_LT(sender.deadline() - 20 * second, 100 * millisecond);
+}
+
 TEST(Link, AnIdleLinkSendsHeartbeatsOnlyIfAskedTo) {
     Link beating(0, true);
     EXPECT_EQ(packets_due(beating, beating.deadline()).size(), 1);

@@ -83,6 +83,17 @@ TEST_F(SessionTest, ARestartIsToldFromADroppedSessionAndNeitherCanBeForged) {
     EXPECT_EQ(trouble_after(Gate(key)), Caller::Trouble::restarted);
 }
 
+TEST_F(SessionTest, ARestartInTheMiddleOfTheHandshakeIsARestart) {
+    shake_hands(caller, 1);
+    Gate rebooted(key);
+    for (int round = 1; round <= 3; round++) {
+        caller.transmit(to_node, round * second);
+        EXPECT_FALSE(rebooted.answer(to_node.sent.back(), nullptr, {}, to_host, 0));
+        caller.receive(to_host.sent.back(), 0);
+    }
+    EXPECT_EQ(caller.trouble(), Caller::Trouble::restarted);
+}
+
 TEST(Key, ItsStoredFormIsHexadecimalInEitherCase) {
     const std::string digits = "00112233445566778899aabbccddeeff00112233445566778899AABBCCDDEEFF";
     const auto key = Key::from_text(" " + digits + "\r\n");

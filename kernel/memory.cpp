@@ -43,6 +43,11 @@ void Memory::start(RangeSet<64>& ram) {
     node_info.total_pages = frames.free_pages();
 }
 
+bool Memory::can_spare(uint64_t size, sys::Priority taker) {
+    const uint64_t reserve = std::min(4 * mib, node_info.total_pages * page_size / 8);
+    return taker == sys::Priority::server || frames.free_pages() * page_size >= size + reserve;
+}
+
 std::optional<Physical> Memory::allocate_page() {
     auto run = allocate_for({}, page_size, sys::Placement::anywhere);
     if (!run) {

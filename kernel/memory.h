@@ -12,6 +12,9 @@ struct Memory {
     /// Takes over the free RAM. Its lowest ranges must be reachable through `at` already.
     static void start(RangeSet<64>& ram);
 
+    /// Ranks must leave the servers enough to carry their output, and to end their job.
+    static bool can_spare(uint64_t size, sys::Priority taker);
+
     /// A zeroed page.
     static std::optional<Physical> allocate_page();
     /// Frames, not zeroed, for as much of a hole at `address` as one piece can cover.

@@ -65,7 +65,9 @@ CallResult map(const Caller& caller) {
     if (hole == 0) {
         return pages.extent(region->address, bite, true);
     }
-    auto run = Memory::allocate_for(region->address, hole, placement);
+    auto run = Memory::can_spare(hole, region->space.rights().priority)
+                   ? Memory::allocate_for(region->address, hole, placement)
+                   : std::nullopt;
     if (!run) {
         return Error::no_memory;
     }

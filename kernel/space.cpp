@@ -85,7 +85,8 @@ Error Space::start_thread(Core& core, UserAddress entry, UserAddress stack, uint
     if (ending_.cause != sys::Cause::running) {
         return Error::invalid;
     }
-    auto home = Memory::allocate_page();
+    auto home =
+        Memory::can_spare(page_size, rights_.priority) ? Memory::allocate_page() : std::nullopt;
     if (!home) {
         return Error::no_memory;
     }

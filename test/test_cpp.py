@@ -34,3 +34,8 @@ def test_costs_grow_no_faster_than_the_job_up_to_256_nodes():
 @pytest.mark.slow
 def test_strangers_packets_change_nothing_and_allocate_nothing():
     assert int(output(run(BUILT / "simulator", "strangers")).split()[0]) > 10_000
+
+
+@pytest.mark.slow
+def test_a_link_that_runs_out_of_memory_sends_no_half_message():
+    assert "left nothing behind" in output(run(BUILT / "simulator", "starvation"))

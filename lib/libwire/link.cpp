@@ -18,9 +18,20 @@ constexpr double smallest_congestion_window = 8;
 } // namespace
 
 void Link::send(Bytes head, Bytes tail) {
-    append(bytes_of(static_cast<MessageSize>(head.size() + tail.size())));
-    append(head);
-    append(tail);
+    const size_t count = outgoing_.size();
+    const uint16_t last_size = count > 0 ? outgoing_.back().size : 0;
+    try {
+        append(bytes_of(static_cast<MessageSize>(head.size() + tail.size())));
+        append(head);
+        append(tail);
+    } catch (const std::bad_alloc&) {
+        // Half a message would swallow the next one, which is the one that tells of the failure.
+        outgoing_.resize(count);
+        if (count > 0) {
+            outgoing_.back().size = last_size;
+        }
+        throw;
+    }
 }
 
 /// Small messages share a segment for as long as it has to wait.

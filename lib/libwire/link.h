@@ -41,7 +41,7 @@ class Link {
     Link(Nanoseconds now, bool heartbeats)
         : heartbeats_(heartbeats), last_sent_(now), last_heard_(now) {}
 
-    /// Queues one message of two parts.
+    /// Queues one message of two parts: all of it, or if memory runs out, none.
     void send(Bytes head, Bytes tail = {});
     /// Returns false, having changed nothing, for a packet that is repeated or makes no sense.
     bool receive(Bytes packet, Nanoseconds now);

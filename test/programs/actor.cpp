@@ -141,6 +141,17 @@ CASE(allocate) {
     CHECK(block);
 }
 
+CASE(flood_with_no_memory_left) {
+    std::puts("taking it all");
+    for (void* volatile block = &rank; block;) {
+        block = std::malloc(4'000);
+    }
+    const std::array<char, 4096> block{};
+    for (int count = 0; count < 256; count++) {
+        std::fwrite(block.data(), 1, block.size(), stdout);
+    }
+}
+
 CASE(hang) {
     MPI_Barrier(world);
     if (rank == 0) {

@@ -9,7 +9,8 @@ using barempi::simulator::heap_meter;
 constinit barempi::simulator::HeapMeter barempi::simulator::heap_meter{};
 
 void* operator new(size_t size) {
-    void* memory = std::malloc(size);
+    const bool fails = heap_meter.fail_in > 0 && --heap_meter.fail_in == 0;
+    void* memory = fails ? nullptr : std::malloc(size);
     if (!memory) {
         throw std::bad_alloc();
     }

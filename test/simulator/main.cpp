@@ -1,6 +1,7 @@
 // simulator COUNT [FIRST]   runs that many seeds of bad weather; `simulator 1 SEED` replays one
 // simulator scale           starts jobs on up to 256 nodes, and checks how the costs grow
 // simulator strangers       feeds nodes packets that are replayed, stale, mislabelled or cut
+// simulator starvation      makes memory run out in the middle of a message
 #include "test/simulator/heap_meter.h"
 #include "test/simulator/world.h"
 
@@ -180,6 +181,32 @@ void check_strangers() {
     fmt::print("{} strangers' packets changed nothing and allocated nothing\n", fed);
 }
 
+/// Memory runs out at each allocation of a long message in turn. The next must arrive whole.
+void check_starvation() {
+    constexpr size_t segments = 5;
+    for (size_t fail_in = 1; fail_in <= segments; fail_in++) {
+        wire::Link sender(0, false);
+        wire::Link receiver(0, false);
+        const std::vector<std::byte> lost((segments + 1) * wire::Link::segment_size);
+        sender.send(text_bytes("before"));
+        try {
+            heap_meter.fail_in = fail_in;
+            sender.send(lost);
+        } catch (const std::bad_alloc&) {
+            sender.send(text_bytes("after"));
+        }
+        wire::PacketBuffer packet;
+        while (const size_t size = sender.transmit(packet, 0)) {
+            receiver.receive(std::span(packet).first(size), 0);
+        }
+        for (std::string_view expected : {"before", "after"}) {
+            require(as_text(receiver.next_message().value_or(Bytes{})) == expected,
+                    "half a message has stayed in the link");
+        }
+    }
+    fmt::print("{} failed sends left nothing behind\n", segments);
+}
+
 } // namespace
 } // namespace barempi::simulator
 
@@ -189,6 +216,8 @@ int main(int argc, char** argv) {
     try {
         if (words.at(0) == "scale") {
             check_scale();
+        } else if (words[0] == "starvation") {
+            check_starvation();
         } else if (words[0] == "strangers") {
             check_strangers();
         } else {

@@ -31,6 +31,11 @@ def test_a_rank_that_allocates_without_end_gets_null_and_a_hint(actor):
         in result.stderr
 
 
+def test_a_rank_that_has_taken_all_memory_is_still_heard(actor):
+    result = mpirun("-n", 1, "--memory", "64M", actor, "flood_with_no_memory_left")
+    assert output(result) == "taking it all\n" + "\0" * (1 << 20)
+
+
 def test_the_stack_has_the_size_that_is_asked_for(actor, platform):
     assert mpirun("-n", 1, *platform, actor, "recurse", 12_000).returncode == 139
     output(mpirun("-n", 1, *platform, "--stack", "16M", actor, "recurse", 12_000))

@@ -127,6 +127,7 @@ class Cluster {
             }
         }
         survey_.reset();
+        std::ranges::for_each(nodes_, &LocalNode::make_room_for_bursts);
         if (!options_.hostfile.empty()) {
             write_hostfile(options_.hostfile, nodes_);
         }

@@ -140,6 +140,13 @@ void LocalNode::start(posix::Command command) {
     posix::set_nonblocking(console_);
 }
 
+void LocalNode::make_room_for_bursts() const {
+    constexpr int most_descriptors = 256;
+    for (int number = 0; number < most_descriptors; number++) {
+        posix::make_room_if_on_port(child_->copy_descriptor(number), address_.port);
+    }
+}
+
 std::string LocalNode::read_console() {
     constexpr size_t remembered = 2 * kib;
     std::string text(4 * kib, '\0');

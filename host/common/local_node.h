@@ -42,6 +42,10 @@ class LocalNode {
     /// As this host reaches it.
     UdpAddress address() const { return address_; }
 
+    /// QEMU's socket holds 92 full datagrams, and QEMU has no option for more, but a classic client
+    /// may send more than that at once. Call this once the node has answered.
+    void make_room_for_bursts() const;
+
     /// Readable when the node has said something, or has ended.
     int console() const { return console_.get(); }
     std::string read_console();

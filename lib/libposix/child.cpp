@@ -115,6 +115,10 @@ std::optional<ExitStatus> Child::exit_status() const {
     return ExitStatus{info.si_code != CLD_EXITED, info.si_status};
 }
 
+Descriptor Child::copy_descriptor(int number) const {
+    return Descriptor(static_cast<int>(syscall(SYS_pidfd_getfd, ending_.get(), number, 0)));
+}
+
 void Child::kill() const {
     ::kill(id_, SIGKILL);
     ::kill(-id_, SIGKILL);

@@ -37,6 +37,8 @@ class Child {
     /// Readable once the child has ended.
     int descriptor() const { return ending_.get(); }
     std::optional<ExitStatus> exit_status() const;
+    /// A copy of one of its descriptors; none if it has no such, or if Linux forbids us to look.
+    Descriptor copy_descriptor(int number) const;
     /// Its own children too.
     void kill() const;
 

@@ -25,6 +25,12 @@ struct SocketAddress {
     UdpAddress udp() const { return {ntohl(value.sin_addr.s_addr), ntohs(value.sin_port)}; }
 };
 
+/// For many nodes' windows at once. Linux cuts it to its limit, which is twice the default or more.
+void make_room(const Descriptor& socket) {
+    const int room = 8 * mib;
+    setsockopt(socket.get(), SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
+}
+
 /// A name in the abstract namespace of local sockets, which goes when its holder does.
 Descriptor lock_port(UdpAddress address) {
     Descriptor lock(check(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket"));
@@ -40,9 +46,7 @@ Descriptor lock_port(UdpAddress address) {
 
 UdpSocket::UdpSocket(UdpAddress local)
     : socket_(check(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket")) {
-    // Room for many nodes' windows at once. Linux cuts it to its limit.
-    const int room = 8 * mib;
-    setsockopt(socket_.get(), SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
+    make_room(socket_);
     if (SocketAddress address(local); bind(socket_.get(), address.raw(), address.size) != 0) {
         fail("cannot listen on UDP " + to_string(local));
     }
@@ -84,6 +88,14 @@ PortClaim::PortClaim(UdpAddress wanted) : address_(wanted) {
                 throw;
             }
         }
+    }
+}
+
+void make_room_if_on_port(const Descriptor& socket, uint16_t port) {
+    SocketAddress address;
+    if (getsockname(socket.get(), address.raw(), &address.size) == 0 &&
+        address.value.sin_family == AF_INET && address.udp().port == port) {
+        make_room(socket);
     }
 }
 

@@ -47,6 +47,9 @@ class PortClaim {
     Descriptor lock_;
 };
 
+/// If this is a socket on that port, gives it as much room for arrivals as Linux allows.
+void make_room_if_on_port(const Descriptor& socket, uint16_t port);
+
 /// Looks up a name or reads a dotted address. Throws std::runtime_error with the resolver's reason.
 uint32_t resolve(const std::string& host);
 

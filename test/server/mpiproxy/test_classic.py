@@ -1,12 +1,14 @@
 """FreeNOS's protocol: its captured traffic, and everything that breaks a FreeNOS node."""
 
+import os
+import signal
 import struct
 from pathlib import Path
 
 import pytest
 
 from bad_network import open_socket
-from harness import cluster, finish, output, running_job
+from harness import cluster, descendants, finish, output, running_job
 
 SEND, RECV, EXEC, TERMINATE = range(4)
 INT, BYTE = 3, 4
@@ -114,11 +116,14 @@ def test_ints_come_back_one_to_a_datagram(client):
         == struct.pack("<2000i", *range(1, 2001))
 
 
-def test_a_burst_of_100_full_sends_arrives_whole(client):
+def test_a_burst_of_100_full_sends_arrives_whole_even_if_qemu_is_not_running(node, client):
     assert client.exec(1, "classic bytes") == 0
     client.send(1, INT, struct.pack("<i", 143_600))
+    qemu, = descendants(node.process.pid)
+    os.kill(qemu, signal.SIGSTOP)
     for number in range(100):
         client.send(1, BYTE, bytes([number]) * 1436)
+    os.kill(qemu, signal.SIGCONT)
     assert client.recv(1, BYTE, 143_600) == b"".join(bytes([n + 1]) * 1436 for n in range(100))
 
 

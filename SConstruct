@@ -1,6 +1,7 @@
 """Builds BareMPI into build/, which is a usable prefix.
 
-    scons                      the commands, libmpi and the boot image
+    scons                      the commands, and libmpi and the boot files for every board
+    scons host pc              the same without the Raspberry Pi, and so without a cross compiler
     scons units                the unit tests and the simulator, with sanitizers
     scons compile_commands     build/compile_commands.json, for clang-tidy
     scons install PREFIX=DIR   a copy of the prefix (default /usr/local; DESTDIR goes in front)
@@ -10,9 +11,24 @@ import os
 from pathlib import Path
 
 VERSION = "0.1.0"
-BOARD, ARCH = "pc", "x86_64"
-BOARD_FILES = f"build/lib/barempi/{BOARD}"
 NATIVE_FILES = "build/lib/barempi/native"
+
+BOARDS = {
+    "pc": {
+        "ARCH": "x86_64",
+        "BARE_FLAGS": ["-fcf-protection=none"],
+        "KERNEL_FLAGS": ["-mcmodel=kernel", "-mno-red-zone"],
+        "KERNEL_FORMAT": "--strip-all",
+        "NIC_BUS": "pci",
+    },
+    "rpi3": {
+        "ARCH": "aarch64",
+        "CROSS": "aarch64-linux-gnu-",
+        "BOARD_FLAGS": ["-mtune=cortex-a53", "-mno-outline-atomics"],
+        "KERNEL_FORMAT": "-O binary",
+        "NIC_BUS": "usb",
+    },
+}
 
 SetOption("num_jobs", len(os.sched_getaffinity(0)))
 SConsignFile("build/obj/signatures")
@@ -21,9 +37,15 @@ Decider("content-timestamp")
 base = Environment(
     tools=["gcc", "g++", "gnulink", "ar", "gas", "compilation_db"],
     ENV={"PATH": os.environ["PATH"]},
-    CPPPATH=["#", "#lib", f"#lib/libsys/arch/{ARCH}", f"#kernel/arch/{ARCH}"],
-    CPPDEFINES={"BAREMPI_VERSION": f'\\"{VERSION}\\"', "BAREMPI_BOARD": f'\\"{BOARD}\\"'},
-    CCFLAGS="-O2 -Wall -Wextra -Werror -ffunction-sections -fdata-sections".split(),
+    BOARD="pc",
+    ARCH="x86_64",
+    CC="${CROSS}gcc",
+    CXX="${CROSS}g++",
+    AR="${CROSS}ar",
+    RANLIB="${CROSS}ranlib",
+    CPPPATH=["#", "#lib", "#lib/libsys/arch/$ARCH", "#kernel/arch/$ARCH"],
+    CPPDEFINES={"BAREMPI_VERSION": f'\\"{VERSION}\\"', "BAREMPI_BOARD": '\\"$BOARD\\"'},
+    CCFLAGS="-O2 -Wall -Wextra -Werror -ffunction-sections -fdata-sections $BOARD_FLAGS".split(),
     CXXFLAGS=["-std=c++20"],
     LINKFLAGS=["-Wl,--gc-sections"],
     CXXCOMSTR="compile $TARGET",
@@ -39,8 +61,8 @@ if ARGUMENTS.get("DEBUG"):
 
 
 def variant(parent, name, **additions):
-    """An environment whose objects go to build/obj/NAME."""
-    env = parent.Clone(VARIANT=name, OBJECTS={})
+    """An environment whose objects go to build/obj/BOARD/NAME."""
+    env = parent.Clone(VARIANT=f"{parent['BOARD']}/{name}", OBJECTS={})
     env.Append(**additions)
     return env
 
@@ -48,7 +70,7 @@ def variant(parent, name, **additions):
 def objects(env, *patterns, without=()):
     """Compiles the files that match, each once for an environment."""
     made = env["OBJECTS"]
-    paths = [path for pattern in patterns for path in sorted(Path().glob(pattern))]
+    paths = [path for pattern in patterns for path in sorted(Path().glob(env.subst(pattern)))]
     paths = [path for path in paths if path.name not in without]
     for path in paths:
         if path not in made:
@@ -64,84 +86,95 @@ def bare_program(env, target, script, parts):
     return program
 
 
-def command(target, source, action):
-    return base.Command(target, source, Action(action, "make $TARGET"))
+def command(target, source, action, env=base):
+    return env.Command(target, source, Action(action, "make $TARGET"))
 
 
-def stripped(target, program):
-    return command(target, program, "strip -o $TARGET $SOURCE")
+def build_kernel(bare, work):
+    core_server = bare_program(bare, f"{work}/core", "server/core/core.ld",
+                               objects(bare, "server/core/*.cpp", "lib/libcore/elf.cpp"))
+    core_image = command(f"{work}/core.bin", core_server,
+                         "${CROSS}objcopy -O binary $SOURCE $TARGET", bare)
+    kernel = variant(bare, "kernel", CCFLAGS=["-fno-pie", "$KERNEL_FLAGS"],
+                     CPPDEFINES={"CORE_SERVER_IMAGE": f'\\"{core_image[0]}\\"'})
+    Depends(objects(kernel, "kernel/core_server_image.S"), core_image)
+    return bare_program(
+        kernel, f"{work}/kernel.elf", kernel.subst("kernel/board/$BOARD/kernel.ld"),
+        objects(kernel, *(f"kernel/{folder}*.{suffix}" for suffix in ("S", "cpp")
+                          for folder in ("", "arch/$ARCH/", "board/$BOARD/"))),
+    )
 
-
-hosted = variant(base, "hosted", CCFLAGS=["-fPIC"])
-mpi = variant(hosted, "mpi", CCFLAGS=["-fwrapv", "-fno-semantic-interposition"])
-programs = variant(base, "programs", CPPPATH=["#lib/libmpi/include"], LINKFLAGS=["-static"])
-bare = variant(
-    base,
-    "bare",
-    CCFLAGS="-ffreestanding -fno-stack-protector -fno-asynchronous-unwind-tables"
-    " -mgeneral-regs-only -fcf-protection=none".split(),
-    CXXFLAGS="-fno-exceptions -fno-rtti -fno-threadsafe-statics".split(),
-    LINKFLAGS="-nostdlib -static -no-pie -Wl,--build-id=none,--no-relax".split(),
-)
-kernel = variant(bare, "kernel", CCFLAGS=["-fno-pie", "-mcmodel=kernel", "-mno-red-zone"])
-
-# The node.
-
-core_server = bare_program(
-    bare, "build/obj/core", "server/core/core.ld",
-    objects(bare, "server/core/*.cpp", "lib/libcore/elf.cpp"),
-)
-core_image = command("build/obj/core.bin", core_server, "objcopy -O binary $SOURCE $TARGET")
-kernel.Append(CPPDEFINES={"CORE_SERVER_IMAGE": f'\\"{core_image[0]}\\"'})
-Depends(objects(kernel, "kernel/core_server_image.S"), core_image)
-kernel_program = bare_program(
-    kernel, "build/obj/kernel.elf", f"kernel/board/{BOARD}/kernel.ld",
-    objects(kernel, *(f"kernel/{folder}*.{suffix}" for suffix in ("S", "cpp")
-                      for folder in ("", f"arch/{ARCH}/", f"board/{BOARD}/"))),
-)
-liblinux = bare_program(
-    bare, "build/obj/liblinux", "lib/liblinux/liblinux.ld",
-    objects(bare, "lib/liblinux/*.cpp", f"lib/liblinux/arch/{ARCH}/*"),
-)
 
 PROXY = ("server/mpiproxy/*.cpp", "lib/libwire/*.cpp")
-proxy = hosted.Program(
-    "build/obj/mpiproxy",
-    objects(hosted, *PROXY, "server/mpiproxy/node/*.cpp", "lib/libcore/node_client.cpp",
-            "lib/libnet/*.cpp", "lib/libnic/*.cpp", f"lib/libnic/board/{BOARD}.cpp"),
-    LIBS=["lz4", "sodium"],
-    # With plain -static, the first exception builds an index on the heap, which then cannot shrink.
-    LINKFLAGS=hosted["LINKFLAGS"] + ["-static-pie"],
-)
 
-LIBMPI = ("lib/libmpi/**/*.cpp", "lib/libsys/*.cpp")
-libmpi = mpi.StaticLibrary(f"{BOARD_FILES}/mpi", objects(mpi, *LIBMPI))
-product = [
-    libmpi,
-    base.Install("build/include/barempi", Glob("lib/libmpi/include/*.h")),
-    stripped(f"{BOARD_FILES}/kernel", kernel_program),
-    stripped(f"{BOARD_FILES}/liblinux", liblinux),
-    stripped(f"{BOARD_FILES}/mpiproxy", proxy),
-]
-for source in sorted(Path("bin").glob("*.cpp")):
-    program = programs.Program(
-        f"{NATIVE_FILES}/bin/{source.stem}", objects(programs, str(source)) + libmpi,
-        LINKFLAGS=programs["LINKFLAGS"] + ["-s"],
+
+def build_board(board):
+    """Returns the board's files, and its environments for hosted code and for libmpi."""
+    env = base.Clone(BOARD=board, **BOARDS[board])
+    work, files = f"build/obj/{board}", f"build/lib/barempi/{board}"
+    hosted = variant(env, "hosted", CCFLAGS=["-fPIC"])
+    mpi = variant(hosted, "mpi", CCFLAGS=["-fwrapv", "-fno-semantic-interposition"])
+    programs = variant(env, "programs", CPPPATH=["#lib/libmpi/include"], LINKFLAGS=["-static"])
+    bare = variant(
+        env,
+        "bare",
+        CCFLAGS="-ffreestanding -fno-stack-protector -fno-asynchronous-unwind-tables"
+        " -mgeneral-regs-only $BARE_FLAGS".split(),
+        CXXFLAGS="-fno-exceptions -fno-rtti -fno-threadsafe-statics".split(),
+        LINKFLAGS=["-nostdlib", "-static", "-no-pie",
+                   "-Wl,--build-id=none,--no-relax,-z,max-page-size=4096"],
     )
-    frame = f"{BOARD_FILES}/bin/{source.stem}.lz4"
-    pack = "lz4 -q -f -9 -B4 -BD --content-size --no-frame-crc $SOURCE $TARGET"
-    product += [program, command(frame, program, pack)]
+    liblinux = bare_program(bare, f"{work}/liblinux", "lib/liblinux/liblinux.ld",
+                            objects(bare, "lib/liblinux/*.cpp", "lib/liblinux/arch/$ARCH/*"))
+    proxy = hosted.Program(
+        f"{work}/mpiproxy",
+        objects(hosted, *PROXY, "server/mpiproxy/node/*.cpp", "lib/libcore/node_client.cpp",
+                "lib/libnet/*.cpp", "lib/libsettings/*.cpp", "lib/libnic/$NIC_BUS/*.cpp",
+                "lib/libnic/board/${BOARD}.cpp"),
+        LIBS=["lz4", "sodium"],
+        # With plain -static, the first exception builds an index on the heap, which then cannot
+        # shrink.
+        LINKFLAGS=hosted["LINKFLAGS"] + ["-static-pie"],
+    )
+    libmpi = mpi.StaticLibrary(f"{files}/mpi",
+                               objects(mpi, "lib/libmpi/**/*.cpp", "lib/libsys/*.cpp"))
+    strip = "${CROSS}strip -o $TARGET $SOURCE"
+    made = [
+        libmpi,
+        command(f"{files}/kernel", build_kernel(bare, work),
+                "${CROSS}objcopy $KERNEL_FORMAT $SOURCE $TARGET", env),
+        command(f"{files}/liblinux", liblinux, strip, env),
+        command(f"{files}/mpiproxy", proxy, strip, env),
+    ]
+    for source in sorted(Path("bin").glob("*.cpp")):
+        program = programs.Program(f"{work}/bin/{source.stem}",
+                                   objects(programs, str(source)) + libmpi,
+                                   LINKFLAGS=programs["LINKFLAGS"] + ["-s"])
+        pack = "lz4 -q -f -9 -B4 -BD --content-size --no-frame-crc $SOURCE $TARGET"
+        made.append(command(f"{files}/bin/{source.stem}.lz4", program, pack))
+    Alias(board, made)
+    return made, hosted, mpi
+
+
+# The nodes.
+
+pc_files, hosted, mpi = build_board("pc")
+rpi3_files, _, _ = build_board("rpi3")
 
 # The host.
 
 HOST = ("host/common/*.cpp", "lib/libwire/*.cpp", "lib/libposix/*.cpp", "lib/libcore/elf.cpp",
-        "lib/libcore/archive_builder.cpp")
+        "lib/libcore/archive_builder.cpp", "lib/libsettings/*.cpp")
 hosted.Append(LIBS=["fmt", "lz4", "sodium"])
-product += [
+host_files = [
+    base.Install("build/include/barempi", Glob("lib/libmpi/include/*.h")),
+    base.Install(f"{NATIVE_FILES}/bin",
+                 [f"build/obj/pc/bin/{source.stem}" for source in Path("bin").glob("*.cpp")]),
     hosted.Program("build/bin/mpirun", objects(hosted, "host/mpirun/*.cpp", *HOST)),
     hosted.Program("build/bin/barempi", objects(hosted, "host/barempi/*.cpp", *HOST)),
     hosted.Program("build/bin/mpicc",
-                   objects(hosted, "host/mpicc/*.cpp", "host/common/problem.cpp")),
+                   objects(hosted, "host/mpicc/*.cpp", "host/common/problem.cpp",
+                           "host/common/board.cpp")),
     hosted.Program(
         f"{NATIVE_FILES}/mpiproxy",
         objects(hosted, *PROXY, "server/mpiproxy/native/*.cpp", "lib/libposix/*.cpp")
@@ -156,13 +189,13 @@ def link_commands(prefix):
             for name, real in LINKS.items()]
 
 
-Default(Alias("product", [product, link_commands("build")]))
+Default(Alias("product", [Alias("host", [host_files, link_commands("build")]), *BOARDS]))
 
 if "install" in COMMAND_LINE_TARGETS:
     prefix = os.path.abspath(os.path.expanduser(ARGUMENTS.get("PREFIX", "/usr/local")))
     prefix = ARGUMENTS.get("DESTDIR", "") + prefix
     copies = [base.InstallAs(str(prefix / Path(file.path).relative_to("build")), file)
-              for file in Flatten(product)]
+              for file in Flatten([host_files, pc_files, rpi3_files])]
     Alias("install", [copies, link_commands(prefix)])
 
 SConscriptChdir(False)

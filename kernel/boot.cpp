@@ -46,7 +46,7 @@ void start_core_server(Range archive) {
     Memory::zero(*data);
     lend(space, {image.data, image.end}, data->first, Access::read_write);
 
-    require(space.start_thread(core, {image.entry}, {image.end}, archive.size()) == Error::none);
+    require(space.start_thread(core, {image.entry}, {image.end}, 0) == Error::none);
 }
 
 } // namespace
@@ -61,6 +61,7 @@ void boot(BootFacts& facts) {
 
     lock_kernel();
     node_info.core_count = cores().size();
+    node_info.archive_size = facts.archive.size();
     start_core_server(facts.archive);
     leave_kernel();
 }

@@ -145,6 +145,11 @@ CallResult wait(const Caller& caller) {
             return success;
         }
         words[i] = *word;
+        const uint64_t line =
+            (word->value - arch::image_address(&node_info.interrupts).value) / sizeof(uint32_t);
+        if (line < sys::interrupt_lines && caller.thread.priority == sys::Priority::server) {
+            board::unmask_interrupt(line);
+        }
     }
     begin_waiting(caller.thread, std::span(words).first(count), caller.arguments[2]);
     return success;

@@ -37,6 +37,15 @@ void on_fault(const sys::Ending& ending) {
     leave_kernel();
 }
 
+void on_missing_page(const sys::Ending& ending) {
+    lock_kernel();
+    Thread* thread = this_core().running;
+    if (thread && !thread->space.pages().lookup({ending.address})) {
+        thread->space.stop(ending);
+    }
+    leave_kernel();
+}
+
 void on_interrupt(unsigned line) {
     lock_kernel();
     announce(node_info.interrupts[line]);

@@ -15,6 +15,8 @@ struct BootFacts {
 
 [[noreturn]] void on_call();
 [[noreturn]] void on_fault(const sys::Ending& ending);
+/// A fault that the thread survives if the page is there by now.
+[[noreturn]] void on_missing_page(const sys::Ending& ending);
 [[noreturn]] void on_interrupt(unsigned line);
 [[noreturn]] void on_timer();
 /// Another core has asked for attention, or this one has just started.

@@ -13,6 +13,10 @@ namespace arch {
 void add_kernel_mappings(Physical root);
 /// Switches to a root table, or to the kernel's own, and forgets all user translations.
 void load_root(std::optional<Physical> root);
+/// On every core at once, without their help. Only where PageEntry::break_before_make.
+void forget_translations_everywhere();
+/// Makes instruction fetches on every core see what was written to these frames.
+void publish_code(Physical first, uint64_t size);
 
 /// Moves the state that a trap leaves in the processor: vector registers and TLS.
 void switch_registers(Context* from, const Context& to);
@@ -36,6 +40,8 @@ namespace board {
 void write_console(std::string_view text);
 /// Starts the clock and the other cores, and fills in their part of the node's facts.
 void start(sys::NodeInfo& info);
+/// Undoes the masking of a line that stays raised until its driver has seen to it.
+void unmask_interrupt(unsigned line);
 [[noreturn]] void reset();
 
 } // namespace board

@@ -22,6 +22,8 @@ struct Memory {
                                                 sys::Placement placement);
     static void free(FrameRun run);
 
+    static void forget_translations() { arch::forget_translations_everywhere(); }
+
     static void* at(Physical address) { return arch::direct_map(address); }
     static void zero(FrameRun run) { __builtin_memset(at(run.first), 0, run.size); }
 };

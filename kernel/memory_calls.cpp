@@ -113,6 +113,9 @@ CallResult lend(const Caller& caller) {
         return Error::invalid;
     }
     const Mapping mapping{*first, access_of(caller), Backing::borrowed};
+    if (allows(mapping.access, Access::read_execute)) {
+        arch::publish_code(*first, size);
+    }
     return pages.insert(region->address, size, mapping) == size ? CallResult(size)
                                                                 : Error::no_memory;
 }
@@ -167,8 +170,13 @@ CallResult space_write(const Caller& caller) {
     }
     const uint64_t size = std::min(region->size, page_size - region->address.value % page_size);
     const MutableBytes memory(static_cast<std::byte*>(Memory::at(target->frame)), size);
-    return caller.thread.space.read({caller.arguments[3]}, memory) ? CallResult(size)
-                                                                   : Error::bad_address;
+    if (!caller.thread.space.read({caller.arguments[3]}, memory)) {
+        return Error::bad_address;
+    }
+    if (allows(target->access, Access::read_execute)) {
+        arch::publish_code(target->frame, size);
+    }
+    return size;
 }
 
 } // namespace barempi::kernel::calls

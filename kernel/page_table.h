@@ -92,11 +92,11 @@ template <typename Entry, typename Memory> class PageTable {
             const uint64_t span = span_of(level);
             if (level <= large_level && (address + done).aligned(span) &&
                 mapping.frame.aligned(span) && size - done >= span) {
-                *entry = Entry::leaf(mapping, level);
+                publish(*entry, Entry::leaf(mapping, level));
                 mapping.frame = mapping.frame + span;
                 done += span;
             } else if (auto frame = Memory::allocate_page()) {
-                *entry = Entry::table(*frame);
+                publish(*entry, Entry::table(*frame));
             } else {
                 break;
             }
@@ -154,6 +154,11 @@ template <typename Entry, typename Memory> class PageTable {
         return std::span<Entry, entries>(static_cast<Entry*>(Memory::at(frame)), entries);
     }
 
+    /// Other cores' table walkers must see a frame filled before they see it linked.
+    static void publish(Entry& place, Entry entry) {
+        std::atomic_ref(place).store(entry, std::memory_order_release);
+    }
+
     std::span<Entry> alias_entries() const { return table(root_).subspan(1, sys::alias_slots); }
 
     /// The leaf or the absent entry that decides about `address`.
@@ -198,9 +203,11 @@ template <typename Entry, typename Memory> class PageTable {
             small = Entry::leaf(mapping, 0);
             mapping.frame = mapping.frame + page_size;
         }
-        // Other cores' table walkers must see the table filled before they see it linked.
-        std::atomic_thread_fence(std::memory_order_release);
-        *entry = Entry::table(*frame);
+        if constexpr (Entry::break_before_make) {
+            *entry = {}; // A thread that meets the gap tries again: see on_missing_page.
+            Memory::forget_translations();
+        }
+        publish(*entry, Entry::table(*frame));
         return true;
     }
 

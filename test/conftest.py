@@ -1,8 +1,10 @@
 import functools
+import os
+import shutil
 
 import pytest
 
-from harness import BIN, ROOT, cluster, output, run
+from harness import BIN, ROOT, cluster, mpirun, output, run
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -16,17 +18,20 @@ def private_home(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def program(tmp_path_factory):
-    """Builds a program of test/programs with mpicxx, once."""
+    """Builds a program of test/programs with mpicxx, once for each board."""
     folder = tmp_path_factory.mktemp("programs")
 
     @functools.cache
-    def build(name):
-        includes = [f"-I{ROOT / path}" for path in ("lib", "lib/libsys/arch/x86_64")]
-        output(run(BIN / "mpicxx", "-std=c++20", "-O1", "-Wall", "-Wextra", *includes,
-                   ROOT / f"test/programs/{name}.cpp", "-o", folder / name))
-        return folder / name
+    def build(name, board):
+        arch = {"pc": "x86_64", "rpi3": "aarch64"}[board]
+        includes = [f"-I{ROOT / path}"
+                    for path in ("lib", f"lib/libsys/arch/{arch}", f"test/programs/arch/{arch}")]
+        (folder / board).mkdir(exist_ok=True)
+        output(run(BIN / "mpicxx", "--board", board, "-std=c++20", "-O1", "-Wall", "-Wextra",
+                   *includes, ROOT / f"test/programs/{name}.cpp", "-o", folder / board / name))
+        return folder / board / name
 
-    return build
+    return lambda name, board="pc": build(name, board)
 
 
 @pytest.fixture(scope="session")
@@ -38,6 +43,44 @@ def actor(program):
 def platform(request):
     """mpirun's flags for a private node of each kind."""
     return ["--native"] if request.param == "native" else ["--cores", "2"]
+
+
+class Board:
+    """Builds for one kind of node, and starts nodes of that kind."""
+
+    def __init__(self, kind, build, folder):
+        self.name = kind.split("-")[0]
+        self.program = functools.partial(build, board=self.name)
+        self.env = dict(os.environ)
+        if kind == "rpi3-hub":  # QEMU puts a hub before an adapter that names no port.
+            shim = folder / "qemu-system-aarch64"
+            shim.write_text('#!/bin/bash\n[[ "$*" = *,port=1* ]] && '
+                            f'exec {shutil.which(shim.name)} "${{@/,port=1/}}"\n')
+            shim.chmod(0o755)
+            self.env["PATH"] = f"{folder}:{self.env['PATH']}"
+
+    def mpirun(self, *words, **options):
+        return mpirun(*words, env=self.env, **options)
+
+    def cluster(self, folder, *flags):
+        return cluster(folder, "--board", self.name, *flags, env=self.env)
+
+
+PIS = [pytest.param("rpi3", marks=pytest.mark.slow),
+       pytest.param("rpi3-hub", marks=pytest.mark.slow)]
+
+
+@pytest.fixture(scope="session", params=["pc", *PIS])
+def board(request, program, tmp_path_factory, private_home):
+    return Board(request.param, program, tmp_path_factory.mktemp("board"))
+
+
+@pytest.fixture(scope="session", params=PIS)
+def two_pis(request, program, tmp_path_factory, private_home):
+    folder = tmp_path_factory.mktemp("pis")
+    pi = Board(request.param, program, folder)
+    with pi.cluster(folder, "--nodes", 2, "--cores", 2) as nodes:
+        yield nodes
 
 
 @pytest.fixture(scope="session")

@@ -112,11 +112,12 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def cluster(folder, *flags):
+def cluster(folder, *flags, **options):
     """Standing nodes. Their consoles go to a file beside the hostfile."""
     hostfile = folder / "hosts"
     command = (BIN / "barempi", "up", "--hostfile", hostfile, *flags)
-    with open(folder / "console", "w") as console, background(*command, stderr=console) as up:
+    with open(folder / "console", "w") as console, \
+            background(*command, stderr=console, **options) as up:
         assert read_until(up.stdout, "\n") == "ready\n"
         yield Cluster(up, hostfile)
         up.terminate()

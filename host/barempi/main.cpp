@@ -5,24 +5,36 @@
 namespace barempi::host {
 namespace {
 
+struct Command {
+    std::string_view name;
+    int (*run)(const Words&);
+    std::string_view help;
+};
+
+constexpr std::array commands{
+    Command{"up", up_command, "Boot nodes in QEMU, and keep them running"},
+    Command{"image", image_command, "Write the image of a card that a board boots from"},
+    Command{"scan", scan_command, "Find the nodes on the local network"},
+    Command{"status", status_command, "Ask nodes what they are and what they are doing"},
+};
+
 int dispatch(const Words& words) {
-    Flags flags("barempi", "COMMAND [FLAGS]",
-                "Looks after BareMPI nodes. Each command has its own --help.\n\n"
-                "  up       Boot nodes in QEMU, and keep them running\n"
-                "  status   Ask nodes what they are and what they are doing");
+    std::string help = "Looks after BareMPI nodes. Each command has its own --help.\n";
+    for (const Command& command : commands) {
+        help += fmt::format("\n  {:8} {}", command.name, command.help);
+    }
+    Flags flags("barempi", "COMMAND [FLAGS]", help);
     const auto rest = flags.parse(words);
     if (!rest) {
         return 0;
     }
     if (rest->empty()) {
-        throw Problem(status::usage, "name a command, up or status; see barempi --help");
+        throw Problem(status::usage, "name a command, such as up or status; see barempi --help");
     }
-    const Words arguments(rest->begin() + 1, rest->end());
-    if (rest->front() == "up") {
-        return up_command(arguments);
-    }
-    if (rest->front() == "status") {
-        return status_command(arguments);
+    for (const Command& command : commands) {
+        if (command.name == rest->front()) {
+            return command.run({rest->begin() + 1, rest->end()});
+        }
     }
     throw Problem(status::usage, "unknown command \"{}\"; see barempi --help", rest->front());
 }

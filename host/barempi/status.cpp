@@ -94,10 +94,7 @@ int status_command(const Words& words) {
     });
 
     Survey survey(targets);
-    for (Nanoseconds deadline = survey.step(); !survey.is_done(); deadline = survey.step()) {
-        pollfd network{survey.descriptor(), POLLIN, 0};
-        posix::wait_for({&network, 1}, deadline);
-    }
+    survey.run();
     json ? print_json(survey.answers()) : print_table(survey.answers());
     std::fflush(stdout);
     int result = 0;

@@ -45,6 +45,13 @@ Nanoseconds Survey::step() {
     return deadline;
 }
 
+void Survey::run() {
+    for (Nanoseconds deadline = step(); !is_done(); deadline = step()) {
+        pollfd network{descriptor(), POLLIN, 0};
+        posix::wait_for({&network, 1}, deadline);
+    }
+}
+
 void Survey::read_messages(Answer& answer) {
     while (const auto message = answer.node.next_message()) {
         if (const auto* welcome = std::get_if<wire::Welcome>(&*message)) {

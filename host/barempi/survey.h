@@ -20,6 +20,8 @@ class Survey {
     /// Takes what has arrived and sends what is due. Returns when to call again, unless
     /// `descriptor` becomes readable first.
     Nanoseconds step();
+    /// Steps and waits until it is done.
+    void run();
     int descriptor() const { return socket_.descriptor(); }
     bool is_done() const { return std::ranges::all_of(answers_, &Answer::is_final); }
     const std::vector<Answer>& answers() const { return answers_; }

@@ -1,18 +1,19 @@
 // barempi up: standing nodes in QEMU, for as long as the command runs.
 #include "host/barempi/commands.h"
 #include "host/barempi/survey.h"
+#include "host/common/draft_file.h"
 #include "host/common/key_file.h"
 #include "host/common/local_node.h"
 #include "host/common/values.h"
 
 #include <csignal>
-#include <fcntl.h>
 #include <list>
 
 namespace barempi::host {
 namespace {
 
 struct UpOptions {
+    const Board* board = &boards::pc;
     MachineOptions machine;
     std::string hostfile;
     std::optional<unsigned> port;
@@ -31,12 +32,8 @@ std::optional<UpOptions> parse(const Words& words) {
     flags.add("-f,--hostfile", "FILE", "Where to write the list of nodes",
               [&](auto& text) { options.hostfile = text; });
     options.machine.add_flags(flags);
-    flags.add("--board", "pc", "The kind of node", [](auto& text) {
-        if (text != "pc") {
-            throw Problem(status::usage, "\"{}\" is not a board of this release, which has pc",
-                          text);
-        }
-    });
+    flags.add("--board", "pc|rpi3", "The kind of node (pc)",
+              [&](auto& text) { options.board = &Board::named(text); });
     flags.add("--port", "P", "Node k listens on UDP P+k (free ones with --hostfile, else 6660)",
               [&](auto& text) { options.port = parse_number(text, 1, UINT16_MAX); });
     flags.add("--listen", "ADDRESS", "Where they listen (127.0.0.1)",
@@ -49,7 +46,7 @@ std::optional<UpOptions> parse(const Words& words) {
     if (!flags.parse_all(words)) {
         return std::nullopt;
     }
-    options.machine = options.machine.settled();
+    options.machine = options.machine.settled(*options.board);
     if (!options.port && options.hostfile.empty()) {
         options.port = wire::default_port;
     }
@@ -64,22 +61,16 @@ void write_hostfile(const std::string& path, const std::list<LocalNode>& nodes) 
     for (const LocalNode& node : nodes) {
         text += fmt::format("{} port={}\n", ip_text(node.address().ip), node.address().port);
     }
-    const posix::Descriptor file(
-        open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-    if (!file || !posix::write_all(file.get(), text_bytes(text))) {
-        posix::fail("cannot write " + path);
-    }
+    write_text_file(path, text);
 }
 
 class Cluster {
   public:
     explicit Cluster(UpOptions options) : options_(std::move(options)) {
         const wire::Key key = load_key(options_.key_file, true);
-        BootImage image(key);
+        BootImage image(*options_.board, key);
         std::ranges::for_each(options_.programs, [&](auto& path) { image.add_program(path); });
-        if (options_.classic) {
-            image.set(core::archive_file::classic);
-        }
+        image.settings.classic = options_.classic;
         std::vector<NodeTarget> targets;
         for (unsigned index = 0; index < options_.machine.nodes; index++) {
             const auto port = static_cast<uint16_t>(options_.port ? *options_.port + index : 0);
@@ -142,7 +133,10 @@ class Cluster {
         for (size_t end = 0; (end = pending.find('\n')) != std::string::npos;
              pending.erase(0, end + 1)) {
             const std::string line = pending.substr(0, end);
-            std::fprintf(stderr, "%s: %s\n", node.name().c_str(), line.c_str());
+            // QEMU says this of each frame that comes before a USB adapter is set up.
+            if (line.find("Slirp: Failed to send packet") == std::string::npos) {
+                std::fprintf(stderr, "%s: %s\n", node.name().c_str(), line.c_str());
+            }
             // It would reboot, and fail in the same way again.
             if (survey_ && line.starts_with("kernel: panic")) {
                 throw Problem(status::failed, "{} cannot boot; its console, above, says why",

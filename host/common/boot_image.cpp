@@ -4,17 +4,12 @@
 #include "host/common/problem.h"
 #include "host/common/program_file.h"
 #include "libposix/descriptor.h"
-
-#include <elf.h>
+#include "libsettings/trailer.h"
 
 namespace barempi::host {
 namespace {
 
 namespace file = core::archive_file;
-
-std::filesystem::path board_files() {
-    return installation::files_for("pc");
-}
 
 std::string archive_name(const std::filesystem::path& name) {
     return std::string(file::program_prefix) + name.string();
@@ -22,37 +17,39 @@ std::string archive_name(const std::filesystem::path& name) {
 
 } // namespace
 
-BootImage::BootImage(const wire::Key& key) {
+BootImage::BootImage(const Board& board, const wire::Key& key) : board_(&board), key_(key) {
     for (std::string_view name : {file::proxy, file::liblinux}) {
-        files_.emplace(name, posix::read_file(board_files() / name));
+        files_.emplace(name, posix::read_file(board.files() / name));
     }
-    for (const auto& entry : std::filesystem::directory_iterator(board_files() / "bin")) {
+    for (const auto& entry : std::filesystem::directory_iterator(board.files() / "bin")) {
         files_[archive_name(entry.path().stem())] = posix::read_file(entry.path());
     }
-    set(file::key, key.to_text());
 }
 
 void BootImage::add_program(const std::string& path) {
     PackedProgram program = pack_program(path);
-    if (program.machine != EM_X86_64) {
-        throw Problem(status::not_runnable, "{} is built for {}, but the image is for x86-64", path,
-                      machine_name(program.machine));
+    if (program.machine != board_->elf_machine) {
+        throw Problem(
+            status::not_runnable,
+            "{} is built for {}, but the image is for {}; rebuild it with mpicc --board {}", path,
+            machine_name(program.machine), machine_name(board_->elf_machine), board_->name);
     }
     files_[archive_name(std::filesystem::path(path).filename())] = std::move(program.frame);
 }
 
-void BootImage::set(std::string_view name, std::string_view content) {
-    files_[std::string(name)].assign(text_bytes(content).begin(), text_bytes(content).end());
-}
-
-std::string BootImage::kernel_path() {
-    return board_files() / "kernel";
+std::vector<std::byte> BootImage::joined() const {
+    std::vector<std::byte> bytes = archive();
+    for (const std::string& text : {key_.to_text(), settings.to_text()}) {
+        std::ranges::copy(text_bytes(text), std::back_inserter(bytes));
+        std::ranges::copy(text_bytes(settings::end_mark), std::back_inserter(bytes));
+    }
+    return bytes;
 }
 
 bool BootImage::is_stock_program(const std::string& name) {
     std::error_code ignored;
     return name.find('/') == std::string::npos &&
-           exists(board_files() / "bin" / (name + ".lz4"), ignored);
+           is_regular_file(installation::files_for("native") / "bin" / name, ignored);
 }
 
 } // namespace barempi::host

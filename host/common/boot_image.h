@@ -1,27 +1,38 @@
-// Puts together the archive that a node boots with.
+// Puts together what a node boots with, beside its kernel.
 #pragma once
 
+#include "host/common/board.h"
 #include "libcore/archive_builder.h"
+#include "libsettings/node_settings.h"
 #include "libwire/key.h"
 
 namespace barempi::host {
 
 class BootImage {
   public:
-    /// The servers, the stock programs and the key.
-    explicit BootImage(const wire::Key& key);
+    /// The servers and the stock programs.
+    BootImage(const Board& board, const wire::Key& key);
 
     /// Under its base name.
     void add_program(const std::string& path);
-    /// Sets one of core::archive_file.
-    void set(std::string_view name, std::string_view content = {});
+    /// Tells the node that its cores share the host's processors.
+    void set_crowded() { files_[std::string(core::archive_file::crowded)]; }
 
-    std::vector<std::byte> archive() const { return core::build_archive(files_); }
+    const Board& board() const { return *board_; }
+    const wire::Key& key() const { return key_; }
+    std::string kernel_path() const { return board_->files() / "kernel"; }
+    std::vector<std::byte> archive() const { return core::build_archive(files_, most_cores); }
+    /// The archive with the key and the settings after it, as a boot loader would join them.
+    std::vector<std::byte> joined() const;
 
-    static std::string kernel_path();
     static bool is_stock_program(const std::string& name);
 
+    settings::NodeSettings settings;
+    unsigned most_cores = 0;
+
   private:
+    const Board* board_;
+    wire::Key key_;
     core::ArchiveFiles files_;
 };
 

@@ -1,9 +1,9 @@
 #include "host/common/hostfile.h"
 
 #include "host/common/problem.h"
-#include "host/common/text_file.h"
 #include "host/common/values.h"
 #include "libposix/udp_socket.h"
+#include "libsettings/text_file.h"
 #include "libwire/messages.h"
 
 #include <ranges>
@@ -144,7 +144,7 @@ void HostList::add_file_content(const std::string& path, Bytes content) {
         throw Problem(status::usage, "{} is larger than 1 MiB, the limit for a hostfile", path);
     }
     size_t number = 0;
-    for (const std::string& line : split(decode_text(content), '\n')) {
+    for (const std::string& line : split(settings::decode_text(content), '\n')) {
         number++;
         try {
             add_entry(std::string_view(line).substr(0, line.find('#')));

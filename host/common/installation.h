@@ -13,8 +13,7 @@ inline std::filesystem::path headers() {
     return prefix() / "include/barempi";
 }
 
-/// For a board: libmpi.a, the kernel, the servers, and bin/ with the image's programs as LZ4
-/// frames. For "native": the proxy, and bin/ with the same programs as they are.
+/// For a board, see Board::files. For "native": the proxy, and bin/ with the image's programs.
 inline std::filesystem::path files_for(std::string_view board) {
     return prefix() / "lib/barempi" / board;
 }

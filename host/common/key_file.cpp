@@ -1,8 +1,8 @@
 #include "host/common/key_file.h"
 
 #include "host/common/problem.h"
-#include "host/common/text_file.h"
 #include "libposix/descriptor.h"
+#include "libsettings/text_file.h"
 
 #include <fcntl.h>
 #include <filesystem>
@@ -49,7 +49,7 @@ wire::Key load_key(const std::string& path, bool may_create) {
     if (std::error_code ignored; (path.empty() || may_create) && !fs::exists(file, ignored)) {
         create(file);
     }
-    const auto key = wire::Key::from_text(decode_text(posix::read_file(file, 4 * kib)));
+    const auto key = wire::Key::from_text(settings::decode_text(posix::read_file(file, 4 * kib)));
     if (!key) {
         throw Problem(status::failed, "{} is not a key, which is 64 hexadecimal digits",
                       file.string());

@@ -1,118 +1,44 @@
 #include "host/common/local_node.h"
 
 #include "host/common/installation.h"
-#include "host/common/values.h"
-#include "libwire/messages.h"
 
-#include <cpuid.h>
 #include <cstring>
 #include <unistd.h>
 
 namespace barempi::host {
 namespace {
 
-constexpr const char* qemu = "qemu-system-x86_64";
-constexpr uint64_t least_memory = 16 * mib;
-
-/// /dev/kvm may open on a machine that can only emulate it, and far more slowly than QEMU would.
-bool has_kvm() {
-    std::array<unsigned, 4> r{};
-    const bool vmx = __get_cpuid(1, r.data(), &r[1], &r[2], &r[3]) != 0 && (r[2] & 1 << 5) != 0;
-    const bool svm =
-        __get_cpuid(0x80000001, r.data(), &r[1], &r[2], &r[3]) != 0 && (r[2] & 1 << 2) != 0;
-    return (vmx || svm) && access("/dev/kvm", R_OK | W_OK) == 0;
-}
-
 UdpAddress reachable(UdpAddress bound) {
     return {bound.ip == 0 ? posix::loopback : bound.ip, bound.port};
 }
 
-Words qemu_arguments(const MachineOptions& machine, const std::string& name, int archive,
-                     UdpAddress listen) {
-    const std::string forward = fmt::format("udp:{}-:{}", to_string(listen), wire::default_port);
-    const std::initializer_list<std::pair<const char*, std::string>> options{
-        {"-name", name + ",debug-threads=on"},
-        {"-display", "none"},
-        {"-machine", "q35,sata=off,smbus=off,i8042=off,vmport=off,hpet=off"},
-        {"-bios", "qboot.rom"}, // It starts in half of SeaBIOS's time.
-        {"-accel", machine.accelerator == "tcg" ? "tcg,thread=multi" : machine.accelerator},
-        // With ERMS glibc copies by `rep movsb`, which is five times slower when emulated.
-        {"-cpu", machine.is_emulated() ? "max,-erms" : "host"},
-        {"-smp", std::to_string(machine.cores)},
-        {"-m", fmt::format("{}M", machine.memory / mib)},
-        {"-kernel", BootImage::kernel_path()},
-        {"-initrd", fmt::format("/proc/self/fd/{}", archive)},
-        {"-chardev", "stdio,id=console,signal=off"},
-        {"-serial", "chardev:console"},
-        {"-netdev", "user,id=net,ipv6=off,hostfwd=" + forward},
-        {"-device", "virtio-net-pci,netdev=net,romfile="},
-    };
-    Words arguments{qemu, "-nodefaults", "-no-user-config"};
-    for (const auto& [option, value] : options) {
-        arguments.insert(arguments.end(), {option, value});
-    }
-    return arguments;
-}
-
 } // namespace
-
-void MachineOptions::add_flags(Flags& flags) {
-    flags.add("--nodes", "N", "How many nodes (1)",
-              [this](auto& text) { nodes = parse_number(text, 1, wire::max_nodes); });
-    flags.add("--cores", "C", "Cores of each (up to its share of the host's)",
-              [this](auto& text) { cores = parse_number(text, 1, sys::max_cores); });
-    flags.add("--memory", "SIZE", "Memory of each (its share of half the host's, up to 8G)",
-              [this](auto& text) { memory = parse_size(text, least_memory, 500 * gib); });
-    flags.add("--accel", "kvm|tcg", "QEMU's accelerator (kvm where it works)", [this](auto& text) {
-        if (const std::string kind = text.substr(0, text.find(','));
-            kind != "kvm" && kind != "tcg") {
-            throw Problem(status::usage, "\"{}\" is neither kvm nor tcg", text);
-        }
-        accelerator = text;
-    });
-}
-
-MachineOptions MachineOptions::settled(unsigned useful_cores) const {
-    MachineOptions chosen = *this;
-    chosen.nodes = std::max(nodes, 1U);
-    if (cores == 0) {
-        const auto share = static_cast<unsigned>(posix::usable_cpus().size() / chosen.nodes);
-        chosen.cores = std::clamp(share, 1U, std::min(useful_cores, sys::max_cores));
-    }
-    if (memory == 0) { // The host gives QEMU only what the node touches.
-        const uint64_t host_memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-        chosen.memory = std::clamp(host_memory / 2 / chosen.nodes, 64 * mib, 8 * gib);
-    }
-    if (accelerator.empty()) {
-        chosen.accelerator = has_kvm() ? "kvm" : "tcg";
-    }
-    return chosen;
-}
-
-bool MachineOptions::is_crowded() const {
-    return size_t{nodes} * cores > posix::usable_cpus().size();
-}
 
 LocalNode::LocalNode(const MachineOptions& machine, BootImage image, std::string name,
                      UdpAddress listen, OnPanic on_panic)
     : name_(std::move(name)), port_(listen), address_(reachable(port_->address())) {
-    const auto path = posix::find_command(qemu);
+    const Board& board = image.board();
+    const auto path = posix::find_command(board.qemu);
     if (!path) {
-        throw Problem(
-            status::failed,
-            "{} is not on the PATH; install it (apt install qemu-system-x86), or use --native",
-            qemu);
+        throw Problem(status::failed, "{} is not on the PATH; install it (apt install {}){}",
+                      board.qemu, board.qemu_package,
+                      board == boards::pc ? ", or use --native" : "");
     }
-    image.set(core::archive_file::name, name_);
+    image.settings.name = name_;
+    image.most_cores = machine.cores;
     if (machine.is_crowded()) {
-        image.set(core::archive_file::crowded);
+        image.set_crowded();
     }
-    // The archive holds the key, so it gets no name on any disk or command line.
-    const posix::Descriptor archive = posix::memory_file("barempi-boot", image.archive());
-    posix::Command command{.path = *path,
-                           .arguments =
-                               qemu_arguments(machine, name_, archive.get(), port_->address()),
-                           .inherited = {archive.get()}};
+    // The archive comes with the key, so it gets no name on any disk or command line.
+    const posix::Descriptor archive = posix::memory_file("barempi-boot", image.joined());
+    const QemuNode qemu{board,
+                        machine,
+                        name_,
+                        image.kernel_path(),
+                        fmt::format("/proc/self/fd/{}", archive.get()),
+                        port_->address()};
+    posix::Command command{
+        .path = *path, .arguments = qemu.command(), .inherited = {archive.get()}};
     if (on_panic == OnPanic::end) {
         command.arguments.emplace_back("-no-reboot");
     }

@@ -3,31 +3,11 @@
 #pragma once
 
 #include "host/common/boot_image.h"
-#include "host/common/flags.h"
+#include "host/common/qemu.h"
 #include "libposix/child.h"
 #include "libposix/udp_socket.h"
 
 namespace barempi::host {
-
-/// What the user says about the nodes to start. 0 and "" leave the choice to us.
-struct MachineOptions {
-    unsigned nodes = 0;
-    unsigned cores = 0;
-    uint64_t memory = 0;
-    std::string accelerator;
-
-    void add_flags(Flags& flags);
-    bool is_default() const {
-        return nodes == 0 && cores == 0 && memory == 0 && accelerator.empty();
-    }
-
-    /// Makes those choices. A node gets no more cores than it has use for, or than its share of
-    /// ours.
-    MachineOptions settled(unsigned useful_cores = sys::max_cores) const;
-    bool is_emulated() const { return !accelerator.starts_with("kvm"); }
-    /// All the nodes' cores together are more than the host's.
-    bool is_crowded() const;
-};
 
 class LocalNode {
   public:

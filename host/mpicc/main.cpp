@@ -1,4 +1,5 @@
 // mpicc, mpicxx and mpic++: the stock GCC, with our header and library, linking statically.
+#include "host/common/board.h"
 #include "host/common/installation.h"
 #include "host/common/problem.h"
 
@@ -11,13 +12,13 @@
 namespace barempi::host {
 namespace {
 
-constexpr const char* help = R"(Usage: {0} [--board pc] [ARGUMENTS OF {1}]
+constexpr const char* help = R"(Usage: {0} [--board pc|rpi3] [ARGUMENTS OF {1}]
 
 Compiles and links an MPI program for BareMPI. The program is static, and the same file runs on a
 node, with mpirun --native, and by itself as a world of one. With -fsanitize it is dynamic, and so
 does not run on a node.
 
-  --board pc       The kind of node (pc: x86-64)
+  --board pc|rpi3  The kind of node: x86-64, which is the default, or Raspberry Pi 3
   -show, -showme   Print the command, and do not run it
   -showme:WHAT     Print compile, link, incdirs, libdirs, libs, command or version
   --help           Print this help; {1} --help has the compiler's
@@ -30,10 +31,11 @@ struct Wrapper {
     std::string name;
     std::string compiler;
     std::string variable;
+    const Board* board = &boards::pc;
     Words arguments{};
     std::optional<std::string> show{}; ///< What follows the colon of -showme.
 
-    std::string library_directory() const { return installation::files_for("pc"); }
+    std::string library_directory() const { return board->files(); }
     Words compile_flags() const { return {"-I" + installation::headers().string()}; }
 
     bool has(std::initializer_list<std::string_view> flags) const {
@@ -92,10 +94,10 @@ void take_words(Wrapper& wrapper, const Words& words) {
             const std::string board = flag != "-board"          ? flag.substr(7)
                                       : word + 1 != words.end() ? *++word
                                                                 : "";
-            if (board != "pc") {
-                throw Problem(status::usage,
-                              "--board: \"{}\" is not a board of this release, which has pc",
-                              board);
+            try {
+                wrapper.board = &Board::named(board);
+            } catch (const Problem& problem) {
+                throw Problem(status::usage, "--board: {}", problem.what());
             }
         } else if (flag == "-show" || flag == "-showme") {
             wrapper.show = "";
@@ -122,10 +124,11 @@ std::string for_shell(const std::string& word) {
 int wrap(const std::string& name, const Words& words) {
     const bool is_c = name.find("xx") == std::string::npos && name.find("++") == std::string::npos;
     Wrapper wrapper{name, is_c ? "gcc" : "g++", is_c ? "BAREMPI_CC" : "BAREMPI_CXX"};
+    take_words(wrapper, words);
+    wrapper.compiler.insert(0, wrapper.board->tool_prefix);
     if (const char* other = std::getenv(wrapper.variable.c_str()); other && *other != '\0') {
         wrapper.compiler = other;
     }
-    take_words(wrapper, words);
     if (wrapper.show) {
         Words answer = wrapper.answer();
         std::ranges::transform(answer, answer.begin(), for_shell);
@@ -147,8 +150,9 @@ int wrap(const std::string& name, const Words& words) {
                            [](std::string& word) { return word.data(); });
     pointers.push_back(nullptr);
     execvp(pointers[0], pointers.data());
-    throw Problem(status::not_found, "cannot run {}: {}; install it (apt install g++)",
-                  wrapper.compiler, std::strerror(errno));
+    throw Problem(status::not_found, "cannot run {}: {}; install it (apt install g++{})",
+                  wrapper.compiler, std::strerror(errno),
+                  *wrapper.board == boards::pc ? "" : "-aarch64-linux-gnu");
 }
 
 } // namespace

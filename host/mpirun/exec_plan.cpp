@@ -34,15 +34,13 @@ wire::Program describe(const Part& part, const JobNode& node, const wire::Welcom
 
 ExecPlan::ExecPlan(const JobRequest& job, const std::vector<wire::Welcome>& facts)
     : programs_(job.nodes.size()) {
-    std::vector<unsigned> cores;
-    for (size_t node = 0; node < job.nodes.size(); node++) {
-        cores.push_back(facts[node].cores);
-        common_.nodes.push_back(job.nodes[node].target.address);
+    for (const JobNode& node : job.nodes) {
+        common_.nodes.push_back(node.target.address);
     }
     common_.owner = job.owner;
     common_.owner.job_id = wire::random_value<uint64_t>() | 1;
     common_.token = wire::random_value<uint64_t>();
-    common_.ranks = lay_out(job, cores);
+    common_.ranks = lay_out(job, facts);
     common_.cores_per_rank = job.cores_per_rank;
     common_.stack_size = job.stack_size;
 

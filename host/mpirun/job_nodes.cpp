@@ -6,10 +6,11 @@ namespace barempi::host {
 namespace {
 
 /// How many ranks of one kind each of `nodes` gets at most, if the command line says.
-std::optional<unsigned> ranks_per_node(const JobRequest& job, bool native, unsigned nodes) {
+std::optional<unsigned> ranks_per_node(const JobRequest& job, unsigned nodes,
+                                       const std::function<bool(const Part&)>& is_of_kind) {
     unsigned total = 0;
     for (const Part& part : job.parts) {
-        if (part.is_native == native) {
+        if (is_of_kind(part)) {
             if (!part.ranks) {
                 return job.ranks_per_node;
             }
@@ -46,7 +47,8 @@ JobNodes::JobNodes(const Options& options) {
 
 void JobNodes::start_native(const Options& options, bool is_whole_job) {
     const MachineOptions machine = (is_whole_job ? options.machine : MachineOptions{}).settled();
-    const unsigned ranks = ranks_per_node(options.job, true, machine.nodes).value_or(machine.cores);
+    const unsigned ranks =
+        ranks_per_node(options.job, machine.nodes, &Part::is_native).value_or(machine.cores);
     const bool crowded = !is_whole_job || machine.nodes > 1 || machine.is_crowded() ||
                          ranks * std::max(options.job.cores_per_rank, 1U) > machine.cores;
     const auto key = wire::random_value<wire::Key>();
@@ -55,18 +57,44 @@ void JobNodes::start_native(const Options& options, bool is_whole_job) {
     }
 }
 
+/// The programs pick the boards.
 void JobNodes::start_qemu(const Options& options) {
-    const auto ranks = ranks_per_node(options.job, false, std::max(options.machine.nodes, 1U));
+    for (const Part& part : options.job.parts) {
+        if (part.packed && !Board::for_machine(part.packed->machine)) {
+            throw Problem(status::not_runnable,
+                          "{} is built for {}, which no board runs; rebuild it with mpicc",
+                          part.name(), machine_name(part.packed->machine));
+        }
+    }
+    const std::vector<uint16_t> machines = options.job.machines();
+    if (machines.empty()) {
+        start_board(options, boards::pc, true);
+    }
+    for (uint16_t machine : machines) {
+        start_board(options, *Board::for_machine(machine), machines.size() == 1);
+    }
+}
+
+void JobNodes::start_board(const Options& options, const Board& board, bool is_only_board) {
+    const JobRequest& job = options.job;
+    const auto ranks =
+        ranks_per_node(job, std::max(options.machine.nodes, 1U), [&](const Part& part) {
+            return part.packed ? part.packed->machine == board.elf_machine : !part.is_native;
+        });
     // One core more than the ranks need, if the host has it, keeps the proxy out of their way.
-    const MachineOptions machine = options.machine.settled(
-        ranks ? *ranks * std::max(options.job.cores_per_rank, 1U) + 1 : sys::max_cores);
-    is_emulated = machine.is_emulated();
-    const auto key = wire::random_value<wire::Key>();
-    const BootImage image(key);
+    const MachineOptions machine =
+        (is_only_board ? options.machine : options.machine.within(board))
+            .settled(board, ranks ? *ranks * std::max(job.cores_per_rank, 1U) + 1 : sys::max_cores);
+    is_emulated |= machine.is_emulated();
+    BootImage image(board, wire::random_value<wire::Key>());
+    if (!is_only_board) {
+        image.set_crowded();
+    }
     for (unsigned index = 0; index < machine.nodes; index++) {
-        adopt(started.emplace_back(machine, image, fmt::format("node{}", index),
+        const auto number = std::ranges::count(nodes, false, &JobNode::is_native);
+        adopt(started.emplace_back(machine, image, fmt::format("node{}", number),
                                    UdpAddress{posix::loopback, 0}, LocalNode::OnPanic::end),
-              key, false);
+              image.key(), false);
     }
 }
 

@@ -20,6 +20,7 @@ struct JobNodes {
   private:
     void start_native(const Options& options, bool is_whole_job);
     void start_qemu(const Options& options);
+    void start_board(const Options& options, const Board& board, bool is_only_board);
     void adopt(const LocalNode& node, const wire::Key& key, bool is_native);
 };
 

@@ -5,8 +5,8 @@
 
 namespace barempi::host {
 
-/// `cores` has an entry for each node. Native parts go to native nodes, and the others to the rest.
+/// `facts` has an entry for each node. Native parts go to native nodes, and the others to the rest.
 /// Throws a Problem if a node would get more ranks than it can run.
-std::vector<wire::RankRun> lay_out(const JobRequest& job, const std::vector<unsigned>& cores);
+std::vector<wire::RankRun> lay_out(const JobRequest& job, const std::vector<wire::Welcome>& facts);
 
 } // namespace barempi::host

@@ -5,6 +5,7 @@
 #include "host/common/problem.h"
 #include "host/common/program_file.h"
 
+#include <algorithm>
 #include <memory>
 
 namespace barempi::host {
@@ -42,6 +43,17 @@ struct JobRequest {
     bool force = false;
     bool verbose = false;
     wire::Owner owner;
+
+    /// What the programs to upload are built for, in the order of their first mention.
+    std::vector<uint16_t> machines() const {
+        std::vector<uint16_t> found;
+        for (const Part& part : parts) {
+            if (part.packed && std::ranges::count(found, part.packed->machine) == 0) {
+                found.push_back(part.packed->machine);
+            }
+        }
+        return found;
+    }
 };
 
 } // namespace barempi::host

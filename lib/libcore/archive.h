@@ -8,13 +8,7 @@ namespace barempi::core {
 
 class Archive {
   public:
-    static constexpr std::array<char, 8> magic{'B', 'a', 'r', 'e', 'M', 'P', 'I', '1'};
-
-    struct Header {
-        std::array<char, 8> magic;
-        uint32_t size;
-        uint32_t file_count; ///< That many entries follow.
-    };
+    using Header = sys::ArchiveHeader; ///< An entry for each file follows it.
 
     struct Entry {
         std::array<char, 120> name;
@@ -30,7 +24,7 @@ class Archive {
     /// Checks every entry. `bytes` may go on past the archive's end.
     static std::optional<Archive> open(Bytes bytes) {
         auto header = load<Header>(bytes);
-        if (!header || header->magic != magic || header->size > bytes.size() ||
+        if (!header || header->magic != Header::our_magic || header->size > bytes.size() ||
             !fits(sizeof(Header), uint64_t{header->file_count} * sizeof(Entry), header->size)) {
             return std::nullopt;
         }
@@ -46,6 +40,7 @@ class Archive {
     }
 
     size_t size() const { return file_count_; }
+    Bytes bytes() const { return bytes_; }
 
     File operator[](size_t index) const {
         const Entry entry = *load<Entry>(entry_bytes(index));
@@ -77,9 +72,6 @@ class Archive {
 namespace archive_file {
 constexpr std::string_view proxy = "mpiproxy";
 constexpr std::string_view liblinux = "liblinux";
-constexpr std::string_view key = "key";
-constexpr std::string_view name = "name";
-constexpr std::string_view classic = "classic";     ///< Its presence turns the protocol on.
 constexpr std::string_view crowded = "crowded";     ///< Present if its cores share host processors.
 constexpr std::string_view program_prefix = "bin/"; ///< LZ4 frames of ELF files.
 } // namespace archive_file

@@ -4,7 +4,7 @@
 
 namespace barempi::core {
 
-std::vector<std::byte> build_archive(const ArchiveFiles& files) {
+std::vector<std::byte> build_archive(const ArchiveFiles& files, unsigned most_cores) {
     std::vector<Archive::Entry> entries;
     uint64_t size = sizeof(Archive::Header) + files.size() * sizeof(Archive::Entry);
     for (const auto& [name, content] : files) {
@@ -23,8 +23,8 @@ std::vector<std::byte> build_archive(const ArchiveFiles& files) {
     }
 
     std::vector<std::byte> archive(size);
-    const Archive::Header header{Archive::magic, static_cast<uint32_t>(size),
-                                 static_cast<uint32_t>(entries.size())};
+    const Archive::Header header{Archive::Header::our_magic, static_cast<uint32_t>(size),
+                                 static_cast<uint32_t>(entries.size()), most_cores};
     put(put(archive, bytes_of(header)), std::as_bytes(std::span(entries)));
     auto entry = entries.begin();
     for (const auto& [name, content] : files) {

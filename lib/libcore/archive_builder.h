@@ -12,6 +12,6 @@ namespace barempi::core {
 using ArchiveFiles = std::map<std::string, std::vector<std::byte>, std::less<>>;
 
 /// Throws std::length_error if a name or the whole is too long.
-std::vector<std::byte> build_archive(const ArchiveFiles& files);
+std::vector<std::byte> build_archive(const ArchiveFiles& files, unsigned most_cores = 0);
 
 } // namespace barempi::core

@@ -46,6 +46,8 @@ class Nic {
 
     /// Asks for an interrupt at the next frame. Returns false if one has arrived already.
     virtual bool prepare_to_sleep() = 0;
+    /// For a card that needs looking after. Returns when to call again.
+    virtual Nanoseconds poll(Nanoseconds /*now*/) { return never; }
 };
 
 /// Finds and starts the board's card. Throws std::runtime_error, which says what it found instead.

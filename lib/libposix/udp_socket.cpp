@@ -1,5 +1,7 @@
 #include "libposix/udp_socket.h"
 
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <random>
@@ -58,6 +60,11 @@ UdpAddress UdpSocket::address() const {
     return address.udp();
 }
 
+void UdpSocket::allow_broadcasts() {
+    const int on = 1;
+    check(setsockopt(socket_.get(), SOL_SOCKET, SO_BROADCAST, &on, sizeof on), "setsockopt");
+}
+
 void UdpSocket::send(UdpAddress to, Bytes payload) {
     SocketAddress address(to);
     sendto(socket_.get(), payload.data(), payload.size(), 0, address.raw(), address.size);
@@ -97,6 +104,23 @@ void make_room_if_on_port(const Descriptor& socket, uint16_t port) {
         address.value.sin_family == AF_INET && address.udp().port == port) {
         make_room(socket);
     }
+}
+
+std::vector<uint32_t> broadcast_addresses() {
+    auto ip_of = [](const sockaddr* address) {
+        return ntohl(reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr);
+    };
+    ifaddrs* first = nullptr;
+    check(getifaddrs(&first), "cannot list this host's networks");
+    std::vector<uint32_t> addresses;
+    for (const ifaddrs* each = first; each; each = each->ifa_next) {
+        if (each->ifa_addr && each->ifa_addr->sa_family == AF_INET && each->ifa_netmask &&
+            (each->ifa_flags & (IFF_UP | IFF_BROADCAST)) == (IFF_UP | IFF_BROADCAST)) {
+            addresses.push_back(ip_of(each->ifa_addr) | ~ip_of(each->ifa_netmask));
+        }
+    }
+    freeifaddrs(first);
+    return addresses;
 }
 
 uint32_t resolve(const std::string& host) {

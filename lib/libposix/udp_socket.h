@@ -23,6 +23,7 @@ class UdpSocket final : public DatagramSender {
 
     int descriptor() const { return socket_.get(); }
     UdpAddress address() const;
+    void allow_broadcasts();
 
     void send(UdpAddress to, Bytes payload) override;
     std::optional<Received> receive();
@@ -49,6 +50,9 @@ class PortClaim {
 
 /// If this is a socket on that port, gives it as much room for arrivals as Linux allows.
 void make_room_if_on_port(const Descriptor& socket, uint16_t port);
+
+/// One for each IPv4 network that this host is on, and that takes broadcasts.
+std::vector<uint32_t> broadcast_addresses();
 
 /// Looks up a name or reads a dotted address. Throws std::runtime_error with the resolver's reason.
 uint32_t resolve(const std::string& host);

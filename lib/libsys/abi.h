@@ -130,11 +130,14 @@ struct alignas(page_size) NodeInfo {
     uint64_t tick_ns_32; ///< The length of a tick in nanoseconds, times 2^32.
     uint32_t core_count;
     uint64_t total_pages;
+    uint64_t archive_size;
     PciInfo pci;
+    std::array<uint8_t, 6> mac_address; ///< For a card that has none of its own.
 
     alignas(cache_line) std::atomic<uint64_t> free_pages;
 
-    // The kernel adds one, then wakes the word's waiters.
+    // The kernel adds one, then wakes the word's waiters. An interrupt line that stays raised is
+    // masked from then until a server waits for it again.
     std::atomic<uint32_t> stopped_spaces;
     std::array<std::atomic<uint32_t>, interrupt_lines> interrupts;
 
@@ -144,6 +147,19 @@ struct alignas(page_size) NodeInfo {
         return static_cast<uint64_t>(__uint128_t{ticks - boot_ticks} * tick_ns_32 >> 32);
     }
 };
+
+/// The start of the boot archive (libcore/archive.h).
+struct ArchiveHeader {
+    static constexpr std::array<char, 8> our_magic{'B', 'a', 'r', 'e', 'M', 'P', 'I', '2'};
+
+    std::array<char, 8> magic;
+    uint32_t size;
+    uint32_t file_count;
+    uint32_t most_cores; ///< For an emulator that cannot leave any out; 0 for all.
+};
+
+/// The boot loader puts the files that people edit right after the archive.
+constexpr uint64_t largest_archive_trailer = 64 * kib;
 
 /// Our entries in a process's auxiliary vector.
 namespace auxiliary {

@@ -44,6 +44,11 @@ std::optional<Greeting> read_greeting(Bytes datagram) {
     return datagram.size() == sizeof(Greeting) ? load<Greeting>(datagram) : std::nullopt;
 }
 
+Greeting first_hello() {
+    return {.header = {.type = PacketType::hello, .id = random_value<uint64_t>()},
+            .caller_nonce = random_value<Nonce>()};
+}
+
 } // namespace
 
 Gate::Gate(const Key& key)
@@ -85,9 +90,7 @@ void Gate::disown(uint64_t id, UdpAddress from, DatagramSender& network) const {
 }
 
 Caller::Caller(const Key& key, UdpAddress node, Nanoseconds retry)
-    : key_(key), node_(node), retry_(retry),
-      hello_{.header = {.type = PacketType::hello, .id = random_value<uint64_t>()},
-             .caller_nonce = random_value<Nonce>()} {}
+    : key_(key), node_(node), retry_(retry), hello_(first_hello()) {}
 
 void Caller::receive(Bytes datagram, Nanoseconds now) {
     const auto header = load<PacketHeader>(datagram);
@@ -158,6 +161,27 @@ Nanoseconds Caller::transmit(DatagramSender& network, Nanoseconds now) {
         next_hello_ = now + retry_;
     }
     return next_hello_;
+}
+
+RollCall::RollCall(const Key& key) : key_(key), hello_(first_hello()) {}
+
+void RollCall::call(UdpAddress to, DatagramSender& network) const {
+    send_signed(hello_, PacketType::hello, key_, to, network);
+}
+
+std::optional<RollCall::Reply> RollCall::judge(Bytes datagram) const {
+    const auto header = load<PacketHeader>(datagram);
+    if (!header || header->id != hello_.header.id) {
+        return std::nullopt;
+    }
+    if (header->type == PacketType::wrong_key || header->type == PacketType::other_version) {
+        return header->type == PacketType::wrong_key ? Reply::other_key : Reply::other_version;
+    }
+    const auto greeting = read_greeting(datagram);
+    const bool proven = greeting && header->type == PacketType::challenge &&
+                        greeting->caller_nonce == hello_.caller_nonce &&
+                        is_authentic(*greeting, key_);
+    return proven ? std::optional(Reply::ours) : std::nullopt;
 }
 
 } // namespace barempi::wire

@@ -75,4 +75,20 @@ class Caller {
     unsigned node_version_ = protocol_version;
 };
 
+/// A first hello to whoever hears it. The challenges that come back prove who holds the key.
+class RollCall {
+  public:
+    enum class Reply { ours, other_key, other_version };
+
+    explicit RollCall(const Key& key);
+
+    void call(UdpAddress to, DatagramSender& network) const;
+    /// Nothing for a datagram that is no reply to this call.
+    std::optional<Reply> judge(Bytes datagram) const;
+
+  private:
+    Key key_;
+    Greeting hello_;
+};
+
 } // namespace barempi::wire

@@ -89,6 +89,7 @@ Failure Process::build_stack(const ProcessPlan& plan) {
         AuxiliaryEntry{AT_PHNUM, program.header_count},
         AuxiliaryEntry{AT_ENTRY, program.entry},
         AuxiliaryEntry{AT_SECURE, 0},
+        AuxiliaryEntry{AT_HWCAP, sys::arch::hardware_capabilities},
         AuxiliaryEntry{sys::auxiliary::heap,
                        align_up(program.segments().back().memory.end, sys::large_page_size)},
         AuxiliaryEntry{sys::auxiliary::stack_size, plan.stack_size},

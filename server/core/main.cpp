@@ -132,7 +132,8 @@ class Server {
 
 } // namespace
 
-extern "C" [[noreturn]] void core_start(uint64_t archive_size) {
+extern "C" [[noreturn]] void core_start() {
+    const uint64_t archive_size = kernel::info().archive_size;
     auto archive = Archive::open({pointer_to(sys::layout::archive.begin), archive_size});
     if (!archive) {
         die("the boot archive is damaged, or from another release; write the image again");

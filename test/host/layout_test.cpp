@@ -19,9 +19,14 @@ JobRequest job_of(std::initializer_list<std::optional<unsigned>> parts) {
 }
 
 /// A digit for each rank: its node.
-std::string nodes_of(const JobRequest& job) {
+std::string nodes_of(const JobRequest& job, std::array<uint16_t, 3> machines = {}) {
+    std::vector<wire::Welcome> facts(3);
+    for (size_t node = 0; node < facts.size(); node++) {
+        facts[node].cores = 2;
+        facts[node].elf_machine = machines[node];
+    }
     std::string digits;
-    for (const wire::RankRun& run : lay_out(job, {2, 2, 2})) {
+    for (const wire::RankRun& run : lay_out(job, facts)) {
         digits.append(run.count, static_cast<char>('0' + run.node));
     }
     return digits;
@@ -35,6 +40,14 @@ TEST(Layout, FillsSlotsInOrderAndSharesOutTheRest) {
     job.nodes[0].target.slots = 3;
     job.cores_per_rank = 2;
     EXPECT_EQ(nodes_of(job), "00012");
+}
+
+TEST(Layout, ProgramsForSeveralMachinesEachFindTheirOwn) {
+    JobRequest job = job_of({1, std::nullopt});
+    job.parts[0].packed = std::make_shared<PackedProgram>(PackedProgram{7, 0, {}, {}});
+    job.parts[1].packed = std::make_shared<PackedProgram>(PackedProgram{8, 0, {}, {}});
+    EXPECT_EQ(nodes_of(job, {8, 7, 8}), "10022");
+    EXPECT_EQ(nodes_of(job, {8, 8, 8}), "001122") << "for the plan to refuse";
 }
 
 TEST(Layout, RanksPerNodeGoRoundAndRound) {

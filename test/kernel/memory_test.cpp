@@ -1,6 +1,6 @@
-// The frame allocator, and the page tables on top of it with x86-64's entries.
-#include "kernel/arch/x86_64/page_entry.h"
+// The frame allocator, and the page tables on top of it with each architecture's entries.
 #include "kernel/page_table.h"
+#include "page_entry.h"
 
 #include <gtest/gtest.h>
 #include <map>
@@ -35,6 +35,8 @@ struct TestMemory {
         tables.erase(run.first.value); // So that a later use of the table is an error.
         frames.free(run);
     }
+
+    static void forget_translations() {}
 
     static void* at(Physical frame) { return tables.at(frame.value).data(); }
 };

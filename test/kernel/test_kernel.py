@@ -5,10 +5,10 @@ import pytest
 from harness import mpirun, output, refusal
 
 
-def test_a_rank_arrives_as_lz4_and_starts_as_a_slave_on_a_secondary_core(program):
+def test_a_rank_arrives_as_lz4_and_starts_as_a_slave_on_a_secondary_core(board):
     """The addresses are the core server's reading of its page tables, page by page."""
-    kernel = program("kernel")
-    result = mpirun("-v", "-n", 3, "--cores", 4, "--tag-output", kernel, "show_start")
+    kernel = board.program("kernel")
+    result = board.mpirun("-v", "-n", 3, "--cores", 4, "--tag-output", kernel, "show_start")
     assert result.returncode == 0
 
     size, frame = re.search(r"(\d+) bytes as an LZ4 frame of (\d+)", result.stderr).groups()
@@ -21,7 +21,7 @@ def test_a_rank_arrives_as_lz4_and_starts_as_a_slave_on_a_secondary_core(program
     assert all(end <= begin for (_, end), (begin, _) in zip(spans, spans[1:]))
 
     for rank in range(3):
-        started = rf"^\[{rank}\] \S+ --slave (0x\w+) {rank} 3 show_start block \1 apic {rank + 1}$"
+        started = rf"^\[{rank}\] \S+ --slave (0x\w+) {rank} 3 show_start block \1 core {rank + 1}$"
         assert re.search(started, result.stdout, re.M), result.stdout
 
 
@@ -30,22 +30,26 @@ def test_a_rank_arrives_as_lz4_and_starts_as_a_slave_on_a_secondary_core(program
     ("random_calls_harm_nobody", 2, 2),
     ("vector_state_and_tls_follow_a_thread", 3, 1),
     ("threads_on_two_cores_wake_each_other", 1, 2),
+    ("a_large_page_splits_under_a_running_thread", 1, 2),
 ])
-def test_kernel_calls(program, case, ranks, cores):
-    output(mpirun("-n", ranks, "--cores", cores, program("kernel"), case))
+def test_kernel_calls(board, case, ranks, cores):
+    output(board.mpirun("-n", ranks, "--cores", cores, board.program("kernel"), case))
 
 
 @pytest.mark.parametrize("what",
-                         ["neighbour", "unmapped", "code", "data", "proxy", "kernel", "port"])
-def test_a_rank_cannot_touch_what_is_not_its_own(program, what):
-    line = refusal(mpirun("-n", 2, "--cores", 2, program("kernel"), "trespass", what), 139)
+                         ["neighbour", "unmapped", "code", "data", "proxy", "kernel", "device"])
+def test_a_rank_cannot_touch_what_is_not_its_own(board, what):
+    job = board.mpirun("-n", 2, "--cores", 2, board.program("kernel"), "trespass", what)
+    line = refusal(job, 139)
     assert "rank 1 on node0 crashed" in line and "bad address" in line
 
 
-def test_a_forged_record_ends_the_job_and_not_the_proxy(program, three_nodes):
-    line = refusal(three_nodes.mpirun("-n", 1, program("kernel"), "forge_a_record"), 1)
-    assert "rank 0 has overwritten its channel" in line
-    assert output(three_nodes.mpirun("-n", 1, "hostname")) == "node0\n"
+def test_a_forged_record_ends_the_job_and_not_the_proxy(board, tmp_path):
+    with board.cluster(tmp_path, "--cores", 1, "--memory", "256M") as node:
+        line = refusal(node.mpirun("-n", 1, board.program("kernel"), "forge_a_record"), 1)
+        assert "rank 0 has overwritten its channel" in line
+        assert output(node.mpirun("-n", 1, "hostname")) == "node0\n"
+        assert 200 << 20 < node.status()[0]["total_memory"] < 256 << 20
 
 
 def test_memory_beyond_4_gib_is_used(actor):
@@ -53,6 +57,7 @@ def test_memory_beyond_4_gib_is_used(actor):
 
 
 @pytest.mark.parametrize("cores", [1, 2, 4])
-def test_mpiprime_counts_the_primes_up_to_ten_million(cores):
-    result = mpirun("-n", 4, "--cores", cores, "mpiprime", 10_000_000)
+def test_mpiprime_counts_the_primes_up_to_ten_million(board, tmp_path, cores):
+    with board.cluster(tmp_path, "--cores", cores) as node:
+        result = node.mpirun("-n", 4, "mpiprime", 10_000_000)
     assert output(result) == "664579 primes up to 10000000\n"

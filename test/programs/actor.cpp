@@ -9,6 +9,7 @@
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 namespace {
@@ -32,6 +33,22 @@ CASE(echo) {
     for (const std::string& argument : arguments) {
         std::cout << '<' << argument << ">\n";
     }
+}
+
+CASE(machine) {
+    utsname names{};
+    uname(&names);
+    std::puts(names.machine);
+}
+
+CASE(echo_lines) {
+    if (rank == 0) {
+        std::puts("running");
+    }
+    for (std::string line; std::getline(std::cin, line);) {
+        std::puts(line.c_str());
+    }
+    MPI_Barrier(world);
 }
 
 CASE(environment) {

@@ -3,9 +3,9 @@
 
 #include "check.h"
 #include "libchannel/block.h"
+#include "test_arch.h"
 
 #include <cfenv>
-#include <cpuid.h>
 #include <random>
 #include <sys/auxv.h>
 
@@ -44,9 +44,7 @@ CASE(show_start) {
     for (int count = 0; count < 6; count++, word += std::strlen(word) + 1) {
         std::printf("%s ", word);
     }
-    std::array<unsigned, 4> r{};
-    __get_cpuid(1, r.data(), &r[1], &r[2], &r[3]);
-    std::printf("block %p apic %u\n", static_cast<void*>(&block()), r[1] >> 24);
+    std::printf("block %p core %u\n", static_cast<void*>(&block()), core_number());
 }
 
 CASE(bad_arguments_are_errors) {
@@ -102,11 +100,7 @@ CASE(vector_state_and_tls_follow_a_thread) {
     own = rank;
     std::fesetround(rounding);
     MPI_Barrier(world);
-    uint64_t turns = 30'000'000;
-    asm volatile("vmovdqu (%1), %%ymm15; 1: dec %0; jnz 1b; vmovdqu %%ymm15, (%2)"
-                 : "+r"(turns)
-                 : "r"(in.data()), "r"(out.data())
-                 : "xmm15", "memory");
+    hold_in_vectors(in.data(), out.data(), 30'000'000);
     CHECK(in == out && own == rank && std::fegetround() == rounding);
 }
 
@@ -114,7 +108,7 @@ CASE(vector_state_and_tls_follow_a_thread) {
 CASE(threads_on_two_cores_wake_each_other) {
     alignas(16) static std::array<std::byte, 16 * kib> stack;
     CHECK(kernel::thread_create(self, sys::CoreId{0}, reinterpret_cast<uint64_t>(second_thread),
-                                address_of(stack.end()) - 8) == Error::none);
+                                address_of(stack.end()) - stack_bias) == Error::none);
     for (uint32_t turn = 0; turn < 1'000; turn += 2) {
         baton++;
         kernel::wake(baton);
@@ -126,9 +120,32 @@ CASE(threads_on_two_cores_wake_each_other) {
     }
 }
 
+/// For one rank on two cores. On AArch64 the large page is absent for a moment.
+CASE(a_large_page_splits_under_a_running_thread) {
+    alignas(16) static std::array<std::byte, 16 * kib> stack;
+    static std::atomic<uint64_t> page;
+    static std::atomic<uint64_t> seen;
+    auto reader = +[] {
+        for (;;) {
+            if (const uint64_t address = page.load()) {
+                seen = address + *pointer_to<volatile uint8_t>(address);
+            }
+        }
+    };
+    CHECK(kernel::thread_create(self, sys::CoreId{0}, reinterpret_cast<uint64_t>(reader),
+                                address_of(stack.end()) - stack_bias) == Error::none);
+    for (uint64_t at = unused.begin; at < unused.begin + 64 * mib; at += sys::large_page_size) {
+        CHECK(kernel::map(self, {at, at + sys::large_page_size}, Access::read_write) ==
+              Error::none);
+        for (page = at; seen != at;) {
+        }
+        CHECK(kernel::unmap(self, {at + mib, at + sys::large_page_size}) == Error::none);
+    }
+}
+
 /// For two ranks. Rank 1 does what is named, and must crash for it.
 CASE(trespass) {
-    static std::array<uint8_t, 1> data{0xc3}; // ret
+    alignas(4) static auto data = return_instruction;
     const std::string& what = arguments.at(0);
     auto* mine = pointer_to<volatile int>(unused.begin);
     auto* theirs = pointer_to<volatile int>(sys::layout::alias(0) + unused.begin);
@@ -154,9 +171,9 @@ CASE(trespass) {
     } else if (what == "proxy") {
         *reinterpret_cast<volatile char*>(&block().from_proxy) = 0;
     } else if (what == "kernel") {
-        *mine = *pointer_to<volatile int>(0xffffffff80100000);
-    } else if (what == "port") {
-        asm volatile("outb %b0, %w1" : : "a"(6), "d"(0xcf9));
+        *mine = *pointer_to<volatile int>(kernel_code);
+    } else if (what == "device") {
+        reset_the_machine();
     }
 }
 

@@ -9,6 +9,8 @@ constexpr uint64_t physical_limit = uint64_t{1} << 52;
 
 class PageEntry {
   public:
+    static constexpr bool break_before_make = false;
+
     constexpr PageEntry() = default;
 
     static PageEntry table(Physical frame) {

@@ -47,4 +47,7 @@ void load_root(std::optional<Physical> root) {
                  : "memory");
 }
 
+/// The processor keeps its instruction cache coherent.
+void publish_code(Physical /*first*/, uint64_t /*size*/) {}
+
 } // namespace barempi::kernel::arch

@@ -139,6 +139,9 @@ void start(sys::NodeInfo& info) {
     info.pci = describe_pci();
 }
 
+/// Devices send messages here, which are never masked.
+void unmask_interrupt(unsigned /*line*/) {}
+
 void reset() {
     constexpr uint16_t reset_control = 0xcf9;
     constexpr uint8_t hard_reset = 6;

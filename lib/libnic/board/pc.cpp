@@ -1,5 +1,5 @@
 // Which network card a PC has.
-#include "libnic/virtio_net.h"
+#include "libnic/pci/virtio_net.h"
 #include "libsys/kernel.h"
 
 #include <cstdio>

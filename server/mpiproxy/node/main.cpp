@@ -1,10 +1,10 @@
 // The proxy on a node: its settings come from the boot archive, and its datagrams from our own
 // driver and network stack.
-#include "libcore/archive.h"
 #include "libcore/node_client.h"
 #include "libnet/stack.h"
 #include "libnic/nic.h"
 #include "libsys/kernel.h"
+#include "server/mpiproxy/node/boot_settings.h"
 #include "server/mpiproxy/proxy.h"
 
 #include <malloc.h>
@@ -46,9 +46,9 @@ class Devices final : public nic::DeviceAccess {
 
 class Network final : public DatagramSender, net::FrameSink {
   public:
-    explicit Network(nic::Nic& card)
-        : card_(card), stack_(*this, card.mac(), wire::default_port, std::nullopt,
-                              wire::random_value<uint32_t>()) {}
+    Network(nic::Nic& card, std::optional<net::IpSettings> address)
+        : card_(card),
+          stack_(*this, card.mac(), wire::default_port, address, wire::random_value<uint32_t>()) {}
 
     net::Stack& stack() { return stack_; }
     void send(UdpAddress to, Bytes payload) override { stack_.send(to, payload, kernel::now()); }
@@ -58,8 +58,8 @@ class Network final : public DatagramSender, net::FrameSink {
     MutableBytes begin_frame() override {
         MutableBytes frame = card_.begin_frame();
         if (frame.empty() && !stuck_) {
-            card_.flush();
             for (int tries = 0; frame.empty() && tries < 20; tries++) {
+                card_.flush();
                 kernel::wait_any({}, kernel::now() + 100 * microsecond);
                 frame = card_.begin_frame();
             }
@@ -75,31 +75,6 @@ class Network final : public DatagramSender, net::FrameSink {
     bool stuck_ = false;
 };
 
-Settings read_settings() {
-    namespace file = core::archive_file;
-    const auto archive =
-        *core::Archive::open({pointer_to(sys::layout::archive.begin), sys::layout::archive.size()});
-    const auto key = wire::Key::from_text(as_text(archive.find(file::key).value_or(Bytes{})));
-    if (!key) {
-        throw std::runtime_error("the boot archive has no key");
-    }
-    Settings settings{.key = *key,
-                      .name = std::string(as_text(archive.find(file::name).value_or(Bytes{}))),
-                      .board = BAREMPI_BOARD,
-                      .classic = archive.find(file::classic).has_value(),
-                      .programs = {},
-                      .log = log};
-    if (archive.find(file::crowded)) {
-        settings.spin = 10 * microsecond; // A spinning core may be what keeps its partner waiting.
-    }
-    for (size_t index = 0; index < archive.size(); index++) {
-        if (const auto [name, content] = archive[index]; name.starts_with(file::program_prefix)) {
-            settings.programs.emplace(name.substr(file::program_prefix.size()), content);
-        }
-    }
-    return settings;
-}
-
 class Server {
   public:
     [[noreturn]] void run() {
@@ -108,7 +83,8 @@ class Server {
             const uint32_t interrupts_seen = interrupts_.load(std::memory_order_acquire);
             receive();
             const Nanoseconds now = kernel::now();
-            const Nanoseconds deadline = std::min(proxy_.step(now), network_.stack().poll(now));
+            const Nanoseconds deadline =
+                std::min({card_->poll(now), proxy_.step(now), network_.stack().poll(now)});
             card_->flush();
             report_address();
             if (std::exchange(busy_, !proxy_.is_idle()) && !busy_) {
@@ -162,10 +138,10 @@ class Server {
     core::NodeClient core_;
     Devices devices_{core_};
     std::unique_ptr<nic::Nic> card_ = nic::open_nic(devices_);
-    Network network_{*card_};
-    Settings settings_ = read_settings();
-    std::string name_ = settings_.name;
-    Proxy proxy_{std::move(settings_), core_, network_};
+    BootSettings settings_ = read_boot_settings(card_->mac(), log);
+    Network network_{*card_, settings_.address};
+    std::string name_ = settings_.proxy.name;
+    Proxy proxy_{std::move(settings_.proxy), core_, network_};
     const std::atomic<uint32_t>& interrupts_ = kernel::info().interrupts[nic::Nic::interrupt_line];
     uint32_t address_ = 0;
     bool busy_ = false;

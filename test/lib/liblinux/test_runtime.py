@@ -10,6 +10,11 @@ def test_ordinary_programs_find_what_they_expect(program, platform, case):
     output(mpirun("-n", 2, *platform, program("runtime"), case))
 
 
+@pytest.mark.parametrize("case", cases_in("runtime"))
+def test_ordinary_programs_find_the_same_on_a_raspberry_pi(program, two_pis, case):
+    output(two_pis.mpirun("-n", 2, program("runtime", "rpi3"), case))
+
+
 def test_the_date_is_the_hosts_in_the_zone_that_tz_names(actor, monkeypatch):
     monkeypatch.setenv("TZ", "XYZ-5")
     before = time.time()

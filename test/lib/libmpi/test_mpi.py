@@ -23,6 +23,11 @@ def test_on_three_nodes(program, three_nodes, name, case):
     output(three_nodes.mpirun("-n", 5, program(name), case))
 
 
+@pytest.mark.parametrize("name, case", CASES)
+def test_on_two_raspberry_pis(program, two_pis, name, case):
+    output(two_pis.mpirun("-n", 4, program(name, "rpi3"), case))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name, case", CASES)
 def test_on_two_nodes_that_lose_repeat_and_reorder(program, three_nodes, name, case):

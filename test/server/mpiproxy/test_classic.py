@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from bad_network import open_socket
-from harness import cluster, descendants, finish, output, running_job
+from harness import descendants, finish, output, running_job
 
 SEND, RECV, EXEC, TERMINATE = range(4)
 INT, BYTE = 3, 4
@@ -68,9 +68,9 @@ class Client:
 
 
 @pytest.fixture(scope="module")
-def node(tmp_path_factory, program, private_home):
-    with cluster(tmp_path_factory.mktemp("classic"), "--classic", "--cores", 4, "--memory", "256M",
-                 "--add", program("classic")) as nodes:
+def node(tmp_path_factory, board):
+    with board.cluster(tmp_path_factory.mktemp("classic"), "--classic", "--cores", 4,
+                       "--memory", "256M", "--add", board.program("classic")) as nodes:
         yield nodes
 
 
@@ -197,10 +197,10 @@ def test_many_mixed_jobs_in_a_row_with_clients_that_die(node):
             assert [client.terminate(rank) for rank in (1, 2, 3, 4)] == [0] * 4
 
 
-def test_a_keyed_job_replaces_a_classic_one_but_never_the_other_way(node, client, actor):
+def test_a_keyed_job_replaces_a_classic_one_but_never_the_other_way(node, client, board):
     assert client.exec(1, "mpiping") == 0
     assert "classic client" in node.status()[0]["job"]
-    with running_job("-f", node.hostfile, "-n", 2, actor, "hang") as job:
+    with running_job("-f", node.hostfile, "-n", 2, board.program("actor"), "hang") as job:
         assert Client(node.ports[0]).exec(1, "mpiping") == IO_ERROR
         job.terminate()
         assert finish(job) == (143, "mpirun: ended the job on SIGTERM\n")

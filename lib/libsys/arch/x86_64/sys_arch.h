@@ -8,6 +8,8 @@ namespace barempi::sys::arch {
 
 constexpr std::string_view name = "x86_64";
 constexpr uint16_t elf_machine = 62;
+/// AT_HWCAP. Programs ask CPUID instead.
+constexpr uint64_t hardware_capabilities = 0;
 
 inline int64_t call(uint64_t number, uint64_t a = 0, uint64_t b = 0, uint64_t c = 0, uint64_t d = 0,
                     uint64_t e = 0) {

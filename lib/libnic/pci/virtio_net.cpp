@@ -1,4 +1,4 @@
-#include "libnic/virtio_net.h"
+#include "libnic/pci/virtio_net.h"
 
 #include <stdexcept>
 

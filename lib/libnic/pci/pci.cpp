@@ -1,4 +1,4 @@
-#include "libnic/pci.h"
+#include "libnic/pci/pci.h"
 
 #include <stdexcept>
 

@@ -1,8 +1,8 @@
 // virtio-net over PCI (VIRTIO 1.2, sections 4.1 and 5.1), with no offloads.
 #pragma once
 
-#include "libnic/pci.h"
-#include "libnic/virtqueue.h"
+#include "libnic/pci/pci.h"
+#include "libnic/pci/virtqueue.h"
 
 namespace barempi::nic {
 

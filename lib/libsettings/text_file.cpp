@@ -1,6 +1,6 @@
-#include "host/common/text_file.h"
+#include "libsettings/text_file.h"
 
-namespace barempi::host {
+namespace barempi::settings {
 namespace {
 
 /// Half of a surrogate pair comes out as a character of its own, which is good enough for a
@@ -44,4 +44,4 @@ std::string decode_text(Bytes content) {
     return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
 }
 
-} // namespace barempi::host
+} // namespace barempi::settings

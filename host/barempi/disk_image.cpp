@@ -1,0 +1,91 @@
+#include "host/barempi/disk_image.h"
+
+#include "host/common/draft_file.h"
+#include "host/common/problem.h"
+#include "libposix/child.h"
+#include "libwire/key.h"
+
+#include <unistd.h>
+
+namespace barempi::host {
+namespace {
+
+constexpr uint64_t sector_size = 512;
+constexpr uint64_t partition_start = 4 * mib;  // On the edge of a card's erase block.
+constexpr uint64_t least_partition = 60 * mib; // FAT32 takes at least 65,525 clusters.
+
+struct [[gnu::packed]] Partition {
+    uint8_t flags = 0x80;                                    // Bootable.
+    std::array<uint8_t, 3> first_cylinder{0xfe, 0xff, 0xff}; // Go by the sector numbers.
+    uint8_t type = 0x0c;                                     // FAT32
+    std::array<uint8_t, 3> last_cylinder{0xfe, 0xff, 0xff};
+    uint32_t first_sector;
+    uint32_t sector_count;
+};
+
+struct [[gnu::packed]] BootRecord {
+    std::array<std::byte, 440> code{};
+    uint32_t disk_id;
+    uint16_t reserved = 0;
+    Partition first;
+    std::array<std::byte, 3 * sizeof(Partition)> others{};
+    uint16_t signature = 0xaa55;
+};
+
+static_assert(sizeof(BootRecord) == sector_size);
+
+/// The image goes by descriptor, since mtools gives "@@" in a path a meaning.
+void run_mtools(const std::string& tool, int image, const Words& arguments, Bytes input = {}) {
+    const auto path = posix::find_command(tool);
+    if (!path) {
+        throw Problem(status::failed, "{} is not on the PATH; install it (apt install mtools)",
+                      tool);
+    }
+    const posix::Descriptor content = posix::memory_file("content", input);
+    posix::Pipe errors = posix::make_pipe();
+    posix::Command command{
+        .path = *path,
+        .arguments = {tool, "-i", fmt::format("/proc/self/fd/{}@@{}", image, partition_start)},
+        .streams = {content.get(), errors.write.get(), errors.write.get()},
+        .inherited = {image}};
+    command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+    const posix::Child child(command);
+    errors.write.close();
+    const auto complaint = posix::read_all(errors.read.get());
+    pollfd ended{child.descriptor(), POLLIN, 0};
+    while (!child.exit_status()) {
+        posix::wait_for({&ended, 1}, never);
+    }
+    if (child.exit_status()->signalled || child.exit_status()->code != 0) {
+        const std::string_view text = as_text(complaint);
+        throw Problem(status::failed, "{} has failed: {}", tool, text.substr(0, text.find('\n')));
+    }
+}
+
+} // namespace
+
+void write_disk_image(const std::string& path, const core::ArchiveFiles& files) {
+    uint64_t content = 0;
+    for (const auto& [name, bytes] : files) {
+        content += bytes.size();
+    }
+    const uint64_t size =
+        std::max(align_up(content + content / 16 + 16 * mib, 4 * mib), least_partition);
+    const auto sectors = static_cast<uint32_t>(size / sector_size);
+    DraftFile image(path, 0600);
+    image.write(bytes_of(BootRecord{
+        .disk_id = wire::random_value<uint32_t>(),
+        .first = {.first_sector = partition_start / sector_size, .sector_count = sectors}}));
+    if (ftruncate(image.descriptor(), static_cast<off_t>(partition_start + size)) != 0) {
+        posix::fail("cannot write " + path);
+    }
+    run_mtools("mformat", image.descriptor(),
+               {"-F", "-c", "1", "-T", std::to_string(sectors), "-h", "64", "-s", "32", "-H",
+                std::to_string(partition_start / sector_size), "-v", "BAREMPI", "::"});
+    for (const auto& [name, bytes] : files) {
+        run_mtools("mcopy", image.descriptor(), {"/proc/self/fd/0", "::" + name}, bytes);
+    }
+    image.commit();
+}
+
+} // namespace barempi::host

@@ -1,0 +1,45 @@
+// The machines that QEMU emulates for us.
+#pragma once
+
+#include "host/common/board.h"
+#include "host/common/flags.h"
+#include "libbase/udp_address.h"
+#include "libsys/abi.h"
+
+namespace barempi::host {
+
+/// What the user says about the nodes to start. 0 and "" leave the choice to us.
+struct MachineOptions {
+    unsigned nodes = 0;
+    unsigned cores = 0;
+    uint64_t memory = 0;
+    std::string accelerator;
+
+    void add_flags(Flags& flags);
+    bool is_default() const {
+        return nodes == 0 && cores == 0 && memory == 0 && accelerator.empty();
+    }
+
+    /// Makes those choices. A node gets no more cores than it has use for, or than its share of
+    /// ours. Throws a Problem if the board cannot be as the user says.
+    MachineOptions settled(const Board& board = boards::pc,
+                           unsigned useful_cores = sys::max_cores) const;
+    /// These options, cut down to what the board has.
+    MachineOptions within(const Board& board) const;
+    bool is_emulated() const { return !accelerator.starts_with("kvm"); }
+    /// All the nodes' cores together are more than the host's.
+    bool is_crowded() const;
+};
+
+struct QemuNode {
+    const Board& board;
+    const MachineOptions& machine; ///< Settled.
+    std::string name;
+    std::string kernel, archive; ///< Paths.
+    UdpAddress listen;
+
+    /// From argv[0] on. The console is on the standard output.
+    Words command() const;
+};
+
+} // namespace barempi::host

@@ -1,0 +1,36 @@
+// node.txt: the settings that a node boots with. docs/raspberry-pi.md has the format.
+#pragma once
+
+#include "libnet/dhcp.h"
+
+#include <string>
+
+namespace barempi::settings {
+
+struct NodeSettings {
+    std::string name;                       ///< Empty: made from the MAC address.
+    std::optional<net::IpSettings> address; ///< None: from DHCP.
+    bool classic = false;
+
+    bool operator==(const NodeSettings&) const = default;
+
+    /// With comments for whoever edits it, and with Windows's line endings.
+    std::string to_text() const;
+    /// Takes a line's two halves. Throws std::invalid_argument, which says what is wrong.
+    void set(std::string_view key, std::string_view value);
+    /// Throws likewise if the settings do not fit together.
+    void check() const;
+
+  private:
+    uint32_t gateway_ = 0; // It may come before the address.
+};
+
+struct ParsedSettings {
+    NodeSettings settings;
+    /// Each as "node.txt:3: ...". A node has nobody to ask, so it goes on without such lines.
+    std::vector<std::string> complaints;
+};
+
+ParsedSettings parse_settings(Bytes content);
+
+} // namespace barempi::settings

@@ -1,0 +1,28 @@
+// The files that people edit, the key and node.txt, reach a node right after its boot archive. A
+// boot loader only joins files, so a mark ends each. No driver for the boot medium is needed.
+#pragma once
+
+#include "libsys/abi.h"
+
+namespace barempi::settings {
+
+constexpr std::string_view end_mark = "\x1b[end of a BareMPI file]\n";
+
+struct Trailer {
+    Bytes key;
+    Bytes settings;
+
+    /// `bytes` start after the archive, and may go on past the trailer.
+    static std::optional<Trailer> open(Bytes bytes) {
+        const auto text = as_text(bytes).substr(0, sys::largest_archive_trailer);
+        const size_t key_end = text.find(end_mark);
+        const size_t second = std::min(key_end, text.size()) + end_mark.size();
+        const size_t settings_end = text.find(end_mark, second);
+        if (settings_end == std::string_view::npos) {
+            return std::nullopt;
+        }
+        return Trailer{bytes.first(key_end), bytes.subspan(second, settings_end - second)};
+    }
+};
+
+} // namespace barempi::settings

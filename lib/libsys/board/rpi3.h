@@ -1,0 +1,18 @@
+// The BCM2837's addresses, for the kernel and for drivers.
+#pragma once
+
+#include <cstdint>
+
+namespace barempi::sys::rpi3 {
+
+constexpr uint64_t peripherals = 0x3f000000;
+/// Where config.txt has the firmware load the boot archive.
+constexpr uint64_t archive_address = 0x00800000;
+
+/// How the VideoCore and the USB controller name a byte of RAM: through the alias that bypasses
+/// the VideoCore's cache, which the ARM cores do not see.
+constexpr uint32_t bus_address(uint64_t physical) {
+    return static_cast<uint32_t>(physical) | 0xc0000000;
+}
+
+} // namespace barempi::sys::rpi3

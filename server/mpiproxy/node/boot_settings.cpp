@@ -1,0 +1,57 @@
+#include "server/mpiproxy/node/boot_settings.h"
+
+#include "libcore/archive.h"
+#include "libsettings/node_settings.h"
+#include "libsettings/text_file.h"
+#include "libsettings/trailer.h"
+#include "libsys/kernel.h"
+
+namespace barempi::proxy {
+namespace {
+
+/// The first half of a MAC address names only the maker.
+std::string name_from(net::Mac mac) {
+    std::array<char, 16> name{};
+    std::snprintf(name.data(), name.size(), BAREMPI_BOARD "-%02x%02x%02x", mac[3], mac[4], mac[5]);
+    return name.data();
+}
+
+} // namespace
+
+BootSettings read_boot_settings(net::Mac mac, void (*log)(std::string_view)) {
+    namespace file = core::archive_file;
+    const Bytes loaded(pointer_to(sys::layout::archive.begin), sys::kernel::info().archive_size);
+    const auto archive = *core::Archive::open(loaded);
+    const auto trailer = settings::Trailer::open(loaded.subspan(archive.bytes().size()));
+    if (!trailer) {
+        throw std::runtime_error("the key or node.txt is missing, or they are larger than 64 KiB");
+    }
+    std::string key_text = settings::decode_text(trailer->key);
+    std::erase(key_text, '\0');
+    const auto key = wire::Key::from_text(key_text);
+    if (!key) {
+        throw std::runtime_error("the file \"key\" is not a key, which is 64 hexadecimal digits");
+    }
+    const auto [wanted, complaints] = settings::parse_settings(trailer->settings);
+    for (const std::string& complaint : complaints) {
+        log(complaint + "\n");
+    }
+
+    Settings settings{.key = *key,
+                      .name = wanted.name.empty() ? name_from(mac) : wanted.name,
+                      .board = BAREMPI_BOARD,
+                      .classic = wanted.classic,
+                      .programs = {},
+                      .log = log};
+    if (archive.find(file::crowded)) {
+        settings.spin = 10 * microsecond; // A spinning core may be what keeps its partner waiting.
+    }
+    for (size_t index = 0; index < archive.size(); index++) {
+        if (const auto [name, content] = archive[index]; name.starts_with(file::program_prefix)) {
+            settings.programs.emplace(name.substr(file::program_prefix.size()), content);
+        }
+    }
+    return {std::move(settings), wanted.address};
+}
+
+} // namespace barempi::proxy

@@ -1,13 +1,14 @@
 """Builds BareMPI into build/, which is a usable prefix.
 
     scons                      the commands, and libmpi and the boot files for every board
-    scons host pc              the same without the Raspberry Pi, and so without a cross compiler
+    scons host pc              the same without the Raspberry Pi and Fortran, and their compilers
     scons units                the unit tests and the simulator, with sanitizers
     scons compile_commands     build/compile_commands.json, for clang-tidy
     scons install PREFIX=DIR   a copy of the prefix (default /usr/local; DESTDIR goes in front)
 """
 
 import os
+import sys
 from pathlib import Path
 
 VERSION = "0.1.0"
@@ -105,6 +106,21 @@ def build_kernel(bare, work):
     )
 
 
+def build_fortran(mpi, files):
+    glue = mpi.Object(mpi.subst("build/obj/$VARIANT/fortran_glue.o"), FORTRAN_GLUE)
+    module = command([mpi.subst("build/obj/$VARIANT/mpi_module.o"), f"{files}/mpi.mod"],
+                     FORTRAN_MODULE,
+                     f"${{CROSS}}gfortran -O2 -fPIC -J {files} -c $SOURCE -o $TARGET", mpi)
+    library = mpi.StaticLibrary(f"{files}/mpifort",
+                                [glue, module[0], objects(mpi, "lib/libmpi/fortran/*.cpp")])
+    return [library, module[1]]
+
+
+FORTRAN_GLUE, FORTRAN_HEADER, FORTRAN_MODULE = command(
+    ["build/obj/fortran_glue.cpp", "build/include/barempi/mpif.h", "build/obj/mpi.f90"],
+    [Glob("lib/libmpi/include/*.h"), Glob("tools/fortran/*.py")],
+    f"{sys.executable} -B tools/fortran/generate.py lib/libmpi/include/mpi.h $TARGETS",
+)
 PROXY = ("server/mpiproxy/*.cpp", "lib/libwire/*.cpp")
 
 
@@ -113,7 +129,8 @@ def build_board(board):
     env = base.Clone(BOARD=board, **BOARDS[board])
     work, files = f"build/obj/{board}", f"build/lib/barempi/{board}"
     hosted = variant(env, "hosted", CCFLAGS=["-fPIC"])
-    mpi = variant(hosted, "mpi", CCFLAGS=["-fwrapv", "-fno-semantic-interposition"])
+    mpi = variant(hosted, "mpi", CCFLAGS=["-fwrapv", "-fno-semantic-interposition",
+                                          "-ftls-model=initial-exec"])
     programs = variant(env, "programs", CPPPATH=["#lib/libmpi/include"], LINKFLAGS=["-static"])
     bare = variant(
         env,
@@ -137,7 +154,8 @@ def build_board(board):
         LINKFLAGS=hosted["LINKFLAGS"] + ["-static-pie"],
     )
     libmpi = mpi.StaticLibrary(f"{files}/mpi",
-                               objects(mpi, "lib/libmpi/**/*.cpp", "lib/libsys/*.cpp"))
+                               objects(mpi, "lib/libmpi/**/*.cpp", "lib/libsys/*.cpp",
+                                       without=("special.cpp",)))
     strip = "${CROSS}strip -o $TARGET $SOURCE"
     made = [
         libmpi,
@@ -152,8 +170,13 @@ def build_board(board):
                                    LINKFLAGS=programs["LINKFLAGS"] + ["-s"])
         pack = "lz4 -q -f -9 -B4 -BD --content-size --no-frame-crc $SOURCE $TARGET"
         made.append(command(f"{files}/bin/{source.stem}.lz4", program, pack))
+    name = "barempi" if board == "pc" else f"barempi-{board}"
+    made.append(command(f"build/lib/pkgconfig/{name}.pc", "config/barempi.pc",
+                        f"sed 's/@BOARD@/{board}/; s/@VERSION@/{VERSION}/' $SOURCE >$TARGET"))
     Alias(board, made)
-    return made, hosted, mpi
+    fortran = build_fortran(mpi, files) + [FORTRAN_HEADER]
+    Alias("fortran", fortran)
+    return made + fortran, hosted, mpi
 
 
 # The nodes.
@@ -168,9 +191,10 @@ HOST = ("host/common/*.cpp", "lib/libwire/*.cpp", "lib/libposix/*.cpp", "lib/lib
 hosted.Append(LIBS=["fmt", "lz4", "sodium"])
 host_files = [
     base.Install("build/include/barempi", Glob("lib/libmpi/include/*.h")),
+    base.Install("build/share/barempi", Glob("config/share/*")),
     base.Install(f"{NATIVE_FILES}/bin",
                  [f"build/obj/pc/bin/{source.stem}" for source in Path("bin").glob("*.cpp")]),
-    hosted.Program("build/bin/mpirun", objects(hosted, "host/mpirun/*.cpp", *HOST)),
+    hosted.Program("build/bin/mpirun", objects(hosted, "host/mpirun/**/*.cpp", *HOST)),
     hosted.Program("build/bin/barempi", objects(hosted, "host/barempi/*.cpp", *HOST)),
     hosted.Program("build/bin/mpicc",
                    objects(hosted, "host/mpicc/*.cpp", "host/common/problem.cpp",
@@ -181,7 +205,8 @@ host_files = [
         + objects(mpi, "lib/libsys/*.cpp"),
     ),
 ]
-LINKS = {"mpiexec": "mpirun", "mpicxx": "mpicc", "mpic++": "mpicc"}
+LINKS = {"mpiexec": "mpirun", "mpicxx": "mpicc", "mpic++": "mpicc", "mpifort": "mpicc",
+         "mpif77": "mpicc", "mpif90": "mpicc"}
 
 
 def link_commands(prefix):
@@ -189,13 +214,14 @@ def link_commands(prefix):
             for name, real in LINKS.items()]
 
 
-Default(Alias("product", [Alias("host", [host_files, link_commands("build")]), *BOARDS]))
+Alias("host", [host_files, link_commands("build")])
+Default(Alias("product", ["host", "fortran", *BOARDS]))
 
 if "install" in COMMAND_LINE_TARGETS:
     prefix = os.path.abspath(os.path.expanduser(ARGUMENTS.get("PREFIX", "/usr/local")))
     prefix = ARGUMENTS.get("DESTDIR", "") + prefix
     copies = [base.InstallAs(str(prefix / Path(file.path).relative_to("build")), file)
-              for file in Flatten([host_files, pc_files, rpi3_files])]
+              for file in set(Flatten([host_files, pc_files, rpi3_files]))]
     Alias("install", [copies, link_commands(prefix)])
 
 SConscriptChdir(False)

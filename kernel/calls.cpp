@@ -166,6 +166,22 @@ CallResult yield_core(const Caller& caller) {
     return success;
 }
 
+CallResult thread_exit(const Caller& caller) {
+    Space& space = caller.thread.space;
+    const auto word = resolve_word(space, caller.arguments[0]);
+    if (word && space.write({caller.arguments[0]}, bytes_of(uint32_t{0}))) {
+        wake(*word, UINT64_MAX);
+    }
+    space.end_thread(caller.thread);
+    return success;
+}
+
+CallResult cpu_time(const Caller& caller) {
+    const Nanoseconds time = now();
+    std::ranges::for_each(cores(), [&](Core* core) { charge(*core, time); });
+    return caller.arguments[0] != 0 ? caller.thread.space.cpu_time : caller.thread.cpu_time;
+}
+
 struct Handler {
     sys::Call call;
     CallResult (*function)(const Caller&);
@@ -192,6 +208,8 @@ constexpr std::array handlers{
     Handler{sys::Call::wait, wait},
     Handler{sys::Call::wake, wake_word},
     Handler{sys::Call::yield, yield_core},
+    Handler{sys::Call::thread_exit, thread_exit},
+    Handler{sys::Call::cpu_time, cpu_time},
 };
 
 static_assert(std::ranges::all_of(handlers,

@@ -61,9 +61,8 @@ template <typename Entry, typename Memory> class PageTable {
         }
         Mapping mapping = entry->mapping();
         mapping.frame = mapping.frame + address.value % span_of(level);
-        if (address.value >= sys::layout::process_size && mapping.access != Access::none) {
-            mapping.access = Access::read;
-        }
+        const Access limit = table(root_)[address.value / span_of(root_level)].limit();
+        mapping.access = Access(static_cast<uint8_t>(mapping.access) & static_cast<uint8_t>(limit));
         return mapping;
     }
 

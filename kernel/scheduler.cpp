@@ -69,6 +69,15 @@ Nanoseconds now() {
     return node_info.time_at(sys::arch::ticks());
 }
 
+void charge(Core& core, Nanoseconds time) {
+    const Nanoseconds spent = time - std::min(time, core.charged_until);
+    core.charged_until += spent;
+    if (core.charged) {
+        core.charged->cpu_time += spent;
+        core.charged->space.cpu_time += spent;
+    }
+}
+
 void make_ready(Thread& thread) {
     // With an equal in the queue already, the core has been told or has its timer running.
     if (queue_of(thread).empty()) {
@@ -100,6 +109,10 @@ void withdraw(Thread& thread) {
         stop_waiting(thread);
         break;
     }
+    if (core.charged == &thread) {
+        charge(core, now());
+        core.charged = nullptr;
+    }
     if (core.register_owner == &thread) {
         core.register_owner = nullptr;
     }
@@ -112,7 +125,8 @@ void leave_kernel() {
     choose_thread(core, time);
     publish_contention(core);
 
-    Thread* thread = core.running;
+    charge(core, time);
+    Thread* thread = core.charged = core.running;
     const bool must_load = thread && adopt(core, *thread);
     const Physical root = thread ? thread->space.pages().root() : Physical{};
     const Nanoseconds alarm =

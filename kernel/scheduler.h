@@ -8,6 +8,9 @@ namespace barempi::kernel {
 
 Nanoseconds now();
 
+/// Books the time that a core has spent on its thread.
+void charge(Core& core, Nanoseconds time);
+
 void make_ready(Thread& thread);
 /// Sends the running thread to the back of its queue.
 void yield(Thread& thread);

@@ -97,6 +97,16 @@ Error Space::start_thread(Core& core, UserAddress entry, UserAddress stack, uint
     return Error::none;
 }
 
+void Space::end_thread(Thread& thread) {
+    if (threads_.first() == &thread && !threads_.after(thread)) {
+        stop({.cause = sys::Cause::exited});
+        return;
+    }
+    threads_.remove(thread);
+    withdraw(thread);
+    dispose(thread);
+}
+
 void Space::stop(const sys::Ending& ending) {
     if (ending_.cause != sys::Cause::running) {
         return;

@@ -32,6 +32,8 @@ class Space {
     bool is_first() const { return this == find(sys::SpaceId{0}); }
 
     Error start_thread(Core& core, UserAddress entry, UserAddress stack, uint64_t argument);
+    /// The last one ends the process.
+    void end_thread(Thread& thread);
     /// Ends every thread. Only the first ending counts.
     void stop(const sys::Ending& ending);
 
@@ -44,6 +46,7 @@ class Space {
     [[nodiscard]] bool write(UserAddress address, Bytes bytes) const;
 
     UserAddress linux_handler;
+    Nanoseconds cpu_time = 0;
 
   private:
     bool is_seen_by(const Core& core) const;

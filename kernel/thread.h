@@ -28,6 +28,7 @@ struct Thread {
     ListHook<Thread> sibling{};
     ListHook<Thread> queue{}; ///< In its core's ready queue, or among its core's timed waiters.
 
+    Nanoseconds cpu_time = 0;
     Nanoseconds deadline = never;
     std::array<Waiter, sys::max_wait_words> waiters{};
     unsigned waiter_count = 0;

@@ -28,6 +28,7 @@ def program(tmp_path_factory):
                     for path in ("lib", f"lib/libsys/arch/{arch}", f"test/programs/arch/{arch}")]
         (folder / board).mkdir(exist_ok=True)
         output(run(BIN / "mpicxx", "--board", board, "-std=c++20", "-O1", "-Wall", "-Wextra",
+                   "-Wno-psabi", *(["-fopenmp", "-Wl,--no-warnings"] if name == "threads" else []),
                    *includes, ROOT / f"test/programs/{name}.cpp", "-o", folder / board / name))
         return folder / board / name
 

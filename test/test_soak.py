@@ -55,3 +55,9 @@ def test_mixed_jobs_leave_a_nodes_memory_where_it_was(actor, program, tmp_path, 
         # each of the two servers has up to two more page tables for it.
         eventually(lambda: abs(free_memory() - before) <= 4 * 4096)
         print(f"free before {jobs} jobs: {before}; after: {free_memory()}")
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("flags", [["--memory", "7G"], ["--nodes", 2, "--memory", "4G"]])
+def test_a_message_of_3_gib_arrives_whole(actor, flags):
+    output(mpirun("-n", 2, *flags, actor, "send_3_gib", timeout=900))

@@ -82,10 +82,8 @@ int scan_command(const Words& words) {
                                                  : "is of another release; reflash it");
         }
     }
-    Survey survey(targets);
-    survey.run();
     std::string text;
-    for (const Survey::Answer& answer : survey.answers()) {
+    for (const Survey::Answer& answer : Survey::take(targets)) {
         if (const auto& facts = answer.facts) {
             text +=
                 fmt::format("{:15}  # {}: {}, {} core{}\n", entry_for(answer.node.target().address),

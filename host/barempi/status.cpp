@@ -93,12 +93,11 @@ int status_command(const Words& words) {
         return NodeTarget{host.name, host.address, key};
     });
 
-    Survey survey(targets);
-    survey.run();
-    json ? print_json(survey.answers()) : print_table(survey.answers());
+    const Answers answers = Survey::take(targets);
+    json ? print_json(answers) : print_table(answers);
     std::fflush(stdout);
     int result = 0;
-    for (const Survey::Answer& answer : survey.answers()) {
+    for (const Survey::Answer& answer : answers) {
         if (!answer.facts) {
             fmt::print(stderr, "barempi: {} {}\n", answer.node.target().name, answer.trouble);
             result = status::failed;

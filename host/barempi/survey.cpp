@@ -45,11 +45,16 @@ Nanoseconds Survey::step() {
     return deadline;
 }
 
-void Survey::run() {
-    for (Nanoseconds deadline = step(); !is_done(); deadline = step()) {
-        pollfd network{descriptor(), POLLIN, 0};
+std::vector<Survey::Answer> Survey::take(const std::vector<NodeTarget>& targets) {
+    if (targets.empty()) {
+        return {};
+    }
+    Survey survey(targets);
+    for (Nanoseconds deadline = survey.step(); !survey.is_done(); deadline = survey.step()) {
+        pollfd network{survey.descriptor(), POLLIN, 0};
         posix::wait_for({&network, 1}, deadline);
     }
+    return std::move(survey.answers_);
 }
 
 void Survey::read_messages(Answer& answer) {

@@ -16,12 +16,12 @@ class Survey {
     };
 
     explicit Survey(const std::vector<NodeTarget>& targets);
+    /// All of it at once, for a caller with nothing else to do.
+    static std::vector<Answer> take(const std::vector<NodeTarget>& targets);
 
     /// Takes what has arrived and sends what is due. Returns when to call again, unless
     /// `descriptor` becomes readable first.
     Nanoseconds step();
-    /// Steps and waits until it is done.
-    void run();
     int descriptor() const { return socket_.descriptor(); }
     bool is_done() const { return std::ranges::all_of(answers_, &Answer::is_final); }
     const std::vector<Answer>& answers() const { return answers_; }

@@ -1,4 +1,5 @@
-// mpicc, mpicxx and mpic++: the stock GCC, with our header and library, linking statically.
+// mpicc, mpicxx, mpifort and their other names: the stock GCC, with our header and library, linking
+// statically.
 #include "host/common/board.h"
 #include "host/common/installation.h"
 #include "host/common/problem.h"
@@ -31,19 +32,42 @@ struct Wrapper {
     std::string name;
     std::string compiler;
     std::string variable;
+    bool is_fortran;
     const Board* board = &boards::pc;
     Words arguments{};
     std::optional<std::string> show{}; ///< What follows the colon of -showme.
 
     std::string library_directory() const { return board->files(); }
-    Words compile_flags() const { return {"-I" + installation::headers().string()}; }
+    Words libraries() const {
+        return is_fortran ? Words{"mpifort", "mpi", "stdc++"} : Words{"mpi", "stdc++"};
+    }
+
+    /// Fortran's module lies with the board's libraries.
+    Words include_directories() const {
+        return is_fortran ? Words{installation::headers(), library_directory()}
+                          : Words{installation::headers()};
+    }
+
+    Words compile_flags() const {
+        Words flags;
+        for (const std::string& directory : include_directories()) {
+            flags.push_back("-I" + directory);
+        }
+        if (is_fortran) { // mpif.h has no interfaces, and a routine takes buffers of every type.
+            flags.emplace_back("-fallow-argument-mismatch");
+        }
+        return flags;
+    }
 
     bool has(std::initializer_list<std::string_view> flags) const {
         return std::ranges::find_first_of(arguments, flags) != arguments.end();
     }
 
     Words link_flags() const {
-        Words flags{"-L" + library_directory(), "-lmpi", "-lstdc++"};
+        Words flags{"-L" + library_directory()};
+        for (const std::string& library : libraries()) {
+            flags.push_back("-l" + library);
+        }
         const bool sanitized = std::ranges::any_of(
             arguments, [](auto& word) { return word.starts_with("-fsanitize="); });
         if (!sanitized && !has({"-shared", "-static-pie", "-r"})) {
@@ -72,9 +96,9 @@ struct Wrapper {
             {"", command()},
             {"compile", compile_flags()},
             {"link", link_flags()},
-            {"incdirs", {installation::headers()}},
+            {"incdirs", include_directories()},
             {"libdirs", {library_directory()}},
-            {"libs", {"mpi", "stdc++"}},
+            {"libs", libraries()},
             {"command", {compiler}},
             {"version", {name + ":", "BareMPI", BAREMPI_VERSION}},
         }};
@@ -122,8 +146,10 @@ std::string for_shell(const std::string& word) {
 }
 
 int wrap(const std::string& name, const Words& words) {
-    const bool is_c = name.find("xx") == std::string::npos && name.find("++") == std::string::npos;
-    Wrapper wrapper{name, is_c ? "gcc" : "g++", is_c ? "BAREMPI_CC" : "BAREMPI_CXX"};
+    const bool is_cxx = name.starts_with("mpicxx") || name.starts_with("mpic++");
+    Wrapper wrapper = name.starts_with("mpif") ? Wrapper{name, "gfortran", "BAREMPI_FC", true}
+                      : is_cxx                 ? Wrapper{name, "g++", "BAREMPI_CXX", false}
+                                               : Wrapper{name, "gcc", "BAREMPI_CC", false};
     take_words(wrapper, words);
     wrapper.compiler.insert(0, wrapper.board->tool_prefix);
     if (const char* other = std::getenv(wrapper.variable.c_str()); other && *other != '\0') {
@@ -150,8 +176,8 @@ int wrap(const std::string& name, const Words& words) {
                            [](std::string& word) { return word.data(); });
     pointers.push_back(nullptr);
     execvp(pointers[0], pointers.data());
-    throw Problem(status::not_found, "cannot run {}: {}; install it (apt install g++{})",
-                  wrapper.compiler, std::strerror(errno),
+    throw Problem(status::not_found, "cannot run {}: {}; install it (apt install {}{})",
+                  wrapper.compiler, std::strerror(errno), wrapper.is_fortran ? "gfortran" : "g++",
                   *wrapper.board == boards::pc ? "" : "-aarch64-linux-gnu");
 }
 

@@ -74,11 +74,12 @@ void Coordinator::take(size_t index, const wire::Welcome& message, Nanoseconds /
 }
 
 void Coordinator::take(size_t index, const wire::Need& message, Nanoseconds now) {
-    if (message.program >= job_.parts.size() || !job_.parts[message.program].packed) {
+    if (!plan_ || message.program >= plan_->parts().size() ||
+        !plan_->parts()[message.program].packed) {
         lose_node(index, name_of(index) + " asks for a program that the job does not have", now);
         return;
     }
-    const Part& part = job_.parts[message.program];
+    const Part& part = plan_->parts()[message.program];
     members_[index].upload = part.packed->frame;
     upload_total_ += part.packed->frame.size();
     if (job_.verbose) {
@@ -116,9 +117,13 @@ void Coordinator::take(size_t index, const wire::Output& message, Nanoseconds /*
 }
 
 void Coordinator::take(size_t index, const wire::RankEnded& message, Nanoseconds now) {
-    surroundings_.end_output(message.rank);
-    ranks_ended_++;
-    if (auto verdict = judge(message, job_.nodes[index]); verdict && stage_ == Stage::running) {
+    if (!is_on(index, message.rank, now)) {
+        return;
+    }
+    surroundings_.end_process(message.rank);
+    plan_->note_ending(message.rank);
+    if (auto verdict = judge(message, plan_->name_of(message.rank), job_.nodes[index]);
+        verdict && stage_ == Stage::running) {
         if (verdict->ends_job) {
             stage_deadline_ = std::min(stage_deadline_, now + grace);
         }
@@ -127,7 +132,24 @@ void Coordinator::take(size_t index, const wire::RankEnded& message, Nanoseconds
 }
 
 void Coordinator::take(size_t index, const wire::Failed& message, Nanoseconds now) {
-    fail(judge(message, job_.nodes[index], facts_[index], job_), now);
+    Verdict verdict = judge(message, job_.nodes[index], facts_[index], job_);
+    const Member& member = members_[index];
+    if (stage_ != Stage::running || (member.has_ranks && !message.of_spawn)) {
+        fail(std::move(verdict), now);
+    } else if (member.state == State::loading || member.state == State::ready) {
+        refuse_spawn(index, verdict.lines.front());
+    } else {
+        dismiss(members_[index]);
+    }
+}
+
+bool Coordinator::is_on(size_t index, uint32_t process, Nanoseconds now) {
+    const bool is_known =
+        plan_ && process < plan_->processes().size() && plan_->processes()[process].node == index;
+    if (!is_known) {
+        lose_node(index, name_of(index) + " speaks of a rank that it does not have", now);
+    }
+    return is_known;
 }
 
 void Coordinator::take(size_t index, const wire::Terminated& /*message*/, Nanoseconds /*now*/) {
@@ -152,8 +174,13 @@ void Coordinator::fail(Verdict verdict, Nanoseconds now) {
 }
 
 void Coordinator::lose_node(size_t index, const std::string& why, Nanoseconds now) {
-    // A node that was sent away has no part in the job.
-    if (std::exchange(members_[index].state, State::gone) < State::leaving) {
+    // A node that was sent away, or has no rank, has no part in the job.
+    const State state = std::exchange(members_[index].state, State::gone);
+    if (stage_ == Stage::running && !members_[index].has_ranks) {
+        if (state == State::loading || state == State::ready) {
+            spawns_.front().outcome = {true, why};
+        }
+    } else if (state < State::leaving && (state != State::welcomed || stage_ == Stage::greeting)) {
         if (stage_ == Stage::greeting && verdict_) {
             verdict_->lines.push_back(why); // So that every absent node is named at once.
         }
@@ -167,7 +194,7 @@ void Coordinator::close(Nanoseconds now) {
     stage_deadline_ = now + closing_patience;
     for (size_t index = 0; index < members_.size(); index++) {
         // All output is here, and a private node is about to be switched off.
-        if (job_.nodes[index].is_private && plan_ && ranks_ended_ == plan_->world_size()) {
+        if (job_.nodes[index].is_private && plan_ && plan_->all_have_ended()) {
             members_[index].state = State::gone;
         }
         dismiss(members_[index]);
@@ -233,7 +260,9 @@ void Coordinator::watch(size_t index, Nanoseconds now) {
                               "sets how long to wait",
                               name_of(index), static_cast<double>(limit) / second),
                   now);
-    } else if (const bool silent = silence > silence_worth_saying; silent != member.said_silent) {
+    } else if (const bool silent =
+                   silence > silence_worth_saying && member.state != State::welcomed;
+               silent != member.said_silent) {
         member.said_silent = silent;
         surroundings_.notice(name_of(index) +
                              (silent ? " has been silent for 5 s; still waiting" : " is back"));
@@ -257,12 +286,13 @@ bool Coordinator::any_is(State state) const {
 }
 
 void Coordinator::advance(Nanoseconds now) {
-    if (stage_ < Stage::closing &&
-        (now >= stage_deadline_ || (plan_ && ranks_ended_ == plan_->world_size()))) {
+    if (stage_ < Stage::closing && (now >= stage_deadline_ || (plan_ && plan_->all_have_ended()))) {
         close(now);
     }
     if (stage_ == Stage::greeting && !any_is(State::greeting)) {
         try {
+            plan_.emplace(job_, facts_);
+            stage_ = Stage::loading;
             send_execs();
         } catch (const Problem& problem) {
             fail({problem.status(), {problem.what()}}, now);
@@ -271,34 +301,42 @@ void Coordinator::advance(Nanoseconds now) {
     if (stage_ == Stage::loading && !any_is(State::loading)) {
         stage_ = Stage::running;
         surroundings_.show_progress(0, 0);
-        for (Member& member : members_) {
-            if (member.state == State::ready) {
-                member.node.tell(wire::Recv{output_window});
-                member.node.tell(wire::Start{});
-            }
-        }
+        start_loaded(false);
+    }
+    if (stage_ == Stage::running) {
+        advance_spawns();
     }
     if (stage_ == Stage::closing && (now >= stage_deadline_ || !any_is(State::leaving))) {
         stage_ = Stage::done;
     }
 }
 
-void Coordinator::send_execs() {
-    plan_.emplace(job_, facts_);
-    stage_ = Stage::loading;
+void Coordinator::start_loaded(bool abandon) {
     for (size_t index = 0; index < members_.size(); index++) {
-        auto exec = plan_->exec_for(index);
-        if (!exec) {
-            dismiss(members_[index]);
+        if (Member& member = members_[index]; member.state == State::ready) {
+            if (!abandon && plan_->has_ranks_on(index) && !std::exchange(member.has_ranks, true)) {
+                member.node.tell(wire::Recv{output_window});
+            }
+            member.node.tell(wire::Start{abandon});
+            member.state = State::running;
+        }
+    }
+}
+
+/// A node that is in the job hears of every new world, so that it can route to it.
+void Coordinator::send_execs() {
+    for (size_t index = 0; index < members_.size(); index++) {
+        if (members_[index].state != State::running && !plan_->has_ranks_on(index)) {
             continue;
         }
+        wire::Exec exec = plan_->exec_for(index);
         const wire::Owner& holder = facts_[index].owner;
-        exec->replaces =
+        exec.replaces =
             job_.force || (holder.job_id != 0 && surroundings_.is_dead(holder)) ? holder.job_id : 0;
         // A private node dies with this process, so it can wait out any suspension of it.
-        exec->link_timeout = job_.nodes[index].is_private ? 0 : job_.link_timeout;
-        exec->wall_time = surroundings_.wall_time();
-        members_[index].node.tell(*exec);
+        exec.link_timeout = job_.nodes[index].is_private ? 0 : job_.link_timeout;
+        exec.wall_time = surroundings_.wall_time();
+        members_[index].node.tell(exec);
         members_[index].state = State::loading;
     }
 }

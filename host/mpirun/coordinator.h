@@ -5,6 +5,7 @@
 #pragma once
 
 #include "host/mpirun/exec_plan.h"
+#include "host/mpirun/meetings.h"
 #include "host/mpirun/verdict.h"
 
 #include <set>
@@ -21,12 +22,17 @@ class Surroundings {
     virtual ~Surroundings() = default;
 
     virtual void show_output(const wire::Output& output) = 0;
-    virtual void end_output(uint32_t rank) = 0;
+    virtual void end_process(uint32_t process) = 0;
     /// While it is, ranks get no more credit for output.
     virtual bool is_backed_up() = 0;
     virtual void notice(const std::string& line) = 0;
     /// Of all the uploads so far.
     virtual void show_progress(uint64_t sent, uint64_t total) = 0;
+
+    /// The answer goes to `Coordinator::reply`, later.
+    virtual void serve_files(const wire::HostCall& call, const std::string& directory) = 0;
+    /// For a spawn. Throws a Problem.
+    virtual void find_program(Part& part) = 0;
 
     virtual Nanoseconds wall_time() = 0;
     /// The mpirun that held a node ran on this host, and is gone.
@@ -46,6 +52,8 @@ class Coordinator {
     /// At most wire::Send::largest bytes. Nothing is the end of the input.
     void give_input(Bytes data);
 
+    void reply(const wire::HostReply& message);
+
     /// Ends the job. The first verdict stands.
     void fail(Verdict verdict, Nanoseconds now);
     /// The same for a node that is known to be gone.
@@ -56,7 +64,9 @@ class Coordinator {
 
   private:
     enum class Stage { greeting, loading, running, closing, done };
-    enum class State { greeting, welcomed, loading, ready, leaving, gone };
+    /// A node that is only `welcomed` has no rank yet. It stays free for others until a spawn needs
+    /// it.
+    enum class State { greeting, welcomed, loading, ready, running, leaving, gone };
 
     struct Member {
         NodeLink node;
@@ -65,6 +75,14 @@ class Coordinator {
         uint64_t output_owed = 0; ///< Credit that it has used.
         bool said_silent = false;
         bool has_parted = false;
+        bool has_ranks = false; ///< It has started some.
+    };
+
+    struct Spawning {
+        Asker asker;
+        wire::launcher::Spawn request;
+        wire::launcher::Outcome outcome{};
+        bool has_begun = false;
     };
 
     void take(size_t index, const wire::Welcome& message, Nanoseconds now);
@@ -75,6 +93,14 @@ class Coordinator {
     void take(size_t index, const wire::RankEnded& message, Nanoseconds now);
     void take(size_t index, const wire::Failed& message, Nanoseconds now);
     void take(size_t index, const wire::Terminated& message, Nanoseconds now);
+    void take(size_t index, const wire::HostCall& message, Nanoseconds now);
+    bool is_on(size_t index, uint32_t process, Nanoseconds now);
+
+    void answer(Asker asker, const wire::launcher::Outcome& outcome);
+    void advance_spawns();
+    void begin_spawn(Spawning& spawn);
+    void refuse_spawn(size_t index, const std::string& why);
+    void start_loaded(bool abandon);
 
     void record(Verdict verdict);
     void relay(Bytes datagram);
@@ -99,7 +125,8 @@ class Coordinator {
     Nanoseconds last_step_;
     std::optional<Verdict> verdict_;
     std::optional<size_t> input_for_;
-    unsigned ranks_ended_ = 0;
+    Meetings meetings_;
+    std::deque<Spawning> spawns_;
     uint64_t upload_total_ = 0;
     uint64_t upload_sent_ = 0;
     std::set<std::pair<uint16_t, uint16_t>> relayed_; // From, to.

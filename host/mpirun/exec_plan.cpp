@@ -33,36 +33,128 @@ wire::Program describe(const Part& part, const JobNode& node, const wire::Welcom
 } // namespace
 
 ExecPlan::ExecPlan(const JobRequest& job, const std::vector<wire::Welcome>& facts)
-    : programs_(job.nodes.size()) {
-    for (const JobNode& node : job.nodes) {
-        common_.nodes.push_back(node.target.address);
+    : job_(job), facts_(facts), load_(job.nodes.size()) {
+    wire::World world{.universe_size = 0};
+    for (size_t node = 0; node < job.nodes.size(); node++) {
+        common_.nodes.push_back(job.nodes[node].target.address);
+        world.universe_size += slots_of(node);
     }
     common_.owner = job.owner;
     common_.owner.job_id = wire::random_value<uint64_t>() | 1;
     common_.token = wire::random_value<uint64_t>();
-    common_.ranks = lay_out(job, facts);
     common_.cores_per_rank = job.cores_per_rank;
     common_.stack_size = job.stack_size;
+    adopt(job.parts, lay_out(job, facts), world);
+    common_.world.universe_size = std::max<uint32_t>(world.universe_size, processes_.size());
+}
 
-    for (const wire::RankRun& run : common_.ranks) {
-        world_size_ += run.count;
-        programs_[run.node].resize(job.parts.size());
-        wire::Program& program = programs_[run.node][run.program];
-        if (program.arguments.empty()) {
-            program = describe(job.parts[run.program], job.nodes[run.node], facts[run.node]);
-            program.environment = job.environment;
+unsigned ExecPlan::slots_of(size_t node) const {
+    return std::max(job_.nodes[node].target.slots.value_or(facts_[node].cores), 1U);
+}
+
+/// Failing that, a node that cannot run the program, so that the refusal says why.
+uint16_t ExecPlan::emptiest_node(const Part& part, const std::vector<unsigned>& load,
+                                 const std::vector<bool>& usable) const {
+    std::optional<std::pair<bool, double>> best_cost;
+    uint16_t best = 0;
+    for (size_t node = 0; node < load.size(); node++) {
+        const bool is_named = part.host.empty() || part.host == job_.nodes[node].target.name ||
+                              part.host == facts_[node].name;
+        const std::pair cost{part.packed && part.packed->machine != facts_[node].elf_machine,
+                             (load[node] + 1.0) / slots_of(node)};
+        if (usable[node] && is_named && job_.nodes[node].is_native == part.is_native &&
+            load[node] < channel::max_slots && (!best_cost || cost < *best_cost)) {
+            best_cost = cost;
+            best = node;
         }
+    }
+    if (!best_cost) {
+        throw Problem(status::failed, "no node of the job{} has room; each runs at most 128 ranks",
+                      part.host.empty() ? "" : " named " + part.host);
+    }
+    return best;
+}
+
+void ExecPlan::add_world(std::vector<Part> parts, uint32_t parent, uint32_t tag,
+                         const std::vector<bool>& usable) {
+    std::vector<unsigned> load = load_;
+    std::vector<wire::RankRun> runs;
+    for (size_t part = 0; part < parts.size(); part++) {
+        std::vector<unsigned> before = load;
+        for (unsigned count = 0; count < parts[part].ranks; count++) {
+            load[emptiest_node(parts[part], load, usable)]++;
+        }
+        for (size_t node = 0; node < load.size(); node++) {
+            if (load[node] > before[node]) {
+                runs.push_back({load[node] - before[node], static_cast<uint16_t>(node),
+                                static_cast<uint16_t>(part)});
+            }
+        }
+    }
+    if (runs.empty() || parts.size() > UINT16_MAX) {
+        throw Problem(status::usage,
+                      "a spawn takes 1 to 65,535 commands, and at least one process");
+    }
+    check_argument_size(parts, job_.environment);
+    adopt(std::move(parts), runs,
+          {channel::ProcessId{static_cast<uint32_t>(processes_.size())}, channel::ProcessId{parent},
+           tag, 0, common_.world.universe_size});
+}
+
+void ExecPlan::adopt(std::vector<Part> parts, const std::vector<wire::RankRun>& runs,
+                     wire::World world) {
+    std::vector<std::vector<wire::Program>> programs(job_.nodes.size());
+    for (const wire::RankRun& run : runs) {
+        programs[run.node].resize(parts.size());
+        wire::Program& program = programs[run.node][run.program];
+        if (program.arguments.empty()) {
+            program = describe(parts[run.program], job_.nodes[run.node], facts_[run.node]);
+            program.environment = job_.environment;
+        }
+    }
+    uint32_t rank = 0;
+    for (const wire::RankRun& run : runs) {
+        const auto directory = std::make_shared<std::string>(parts[run.program].directory);
+        for (uint32_t index = 0; index < run.count; index++) {
+            processes_.push_back({run.node, rank++, world.parent, directory});
+        }
+        load_[run.node] += run.count;
+        running_ += run.count;
+        common_.ranks.push_back(run);
+    }
+    common_.world = world;
+    programs_ = std::move(programs);
+    parts_ = std::move(parts);
+}
+
+void ExecPlan::abandon_world() {
+    for (auto process = static_cast<uint32_t>(first_process()); process < processes_.size();
+         process++) {
+        note_ending(process);
     }
 }
 
-std::optional<wire::Exec> ExecPlan::exec_for(uint16_t node) const {
-    if (programs_[node].empty()) {
-        return std::nullopt;
+void ExecPlan::note_ending(uint32_t process) {
+    if (!std::exchange(processes_[process].has_ended, true)) {
+        load_[processes_[process].node]--;
+        running_--;
     }
+}
+
+wire::Exec ExecPlan::exec_for(uint16_t node) const {
     wire::Exec exec = common_;
     exec.node = node;
     exec.programs = programs_[node];
+    exec.programs.resize(parts_.size());
     return exec;
+}
+
+std::string ExecPlan::name_of(uint32_t process) const {
+    const Process& known = processes_[process];
+    return known.parent == channel::ProcessId::none
+               ? fmt::format("rank {}", known.rank)
+               : fmt::format("rank {} (process {}, spawned by process {})", known.rank, process,
+                             static_cast<uint32_t>(known.parent));
 }
 
 } // namespace barempi::host

@@ -1,4 +1,5 @@
-// The Exec request for each node, once all of them have said what they are.
+// The job's processes: where each runs, and the Exec requests that start them. A job begins with
+// one world, and its ranks may spawn more.
 #pragma once
 
 #include "host/mpirun/request.h"
@@ -10,15 +11,49 @@ class ExecPlan {
     /// `facts` has an entry for each node. Throws a Problem if a node cannot run its program.
     ExecPlan(const JobRequest& job, const std::vector<wire::Welcome>& facts);
 
+    /// Plans a world for `parent` on the nodes that are `usable`. Throws a Problem, having changed
+    /// nothing.
+    void add_world(std::vector<Part> parts, uint32_t parent, uint32_t tag,
+                   const std::vector<bool>& usable);
+    /// The newest world will not start after all.
+    void abandon_world();
+    void note_ending(uint32_t process);
+
     wire::JobIdentity identity() const { return common_.job(); }
-    unsigned world_size() const { return world_size_; }
-    /// Null for a node that gets no rank.
-    std::optional<wire::Exec> exec_for(uint16_t node) const;
+    bool all_have_ended() const { return running_ == 0; }
+
+    // Of the newest world.
+    const std::vector<Part>& parts() const { return parts_; }
+    channel::ProcessId first_process() const { return common_.world.first; }
+    bool has_ranks_on(uint16_t node) const { return !programs_[node].empty(); }
+    wire::Exec exec_for(uint16_t node) const;
+
+    struct Process {
+        uint16_t node;
+        uint32_t rank;
+        channel::ProcessId parent;
+        std::shared_ptr<const std::string> directory; ///< Where it starts.
+        bool has_ended = false;
+    };
+
+    const std::vector<Process>& processes() const { return processes_; }
+    /// "rank 2", or for a spawned one "rank 2 (process 6, spawned by process 0)".
+    std::string name_of(uint32_t process) const;
 
   private:
+    void adopt(std::vector<Part> parts, const std::vector<wire::RankRun>& runs, wire::World world);
+    unsigned slots_of(size_t node) const;
+    uint16_t emptiest_node(const Part& part, const std::vector<unsigned>& load,
+                           const std::vector<bool>& usable) const;
+
+    const JobRequest& job_;
+    const std::vector<wire::Welcome>& facts_;
     wire::Exec common_;
+    std::vector<Part> parts_;
     std::vector<std::vector<wire::Program>> programs_; // By node, then by part.
-    unsigned world_size_ = 0;
+    std::vector<Process> processes_;
+    std::vector<unsigned> load_; // Running processes, by node.
+    unsigned running_ = 0;
 };
 
 } // namespace barempi::host

@@ -11,7 +11,12 @@ namespace fs = std::filesystem;
 
 std::string locate(const Part& part) {
     std::error_code ignored;
-    for (const fs::path& place : {fs::path(part.name()), fs::path(part.directory) / part.name()}) {
+    std::vector<fs::path> places{part.name(), fs::path(part.directory) / part.name()};
+    for (size_t at = 0, end = 0; at < part.search_path.size(); at = end + 1) {
+        end = std::min(part.search_path.find(':', at), part.search_path.size());
+        places.push_back(fs::path(part.search_path.substr(at, end - at)) / part.name());
+    }
+    for (const fs::path& place : places) {
         if (part.has_bare_name() ? is_regular_file(place, ignored) : exists(place, ignored)) {
             return place;
         }

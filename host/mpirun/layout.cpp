@@ -77,6 +77,7 @@ std::vector<Kind> kinds_of(const JobRequest& job, const std::vector<wire::Welcom
                                 return offered.contains(machine);
                             });
     std::vector<Kind> kinds;
+    kinds.reserve(job.parts.size());
     for (const Part& part : job.parts) {
         kinds.push_back(part.is_native ? Kind::native
                         : by_machine   ? Kind{part.packed ? part.packed->machine : wanted[0]}

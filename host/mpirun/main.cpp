@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <fmt/format.h>
 #include <unistd.h>
 
 namespace barempi::host {
@@ -67,11 +68,12 @@ class Runner {
     }
 
     void wait_and_take(Nanoseconds deadline) {
-        enum : size_t { network, signal, writer, input, first_console };
+        enum : size_t { network, signal, writer, files, input, first_console };
         const bool wants_input = coordinator_.wants_input() && may_read_input();
         std::vector<pollfd> sources{{socket_.descriptor(), POLLIN, 0},
                                     {signals_.get(), POLLIN, 0},
                                     {terminal_.writer().news(), POLLIN, 0},
+                                    {terminal_.files().descriptor(), POLLIN, 0},
                                     {wants_input ? STDIN_FILENO : -1, POLLIN, 0}};
         for (const LocalNode& node : nodes_.started) {
             sources.push_back({node.console(), POLLIN, 0});
@@ -102,6 +104,9 @@ class Runner {
                 coordinator_.fail(output_failure(error), now);
             }
         }
+        if (sources[files].revents != 0) {
+            take_file_news();
+        }
         for (size_t index = 0; LocalNode & node : nodes_.started) {
             if (sources[first_console + index].revents != 0) {
                 node.read_console();
@@ -110,6 +115,18 @@ class Runner {
                 }
             }
             index++;
+        }
+    }
+
+    void take_file_news() {
+        const FileService::News news = terminal_.files().take_news();
+        if (news.first_refusal) {
+            terminal_.notice(fmt::format("a rank was refused {:?}, which is outside the shared "
+                                         "folders; --share DIR adds one",
+                                         *news.first_refusal));
+        }
+        for (const FileService::Reply& reply : news.replies) {
+            coordinator_.reply({reply.process, reply.caller, reply.data});
         }
     }
 
@@ -163,7 +180,7 @@ int run_job(const Words& words) {
 
     std::signal(SIGPIPE, SIG_IGN);
     const posix::Descriptor signals = posix::watch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
-    Terminal terminal(options->tag_output);
+    Terminal terminal(options->tag_output, options->shares);
     std::optional<Runner> runner(std::in_place, *options, signals, terminal);
     Verdict verdict = runner->run();
     const bool hurried = runner->was_signalled();

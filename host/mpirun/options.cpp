@@ -11,6 +11,13 @@ namespace {
 
 constexpr unsigned most_ranks = wire::max_nodes * channel::max_slots;
 
+std::string checked_directory(const std::string& text) {
+    if (std::error_code ignored; !std::filesystem::is_directory(text, ignored)) {
+        throw Problem(status::usage, "{} is not a directory", text);
+    }
+    return std::filesystem::absolute(text);
+}
+
 class Parser {
   public:
     Parser() {
@@ -42,6 +49,9 @@ class Parser {
                     status::usage,
                     "no program is named; try mpirun -n 4 ./program, or see mpirun --help");
             }
+            if (part_.directory.empty()) {
+                options_.shares.emplace_back(".");
+            }
             options_.job.parts.push_back(std::exchange(part_, {}));
             if (colon == command->end()) {
                 return finish();
@@ -58,16 +68,15 @@ class Parser {
                    [&](auto& text) { part_.ranks = parse_number(text, 1, most_ranks); });
         flags_.add("--native", "Run it as Linux processes on this host", part_.is_native);
         flags_.add("--wdir", "DIR", "Its working directory", [&](auto& text) {
-            if (std::error_code ignored; !std::filesystem::is_directory(text, ignored)) {
-                throw Problem(status::usage, "{} is not a directory", text);
-            }
-            part_.directory = std::filesystem::absolute(text);
+            options_.shares.push_back(part_.directory = checked_directory(text));
         });
         flags_.heading("For the job");
         flags_.add("-x", "NAME[=VALUE]", "Give the ranks a variable",
                    [&](auto& text) { pass_variable(text); });
         flags_.add_pair("--genv", "NAME VALUE", "The same",
                         [&](auto& name, auto& value) { pass_variable(name + '=' + value); });
+        flags_.add("--share", "DIR", "Let the ranks reach it, besides their working directory",
+                   [&](auto& text) { options_.shares.push_back(checked_directory(text)); });
         flags_.add("-l,--tag-output", "Start each line with its rank", options_.tag_output);
         flags_.add("--timeout", "SECONDS", "End the job after this long",
                    [&](auto& text) { options_.timeout = parse_seconds(text); });
@@ -120,19 +129,7 @@ class Parser {
         for (const auto& [name, value] : variables_) {
             options_.job.environment.push_back(fmt::format("{}={}", name, value));
         }
-        size_t size = 0;
-        for (const Part& part : options_.job.parts) {
-            for (const Words* words : {&part.command, &std::as_const(options_.job.environment)}) {
-                for (const std::string& word : *words) {
-                    size += word.size() + 1;
-                }
-            }
-        }
-        if (size > wire::max_argument_bytes) {
-            throw Problem(status::usage,
-                          "arguments and environment come to {}, and the limit is 256 KiB",
-                          size_text(size));
-        }
+        check_argument_size(options_.job.parts, options_.job.environment);
 
         options_.hosts = find_hosts(hostfiles_, host_lists_);
         if (!options_.hosts.empty() && !options_.machine.is_default()) {

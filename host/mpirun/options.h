@@ -12,6 +12,7 @@ struct Options {
     std::vector<Host> hosts;
     MachineOptions machine;
     std::string key_file;
+    Words shares; ///< The folders that ranks may reach, their working directories included.
     bool tag_output = false;
     Nanoseconds timeout = 0;
 };

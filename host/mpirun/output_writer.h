@@ -2,20 +2,14 @@
 // never delays a heartbeat.
 #pragma once
 
-#include "libposix/descriptor.h"
+#include "libposix/worker.h"
 
-#include <condition_variable>
-#include <deque>
-#include <mutex>
-#include <thread>
+#include <array>
 
 namespace barempi::host {
 
 class OutputWriter {
   public:
-    OutputWriter();
-    ~OutputWriter();
-
     void write(int descriptor, std::string_view text);
     size_t backlog() const;
     /// The `errno` of the first write that failed, or 0. That stream's output is dropped from then
@@ -23,8 +17,8 @@ class OutputWriter {
     int error() const;
 
     /// Readable when the backlog has shrunk or a write has failed. `take_news` resets it.
-    int news() const { return news_.get(); }
-    void take_news();
+    int news() const { return worker_.descriptor(); }
+    void take_news() { worker_.take_news(); }
 
   private:
     struct Piece {
@@ -32,16 +26,14 @@ class OutputWriter {
         std::string text;
     };
 
-    void run();
+    void write_first();
 
-    posix::Descriptor news_;
     mutable std::mutex mutex_;
-    std::condition_variable changed_;
     std::deque<Piece> queue_;
     size_t backlog_ = 0;
     int error_ = 0;
-    bool stopping_ = false;
-    std::thread thread_;
+    std::array<int, 3> stream_errors_{}; // The worker's own.
+    posix::Worker worker_;               // Last, so that it stops first.
 };
 
 } // namespace barempi::host

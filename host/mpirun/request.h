@@ -4,6 +4,7 @@
 #include "host/common/node_link.h"
 #include "host/common/problem.h"
 #include "host/common/program_file.h"
+#include "host/common/values.h"
 
 #include <algorithm>
 #include <memory>
@@ -16,6 +17,7 @@ struct Part {
     std::optional<unsigned> ranks{};
     bool is_native = false;
     std::string directory{};
+    std::string search_path{}, host{}; ///< From the info of a spawn.
 
     // What `find_program` makes of the name. A bare name is first sought in each node's image.
     std::string host_path{};
@@ -25,6 +27,22 @@ struct Part {
     const std::string& name() const { return command[0]; }
     bool has_bare_name() const { return name().find('/') == std::string::npos; }
 };
+
+inline void check_argument_size(const std::vector<Part>& parts, const Words& environment) {
+    size_t size = 0;
+    for (const Part& part : parts) {
+        for (const Words* words : {&part.command, &environment}) {
+            for (const std::string& word : *words) {
+                size += word.size() + 1;
+            }
+        }
+    }
+    if (size > wire::max_argument_bytes) {
+        throw Problem(status::usage,
+                      "arguments and environment come to {}, and the limit is 256 KiB",
+                      size_text(size));
+    }
+}
 
 struct JobNode {
     NodeTarget target;

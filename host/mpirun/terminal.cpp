@@ -1,6 +1,7 @@
 #include "host/mpirun/terminal.h"
 
 #include "host/common/values.h"
+#include "host/mpirun/find_program.h"
 
 #include <csignal>
 #include <filesystem>
@@ -29,7 +30,7 @@ std::string machine_identity() {
 
 } // namespace
 
-Terminal::Terminal(bool tag_output) {
+Terminal::Terminal(bool tag_output, const Words& shares) : files_(shares) {
     auto write = [this](bool is_error, std::string_view text) {
         writer_.write(is_error ? STDERR_FILENO : STDOUT_FILENO, text);
     };
@@ -49,9 +50,10 @@ void Terminal::show_output(const wire::Output& output) {
         .add(output.rank, output.is_error, as_text(output.data), posix::now());
 }
 
-void Terminal::end_output(uint32_t rank) {
+void Terminal::end_process(uint32_t process) {
+    files_.forget(process);
     for (LineMerger& merger : mergers_) {
-        merger.end(rank, posix::now());
+        merger.end(process, posix::now());
     }
 }
 
@@ -76,6 +78,18 @@ void Terminal::show_progress(uint64_t sent, uint64_t total) {
         writer_.write(STDERR_FILENO, fmt::format("{}mpirun: uploading, {}% of {}", clear_line,
                                                  100 * sent / total, size_text(total)));
     }
+}
+
+void Terminal::serve_files(const wire::HostCall& call, const std::string& directory) {
+    files_.serve(call.process, call.caller, directory, call.data);
+}
+
+void Terminal::find_program(Part& part) {
+    if (std::error_code ignored;
+        !part.directory.empty() && !std::filesystem::is_directory(part.directory, ignored)) {
+        throw Problem(status::usage, "wdir: {} is not a directory", part.directory);
+    }
+    host::find_program(part, true);
 }
 
 Nanoseconds Terminal::wall_time() {

@@ -92,8 +92,9 @@ const char* more_memory(const JobNode& node) {
 
 } // namespace
 
-std::optional<Verdict> judge(const wire::RankEnded& rank, const JobNode& node) {
-    auto verdict = judge_ending(rank, fmt::format("rank {} on {}", rank.rank, node.target.name));
+std::optional<Verdict> judge(const wire::RankEnded& rank, const std::string& name,
+                             const JobNode& node) {
+    auto verdict = judge_ending(rank, fmt::format("{} on {}", name, node.target.name));
     if (verdict && rank.refused_memory != 0) {
         verdict->lines.push_back(fmt::format(
             "before that, its node had too little memory for the {} that it asked for; {}",

@@ -12,7 +12,8 @@ struct Verdict {
 };
 
 /// Nothing if the rank has ended well.
-std::optional<Verdict> judge(const wire::RankEnded& rank, const JobNode& node);
+std::optional<Verdict> judge(const wire::RankEnded& rank, const std::string& name,
+                             const JobNode& node);
 Verdict judge(const wire::Failed& failure, const JobNode& node, const wire::Welcome& facts,
               const JobRequest& job);
 

@@ -9,7 +9,7 @@
 
 namespace barempi::channel {
 
-constexpr uint32_t layout_version = 1;
+constexpr uint32_t layout_version = 2;
 
 /// A rank's place on its node: the index of its doorbells, its rings and its alias.
 constexpr unsigned max_slots = sys::alias_slots;
@@ -17,7 +17,7 @@ constexpr unsigned max_slots = sys::alias_slots;
 constexpr unsigned proxy_source = max_slots;
 
 /// Names a process throughout a job. For a rank that mpirun started, it is its rank in the world.
-enum class ProcessId : uint32_t { none = UINT32_MAX };
+enum class ProcessId : uint32_t { launcher = UINT32_MAX - 1, none = UINT32_MAX };
 
 /// The cores that a process may use.
 struct Cores {
@@ -28,18 +28,30 @@ struct Cores {
     uint32_t main() const { return first + count - 1; }
 };
 
+/// A process's MPI_COMM_WORLD, whose ranks have ids in a row.
+struct World {
+    ProcessId first{};
+    ProcessId parent = ProcessId::none; ///< The root of the spawn that made it.
+    uint32_t tag = 0;                   ///< For its first messages to that.
+    uint32_t program = 0;               ///< Which of the world's programs this process runs.
+    uint32_t universe_size = 1;
+};
+
 /// What the proxy tells a rank before it starts.
 struct RankFacts {
     uint32_t version; ///< First in every layout.
     uint32_t slot;
     Cores cores;
+    uint32_t node;
+    World world;
     uint32_t peer_ring_size;
     uint32_t classic; ///< Rank 0 is a FreeNOS host program.
     Nanoseconds spin_ns;
     Nanoseconds boot_time; ///< The node's clock read 0 this long after 1970.
     uint64_t board;        ///< The address of the job's Board.
     std::array<char, 64> node_name;
-    std::array<std::atomic<ProcessId>, max_slots> process_in_slot; ///< Grows in a classic job.
+    std::array<std::atomic<ProcessId>, max_slots>
+        process_in_slot; ///< It changes as ranks come and go.
 };
 
 enum class Phase : uint32_t { before_init, initialized, finalized, aborted };
@@ -90,7 +102,8 @@ constexpr size_t block_read_only_size = offsetof(Block, from_rank);
 struct alignas(sys::page_size) Board {
     Doorbell proxy; ///< Ranks ring as their slots.
     std::array<Doorbell, max_slots> mpi;
-    std::array<Doorbell, max_slots> system;
+    /// Counts what the proxy does to a system pair. Any number of threads can sleep on it.
+    std::array<std::atomic<uint32_t>, max_slots> system_news;
     /// Not 0 once the rank's Outbox can be read. With --native it is the Linux process id.
     std::array<std::atomic<uint32_t>, max_slots> joined;
 };
@@ -117,7 +130,7 @@ constexpr size_t peer_ring_size(size_t ranks) {
 }
 
 /// Starts each record of the MPI pair. The proxy carries the rest to that process, unread, and
-/// there this names the sender.
+/// there this names the sender. With `launcher`, a SystemRequest or a SystemReply follows.
 struct alignas(8) Routing {
     ProcessId process;
 };
@@ -133,18 +146,36 @@ struct SystemRequest {
         reclaim,       ///< Asks the proxy to free what memory it can.
         out_of_memory, ///< A request for `number` KiB was refused. No reply.
         unsupported,   ///< A Linux call was refused; its name follows. No reply.
+        host_call,     ///< A part of a request to mpirun follows; the last if `number` is 1.
+        forgotten,     ///< libmpi has let go of the neighbour that was in slot `number`.
     };
 
     Kind kind;
-    uint32_t thread;
+    uint32_t caller; ///< The reply names it.
     uint64_t number;
 };
 
 /// Starts each record of the system pair, from proxy to rank. Data follows.
 struct SystemReply {
-    uint32_t thread;
+    uint32_t caller;
+    uint32_t is_last = 1; ///< Of the parts of one reply.
 };
 
+/// Set in the callers that are libmpi's. Their replies come over the MPI pair.
+constexpr uint32_t launcher_caller = 1U << 31;
+/// As a caller: the neighbour whose slot follows has ended, and its memory is to be freed.
+constexpr uint32_t departure_notice = UINT32_MAX;
+constexpr size_t largest_host_call = 272 * kib;
+
 constexpr size_t largest_system_payload = largest_record(Half::system_size) - sizeof(SystemRequest);
+
+/// Calls `take(part, is_last)` for pieces that each fit a record, and at least once.
+template <typename Take> void in_parts(Bytes bytes, Take take) {
+    do {
+        const Bytes part = bytes.first(std::min(bytes.size(), largest_system_payload));
+        bytes = bytes.subspan(part.size());
+        take(part, bytes.empty());
+    } while (!bytes.empty());
+}
 
 } // namespace barempi::channel

@@ -58,6 +58,11 @@ class alignas(cache_line) Doorbell {
         pending_[source / 64].fetch_or(bit(source), std::memory_order_relaxed);
     }
 
+    /// Drops the ring of a source that is gone.
+    void forget(unsigned source) {
+        pending_[source / 64].fetch_and(~bit(source), std::memory_order_relaxed);
+    }
+
     void watch(unsigned source) {
         auto& word = watched_[source / 64];
         word.store(word.load(std::memory_order_relaxed) | bit(source), std::memory_order_relaxed);

@@ -82,8 +82,8 @@ class CoreClient {
     /// Reports each ending once. It is cheap when there is none.
     virtual std::optional<ProcessEnding> next_ending() = 0;
 
-    /// Wakes the process that sleeps on a doorbell.
-    virtual void wake(const channel::Doorbell& bell) = 0;
+    /// Wakes the threads that sleep on a word of shared memory.
+    virtual void wake(const std::atomic<uint32_t>& word) = 0;
 
   private:
     friend SharedMemory;

@@ -100,8 +100,8 @@ std::optional<ProcessEnding> NodeClient::next_ending() {
     return std::nullopt;
 }
 
-void NodeClient::wake(const channel::Doorbell& bell) {
-    sys::kernel::wake(bell.word());
+void NodeClient::wake(const std::atomic<uint32_t>& word) {
+    sys::kernel::wake(word);
 }
 
 } // namespace barempi::core

@@ -14,7 +14,7 @@ class NodeClient final : public CoreClient {
     void stop(unsigned slot) override;
     void destroy(unsigned slot) override;
     std::optional<ProcessEnding> next_ending() override;
-    void wake(const channel::Doorbell& bell) override;
+    void wake(const std::atomic<uint32_t>& word) override;
 
     /// Maps a device's registers for good. Returns null if it cannot.
     volatile std::byte* map_device(Range physical);

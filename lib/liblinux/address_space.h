@@ -79,6 +79,11 @@ template <typename Pages> class AddressSpace {
         }
     }
 
+    /// What the program has asked for, whether it can be accessed or not.
+    uint64_t size() const {
+        return break_ - heap_.begin + mappings_.size() - free_.total() - spare_.total();
+    }
+
     bool is_in_use(Range range) const { return !free_.overlaps(range) && !spare_.overlaps(range); }
     bool is_unused(Range range) const {
         auto covers = [&](Range unused) { return unused.covers(range); };

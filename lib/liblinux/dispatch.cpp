@@ -7,30 +7,21 @@ namespace barempi::liblinux {
 namespace {
 
 /// glibc tries these of its own accord and does without them, so they explain no failure.
-constexpr std::array<uint64_t, 5> optional_calls{__NR_rseq, __NR_set_robust_list, __NR_mremap,
-                                                 __NR_readlinkat, __NR_clone3};
+constexpr std::array<uint64_t, 7> optional_calls{
+    __NR_rseq,  __NR_set_robust_list, __NR_mremap,         __NR_clone3,
+    __NR_statx, __NR_sendfile,        __NR_copy_file_range};
 
 constexpr std::array names{
-    NamedCall{__NR_clone, "clone (fork or a thread)"},
-    NamedCall{__NR_execve, "execve"},
-    NamedCall{__NR_openat, "open"},
-    NamedCall{__NR_newfstatat, "stat"},
-    NamedCall{__NR_mkdirat, "mkdir"},
-    NamedCall{__NR_unlinkat, "unlink"},
-    NamedCall{__NR_getcwd, "getcwd"},
-    NamedCall{__NR_chdir, "chdir"},
-    NamedCall{__NR_pipe2, "pipe"},
-    NamedCall{__NR_dup, "dup"},
-    NamedCall{__NR_socket, "socket"},
-    NamedCall{__NR_socketpair, "socketpair"},
-    NamedCall{__NR_setitimer, "setitimer"},
-    NamedCall{__NR_timer_create, "timer_create"},
+    NamedCall{__NR_clone, "fork"},          NamedCall{__NR_execve, "execve"},
+    NamedCall{__NR_openat, "open"},         NamedCall{__NR_pipe2, "pipe"},
+    NamedCall{__NR_socket, "socket"},       NamedCall{__NR_socketpair, "socketpair"},
+    NamedCall{__NR_setitimer, "setitimer"}, NamedCall{__NR_timer_create, "timer_create"},
 };
 
-constinit std::array<bool, 512> reported{};
+constinit std::array<std::atomic<bool>, 512> reported{};
 
 void report(uint64_t number) {
-    if (!process.block || number >= reported.size() || std::exchange(reported[number], true) ||
+    if (!process.block || number >= reported.size() || reported[number].exchange(true) ||
         std::ranges::find(optional_calls, number) != optional_calls.end()) {
         return;
     }
@@ -47,11 +38,19 @@ void report(uint64_t number) {
 
 } // namespace
 
-extern "C" int64_t liblinux_dispatch(const Call& call) {
-    for (auto group : {time_call, stream_call, memory_call, signal_call, process_call, arch_call}) {
-        if (const Answer answer = group(call)) {
-            return *answer;
+Answer answer(const Call& call) {
+    for (auto group : {time_call, transfer_call, memory_call, thread_call, descriptor_call,
+                       path_call, signal_call, process_call, arch_call}) {
+        if (const Answer result = group(call)) {
+            return result;
         }
+    }
+    return std::nullopt;
+}
+
+extern "C" int64_t liblinux_dispatch(const Call& call) {
+    if (const Answer result = answer(call); result && *result != -ENOSYS) {
+        return *result;
     }
     report(call.number);
     return -ENOSYS;

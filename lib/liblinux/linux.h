@@ -26,11 +26,16 @@ struct Call {
 using Answer = std::optional<int64_t>;
 
 Answer memory_call(const Call& call);
-Answer stream_call(const Call& call);
+Answer transfer_call(const Call& call);
+Answer descriptor_call(const Call& call);
+Answer path_call(const Call& call);
+Answer thread_call(const Call& call);
 Answer time_call(const Call& call);
 Answer signal_call(const Call& call);
 Answer process_call(const Call& call);
 Answer arch_call(const Call& call);
+/// Asks each of those in turn.
+Answer answer(const Call& call);
 
 struct NamedCall {
     uint64_t number;
@@ -50,7 +55,15 @@ struct Process {
 
 extern Process process;
 
+constexpr int user_id = 1000;
+constexpr size_t most_threads = 1024;
+
 void start_memory();
+/// The most memory that the program has had in its heap and mappings.
+uint64_t peak_memory();
+uint32_t thread_id();
+bool is_own_thread(uint32_t id);
+channel::Cores own_cores();
 Nanoseconds wall_time();
 
 } // namespace barempi::liblinux

@@ -1,8 +1,10 @@
 // brk, mmap and their kin.
 #include "liblinux/address_space.h"
-#include "liblinux/linux.h"
+#include "liblinux/descriptors.h"
+#include "liblinux/mutex.h"
 #include "liblinux/proxy.h"
 
+#include <linux/fcntl.h>
 #include <linux/mman.h>
 
 namespace barempi::liblinux {
@@ -12,6 +14,8 @@ namespace kernel = sys::kernel;
 using sys::Error;
 using sys::page_size;
 constexpr auto self = sys::SpaceId::self;
+
+constinit std::atomic<uint64_t> peak = 0;
 
 struct KernelPages {
     /// A request for more than the node has is refused without first zeroing all that it has.
@@ -42,7 +46,20 @@ struct KernelPages {
     static void zero(Range range) { __builtin_memset(pointer_to(range.begin), 0, range.size()); }
 };
 
+constinit Mutex space_lock;
 constinit AddressSpace<KernelPages> space;
+
+/// The address space, for the time of one expression.
+struct Locked {
+    Locked() = default;
+    Locked(const Locked&) = delete;
+    Locked& operator=(const Locked&) = delete;
+    ~Locked() { peak = std::max(peak.load(), space.size()); }
+
+    AddressSpace<KernelPages>* operator->() const { return &space; }
+
+    Holding holding{space_lock};
+};
 
 sys::Access access_of(uint64_t protection) {
     return sys::make_access((protection & PROT_READ) != 0, (protection & PROT_WRITE) != 0,
@@ -58,19 +75,16 @@ std::optional<Range> pages_of(const Call& call) {
     return Range{address, address + align_up(size, page_size)};
 }
 
-int64_t map(const Call& call) {
+int64_t map_memory(const Call& call, sys::Access access) {
     const uint64_t size = call.arguments[1];
-    const sys::Access access = access_of(call.arguments[2]);
     const int flags = call.integer(3);
     if (size == 0) {
         return -EINVAL;
     }
-    if ((flags & MAP_ANONYMOUS) == 0) {
-        return -ENODEV;
-    }
     if (size > sys::layout::mappings.size()) {
         return -ENOMEM;
     }
+    const Locked locked;
     if ((flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) == 0) {
         auto address = space.map(align_up(size, page_size), access);
         return address ? static_cast<int64_t>(*address) : -ENOMEM;
@@ -85,7 +99,43 @@ int64_t map(const Call& call) {
     return space.map_fixed(*range, access) ? static_cast<int64_t>(range->begin) : -ENOMEM;
 }
 
+/// A mapping of a file is a copy, made at once. So it cannot be one that writes back.
+int64_t map(const Call& call) {
+    const sys::Access access = access_of(call.arguments[2]);
+    const int flags = call.integer(3);
+    const auto offset = static_cast<int64_t>(call.arguments[5]);
+    const Descriptor file = descriptor_at(call.integer(4));
+    if ((flags & MAP_ANONYMOUS) != 0 || file.kind == Descriptor::Kind::zero) {
+        return map_memory(call, access);
+    }
+    if (!file.is_host() || ((flags & MAP_SHARED) != 0 && allows(access, sys::Access::read_write))) {
+        return file ? -ENODEV : -EBADF;
+    }
+    if ((file.flags & O_ACCMODE) == O_WRONLY || offset < 0 || offset % page_size != 0) {
+        return offset < 0 || offset % page_size != 0 ? -EINVAL : -EACCES;
+    }
+    const int64_t address = map_memory(call, sys::Access::read_write);
+    if (address < 0) {
+        return address;
+    }
+    const Range range{static_cast<uint64_t>(address),
+                      address + align_up(call.arguments[1], page_size)};
+    for (int64_t done = 0, got = 1; got > 0 && static_cast<uint64_t>(done) < range.size();
+         done += got) {
+        got = read_from(file, {pointer_to(range.begin + done), range.size() - done}, offset + done);
+        if (got < 0) {
+            Locked()->unmap(range);
+            return got;
+        }
+    }
+    return Locked()->protect(range, access) ? address : -ENOMEM;
+}
+
 } // namespace
+
+uint64_t peak_memory() {
+    return peak;
+}
 
 void start_memory() {
     // What a server frees belongs to the next job.
@@ -96,17 +146,18 @@ void start_memory() {
 Answer memory_call(const Call& call) {
     switch (call.number) {
     case __NR_brk:
-        return space.set_break(call.arguments[0]);
+        return Locked()->set_break(call.arguments[0]);
     case __NR_mmap:
         return map(call);
     case __NR_munmap:
         if (auto range = pages_of(call)) {
-            space.unmap(*range);
+            Locked()->unmap(*range);
             return 0;
         }
         return -EINVAL;
     case __NR_mprotect:
         if (auto range = pages_of(call)) {
+            const Locked locked;
             return space.is_in_use(*range) && space.protect(*range, access_of(call.arguments[2]))
                        ? 0
                        : -ENOMEM;
@@ -114,6 +165,7 @@ Answer memory_call(const Call& call) {
         return call.arguments[1] == 0 ? 0 : -EINVAL;
     case __NR_madvise: // All advice is only that, but for this one, which would have to zero.
         return call.integer(2) == MADV_DONTNEED ? -EINVAL : 0;
+    case __NR_msync:
     case __NR_mlock: // Nothing is ever paged out.
     case __NR_munlock:
     case __NR_mlockall:

@@ -1,18 +1,91 @@
 #include "liblinux/proxy.h"
 
+#include "libbase/list.h"
 #include "libchannel/kernel_bell.h"
+#include "liblinux/mutex.h"
 
 namespace barempi::liblinux::proxy {
 namespace {
 
+/// A reply that a thread waits for. Whichever thread looks at the ring first fills it.
+struct Awaited {
+    uint32_t caller;
+    std::array<MutableBytes, 2> room;
+    size_t size = 0;
+    bool is_whole = false;
+    ListHook<Awaited> hook{};
+
+    void take(Bytes data) {
+        for (MutableBytes& part : room) {
+            const size_t piece = std::min(data.size(), part.size());
+            part = put(part, data.first(piece));
+            data = data.subspan(piece);
+            size += piece;
+        }
+    }
+};
+
 constinit channel::Endpoint channels;
+constinit Mutex sending; // Held for all the records of one request.
+constinit Mutex receiving;
+constinit List<Awaited, &Awaited::hook> awaited;
 
 channel::Board& board() {
     return *pointer_to<channel::Board>(process.block->facts.board);
 }
 
-channel::Doorbell& own_bell() {
-    return board().system[process.block->facts.slot];
+void ring_proxy() {
+    channel::ring_and_wake(board().proxy, process.block->facts.slot);
+}
+
+template <typename Attempt> void wait_for(Attempt attempt) {
+    const std::atomic<uint32_t>& news = board().system_news[process.block->facts.slot];
+    // Acquire: pairs with the proxy's increment, which follows whatever it did to the rings.
+    for (uint32_t seen = 0; seen = news.load(std::memory_order_acquire), !attempt();) {
+        sys::kernel::wait({&news, seen});
+    }
+}
+
+void push(const channel::SystemRequest& request, Bytes payload) {
+    wait_for([&] { return channels.out.push(bytes_of(request), payload); });
+}
+
+void take_replies() {
+    for (Bytes record; !(record = channels.in.peek()).empty();) {
+        Bytes data = record;
+        const auto header = *take<channel::SystemReply>(data);
+        if (Awaited* reply =
+                awaited.find([&](auto& each) { return each.caller == header.caller; })) {
+            reply->take(data);
+            reply->is_whole = header.is_last != 0;
+        }
+        if (channels.in.pop(record)) {
+            ring_proxy();
+        }
+    }
+}
+
+/// `send(caller)` sends the request. Returns the size of the reply.
+template <typename Send> size_t call(std::array<MutableBytes, 2> room, Send send) {
+    Awaited reply{thread_id(), room};
+    {
+        const Holding holding(receiving);
+        awaited.push_back(reply);
+    }
+    {
+        const Holding holding(sending);
+        send(reply.caller);
+    }
+    ring_proxy();
+    wait_for([&] {
+        const Holding holding(receiving);
+        take_replies();
+        if (reply.is_whole) {
+            awaited.remove(reply);
+        }
+        return reply.is_whole;
+    });
+    return reply.size;
 }
 
 } // namespace
@@ -22,20 +95,34 @@ void connect() {
 }
 
 void tell(Kind kind, uint64_t number, Bytes payload) {
-    const channel::SystemRequest request{kind, process.id, number};
-    channel::wait_for(own_bell(), [&] { return channels.out.push(bytes_of(request), payload); });
-    channel::ring_and_wake(board().proxy, process.block->facts.slot);
+    const Holding holding(sending);
+    push({kind, 0, number}, payload);
+    ring_proxy();
 }
 
 size_t ask(Kind kind, uint64_t number, MutableBytes out) {
-    tell(kind, number);
-    channel::wait_for(own_bell(), [] { return !channels.in.peek().empty(); });
-    const Bytes record = channels.in.peek();
-    const Bytes data = record.subspan(sizeof(channel::SystemReply));
-    const size_t size = std::min(data.size(), out.size());
-    put(out, data.first(size));
-    (void)channels.in.pop(record); // With one reply at a time, the proxy never finds the ring full.
-    return size;
+    return call({out}, [&](uint32_t caller) { push({kind, caller, number}, {}); });
+}
+
+int64_t ask_files(const channel::FileRequest& request, std::initializer_list<Bytes> parts,
+                  MutableBytes out) {
+    int64_t result = -ENOSYS;
+    if (!process.block || process.block->facts.classic != 0) {
+        return result;
+    }
+    call({mutable_bytes_of(result), out}, [&](uint32_t caller) {
+        push({Kind::host_call, caller, 0}, bytes_of(request));
+        for (Bytes part : parts) {
+            channel::in_parts(part, [&](Bytes piece, bool is_last) {
+                push({Kind::host_call, caller, 0}, piece);
+                if (!is_last) {
+                    ring_proxy();
+                }
+            });
+        }
+        push({Kind::host_call, caller, 1}, {});
+    });
+    return result;
 }
 
 } // namespace barempi::liblinux::proxy

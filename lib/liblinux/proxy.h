@@ -1,6 +1,7 @@
-// A rank's requests to its proxy, over the system pair of its channel block.
+// A rank's requests to its proxy, over the system pair of its channel block. Any thread may call.
 #pragma once
 
+#include "libchannel/files.h"
 #include "liblinux/linux.h"
 
 namespace barempi::liblinux::proxy {
@@ -12,5 +13,8 @@ void connect();
 void tell(Kind kind, uint64_t number, Bytes payload = {});
 /// Waits for the reply, and returns how many of its bytes went to `out`.
 size_t ask(Kind kind, uint64_t number, MutableBytes out = {});
+/// Has mpirun carry out a request, and returns its result.
+int64_t ask_files(const channel::FileRequest& request, std::initializer_list<Bytes> parts = {},
+                  MutableBytes out = {});
 
 } // namespace barempi::liblinux::proxy

@@ -46,7 +46,7 @@ int64_t send(int target, int signal) {
     if (signal < 0 || signal > signal_count) {
         return -EINVAL;
     }
-    if (target != 0 && target != static_cast<int>(process.id)) {
+    if (target != 0 && !is_own_thread(target)) {
         return -ESRCH;
     }
     if (signal == 0 || signal == SIGCHLD || signal == SIGCONT || signal == SIGURG ||

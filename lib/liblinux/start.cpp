@@ -75,6 +75,7 @@ extern "C" uint64_t liblinux_start(uint64_t* stack) {
     }
     start_memory();
     if (process.block) {
+        process.id += static_cast<uint32_t>(process.block->facts.world.first);
         proxy::connect();
     }
     sys::kernel::thread_set(sys::ThreadSetting::linux_handler, address_of(liblinux_handler));

@@ -12,16 +12,8 @@ namespace {
 
 namespace kernel = sys::kernel;
 
-constinit Nanoseconds first_call = 0;
-constinit Nanoseconds slept = 0;
-
 Nanoseconds boot_time() {
     return process.block ? process.block->facts.boot_time : 0;
-}
-
-/// The kernel keeps no accounts: this is all of the process's time but what it slept here.
-Nanoseconds cpu_time() {
-    return kernel::now() - first_call - slept;
 }
 
 std::optional<Nanoseconds> read_clock(int clock) {
@@ -36,7 +28,7 @@ std::optional<Nanoseconds> read_clock(int clock) {
         return kernel::now();
     case CLOCK_PROCESS_CPUTIME_ID:
     case CLOCK_THREAD_CPUTIME_ID:
-        return cpu_time();
+        return kernel::cpu_time(clock == CLOCK_PROCESS_CPUTIME_ID);
     default:
         return std::nullopt;
     }
@@ -72,11 +64,9 @@ int64_t sleep(const timespec& time, int clock, bool absolute) {
     if (!deadline) {
         return -EINVAL;
     }
-    const Nanoseconds start = kernel::now();
     while (kernel::now() < *deadline) {
         kernel::wait_any({}, *deadline);
     }
-    slept += kernel::now() - start;
     return 0;
 }
 
@@ -109,9 +99,18 @@ Answer futex(const Call& call) {
 int64_t count_ticks(tms* out) {
     constexpr Nanoseconds tick = 10 * millisecond; // What glibc assumes without AT_CLKTCK.
     if (out) {
-        *out = {static_cast<long>(cpu_time() / tick), 0, 0, 0};
+        *out = {static_cast<long>(kernel::cpu_time(true) / tick), 0, 0, 0};
     }
     return static_cast<int64_t>(kernel::now() / tick);
+}
+
+int64_t describe_usage(int who, rusage* out) {
+    *out = {};
+    if (who != RUSAGE_CHILDREN) {
+        out->ru_utime = to_timeval(kernel::cpu_time(who == RUSAGE_SELF));
+        out->ru_maxrss = static_cast<long>(peak_memory() / kib);
+    }
+    return 0;
 }
 
 } // namespace
@@ -121,9 +120,6 @@ Nanoseconds wall_time() {
 }
 
 Answer time_call(const Call& call) {
-    if (first_call == 0) {
-        first_call = kernel::now();
-    }
     switch (call.number) {
     case __NR_clock_gettime:
     case __NR_clock_getres:
@@ -147,10 +143,7 @@ Answer time_call(const Call& call) {
     case __NR_times:
         return count_ticks(call.pointer<tms>(0));
     case __NR_getrusage:
-        *call.pointer<rusage>(1) = {};
-        call.pointer<rusage>(1)->ru_utime =
-            to_timeval(call.integer(0) == RUSAGE_CHILDREN ? 0 : cpu_time());
-        return 0;
+        return describe_usage(call.integer(0), call.pointer<rusage>(1));
     default:
         return std::nullopt;
     }

@@ -41,6 +41,19 @@ T* map(int descriptor, size_t size = sizeof(T), size_t offset = 0,
     }
 }
 
+/// Under another MPI's launcher, each process would quietly be a world of one.
+void refuse_foreign_launcher() {
+    for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+        if (const char* size = std::getenv(name); size && std::strtol(size, nullptr, 10) > 1) {
+            std::fprintf(stderr,
+                         "BareMPI: this program was started by another launcher (%s is %s); start "
+                         "it with BareMPI's mpirun, or rebuild it with that launcher's mpicc\n",
+                         name, size);
+            _exit(1);
+        }
+    }
+}
+
 } // namespace
 
 const Attachment& Attachment::get() {
@@ -106,12 +119,14 @@ void Attachment::attach_on_linux(const char* variable) {
 }
 
 void Attachment::attach_alone() {
+    refuse_foreign_launcher();
     alone_ = true;
     block_ = map<channel::Block>(-1);
     board_ = map<channel::Board>(-1);
     own_outbox_ = map<Outbox>(-1, Outbox::ring_offset(1));
     channel::RankFacts& facts = block_->facts;
     facts.peer_ring_size = Outbox::largest_ring;
+    facts.world = {};
     gethostname(facts.node_name.data(), facts.node_name.size() - 1);
 }
 

@@ -15,6 +15,9 @@ class Attachment {
     const channel::RankFacts& facts() const { return block_->facts; }
     channel::Board& board() const { return *board_; }
     uint32_t rank() const { return rank_; }
+    channel::ProcessId process() const {
+        return channel::ProcessId{static_cast<uint32_t>(facts().world.first) + rank_};
+    }
     uint32_t world_size() const { return world_size_; }
     bool is_alone() const { return alone_; }
 

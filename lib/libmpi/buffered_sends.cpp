@@ -12,10 +12,10 @@ void BufferedSends::attach(MutableBytes buffer) {
 }
 
 MutableBytes BufferedSends::detach() {
-    for (const Pending& pending : pending_) {
-        engine_.wait_for(pending.request);
-    }
-    forget_completed();
+    engine_.wait([&] {
+        forget_completed();
+        return pending_.empty();
+    });
     return std::exchange(buffer_, {});
 }
 
@@ -26,8 +26,8 @@ void BufferedSends::forget_completed() {
     });
 }
 
-void BufferedSends::send(Peer& to, const Envelope& envelope, Bytes data) {
-    const size_t needed = data.size() + MPI_BSEND_OVERHEAD;
+void BufferedSends::send(Peer& to, const Envelope& envelope, const Buffer& data) {
+    const size_t needed = data.size + MPI_BSEND_OVERHEAD;
     auto has_room = [&] {
         if (used_ + needed > buffer_.size()) {
             forget_completed();
@@ -39,13 +39,15 @@ void BufferedSends::send(Peer& to, const Envelope& envelope, Bytes data) {
              "the message needs %zu bytes of the attached buffer, which has %zu free", needed,
              buffer_.size() - used_);
     }
-    if (engine_.send_at_once(to, envelope, data)) {
+    if (!data.layout && engine_.send_at_once(to, envelope, data.bytes())) {
         return;
     }
-    Pending& pending = pending_.emplace_back(Pending{{data.begin(), data.end()}, {}});
-    pending.request = {.envelope = envelope, .data = pending.copy.data(), .capacity = data.size()};
+    Pending& pending = pending_.emplace_back(Pending{std::vector<std::byte>(data.size), {}});
+    data.pack(pending.copy.data());
+    pending.request = {
+        .envelope = envelope, .data = pending.copy.data(), .capacity = data.size, .peer = &to};
     used_ += needed;
-    engine_.start_send(to, pending.request);
+    engine_.start_send(pending.request);
 }
 
 } // namespace barempi::mpi

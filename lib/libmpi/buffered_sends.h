@@ -2,6 +2,7 @@
 // no pattern of sends that fits by the standard's arithmetic can fail for fragmentation.
 #pragma once
 
+#include "libmpi/datatypes/buffer.h"
 #include "libmpi/engine.h"
 
 #include <list>
@@ -15,7 +16,7 @@ class BufferedSends {
     void attach(MutableBytes buffer);
     /// Waits until every message has left.
     MutableBytes detach();
-    void send(Peer& to, const Envelope& envelope, Bytes data);
+    void send(Peer& to, const Envelope& envelope, const Buffer& data);
 
   private:
     struct Pending {

@@ -5,13 +5,16 @@
 
 namespace barempi::mpi {
 
+constinit thread_local const char* current_function = nullptr;
+
 Engine::Engine()
     : spin_(transport_.attachment().facts().spin_ns),
-      contended_(sys::contention_flag(transport_.attachment().facts().cores.main())),
-      peers_(transport_.attachment().world_size()) {}
+      contended_(sys::contention_flag(transport_.attachment().facts().cores.main())) {}
 
 Peer& Engine::peer(channel::ProcessId process) noexcept {
-    std::unique_ptr<Peer>& peer = peers_[static_cast<size_t>(process)];
+    const auto index = static_cast<size_t>(process);
+    peers_.resize(std::max(peers_.size(), index + 1));
+    std::unique_ptr<Peer>& peer = peers_[index];
     if (!peer) {
         peer = std::make_unique<Peer>(Route{process});
         transport_.connect(*peer);
@@ -30,6 +33,74 @@ bool Engine::progress_once() noexcept {
     return progress();
 }
 
+bool Engine::work_off_backlog() noexcept {
+    bool active = unblock();
+    active |= do_chores();
+    forget_departed();
+    has_backlog_ = !blocked_.empty() || !chores_.empty() || !departed_.empty();
+    return active;
+}
+
+void Engine::add_chore(Chore& chore) {
+    chores_.push_back(&chore);
+    has_backlog_ = true;
+    do_chores();
+}
+
+/// A step may make progress itself, and so come back here.
+bool Engine::do_chores() {
+    if (chores_.empty() || std::exchange(is_in_chores_, true)) {
+        return false;
+    }
+    bool active = false;
+    for (size_t index = 0; index < chores_.size(); index++) { // NOLINT(modernize-loop-convert)
+        active |= chores_[index]->advance();
+    }
+    std::erase_if(chores_, [](const Chore* chore) { return chore->is_done; });
+    is_in_chores_ = false;
+    return active;
+}
+
+void Engine::sleep_unless(const std::function<bool()>& done, const Request* /*subject*/) {
+    transport_.announce_sleep();
+    if (progress_once()) {
+        if (shared_turns) {
+            shared_turns->announce();
+        }
+    } else if (!done()) {
+        auto sleep = [&] { transport_.sleep(); };
+        shared_turns ? shared_turns->while_unlocked(sleep) : sleep();
+    }
+    transport_.wake_up();
+}
+
+void Engine::wait_in_turns(const std::function<bool()>& done, const Request* subject) {
+    Turns& turns = *shared_turns;
+    turns.announce(); // This call may have completed another's request on its way here.
+    while (turns.has_watcher() && !done()) {
+        turns.follow();
+    }
+    if (turns.has_watcher()) {
+        turns.resume();
+        return;
+    }
+    turns.set_watcher(true);
+    for (Spin spin; !done();) {
+        if (progress_once()) {
+            spin = {};
+            turns.announce();
+            if (turns.has_rivals() && !done()) {
+                turns.while_unlocked(sys::yield);
+            }
+        } else if (turns.has_rivals() || (spin.polls++ % polls_per_look == 0 && !may_spin(spin))) {
+            sleep_unless(done, subject);
+            spin = {};
+        }
+    }
+    turns.set_watcher(false);
+    turns.announce();
+}
+
 bool Engine::spin_on(Spin& spin) const {
     sys::arch::relax();
     const Nanoseconds now = sys::now();
@@ -41,7 +112,9 @@ bool Engine::spin_on(Spin& spin) const {
 
 /// A program that polls would otherwise use up its turn while the rank that it awaits cannot run.
 void Engine::share_core() const {
-    if (is_crowded()) {
+    if (shared_turns && (is_crowded() || shared_turns->has_rivals())) {
+        shared_turns->yield_on_leaving();
+    } else if (is_crowded()) {
         sys::yield();
     }
 }
@@ -53,7 +126,8 @@ void Engine::flush() {
         return std::ranges::none_of(blocked_, [](const Peer* peer) {
             return !peer->sends.empty() ||
                    std::ranges::any_of(peer->controls, [](const Control& c) {
-                       return c.header.kind == PacketKind::done;
+                       return c.header.kind == PacketKind::done ||
+                              c.header.kind == PacketKind::cancelled;
                    });
         });
     });

@@ -5,9 +5,11 @@
 #pragma once
 
 #include "libmpi/transport.h"
+#include "libmpi/turns.h"
 #include "libsys/copy.h"
 
 #include <deque>
+#include <map>
 #include <memory>
 
 namespace barempi::mpi {
@@ -25,6 +27,21 @@ struct Peer : Route {
     size_t unreported = 0; ///< Of the window between nodes: taken here, and not yet renewed.
     bool is_throttled = false;
 };
+
+/// Work of several steps, which goes on whenever the engine makes progress.
+class Chore {
+  public:
+    /// Takes the steps that need no waiting, and returns whether there were any.
+    virtual bool advance() = 0;
+
+    bool is_done = false;
+
+  protected:
+    ~Chore() = default;
+};
+
+/// The call that this thread is in, by its PMPI_ name.
+extern constinit thread_local const char* current_function;
 
 class Engine {
   public:
@@ -51,35 +68,50 @@ class Engine {
         return true;
     }
 
-    void start_send(Peer& to, Request& send) noexcept;
+    void start_send(Request& send) noexcept;
 
-    /// A null peer is any source.
-    void start_receive(Peer* from, Request& receive) noexcept {
-        if (Unmatched* message = probe(from, receive.envelope)) {
-            receive_unmatched(*message, receive);
+    void start_receive(Request& receive) noexcept {
+        if (Unmatched* message = probe(receive.peer, receive.envelope)) {
+            claim(*message);
+            receive_claimed(*message, receive);
         } else {
-            matcher_.post(from ? &from->queues : nullptr, receive);
+            receive.stage = Request::Stage::queued;
+            matcher_.post(receive.peer ? &receive.peer->queues : nullptr, receive);
         }
     }
 
+    /// Takes a message that `probe` has found out of the matching, for `receive_claimed`.
+    void claim(Unmatched& message) { matcher_.remove(message.from->queues, message); }
+    void receive_claimed(Unmatched& message, Request& receive) noexcept;
+    /// Unless it has matched, the request becomes complete and cancelled.
+    void cancel(Request& request) noexcept;
+    /// It must stay where it is until it is done.
+    void add_chore(Chore& chore);
+
+    /// A null peer is any source.
     Unmatched* probe(const Peer* from, const Envelope& pattern) const {
         return matcher_.find_message(from ? &from->queues : nullptr, pattern);
     }
 
-    /// Makes progress until `done()`: spinning at first, and then asleep.
-    template <typename Done> void wait(Done done) {
+    /// Makes progress until `done()`: spinning at first, and then asleep. `subject` is what a
+    /// report should say that the rank waits for.
+    template <typename Done> void wait(Done done, const Request* subject = nullptr) {
         for (Spin spin; !done();) {
+            if (shared_turns) [[unlikely]] {
+                wait_in_turns(std::ref(done), subject);
+                return;
+            }
             if (progress()) {
                 spin = {};
             } else if (spin.polls++ % polls_per_look == 0 && !may_spin(spin)) {
-                transport_.sleep_unless([&] { return progress_once() || done(); });
+                sleep_unless(std::ref(done), subject);
                 spin = {};
             }
         }
     }
 
     void wait_for(const Request& request) {
-        wait([&] { return request.complete; });
+        wait([&] { return request.complete; }, &request);
     }
 
     /// Makes the progress that needs no waiting, and returns `done()`.
@@ -102,12 +134,15 @@ class Engine {
     /// Waits until all that this rank owes to others is in their rings.
     void flush();
 
+    /// Sends a request to mpirun (libwire/launcher.h), and waits for the reply.
+    std::vector<std::byte> ask_launcher(Bytes request);
+
     /// In a classic job: what rank 0 has sent, which is no packets but a stream.
     std::vector<std::byte>& classic_input() { return classic_input_; }
 
     // For Transport::poll.
     Route& route_to(channel::ProcessId process) { return peer(process); }
-    void take_remote(Route& from, Bytes packet) noexcept;
+    void take_remote(channel::ProcessId process, Bytes packet) noexcept;
 
     void take(Route& route, Bytes packet) noexcept {
         auto& from = static_cast<Peer&>(route);
@@ -140,12 +175,19 @@ class Engine {
         receive.envelope = envelope;
         receive.message_size = data.size();
         sys::copy(receive.data, data.data(), receive.received());
+        complete(receive);
+    }
+
+    static void complete(Request& receive) {
         receive.complete = true;
+        if (receive.staging) [[unlikely]] {
+            unpack(receive);
+        }
     }
 
     [[gnu::always_inline]] bool progress() {
         const bool active = transport_.poll(*this);
-        return (!blocked_.empty() && unblock()) || active;
+        return (has_backlog_ && work_off_backlog()) || active;
     }
 
     bool is_crowded() const {
@@ -155,9 +197,13 @@ class Engine {
     bool spin_on(Spin& spin) const;
     void share_core() const;
     bool progress_once() noexcept;
+    void sleep_unless(const std::function<bool()>& done, const Request* subject);
+    void wait_in_turns(const std::function<bool()>& done, const Request* subject);
 
     size_t usual_eager_end(const Peer& peer) const;
-    bool unblock() noexcept;
+    bool work_off_backlog() noexcept;
+    bool unblock();
+    bool do_chores();
     bool write_waiting(Peer& to);
     bool write_send(Peer& to, Request& send);
     bool write_data(Peer& to, Request& send);
@@ -167,18 +213,34 @@ class Engine {
     void take_other(Peer& from, Bytes packet) noexcept;
     void take_control(Peer& from, const Control& control);
     void keep(Peer& from, const Envelope& envelope, const Offer& offer, const Bytes* data) noexcept;
-    void receive_unmatched(Unmatched& message, Request& receive) noexcept;
+    void discard(Unmatched& message);
+    void withdraw_offer(Peer& from, uint64_t request);
+    static void unpack(const Request& receive);
+    void take_from_launcher(Bytes record);
+    void forget_departed();
+    void tell_proxy(const channel::SystemRequest& request, Bytes payload);
     void accept(Peer& from, const Envelope& envelope, const Offer& offer, Request& receive);
 
     Transport transport_;
     Matcher matcher_;
+    bool has_backlog_ = false; // Of blocked peers, chores or departed neighbours.
+    bool is_in_chores_ = false;
     std::vector<Peer*> blocked_;
+    std::vector<Chore*> chores_;
+    std::vector<unsigned> departed_; // Slots.
     Nanoseconds spin_;
     const std::atomic<uint32_t>& contended_;
     std::vector<std::unique_ptr<Peer>> peers_; // By process.
     size_t unmatched_bytes_ = 0;
     std::vector<Peer*> throttled_;
     std::vector<std::byte> classic_input_;
+
+    struct LauncherReply {
+        std::vector<std::byte> bytes;
+        bool is_whole = false;
+    };
+    std::map<uint32_t, LauncherReply> launcher_replies_;
+    uint32_t launcher_calls_ = 0;
 };
 
 } // namespace barempi::mpi

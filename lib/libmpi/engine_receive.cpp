@@ -1,4 +1,5 @@
 // The receiving half of the engine, but for the short message that finds its receive: engine.h.
+#include "libmpi/datatypes/buffer.h"
 #include "libmpi/engine.h"
 #include "libmpi/error.h"
 
@@ -14,8 +15,12 @@ size_t footprint(const Unmatched& message) {
 
 } // namespace
 
-void Engine::take_remote(Route& route, Bytes packet) noexcept {
-    auto& from = static_cast<Peer&>(route);
+void Engine::take_remote(channel::ProcessId process, Bytes packet) noexcept {
+    if (process == channel::ProcessId::launcher) {
+        take_from_launcher(packet);
+        return;
+    }
+    Peer& from = peer(process);
     if (transport_.attachment().facts().classic != 0) {
         classic_input_.insert(classic_input_.end(), packet.begin(), packet.end());
         return;
@@ -46,7 +51,9 @@ void Engine::take_other(Peer& from, Bytes packet) noexcept {
         Request& receive = *pointer_to<Request>(*barempi::take<uint64_t>(rest));
         sys::copy(receive.data + receive.moved, rest.data(), rest.size());
         receive.moved += rest.size();
-        receive.complete = receive.moved == receive.received();
+        if (receive.moved == receive.received()) {
+            complete(receive);
+        }
     } else {
         take_control(from, *load<Control>(packet));
     }
@@ -57,9 +64,16 @@ void Engine::take_control(Peer& from, const Control& control) {
     case PacketKind::done:
         pointer_to<Request>(control.request)->complete = true;
         break;
+    case PacketKind::cancel:
+        withdraw_offer(from, control.request);
+        break;
+    case PacketKind::cancelled:
+        pointer_to<Request>(control.request)->cancelled = true;
+        pointer_to<Request>(control.request)->complete = true;
+        break;
     case PacketKind::accept: {
         Request& send = *pointer_to<Request>(control.request);
-        send.streaming = true;
+        send.stage = Request::Stage::streaming;
         send.capacity = control.size;
         send.token = control.receiver;
         from.sends.push_back(send);
@@ -84,7 +98,11 @@ void Engine::accept(Peer& from, const Envelope& envelope, const Offer& offer, Re
     receive.envelope = envelope;
     receive.message_size = offer.size;
     const size_t size = receive.received();
-    receive.complete = size == 0 || transport_.pull(from, offer.address, {receive.data, size});
+    receive.stage = Request::Stage::streaming;
+    receive.peer = &from;
+    if (size == 0 || transport_.pull(from, offer.address, {receive.data, size})) {
+        complete(receive);
+    }
     send_control(from, {.header = {receive.complete ? PacketKind::done : PacketKind::accept, {}},
                         .request = offer.request,
                         .receiver = address_of(&receive),
@@ -109,13 +127,30 @@ void Engine::keep(Peer& from, const Envelope& envelope, const Offer& offer,
     }
 }
 
-void Engine::receive_unmatched(Unmatched& message, Request& receive) noexcept {
-    matcher_.remove(message.from->queues, message);
+void Engine::unpack(const Request& receive) {
+    receive.staging->unpack(receive.received());
+}
+
+void Engine::withdraw_offer(Peer& from, uint64_t request) {
+    if (Unmatched* message = from.queues.unmatched.find([&](const Unmatched& each) {
+            return !each.has_data && each.offer.request == request;
+        })) {
+        claim(*message);
+        discard(*message);
+        send_control(from, {.header = {PacketKind::cancelled, {}}, .request = request});
+    }
+}
+
+void Engine::receive_claimed(Unmatched& message, Request& receive) noexcept {
     if (message.has_data) {
         fill(receive, message.envelope, {message.data(), message.offer.size});
     } else {
         accept(*message.from, message.envelope, message.offer, receive);
     }
+    discard(message);
+}
+
+void Engine::discard(Unmatched& message) {
     unmatched_bytes_ -= footprint(message);
     ::operator delete(&message);
 

@@ -4,11 +4,28 @@
 
 namespace barempi::mpi {
 
-void Engine::start_send(Peer& to, Request& send) noexcept {
+void Engine::start_send(Request& send) noexcept {
+    Peer& to = *send.peer;
     // A rank that only sends gets here once a lap of its ring, and so hears of a throttle in time.
-    progress_once();
+    transport_.poll(*this);
+    send.stage = Request::Stage::queued;
     to.sends.push_back(send);
     write_or_block(to);
+}
+
+void Engine::cancel(Request& request) noexcept {
+    if (request.complete) {
+        return;
+    }
+    if (request.stage == Request::Stage::offered) {
+        send_control(*request.peer,
+                     {.header = {PacketKind::cancel, {}}, .request = address_of(&request)});
+    } else if (request.stage == Request::Stage::queued) {
+        request.is_receive
+            ? matcher_.withdraw(request.peer ? &request.peer->queues : nullptr, request)
+            : request.peer->sends.remove(request);
+        request.complete = request.cancelled = true;
+    }
 }
 
 void Engine::send_control(Peer& to, const Control& control) {
@@ -21,10 +38,11 @@ void Engine::write_or_block(Peer& to) {
     if (!to.is_blocked && (!to.sends.empty() || !to.controls.empty())) {
         to.is_blocked = true;
         blocked_.push_back(&to);
+        has_backlog_ = true;
     }
 }
 
-bool Engine::unblock() noexcept {
+bool Engine::unblock() {
     bool wrote = false;
     std::erase_if(blocked_, [&](Peer* peer) {
         wrote |= write_waiting(*peer);
@@ -48,7 +66,8 @@ bool Engine::write_waiting(Peer& to) {
         transport_.commit(to, sizeof control);
     }
     while (Request* send = to.sends.first()) {
-        if (!(send->streaming ? write_data(to, *send) : write_send(to, *send))) {
+        if (!(send->stage == Request::Stage::streaming ? write_data(to, *send)
+                                                       : write_send(to, *send))) {
             break;
         }
         wrote = true;
@@ -69,6 +88,7 @@ bool Engine::write_send(Peer& to, Request& send) {
     transport_.commit(to, size);
     to.sends.remove(send);
     send.complete = eager;
+    send.stage = Request::Stage::offered;
     return true;
 }
 

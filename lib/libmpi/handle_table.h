@@ -1,5 +1,5 @@
-// Objects that a program knows by handle. A handle is an index, so a wrong one is an error and
-// never a crash. Objects do not move, and a freed one's memory serves the next.
+// Objects that a program knows by handle. A handle is an index, in a range of its kind's own, so a
+// wrong one is an error and never a crash, and every one fits a Fortran INTEGER.
 #pragma once
 
 #include "libbase/bytes.h"
@@ -10,19 +10,30 @@
 
 namespace barempi::mpi {
 
-template <typename Handle, typename Object> class HandleTable {
-    static_assert(std::is_trivially_destructible_v<Object>);
+/// Predefined handles are below all of these.
+enum class HandleKind : uintptr_t {
+    request = 1,
+    comm,
+    datatype,
+    group,
+    op,
+    info,
+    errhandler,
+    message
+};
 
+/// Objects do not move, and a freed one's place serves the next.
+template <typename Handle, typename Object, HandleKind Kind> class HandleTable {
   public:
     struct Entry : Object {
-        uint32_t index;
-        bool in_use;
-        Entry* next_free;
+        uint32_t index = 0;
+        bool in_use = false;
+        Entry* next_free = nullptr;
 
         Handle handle() const { return reinterpret_cast<Handle>(first_handle + index); }
     };
 
-    /// The caller sets every field.
+    /// It is as its last user left it.
     Entry& add() {
         if (!free_) [[unlikely]] {
             grow();
@@ -43,16 +54,48 @@ template <typename Handle, typename Object> class HandleTable {
     }
 
   private:
-    /// The standard ABI keeps the values below this for predefined handles.
-    static constexpr uintptr_t first_handle = 4096;
+    static constexpr uintptr_t capacity = 1 << 26;
+    static constexpr uintptr_t first_handle = static_cast<uintptr_t>(Kind) * capacity;
 
     [[gnu::noinline]] void grow() {
+        if (entries_.size() == capacity) {
+            throw std::bad_alloc();
+        }
         free_ = entries_.emplace_back(std::make_unique<Entry>()).get();
         free_->index = entries_.size() - 1;
     }
 
     std::vector<std::unique_ptr<Entry>> entries_;
     Entry* free_ = nullptr;
+};
+
+/// For objects that may outlive their handle, because something under way still needs them.
+template <typename Handle, typename Object, HandleKind Kind> class SharedHandles {
+  public:
+    Handle add(std::shared_ptr<Object> object) {
+        auto& entry = table_.add();
+        entry.object = std::move(object);
+        return entry.handle();
+    }
+
+    Object* find(Handle handle) const {
+        const auto* entry = table_.find(handle);
+        return entry ? entry->object.get() : nullptr;
+    }
+
+    void remove(Handle handle) {
+        if (auto* entry = table_.find(handle)) {
+            entry->object.reset();
+            table_.remove(*entry);
+        }
+    }
+
+  private:
+    struct Holder {
+        std::shared_ptr<Object> object;
+    };
+
+    HandleTable<Handle, Holder, Kind> table_;
 };
 
 } // namespace barempi::mpi

@@ -10,6 +10,7 @@
 namespace barempi::mpi {
 
 struct Peer;
+class Staging;
 
 struct Envelope {
     uint32_t context;
@@ -19,12 +20,24 @@ struct Envelope {
 
 /// A send or a receive under way.
 struct Request {
+    enum class Stage : uint8_t {
+        new_or_over,
+        queued,    ///< In a queue of posted receives, or of sends that have no room yet.
+        offered,   ///< A send whose receiver has been told of it.
+        streaming, ///< Matched, and its data is on its way.
+    };
+
     Envelope envelope; ///< Of a receive that has matched: the message's.
     bool complete = false;
+    bool is_receive = false;
     bool synchronous = false;
-    bool streaming = false; ///< The receiver has asked for the data of this send.
-    std::byte* data;
-    size_t capacity;         ///< Of the buffer.
+    bool cancelled = false;
+    Stage stage = Stage::new_or_over;
+    std::byte* data = nullptr;
+    size_t capacity = 0;              ///< Of the buffer.
+    Peer* peer = nullptr;             ///< Null for a receive from any source.
+    MPI_Comm comm = MPI_COMM_WORLD;   ///< Whose error handler it is under.
+    const Staging* staging = nullptr; ///< Of a receive: what `data` is a copy for.
     size_t message_size = 0; ///< Of a receive that has matched. More than `capacity` is an error.
     size_t moved = 0;        ///< While streaming.
     uint64_t token = 0;      ///< A posted receive's age, or a streaming send's receiving request.
@@ -66,6 +79,10 @@ class Matcher {
     void post(SourceQueues* source, Request& receive) {
         receive.token = posted_count_++;
         (source ? source->posted : any_source_).push_back(receive);
+    }
+
+    void withdraw(SourceQueues* source, Request& receive) {
+        (source ? source->posted : any_source_).remove(receive);
     }
 
     /// Removes and returns the receive that an arriving message is for.

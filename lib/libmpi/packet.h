@@ -11,14 +11,16 @@
 namespace barempi::mpi {
 
 enum class PacketKind : uint32_t {
-    eager,    ///< The message follows.
-    offer,    ///< An Offer follows.
-    done,     ///< Control: `request` is complete.
-    accept,   ///< Control: stream `size` bytes of `request` to `receiver`.
-    data,     ///< The receiver's request follows, then the next piece.
-    throttle, ///< Control: too much is unmatched here, so send only offers.
-    resume,   ///< Control: that has passed.
-    credit,   ///< Control: `size` more bytes may be on their way between the nodes.
+    eager,     ///< The message follows.
+    offer,     ///< An Offer follows.
+    done,      ///< Control: `request` is complete.
+    accept,    ///< Control: stream `size` bytes of `request` to `receiver`.
+    data,      ///< The receiver's request follows, then the next piece.
+    throttle,  ///< Control: too much is unmatched here, so send only offers.
+    resume,    ///< Control: that has passed.
+    cancel,    ///< Control: withdraw the offer of `request`, unless it has matched.
+    cancelled, ///< Control: that has been done.
+    credit,    ///< Control: `size` more bytes may be on their way between the nodes.
 };
 
 struct PacketHeader {

@@ -3,10 +3,17 @@
 namespace barempi::mpi {
 namespace {
 
-std::vector<channel::ProcessId> processes_from(uint32_t first, uint32_t count) {
-    std::vector<channel::ProcessId> processes(count);
-    std::ranges::generate(processes, [&] { return channel::ProcessId{first++}; });
-    return processes;
+std::shared_ptr<Communicator> predefine(Engine& engine, MPI_Comm handle, const char* name,
+                                        uint32_t context, ProcessId first, uint32_t count) {
+    std::vector<Member> members;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        members.push_back({ProcessId{static_cast<uint32_t>(first) + rank}, context});
+    }
+    const auto rank = static_cast<int>(Attachment::get().process()) - static_cast<int>(first);
+    auto communicator = std::make_shared<Communicator>(engine, members, rank);
+    communicator->handle = handle;
+    communicator->name = name;
+    return communicator;
 }
 
 } // namespace
@@ -14,11 +21,55 @@ std::vector<channel::ProcessId> processes_from(uint32_t first, uint32_t count) {
 constinit Runtime* active_runtime = nullptr;
 
 Runtime::Runtime(int level)
-    : world(engine, MPI_COMM_WORLD, 0, static_cast<int>(Attachment::get().rank()),
-            processes_from(0, Attachment::get().world_size())),
-      self(engine, MPI_COMM_SELF, 2, 0, processes_from(Attachment::get().rank(), 1)),
+    : world(predefine(engine, MPI_COMM_WORLD, "MPI_COMM_WORLD", contexts::world,
+                      Attachment::get().facts().world.first, Attachment::get().world_size())),
+      self(predefine(engine, MPI_COMM_SELF, "MPI_COMM_SELF", contexts::self,
+                     Attachment::get().process(), 1)),
       thread_level(level) {
-    world.is_classic = Attachment::get().facts().classic != 0;
+    world->is_classic = Attachment::get().facts().classic != 0;
+    find_predefined(MPI_INT); // That fills `dense_sizes`.
+}
+
+/// None is used twice, so a late message can never reach a later communicator.
+uint32_t Runtime::new_context() {
+    if (next_context_ == 0) {
+        abort_job(MPI_ERR_OTHER, "a rank has made 2^30 communicators, which is the limit");
+    }
+    return std::exchange(next_context_, next_context_ + static_cast<uint32_t>(Traffic::count));
+}
+
+MPI_Comm Runtime::publish(std::shared_ptr<Communicator> communicator, const Communicator& parent) {
+    if (!communicator) {
+        return MPI_COMM_NULL;
+    }
+    Communicator& made = *communicator;
+    made.handle = communicators.add(std::move(communicator));
+    count_references(made.errhandler = parent.errhandler, 1);
+    return made.handle;
+}
+
+void Runtime::withdraw(Communicator& communicator) {
+    communicator.attributes.erase_all(communicator.handle);
+    count_references(communicator.errhandler, -1);
+    if (parent == communicator.handle) {
+        parent = MPI_COMM_NULL;
+    }
+    communicators.remove(communicator.handle);
+}
+
+void Runtime::count_references(MPI_Errhandler handler, int change) {
+    if (handler == MPI_ERRORS_ARE_FATAL || handler == MPI_ERRORS_ABORT ||
+        handler == MPI_ERRORS_RETURN) {
+        return;
+    }
+    auto* entry = errhandlers.find(handler);
+    if (!entry) {
+        fail(MPI_ERR_ARG, "the error handler is not one");
+    }
+    entry->references += change;
+    if (entry->references == 0) {
+        errhandlers.remove(*entry);
+    }
 }
 
 /// Sweeping only when their number has doubled keeps the cost per request constant.
@@ -28,7 +79,7 @@ void Runtime::adopt(Operations::Entry& operation) {
     if (orphans_.size() > next_sweep_) {
         std::erase_if(orphans_, [&](Operations::Entry* orphan) {
             if (orphan->request.complete) {
-                operations.remove(*orphan);
+                remove(*orphan);
             }
             return orphan->request.complete;
         });
@@ -39,12 +90,12 @@ void Runtime::adopt(Operations::Entry& operation) {
 /// A freed receive may never match, so it is not awaited; but it gets what has arrived for it.
 void Runtime::finish() {
     buffered.detach();
-    for (const Operations::Entry* orphan : orphans_) {
+    for (const Operations::Entry* orphan : std::exchange(orphans_, {})) {
         const Request& request = orphan->request;
-        if (orphan->is_receive) {
+        if (request.is_receive) {
             engine.test([&] { return request.complete; });
         }
-        if (!orphan->is_receive || request.message_size > 0) {
+        if (!request.is_receive || request.message_size > 0) {
             engine.wait_for(request);
         }
     }

@@ -3,41 +3,72 @@
 
 #include "libmpi/buffered_sends.h"
 #include "libmpi/communicator.h"
-#include "libmpi/handle_table.h"
+#include "libmpi/datatypes/reduction.h"
+#include "libmpi/operation.h"
+
+#include <map>
+#include <thread>
 
 namespace barempi::mpi {
-
-/// A request that the program holds.
-struct Operation {
-    Request request;
-    Communicator* communicator;
-    bool is_receive;
-};
 
 struct UserErrhandler {
     MPI_Comm_errhandler_function* function;
     unsigned references;
 };
 
-using Operations = HandleTable<MPI_Request, Operation>;
+/// What MPI_Mprobe has taken out of the matching.
+struct ProbedMessage {
+    Unmatched* message;
+    MPI_Comm comm;
+};
+
+struct UserError {
+    int error_class;
+    std::string text{};
+};
 
 struct Runtime {
     explicit Runtime(int level);
 
-    /// Takes over a request that the program has freed before it was complete.
+    uint32_t new_context();
+    /// Gives a new communicator its handle, and the error handler of its parent. Null gives
+    /// MPI_COMM_NULL.
+    MPI_Comm publish(std::shared_ptr<Communicator> communicator, const Communicator& parent);
+    /// Deletes its attributes, and takes its handle away.
+    void withdraw(Communicator& communicator);
+    /// A handler lives until the program and every communicator have let go of it.
+    void count_references(MPI_Errhandler handler, int change);
+
+    /// Takes over a send or a receive that the program has freed before it was complete.
     void adopt(Operations::Entry& operation);
+    void remove(Operations::Entry& operation) {
+        operation.task.reset();
+        operations.remove(operation);
+    }
     /// Waits for all that others still expect of this rank.
     void finish();
 
     Engine engine;
-    Communicator world;
-    Communicator self;
+    std::shared_ptr<Communicator> world;
+    std::shared_ptr<Communicator> self;
+    MPI_Comm parent = MPI_COMM_NULL;
     Operations operations;
-    HandleTable<MPI_Errhandler, UserErrhandler> errhandlers;
+    SharedHandles<MPI_Comm, Communicator, HandleKind::comm> communicators;
+    SharedHandles<MPI_Datatype, Datatype, HandleKind::datatype> datatypes;
+    SharedHandles<MPI_Group, const Group, HandleKind::group> groups;
+    HandleTable<MPI_Op, UserOp, HandleKind::op> ops;
+    HandleTable<MPI_Message, ProbedMessage, HandleKind::message> messages;
+    HandleTable<MPI_Errhandler, UserErrhandler, HandleKind::errhandler> errhandlers;
+    Keyvals keyvals;
+    std::vector<UserError> user_errors; ///< From MPI_ERR_LASTCODE + 1 on.
+    int last_error_code = MPI_ERR_LASTCODE;
+    std::map<std::vector<int>, MPI_Datatype> fortran_kinds;
     BufferedSends buffered{engine};
     int thread_level;
+    std::thread::id main_thread = std::this_thread::get_id();
 
   private:
+    uint32_t next_context_ = contexts::first_free;
     std::vector<Operations::Entry*> orphans_;
     size_t next_sweep_ = 0;
 };

@@ -136,6 +136,39 @@ void Transport::wake_up() {
     }
 }
 
+void Transport::rouse() {
+    bell_.end_sleep();
+    sys::wake(bell_.word());
+}
+
+bool Transport::tell_proxy(const channel::SystemRequest& request, Bytes payload) {
+    const struct {
+        channel::Routing routing;
+        channel::SystemRequest request;
+    } header{{channel::ProcessId::launcher}, request};
+    const bool had_room = proxy_.out.push(bytes_of(header), payload);
+    if (had_room) {
+        ring_proxy();
+    }
+    return had_room;
+}
+
+/// What is sent to it from now on goes to the proxy, which drops it.
+void Transport::disconnect(Route& route) {
+    const unsigned slot = route.slot;
+    Outbox& outbox = attachment_.own_outbox();
+    std::erase(polled_, &route);
+    bell_.unwatch(slot);
+    bell_.forget(slot);
+    if (route.out_is_open) {
+        std::memset(pointer_to(address_of(&outbox) + Outbox::ring_offset(slot)), 0, ring_size_);
+    }
+    // Relaxed: the proxy starts the slot's next process only after it has heard from this one.
+    outbox.opened[slot].store(false, std::memory_order_relaxed);
+    outbox.feedback[slot].consumed.store(0, std::memory_order_relaxed);
+    route = {route.process};
+}
+
 bool Transport::pull(const Route& route, uint64_t address, MutableBytes out) {
     if (!route.is_local) {
         return false;

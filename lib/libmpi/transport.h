@@ -62,13 +62,17 @@ class Transport {
     }
 
     /// Takes at most one packet from each channel. Returns whether anything happened.
-    /// The receiver has `route_to(process)`, and `take` and `take_remote` for (route, packet).
+    /// The receiver has `route_to(process)`, `take(route, packet)` and `take_remote(process,
+    /// packet)`.
     template <typename Receiver> bool poll(Receiver& receiver) {
         bool active = false;
         if (bell_.has_pending()) [[unlikely]] {
             bell_.take_pending([&](unsigned source) {
                 if (source < channel::max_slots) {
-                    start_polling(receiver.route_to(process_in(source)));
+                    if (const auto process = process_in(source);
+                        process != channel::ProcessId::none) {
+                        start_polling(receiver.route_to(process));
+                    }
                 } else {
                     bell_.watch(channel::proxy_source);
                     polls_proxy_ = true;
@@ -88,14 +92,29 @@ class Transport {
         return (polls_proxy_ && poll_proxy(receiver)) || active;
     }
 
-    /// Sleeps until something arrives or a full channel drains, unless `has_work()` once every
-    /// sender knows to wake us.
-    template <typename HasWork> void sleep_unless(HasWork has_work) {
-        bell_.announce_sleep();
-        if (!has_work()) {
-            sys::wait(bell_.word(), channel::Doorbell::asleep);
+    /// Makes every sender wake us. Look for work once more, then `sleep` if there is none, and in
+    /// any case `wake_up`.
+    void announce_sleep() { bell_.announce_sleep(); }
+    /// Until something arrives or a full channel drains.
+    void sleep() const { sys::wait(bell_.word(), channel::Doorbell::asleep); }
+    void wake_up();
+    /// For another thread than the sleeper.
+    void rouse();
+
+    /// Writes a record for the proxy itself, if there is room.
+    [[nodiscard]] bool tell_proxy(const channel::SystemRequest& request, Bytes payload);
+    /// Takes what is left in the ring of a neighbour that has ended, and makes its slot as new.
+    template <typename Receiver> void forget(Receiver& receiver, unsigned slot) {
+        Route& route = receiver.route_to(process_in(slot));
+        if (!route.is_local) {
+            return; // That has been done already.
         }
-        wake_up();
+        start_polling(route);
+        for (Bytes packet; route.in_is_open && !(packet = route.in.peek()).empty();) {
+            receiver.take(route, packet);
+            (void)route.in.pop(packet);
+        }
+        disconnect(route);
     }
 
     /// Copies out of a neighbour's memory. Returns false if the data has to be streamed instead.
@@ -109,7 +128,7 @@ class Transport {
         if (!routing) {
             return false;
         }
-        receiver.take_remote(receiver.route_to(routing->process), packet);
+        receiver.take_remote(routing->process, packet);
         if (proxy_.in.pop(record)) {
             ring_proxy();
         }
@@ -128,7 +147,7 @@ class Transport {
     void start_polling(Route& route);
     void commit_remote(size_t size);
     void ring_proxy() const;
-    void wake_up();
+    void disconnect(Route& route);
 
     const Attachment& attachment_ = Attachment::get();
     unsigned slot_ = attachment_.facts().slot;

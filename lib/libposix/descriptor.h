@@ -35,6 +35,8 @@ class Descriptor {
     int get() const { return number_; }
     explicit operator bool() const { return number_ >= 0; }
     void close();
+    /// For a caller that wants to see the result of closing it.
+    int release() { return std::exchange(number_, -1); }
 
   private:
     int number_ = -1;

@@ -65,6 +65,8 @@ enum class Call : uint64_t {
     wait,             ///< WaitWord*, count, deadline
     wake,             ///< word, most threads -> threads woken
     yield,
+    thread_exit, ///< word to clear and wake once the thread is gone, or null
+    cpu_time,    ///< whether of the whole process -> nanoseconds
 };
 
 /// A call returns a value from 0 up, or one of these negated.

@@ -129,6 +129,16 @@ inline Error thread_create(SpaceId space, CoreId core, uint64_t entry, uint64_t 
     return error_of(call(Call::thread_create, space, core, entry, stack, argument));
 }
 
+/// The process ends, with status 0, when its last thread does.
+[[noreturn]] inline void thread_exit(const std::atomic<uint32_t>* word) {
+    call(Call::thread_exit, address_of(word));
+    __builtin_trap();
+}
+
+inline Nanoseconds cpu_time(bool of_process) {
+    return call(Call::cpu_time, of_process);
+}
+
 inline Error thread_set(ThreadSetting setting, uint64_t value) {
     return error_of(call(Call::thread_set, setting, value));
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "libbase/udp_address.h"
-#include "libwire/peer_packet.h"
 
 #include <tuple>
 #include <variant>

@@ -4,12 +4,14 @@
 //   Recv ->,  <- Output...,  (<- InputWanted,  Send ->),  <- RankEnded...,
 //   Terminate ->,  <- Terminated
 //
-// No rank starts before every node is ready, so a job that one node refuses runs on none.
+// No rank starts before every node is ready, so a job that one node refuses runs on none. A spawn
+// goes from Exec to Start again. At any time,  <- HostCall,  HostReply ->.
 #pragma once
 
 #include "libchannel/block.h"
 #include "libwire/codec.h"
 #include "libwire/key.h"
+#include "libwire/peer_packet.h"
 
 namespace barempi::wire {
 
@@ -60,7 +62,9 @@ struct Program {
     BAREMPI_FIELDS(source, path, hash, size, arguments, environment, directory)
 };
 
-/// The next `count` ranks of the world run one program on one node.
+using World = channel::World;
+
+/// The job's next `count` processes run one program on one node.
 struct RankRun {
     uint32_t count = 0;
     uint16_t node = 0;
@@ -73,17 +77,18 @@ struct Exec {
     uint64_t replaces = 0;         ///< The id of a job that may be ended to make room.
     uint16_t node = 0;             ///< The receiver's number.
     std::vector<UdpAddress> nodes; ///< As mpirun reaches them.
-    std::vector<RankRun> ranks;
-    std::vector<Program> programs;
-    uint32_t cores_per_rank = 0; ///< 0 for an even share.
+    std::vector<RankRun> ranks;    ///< All that the job has ever had.
+    World world;                   ///< The one to start, which has the last of those.
+    std::vector<Program> programs; ///< Of that world.
+    uint32_t cores_per_rank = 0;   ///< 0 for an even share.
     uint64_t stack_size = 0;
     Nanoseconds link_timeout = 0; ///< 0 for none.
     Nanoseconds wall_time = 0;
 
     JobIdentity job() const { return {owner.job_id, token}; }
 
-    BAREMPI_FIELDS(owner, token, replaces, node, nodes, ranks, programs, cores_per_rank, stack_size,
-                   link_timeout, wall_time)
+    BAREMPI_FIELDS(owner, token, replaces, node, nodes, ranks, world, programs, cores_per_rank,
+                   stack_size, link_timeout, wall_time)
 };
 
 /// The node does not have this program.
@@ -114,7 +119,9 @@ struct Ready {
 };
 
 struct Start {
-    BAREMPI_FIELDS()
+    bool abandon = false; ///< Another node has refused its part of the spawn.
+
+    BAREMPI_FIELDS(abandon)
 };
 
 /// Standard input for rank 0, one for each InputWanted. Empty at its end.
@@ -145,6 +152,17 @@ struct Output {
     BAREMPI_FIELDS(rank, is_error, data)
 };
 
+/// A request of a rank's, which the proxy passes on unread: libchannel/files.h or launcher.h.
+struct HostCall {
+    uint32_t process = 0;
+    uint32_t caller = 0;
+    Bytes data;
+
+    BAREMPI_FIELDS(process, caller, data)
+};
+
+struct HostReply : HostCall {};
+
 /// Comes after all of the rank's output.
 struct RankEnded {
     uint32_t rank = 0;
@@ -172,8 +190,9 @@ struct Failed {
 
     Reason reason = Reason::other;
     std::string detail;
+    bool of_spawn = false; ///< Only the spawn is refused, and the job goes on.
 
-    BAREMPI_FIELDS(reason, detail)
+    BAREMPI_FIELDS(reason, detail, of_spawn)
 };
 
 /// Ends the job, if there is one, and the session.
@@ -185,8 +204,8 @@ struct Terminated {
     BAREMPI_FIELDS()
 };
 
-using ToNode = std::variant<Exec, ImageData, Start, Send, Recv, Terminate>;
-using ToHost =
-    std::variant<Welcome, Need, Ready, InputWanted, Output, RankEnded, Failed, Terminated>;
+using ToNode = std::variant<Exec, ImageData, Start, Send, Recv, Terminate, HostReply>;
+using ToHost = std::variant<Welcome, Need, Ready, InputWanted, Output, RankEnded, Failed,
+                            Terminated, HostCall>;
 
 } // namespace barempi::wire

@@ -16,9 +16,15 @@ class Crew {
     ~Crew();
 
     Rank& add(const RankPlan& plan);
+    /// For a rank that no other has been in touch with.
+    void remove(Rank& rank);
+    /// Frees the slot and the memory of a rank that has ended, once its neighbours have let go.
+    void send_off(Rank& rank);
+
     Rank* find(uint32_t number);
-    const std::deque<Rank>& ranks() const { return ranks_; }
     channel::Doorbell& bell() const { return board_.as<channel::Board>().proxy; }
+    /// The `count` neighbouring cores that have the fewest ranks, and of those the highest.
+    channel::Cores emptiest_cores(uint32_t count) const;
 
     void attend_to(const Rank& rank) { wanting_.set(rank.slot()); }
 
@@ -29,23 +35,28 @@ class Crew {
         // Each rank in turn goes first, so that none is always last when output is scarce.
         first_++;
         for (size_t turn = 0; wanting_.any() && turn < ranks_.size(); turn++) {
-            Rank& rank = ranks_[(first_ + turn) % ranks_.size()];
-            if (wanting_[rank.slot()]) {
-                rank.flush();
-                wanting_[rank.slot()] = !serve(rank);
+            Rank* rank = ranks_[(first_ + turn) % ranks_.size()].get();
+            if (rank && wanting_[rank->slot()]) {
+                rank->flush();
+                wanting_[rank->slot()] = !serve(*rank);
             }
+        }
+        if (departing_.any()) {
+            remove_departed();
         }
     }
 
   private:
     void collect();
+    void remove_departed();
 
     Node& node_;
     JobPlan plan_;
     core::SharedMemory board_;
-    std::deque<Rank> ranks_; // By slot.
+    std::vector<std::unique_ptr<Rank>> ranks_; // By slot.
     std::map<uint32_t, Rank*> by_number_;
     std::bitset<channel::max_slots> wanting_;
+    std::bitset<channel::max_slots> departing_;
     size_t first_ = 0;
 };
 

@@ -3,95 +3,66 @@
 namespace barempi::proxy {
 
 Job::Job(Node& node, wire::Session& session, wire::Exec exec, Nanoseconds now)
-    : node_(node), session_(session), exec_(std::move(exec)),
-      placement_(exec_, node.core.resources().cores), peers_(exec_, session.peer(), node.network),
-      images_(exec_.programs.size()),
-      crew_(node, {.stack_size = exec_.stack_size,
+    : node_(node), session_(session), owner_(exec.owner), link_timeout_(exec.link_timeout),
+      self_(exec.node), placement_(exec, node.core.resources().cores),
+      peers_(exec, session.peer(), node.network),
+      crew_(node, {.stack_size = exec.stack_size,
                    .peer_ring_size = channel::peer_ring_size(placement_.local().size()),
-                   .boot_time = exec_.wall_time - now,
-                   .classic = false}) {}
+                   .boot_time = exec.wall_time - now,
+                   .classic = false,
+                   .node = exec.node}),
+      launch_(std::in_place, node, session, crew_, std::move(exec), placement_) {}
+
+void Job::extend(wire::Exec exec) {
+    if (launch_ || exec.node != self_ || exec.nodes.size() != peers_.node_count()) {
+        throw JobFailure(Reason::other, "the request is malformed");
+    }
+    placement_ = Placement(exec, node_.core.resources().cores);
+    launch_.emplace(node_, session_, crew_, std::move(exec), placement_);
+}
+
+/// A spawn that fails leaves the job as it was.
+template <typename Work> void Job::work_on_launch(Work work) {
+    try {
+        work();
+    } catch (const JobFailure& failure) {
+        if (!launch_->is_spawn()) {
+            throw;
+        }
+        launch_->abandon();
+        launch_.reset();
+        tell(session_, wire::Failed{failure.message().reason, failure.message().detail, true});
+    }
+}
 
 Nanoseconds Job::step(Nanoseconds now) {
-    if (state_ == State::loading) {
-        return load_next() ? now : never;
-    }
     more_to_do_ = false;
+    if (launch_ && !launch_->is_ready()) {
+        work_on_launch([&] { more_to_do_ = launch_->step(); });
+    }
     crew_.serve([&](Rank& rank) { return serve(rank, now); });
     const Nanoseconds deadline = peers_.transmit(now);
     return more_to_do_ ? now : deadline;
 }
 
-/// One rank or one slice of a program at a time, so that heartbeats keep going. Returns whether
-/// there is more to do without news from mpirun.
-bool Job::load_next() {
-    const Placement::LocalRank& next = placement_.local()[crew_.ranks().size()];
-    const wire::Program& program = exec_.programs[next.program];
-    if (program.source != wire::Program::Source::host_file && !images_[next.program]) {
-        return fetch(next.program);
-    }
-    crew_.add({next.rank, placement_.world_size(), next.cores, program, images_[next.program]});
-    if (crew_.ranks().size() < placement_.local().size()) {
-        return true;
-    }
-    wire::Ready ready;
-    for (const Rank& rank : crew_.ranks()) {
-        ready.ranks.push_back(rank.loaded());
-    }
-    tell(session_, ready);
-    state_ = State::ready;
-    return false;
-}
-
-bool Job::fetch(uint16_t index) {
-    constexpr size_t slice = 64 * kib;
-    const wire::Program& program = exec_.programs[index];
-    const bool upload = program.source == wire::Program::Source::upload;
-    if (!fetch_) {
-        const wire::ContentHash hash = upload ? program.hash : hash_of_name(program.path);
-        images_[index] = node_.cache.find(hash);
-        if (images_[index]) {
-            return true;
-        }
-        const Bytes frame = upload ? Bytes{} : node_.program_frame(program.path);
-        const uint64_t size = upload ? program.size : ImageBuilder::content_size(frame);
-        fetch_.emplace(Fetch{index, hash, ImageBuilder(node_.cache, size), frame});
-        if (upload) {
-            tell(session_, wire::Need{index});
-        }
-    }
-    if (!upload) {
-        const Bytes piece = fetch_->frame.first(std::min(slice, fetch_->frame.size()));
-        if (piece.empty()) {
-            throw JobFailure(Reason::bad_program, "its LZ4 frame is cut short");
-        }
-        fetch_->frame = fetch_->frame.subspan(piece.size());
-        add_to_image(piece);
-    }
-    return !upload;
-}
-
-void Job::add_to_image(Bytes piece) {
-    if (Image image = fetch_->builder.add(piece)) {
-        images_[fetch_->program] = image;
-        node_.cache.add(fetch_->hash, image);
-        fetch_.reset();
-    }
-}
-
+/// Some of an upload may still be on its way when its spawn fails.
 void Job::take(const wire::ImageData& message) {
-    if (!fetch_) {
-        throw JobFailure(Reason::other, "mpirun sent a program that was not asked for");
+    if (launch_) {
+        work_on_launch([&] { launch_->take(message); });
     }
-    add_to_image(message.data);
 }
 
-void Job::take(const wire::Start& /*message*/) {
-    if (state_ != State::ready) {
+void Job::take(const wire::Start& message) {
+    if (!launch_) {
         throw JobFailure(Reason::other, "mpirun started a job that was not ready");
     }
-    state_ = State::running;
-    for (const Rank& rank : crew_.ranks()) {
-        node_.core.start(rank.slot());
+    message.abandon ? launch_->abandon() : launch_->start();
+    launch_.reset();
+}
+
+void Job::take(const wire::HostReply& message) {
+    if (Rank* rank = crew_.find(message.process)) {
+        rank->give_reply(message.caller, message.data);
     }
 }
 
@@ -114,13 +85,14 @@ void Job::take(const wire::Send& message) {
 
 /// Another node may start first. What it sends waits in the rings of the loaded ranks.
 void Job::receive_from_peer(Bytes datagram, Nanoseconds now) {
-    if (state_ == State::loading) {
-        return;
-    }
     peers_.receive(datagram, now, [&](Peers::Addresses addresses, Bytes payload) {
         Rank* rank = crew_.find(static_cast<uint32_t>(addresses.to));
+        if (!rank && is_here(static_cast<uint32_t>(addresses.to))) {
+            return; // It has departed.
+        }
         // libmpi keeps within a window for each sender, which is why no rank can stall the link.
-        if (!rank || rank->undelivered() > 2 * channel::remote_window * placement_.world_size()) {
+        if (!rank ||
+            rank->undelivered() > 2 * channel::remote_window * placement_.process_count()) {
             throw JobFailure(Reason::other,
                              "a rank on another node broke the rules of its channel");
         }
@@ -131,36 +103,66 @@ void Job::receive_from_peer(Bytes datagram, Nanoseconds now) {
 
 bool Job::serve(Rank& rank, Nanoseconds now) {
     bool link_is_full = false;
-    const bool messages_done = rank.drain_mpi([&](channel::ProcessId to, Bytes payload) {
-        const auto target = static_cast<uint32_t>(to);
-        if (target >= placement_.world_size() || placement_.node_of(target) == exec_.node) {
-            throw rank.scribbled();
-        }
-        link_is_full = !peers_.send(placement_.node_of(target),
-                                    {channel::ProcessId{rank.number()}, to}, payload, now);
-        return !link_is_full;
-    });
+    const bool messages_done = rank.drain_mpi(
+        [&](channel::ProcessId to, Bytes payload) {
+            const auto target = static_cast<uint32_t>(to);
+            if (target >= placement_.process_count()) {
+                throw rank.scribbled();
+            }
+            if (is_here(target)) {
+                return true; // It has departed.
+            }
+            link_is_full = !peers_.send(placement_.node_of(target),
+                                        {channel::ProcessId{rank.number()}, to}, payload, now);
+            return !link_is_full;
+        },
+        host_caller(rank));
     const bool output_done = drain_output(rank);
     serve_input(rank);
-    more_to_do_ |= (!messages_done && !link_is_full) || (!output_done && output_credit_ > 0);
+    more_to_do_ |= !is_host_busy() &&
+                   ((!messages_done && !link_is_full) || (!output_done && output_credit_ > 0));
 
     // What a rank sent before it ended goes on its way even after mpirun has heard of the end.
-    if (rank.has_ended() && output_done && !reported_[rank.slot()]) {
-        reported_.set(rank.slot());
+    if (rank.has_ended() && output_done && !std::exchange(rank.is_reported, true)) {
         tell(session_, rank.report());
+    }
+    if (rank.is_reported && messages_done && rank.is_spawned() &&
+        rank.report().phase == channel::Phase::finalized) {
+        crew_.send_off(rank);
     }
     return messages_done && output_done;
 }
 
 bool Job::drain_output(Rank& rank) {
-    return rank.drain_system([&](bool is_error, Bytes data) {
-        if (output_credit_ <= 0) {
-            return false;
+    return rank.drain_system(
+        [&](bool is_error, Bytes data) {
+            if (output_credit_ <= 0) {
+                return false;
+            }
+            output_credit_ -= static_cast<int64_t>(data.size());
+            tell(session_, wire::Output{rank.number(), is_error, data});
+            return true;
+        },
+        host_caller(rank));
+}
+
+bool Job::is_here(uint32_t process) const {
+    return process < placement_.process_count() && placement_.node_of(process) == self_;
+}
+
+/// Acknowledgements will come, and bring the next step.
+bool Job::is_host_busy() const {
+    return session_.link().backlog() > mib;
+}
+
+Rank::CallHost Job::host_caller(const Rank& rank) {
+    return [this, process = rank.number()](uint32_t caller, Bytes request) {
+        const bool may_send = !is_host_busy();
+        if (may_send) {
+            tell(session_, wire::HostCall{process, caller, request});
         }
-        output_credit_ -= static_cast<int64_t>(data.size());
-        tell(session_, wire::Output{rank.number(), is_error, data});
-        return true;
-    });
+        return may_send;
+    };
 }
 
 void Job::flush_output() {

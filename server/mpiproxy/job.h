@@ -1,31 +1,28 @@
-// A job that mpirun started: fetching its programs, loading its ranks, and then carrying their
-// messages, output and input. Every function may throw JobFailure.
+// A job that mpirun started: launching its ranks, and then carrying their messages, output, input
+// and calls to the host. Every function may throw JobFailure.
 #pragma once
 
-#include "libwire/session.h"
-#include "server/mpiproxy/crew.h"
+#include "server/mpiproxy/launch.h"
 #include "server/mpiproxy/peers.h"
-#include "server/mpiproxy/placement.h"
 
 namespace barempi::proxy {
-
-inline void tell(wire::Session& session, const wire::ToHost& message) {
-    session.link().send(wire::encode(message));
-}
 
 class Job {
   public:
     Job(Node& node, wire::Session& session, wire::Exec exec, Nanoseconds now);
 
-    const wire::Owner& owner() const { return exec_.owner; }
+    const wire::Owner& owner() const { return owner_; }
     wire::Session& session() const { return session_; }
-    Nanoseconds link_timeout() const { return exec_.link_timeout; }
+    Nanoseconds link_timeout() const { return link_timeout_; }
     channel::Doorbell& bell() const { return crew_.bell(); }
 
+    /// Another world joins the job.
+    void extend(wire::Exec exec);
     void take(const wire::ImageData& message);
     void take(const wire::Start& message);
     void take(const wire::Send& message);
     void take(const wire::Recv& message);
+    void take(const wire::HostReply& message);
     void receive_from_peer(Bytes datagram, Nanoseconds now);
 
     /// Does a bounded amount of work, and returns when to call again.
@@ -34,33 +31,24 @@ class Job {
     void flush_output();
 
   private:
-    enum class State { loading, ready, running };
-
-    bool load_next();
-    bool fetch(uint16_t index);
-    void add_to_image(Bytes piece);
+    template <typename Work> void work_on_launch(Work work);
     bool serve(Rank& rank, Nanoseconds now);
     bool drain_output(Rank& rank);
+    bool is_here(uint32_t process) const;
+    bool is_host_busy() const;
+    Rank::CallHost host_caller(const Rank& rank);
     void serve_input(Rank& rank);
 
     Node& node_;
     wire::Session& session_;
-    wire::Exec exec_;
+    wire::Owner owner_;
+    Nanoseconds link_timeout_;
+    uint16_t self_;
     Placement placement_;
     Peers peers_;
-    std::vector<Image> images_; // By program.
     Crew crew_;
-    State state_ = State::loading;
+    std::optional<Launch> launch_;
 
-    struct Fetch {
-        uint16_t program;
-        wire::ContentHash hash;
-        ImageBuilder builder;
-        Bytes frame; ///< What is left of it, if it is in the node's image.
-    };
-    std::optional<Fetch> fetch_;
-
-    std::bitset<channel::max_slots> reported_;
     int64_t output_credit_ = 0;
     bool more_to_do_ = false;
     std::vector<std::byte> input_;

@@ -30,20 +30,24 @@ Placement::Placement(const wire::Exec& exec, uint32_t core_count) {
     std::ranges::for_each(exec.programs, check_program);
     uint32_t end = 0;
     for (const wire::RankRun& run : exec.ranks) {
-        require(run.node < exec.nodes.size() && run.program < exec.programs.size(),
+        const bool is_new = end >= static_cast<uint32_t>(exec.world.first);
+        const bool is_ours = is_new && run.node == exec.node;
+        require(run.node < exec.nodes.size() && (!is_new || run.program < exec.programs.size()),
                 "the request is malformed");
-        require(run.count + (run.node == exec.node ? local_.size() : 0) <= channel::max_slots,
+        require(uint64_t{run.count} + (is_ours ? local_.size() : 0) <= channel::max_slots,
                 "a node runs at most 128 ranks");
-        require(run.node != exec.node || !exec.programs[run.program].arguments.empty(),
-                "a program has no name");
-        for (uint32_t index = 0; run.node == exec.node && index < run.count; index++) {
+        require(!is_ours || !exec.programs[run.program].arguments.empty(), "a program has no name");
+        for (uint32_t index = 0; is_ours && index < run.count; index++) {
             local_.push_back({end + index, run.program, {}});
         }
         end += run.count;
         runs_.push_back({end, run.node});
     }
-    require(!local_.empty(), "the job has no rank for this node");
-    assign_cores(exec.cores_per_rank, core_count);
+    require(end > static_cast<uint32_t>(exec.world.first), "the request is malformed");
+    if (exec.world.parent == channel::ProcessId::none) {
+        require(!local_.empty(), "the job has no rank for this node");
+        assign_cores(exec.cores_per_rank, core_count);
+    }
 }
 
 /// The cores are cut into shares from the top. Core 0 has the servers and the interrupts, so a

@@ -16,9 +16,10 @@ class Placement {
     /// Checks the request against the limits and against itself. Throws JobFailure.
     Placement(const wire::Exec& exec, uint32_t core_count);
 
-    uint32_t world_size() const { return runs_.back().end; }
-    /// `rank` is below the world's size.
+    uint32_t process_count() const { return runs_.back().end; }
+    /// `rank` is below that count.
     uint16_t node_of(uint32_t rank) const;
+    /// Of the world that the request starts.
     const std::vector<LocalRank>& local() const { return local_; }
 
   private:

@@ -139,6 +139,10 @@ void Proxy::take(Client& client, wire::ToNode message, Nanoseconds now) {
 }
 
 void Proxy::exec(Client& client, wire::Exec request, Nanoseconds now) {
+    if (holds_job(client) && request.owner.job_id == job_->owner().job_id) {
+        job_->extend(std::move(request));
+        return;
+    }
     if (job_) {
         if (request.replaces != job_->owner().job_id) {
             throw JobFailure(Reason::busy, job_->owner().description);

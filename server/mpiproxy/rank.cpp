@@ -22,6 +22,7 @@ std::string printable(std::string_view text) {
 void write_facts(channel::RankFacts& facts, const Settings& settings, const JobPlan& job) {
     facts.version = channel::layout_version;
     facts.peer_ring_size = job.peer_ring_size;
+    facts.node = job.node;
     facts.classic = job.classic ? 1 : 0;
     facts.spin_ns = settings.spin;
     facts.boot_time = job.boot_time;
@@ -37,18 +38,19 @@ Rank::Rank(Node& node, const core::SharedMemory& board, unsigned slot, const Job
            const RankPlan& plan)
     : node_(node), board_(board.as<channel::Board>()), slot_(slot), image_(plan.image),
       block_(node.cache.allocate(sizeof(channel::Block), sys::Placement::contiguous,
-                                 "rank " + std::to_string(plan.rank))),
+                                 "rank " + std::to_string(plan.process))),
       mpi_(channel::mpi_endpoint(block().from_proxy, block().from_rank)),
       system_(channel::system_endpoint(block().from_proxy, block().from_rank)),
-      loaded_{plan.rank, plan.cores.main(), block_.physical(), sizeof(channel::Block)} {
-    report_.rank = plan.rank;
+      loaded_{plan.process, plan.cores.main(), block_.physical(), sizeof(channel::Block)} {
+    report_.rank = plan.process;
     channel::RankFacts& facts = block().facts;
     write_facts(facts, node.settings, job);
     facts.slot = slot;
     facts.cores = plan.cores;
+    facts.world = plan.world;
     facts.board = board.range().begin;
 
-    const std::string rank = std::to_string(plan.rank);
+    const std::string rank = std::to_string(plan.process - static_cast<uint32_t>(plan.world.first));
     const std::string count = std::to_string(plan.world_size);
     core::Launch launch{.slot = slot,
                         .cores = plan.cores,
@@ -89,6 +91,22 @@ void Rank::introduce(const Rank& neighbour) {
                                                          std::memory_order_release);
 }
 
+void Rank::announce_departure(unsigned slot) {
+    if (knows(slot) && slot != slot_) {
+        deliver(channel::ProcessId::launcher,
+                bytes_of(std::array<uint32_t, 3>{channel::departure_notice, 1, slot}));
+    }
+}
+
+bool Rank::knows(unsigned slot) const {
+    return block().facts.process_in_slot[slot].load(std::memory_order_relaxed) !=
+           channel::ProcessId::none;
+}
+
+void Rank::forget(unsigned slot) {
+    block().facts.process_in_slot[slot].store(channel::ProcessId::none, std::memory_order_relaxed);
+}
+
 void Rank::deliver(channel::ProcessId from, Bytes payload) {
     const channel::Routing routing{from};
     if (sizeof routing + payload.size() > channel::largest_record(channel::Half::mpi_size)) {
@@ -98,7 +116,7 @@ void Rank::deliver(channel::ProcessId from, Bytes payload) {
         return;
     }
     if (waiting_.empty() && mpi_.out.push(bytes_of(routing), payload)) {
-        delivered_ = true;
+        mpi_has_news_ = true;
         return;
     }
     auto& record = waiting_.emplace_back(sizeof routing + payload.size());
@@ -110,26 +128,64 @@ void Rank::flush() {
     while (!waiting_.empty() && mpi_.out.push(waiting_.front())) {
         undelivered_ -= waiting_.front().size();
         waiting_.pop_front();
-        delivered_ = true;
+        mpi_has_news_ = true;
     }
-    if (std::exchange(delivered_, false)) {
-        ring(board_.mpi[slot_]);
+    for (; !waiting_replies_.empty() && system_.out.push(waiting_replies_.front());
+         waiting_replies_.pop_front()) {
+        system_has_news_ = true;
     }
+    announce_news();
 }
 
-void Rank::take_request(const channel::SystemRequest& request, Bytes payload) {
+bool Rank::take_libmpi_request(Bytes record, const CallHost& call_host) {
+    const auto request = take<channel::SystemRequest>(record);
+    if (!request) {
+        throw scribbled();
+    }
+    return take_request(*request, record, call_host);
+}
+
+/// Each thread has one call open at most, so a rank cannot heap them up without end.
+bool Rank::take_host_call(const channel::SystemRequest& request, Bytes part,
+                          const CallHost& call_host) {
+    constexpr size_t most_calls = 2048;
+    std::vector<std::byte>& call = unfinished_calls_[request.caller];
+    if (!call_host || call.size() + part.size() > channel::largest_host_call ||
+        unfinished_calls_.size() + open_calls_ > most_calls) {
+        throw scribbled();
+    }
+    const size_t before = call.size();
+    call.insert(call.end(), part.begin(), part.end());
+    if (request.number == 0) {
+        return true;
+    }
+    if (waiting_replies_.size() > most_calls || !call_host(request.caller, call)) {
+        call.resize(before);
+        return false;
+    }
+    unfinished_calls_.erase(request.caller);
+    open_calls_++;
+    return true;
+}
+
+bool Rank::take_request(const channel::SystemRequest& request, Bytes payload,
+                        const CallHost& call_host) {
     using Kind = channel::SystemRequest::Kind;
     constexpr size_t most_names = 8;
     constexpr size_t longest_name = 40;
     switch (request.kind) {
     case Kind::read:
-        asking_thread_ = request.thread;
+        input_caller_ = request.caller;
         input_wanted_ = std::clamp<uint64_t>(request.number, 1, channel::largest_system_payload);
         break;
     case Kind::reclaim:
-        asking_thread_ = request.thread;
         node_.cache.give_way();
-        reply({});
+        reply(request.caller, {});
+        break;
+    case Kind::host_call:
+        return take_host_call(request, payload, call_host);
+    case Kind::forgotten:
+        forget(request.number % channel::max_slots);
         break;
     case Kind::out_of_memory:
         if (report_.refused_memory == 0 || request.number * kib < report_.refused_memory) {
@@ -144,19 +200,36 @@ void Rank::take_request(const channel::SystemRequest& request, Bytes payload) {
     default:
         throw scribbled();
     }
+    return true;
 }
 
 void Rank::give_input(Bytes data) {
     input_wanted_ = 0;
-    reply(data);
+    reply(input_caller_, data);
 }
 
-/// A rank waits for each reply, so it has only itself to blame for a full ring.
-void Rank::reply(Bytes data) {
-    if (!system_.out.push(bytes_of(channel::SystemReply{asking_thread_}), data)) {
+void Rank::give_reply(uint32_t caller, Bytes data) {
+    open_calls_ -= std::min<size_t>(open_calls_, 1);
+    reply(caller, data);
+}
+
+/// A rank waits for each reply, so only one that has gone astray lets them heap up.
+void Rank::reply(uint32_t caller, Bytes data) {
+    constexpr size_t most_waiting = 64 * kib;
+    if (waiting_replies_.size() > most_waiting) {
         throw scribbled();
     }
-    ring(board_.system[slot_]);
+    channel::in_parts(data, [&](Bytes part, bool is_last) {
+        const channel::SystemReply header{caller, is_last ? 1U : 0U};
+        std::vector<std::byte> record(sizeof header + part.size());
+        put(put(record, bytes_of(header)), part);
+        if ((caller & channel::launcher_caller) != 0) {
+            deliver(channel::ProcessId::launcher, record);
+        } else if (!has_ended()) {
+            waiting_replies_.push_back(std::move(record));
+        }
+    });
+    flush();
 }
 
 void Rank::set_ending(const sys::Ending& ending) {
@@ -166,6 +239,7 @@ void Rank::set_ending(const sys::Ending& ending) {
     report_.code = state.code;
     report_.abort_reason = printable(field_text(state.abort_reason));
     waiting_.clear();
+    waiting_replies_.clear();
     undelivered_ = 0;
 }
 
@@ -174,9 +248,14 @@ JobFailure Rank::scribbled() const {
                                " has overwritten its channel to the proxy: look for a stray write"};
 }
 
-void Rank::ring(channel::Doorbell& bell) {
-    if (bell.ring(channel::proxy_source)) {
-        node_.core.wake(bell);
+void Rank::announce_news() {
+    if (std::exchange(mpi_has_news_, false) && board_.mpi[slot_].ring(channel::proxy_source)) {
+        node_.core.wake(board_.mpi[slot_].word());
+    }
+    if (std::exchange(system_has_news_, false)) {
+        // Release: pairs with liblinux's `wait_for`.
+        board_.system_news[slot_].fetch_add(1, std::memory_order_release);
+        node_.core.wake(board_.system_news[slot_]);
     }
 }
 

@@ -6,15 +6,17 @@
 #include "server/mpiproxy/node.h"
 
 #include <deque>
+#include <functional>
 
 namespace barempi::proxy {
 
 struct RankPlan {
-    uint32_t rank;
+    uint32_t process;
     uint32_t world_size;
     channel::Cores cores;
     const wire::Program& program;
     Image image; ///< Null for a file on the host.
+    channel::World world{};
 };
 
 /// What is the same for all ranks of a job on this node.
@@ -23,6 +25,7 @@ struct JobPlan {
     size_t peer_ring_size;
     Nanoseconds boot_time;
     bool classic;
+    uint32_t node = 0;
 };
 
 class Rank {
@@ -37,25 +40,36 @@ class Rank {
     unsigned slot() const { return slot_; }
     uint32_t number() const { return report_.rank; }
     const wire::LoadedRank& loaded() const { return loaded_; }
+    bool is_spawned() const { return block().facts.world.parent != channel::ProcessId::none; }
+
     void introduce(const Rank& neighbour);
+    /// Asks the rank to let go of a neighbour that has ended. Until it has, it `knows` that slot.
+    void announce_departure(unsigned slot);
+    bool knows(unsigned slot) const;
+    void forget(unsigned slot);
+
+    /// Gets each whole request to mpirun. It returns false if that has to wait.
+    using CallHost = std::function<bool(uint32_t caller, Bytes request)>;
+    void give_reply(uint32_t caller, Bytes data);
 
     /// Passes the rank's MPI records to `take(process, payload)` for as long as it returns true.
     /// Returns whether none is left.
-    template <typename Take> bool drain_mpi(Take take) {
-        return drain<channel::Routing>(
-            mpi_.in, board_.mpi[slot_],
-            [&](auto routing, Bytes payload) { return take(routing.process, payload); });
+    template <typename Take> bool drain_mpi(Take take, const CallHost& call_host = {}) {
+        return drain<channel::Routing>(mpi_.in, mpi_has_news_, [&](auto routing, Bytes payload) {
+            return routing.process == channel::ProcessId::launcher
+                       ? take_libmpi_request(payload, call_host)
+                       : take(routing.process, payload);
+        });
     }
 
     /// Likewise with `write(is_error, bytes)` for its output. Other requests are dealt with here.
-    template <typename Write> bool drain_system(Write write) {
+    template <typename Write> bool drain_system(Write write, const CallHost& call_host = {}) {
         return drain<channel::SystemRequest>(
-            system_.in, board_.system[slot_], [&](const auto& request, Bytes payload) {
+            system_.in, system_has_news_, [&](const auto& request, Bytes payload) {
                 if (request.kind == channel::SystemRequest::Kind::write) {
                     return write(request.number == 2, payload);
                 }
-                take_request(request, payload);
-                return true;
+                return take_request(request, payload, call_host);
             });
     }
 
@@ -77,10 +91,12 @@ class Rank {
     bool has_ended() const { return report_.ending.cause != sys::Cause::running; }
     const wire::RankEnded& report() const { return report_; }
 
+    bool is_reported = false;
+
   private:
     /// A rank that never stops writing gets at most one lap of its ring in a turn.
     template <typename Header, typename Take>
-    bool drain(channel::Consumer& from, channel::Doorbell& bell, Take take) {
+    bool drain(channel::Consumer& from, bool& has_news, Take take) {
         for (size_t count = 0; count < channel::Half::mpi_size / cache_line; count++) {
             const Bytes record = from.peek();
             if (record.empty() && !from.corrupt()) {
@@ -95,16 +111,21 @@ class Rank {
                 break;
             }
             if (from.pop(record)) {
-                ring(bell);
+                has_news = true;
+                announce_news();
             }
         }
         return false;
     }
 
     channel::Block& block() const { return block_.as<channel::Block>(); }
-    void take_request(const channel::SystemRequest& request, Bytes payload);
-    void reply(Bytes data);
-    void ring(channel::Doorbell& bell);
+    bool take_request(const channel::SystemRequest& request, Bytes payload,
+                      const CallHost& call_host);
+    bool take_libmpi_request(Bytes record, const CallHost& call_host);
+    bool take_host_call(const channel::SystemRequest& request, Bytes part,
+                        const CallHost& call_host);
+    void reply(uint32_t caller, Bytes data);
+    void announce_news();
 
     Node& node_;
     channel::Board& board_;
@@ -117,8 +138,12 @@ class Rank {
     wire::RankEnded report_;
     std::deque<std::vector<std::byte>> waiting_;
     size_t undelivered_ = 0;
-    bool delivered_ = false; // Since the doorbell was last rung.
-    uint32_t asking_thread_ = 0;
+    std::deque<std::vector<std::byte>> waiting_replies_;
+    std::map<uint32_t, std::vector<std::byte>> unfinished_calls_; // By caller.
+    size_t open_calls_ = 0;
+    bool mpi_has_news_ = false; // Since the rank was last told.
+    bool system_has_news_ = false;
+    uint32_t input_caller_ = 0;
     size_t input_wanted_ = 0;
 };
 

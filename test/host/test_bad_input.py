@@ -40,7 +40,7 @@ def test_mpirun_refuses(words, status, expected):
 @pytest.mark.parametrize("change, expected", [
     (lambda elf: elf[:5000], "is truncated; build or copy it again"),
     (lambda elf: b"", "is not an ELF program"),
-    (lambda elf: elf[:18] + b"\xf3" + elf[19:], "is built for ELF machine 243, which no board runs"),
+    (lambda elf: elf[:18] + b"\xf3" + elf[19:], "for ELF machine 243, which no board runs"),
 ])
 def test_a_file_that_is_no_program_for_the_node_is_refused(actor, tmp_path, change, expected):
     broken = tmp_path / "broken"

@@ -191,7 +191,7 @@ TEST_F(MemoryTest, AnAliasShowsLaterMappingsReadOnlyUntilItIsRemoved) {
     const UserAddress seen{sys::layout::alias(127) + 4 * mib};
     EXPECT_EQ(reader.lookup(seen)->frame, frame);
     EXPECT_EQ(reader.lookup(seen)->access, Access::read);
-    EXPECT_EQ(arch::PageEntry::alias(frame).mapping().access, Access::read);
+    EXPECT_EQ(arch::PageEntry::alias(frame).limit(), Access::read);
     EXPECT_TRUE(reader.aliases(writer));
     reader.remove_aliases_of(writer);
     EXPECT_FALSE(reader.lookup(seen));

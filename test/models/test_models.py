@@ -1,4 +1,4 @@
-"""Checks the memory orderings with spin. QEMU runs on the host's stronger ones, and hides faults."""
+"""Checks the memory orderings with spin. QEMU has the host's stronger ones, and hides faults."""
 
 from pathlib import Path
 

@@ -1,6 +1,7 @@
 // Does things whose effect only the test outside can see.
 #include "check.h"
 
+#include <algorithm>
 #include <array>
 #include <cassert>
 #include <ctime>
@@ -218,6 +219,24 @@ CASE(slow_receiver) {
     if (rank == 1) {
         std::puts("the others are done");
     }
+}
+
+/// For two ranks.
+CASE(send_3_gib) {
+    constexpr int count = 3 << 27;
+    std::vector<uint64_t> data(count);
+    if (rank == 0) {
+        std::iota(data.begin(), data.end(), 1);
+        MPI_Send(data.data(), count, MPI_UINT64_T, 1, 0, world);
+        return;
+    }
+    MPI_Status status;
+    MPI_Count bytes = 0;
+    MPI_Recv(data.data(), count, MPI_UINT64_T, 0, 0, world, &status);
+    MPI_Get_elements_x(&status, MPI_BYTE, &bytes);
+    CHECK(bytes == 3L << 30 && data[0] == 1);
+    CHECK(std::adjacent_find(data.begin(), data.end(), [](auto a, auto b) { return b != a + 1; }) ==
+          data.end());
 }
 
 CASE(all_to_all) {

@@ -15,6 +15,8 @@
     static void name();                                                                            \
     static const bool name##_is_listed = (cases.emplace_back(#name, name), true);                  \
     static void name()
+/// One that does not check itself, or needs arguments: only a test that names it runs it.
+#define PART(name) CASE(name)
 
 inline std::vector<std::pair<std::string, void (*)()>> cases;
 inline std::vector<std::string> arguments; // After the case's name.
@@ -40,7 +42,8 @@ inline int run_case(int argc, char** argv) {
     for (const auto& [name, function] : cases) {
         if (argc > 1 && name == argv[1]) {
             arguments.assign(argv + 2, argv + argc);
-            MPI_Init(&argc, &argv);
+            int level = name.starts_with("threads_") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+            MPI_Init_thread(&argc, &argv, level, &level);
             MPI_Comm_rank(world, &rank);
             MPI_Comm_size(world, &size);
             function();

@@ -76,9 +76,10 @@ CASE(random_calls_harm_nobody) {
     };
     int successes = 0;
     for (int count = 0; count < 20'000; count++) {
-        const sys::Call call{sys::first_call + random() % 22};
+        const sys::Call call{sys::first_call + random() % 24};
         const bool ends_the_test = call == sys::Call::space_stop ||
                                    call == sys::Call::thread_create ||
+                                   call == sys::Call::thread_exit ||
                                    call == sys::Call::thread_set || call == sys::Call::wait;
         const uint64_t address = argument();
         const uint64_t bytes = argument();

@@ -174,6 +174,8 @@ CASE(nobody_and_oneself_are_partners_too) {
     MPI_Sendrecv_replace(&word, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_PROC_NULL, 0, world, &status);
     CHECK(word == 7 && status.MPI_SOURCE == MPI_PROC_NULL && status.MPI_TAG == MPI_ANY_TAG &&
           count_of(status) == 0);
+    MPI_Recv(nullptr, 0, MPI_DATATYPE_NULL, MPI_PROC_NULL, 0, world, &status); // No type is needed.
+    CHECK(status.MPI_SOURCE == MPI_PROC_NULL);
     int flag = 0;
     MPI_Iprobe(MPI_PROC_NULL, 0, world, &flag, &status);
     CHECK(flag == 1 && status.MPI_SOURCE == MPI_PROC_NULL);

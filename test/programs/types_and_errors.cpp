@@ -1,9 +1,13 @@
 // For two ranks or more.
 #include "check.h"
+#include "sys_floats.h"
 
 #include <array>
 #include <complex>
 #include <cstdint>
+
+using barempi::sys::arch::Float128;
+using barempi::sys::arch::Float16;
 
 namespace {
 
@@ -84,26 +88,27 @@ CASE(each_predefined_type_has_exactly_its_operations) {
     check_type<uint16_t, c_integer>({MPI_UNSIGNED_SHORT, MPI_UINT16_T});
     check_type<int32_t, c_integer>({MPI_INT, MPI_INT32_T});
     check_type<uint32_t, c_integer>({MPI_UNSIGNED, MPI_UINT32_T});
-    check_type<int64_t, c_integer>({MPI_LONG, MPI_LONG_LONG, MPI_INT64_T});
+    check_type<int64_t, c_integer>(
+        {MPI_LONG, MPI_LONG_LONG, MPI_INT64_T, MPI_AINT, MPI_COUNT, MPI_OFFSET});
     check_type<uint64_t, c_integer>({MPI_UNSIGNED_LONG, MPI_UNSIGNED_LONG_LONG, MPI_UINT64_T});
     check_type<int8_t, integer>({MPI_INTEGER1});
     check_type<int16_t, integer>({MPI_INTEGER2});
     check_type<int32_t, integer>({MPI_INTEGER, MPI_INTEGER4});
-    check_type<int64_t, integer>({MPI_INTEGER8, MPI_AINT, MPI_COUNT, MPI_OFFSET});
+    check_type<int64_t, integer>({MPI_INTEGER8});
     check_type<__int128_t, integer>({MPI_INTEGER16});
-    check_type<_Float16, real>({MPI_REAL2});
+    check_type<Float16, real>({MPI_REAL2});
     check_type<float, real>({MPI_FLOAT, MPI_REAL, MPI_REAL4});
     check_type<double, real>({MPI_DOUBLE, MPI_DOUBLE_PRECISION, MPI_REAL8});
     check_type<long double, real>({MPI_LONG_DOUBLE});
-    check_type<__float128, real>({MPI_REAL16});
-    check_type<std::complex<_Float16>, sums>({MPI_COMPLEX4});
+    check_type<Float128, real>({MPI_REAL16});
+    check_type<std::complex<Float16>, sums>({MPI_COMPLEX4});
     check_type<std::complex<float>, sums>(
         {MPI_C_COMPLEX, MPI_CXX_FLOAT_COMPLEX, MPI_COMPLEX, MPI_COMPLEX8});
     check_type<std::complex<double>, sums>(
         {MPI_C_DOUBLE_COMPLEX, MPI_CXX_DOUBLE_COMPLEX, MPI_DOUBLE_COMPLEX, MPI_COMPLEX16});
     check_type<std::complex<long double>, sums>(
         {MPI_C_LONG_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX});
-    check_type<std::complex<__float128>, sums>({MPI_COMPLEX32});
+    check_type<std::complex<Float128>, sums>({MPI_COMPLEX32});
     check_type<bool, truth>({MPI_C_BOOL, MPI_CXX_BOOL, MPI_LOGICAL1});
     check_type<int16_t, truth>({MPI_LOGICAL2});
     check_type<int32_t, truth>({MPI_LOGICAL, MPI_LOGICAL4});

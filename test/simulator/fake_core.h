@@ -70,7 +70,7 @@ class FakeCore final : public core::CoreClient {
     void stop(unsigned slot) override { ranks_.at(slot).is_running = false; }
     void destroy(unsigned slot) override;
     std::optional<core::ProcessEnding> next_ending() override;
-    void wake(const channel::Doorbell& /*bell*/) override {}
+    void wake(const std::atomic<uint32_t>& /*word*/) override {}
 
     /// Returns whether any rank got anywhere.
     bool run();

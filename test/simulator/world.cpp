@@ -30,13 +30,17 @@ class World::User final : public host::Surroundings {
         require(as_text(output.data) == Workload::line(output.rank, lines[output.rank]++),
                 "output is damaged, repeated or out of order");
     }
-    void end_output(uint32_t rank) override {
+    void end_process(uint32_t rank) override {
         require(lines[rank] == world_.workload_.lines, "a rank's end has overtaken its output");
         ended++;
     }
     bool is_backed_up() override { return false; }
     void notice(const std::string& line) override { world_.notices.push_back(line); }
     void show_progress(uint64_t /*sent*/, uint64_t /*total*/) override {}
+    void serve_files(const wire::HostCall& /*call*/, const std::string& /*directory*/) override {
+        require(false, "a call came that no rank has made");
+    }
+    void find_program(host::Part& /*part*/) override { require(false, "no rank has spawned"); }
     Nanoseconds wall_time() override { return world_.now_; }
     bool is_dead(const wire::Owner& /*owner*/) override { return false; }
 

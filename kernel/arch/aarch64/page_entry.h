@@ -41,6 +41,11 @@ class PageEntry {
     bool is_leaf(unsigned level) const { return level == 0 || !has(PAGE_TABLE); }
     Physical address() const { return {bits_ & (physical_limit - page_size)}; }
 
+    /// Of a table: the most that it allows below it.
+    Access limit() const {
+        return sys::make_access(true, !has(table_read_only), !has(table_never_executes));
+    }
+
     Mapping mapping() const {
         const Backing backing = has(PAGE_DEVICE) ? Backing::device
                                 : has(borrowed)  ? Backing::borrowed

@@ -43,6 +43,9 @@ class PageEntry {
     bool is_leaf(unsigned level) const { return level == 0 || has(large); }
     Physical address() const { return {bits_ & (physical_limit - page_size)}; }
 
+    /// Of a table: the most that it allows below it.
+    Access limit() const { return mapping().access; }
+
     Mapping mapping() const {
         const Backing backing = has(uncached)   ? Backing::device
                                 : has(borrowed) ? Backing::borrowed

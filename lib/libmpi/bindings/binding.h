@@ -1,13 +1,16 @@
 // What every binding is made of: its two names, its way to the error handler, and argument checks.
 #pragma once
 
-#include "libmpi/datatype.h"
 #include "libmpi/runtime.h"
 
 /// Defines PMPI_name, with MPI_name as a weak alias that a profiling library can replace.
 #define BAREMPI_DEFINE(type, name, parameters)                                                     \
     extern "C" [[gnu::weak, gnu::alias("PMPI_" #name)]] type MPI_##name parameters;                \
     extern "C" type PMPI_##name parameters
+
+/// What a pointer argument points to, or an error that names it.
+#define REQUIRED(pointer) required(pointer, #pointer)
+#define ARRAY(pointer, count) array_of(pointer, count, #pointer)
 
 namespace barempi::mpi {
 
@@ -16,18 +19,45 @@ int raise_error(const char* function, MPI_Comm comm, const Error& error);
 /// The exception being handled, as an Error.
 Error current_error();
 
+/// A call's stay in the library.
+class Visit {
+  public:
+    explicit Visit(const char* function) {
+        current_function = function;
+        if (turns_) [[unlikely]] {
+            turns_->enter();
+        }
+    }
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit() {
+        if (turns_) [[unlikely]] {
+            turns_->leave();
+        }
+    }
+
+  private:
+    Turns* turns_ = shared_turns;
+};
+
 /// Runs a binding's body. An error goes to the handler of `comm`, which the body may change.
 /// Give it `__func__`.
 template <typename Body>
 [[gnu::always_inline]] inline int guarded(const char* function, const MPI_Comm& comm, Body body) {
     Error error;
     try {
+        const Visit visit(function);
         body();
         return MPI_SUCCESS;
     } catch (...) {
         error = current_error();
     }
     return raise_error(function, comm, error); // Outside the catch: a handler may longjmp.
+}
+
+/// For a call that concerns no communicator.
+template <typename Body> int guarded(const char* function, Body body) {
+    return guarded(function, MPI_COMM_WORLD, body);
 }
 
 [[noreturn]] void fail_for_phase();
@@ -39,18 +69,6 @@ inline Runtime& runtime() {
     return *active_runtime;
 }
 
-inline Communicator& communicator_of(MPI_Comm comm) {
-    Runtime& state = runtime();
-    if (comm == MPI_COMM_WORLD) [[likely]] {
-        return state.world;
-    }
-    if (comm != MPI_COMM_SELF) {
-        fail(MPI_ERR_COMM, comm == MPI_COMM_NULL ? "the communicator is MPI_COMM_NULL"
-                                                 : "the communicator is not one");
-    }
-    return state.self;
-}
-
 template <typename T> T& required(T* pointer, const char* name) {
     if (!pointer) [[unlikely]] {
         fail(MPI_ERR_ARG, "%s is a null pointer", name);
@@ -58,50 +76,74 @@ template <typename T> T& required(T* pointer, const char* name) {
     return *pointer;
 }
 
-inline size_t checked_count(int count) {
+inline size_t checked_count(int64_t count) {
     if (count < 0) [[unlikely]] {
-        fail(MPI_ERR_COUNT, "the count %d is negative", count);
+        fail(MPI_ERR_COUNT, "the count %ld is negative", count);
     }
     return count;
 }
 
+template <typename T> std::span<T> array_of(T* pointer, int64_t count, const char* name) {
+    if (count < 0) [[unlikely]] {
+        fail(MPI_ERR_ARG, "the length of %s, %ld, is negative", name, count);
+    }
+    return {count > 0 ? &required(pointer, name) : pointer, static_cast<size_t>(count)};
+}
+
+inline void check_tag(int tag) {
+    if (tag < 0) [[unlikely]] {
+        fail(MPI_ERR_TAG, "the tag %d is negative", tag);
+    }
+}
+
+inline int checked_rank(int rank, int size) {
+    if (static_cast<unsigned>(rank) >= static_cast<unsigned>(size)) [[unlikely]] {
+        fail(MPI_ERR_RANK, "rank %d is not among the communicator's %d ranks", rank, size);
+    }
+    return rank;
+}
+
+/// Of the local group, or in an intercommunicator of the remote one.
+int checked_root(const Communicator& communicator, int root);
+
+Communicator& other_communicator(MPI_Comm comm);
+
+inline Communicator& communicator_of(MPI_Comm comm) {
+    Runtime& state = runtime();
+    return comm == MPI_COMM_WORLD ? *state.world : other_communicator(comm);
+}
+
+Communicator& intracommunicator_of(MPI_Comm comm);
+Communicator& intercommunicator_of(MPI_Comm comm);
+const Group& group_of(MPI_Group group);
+/// An empty group is MPI_GROUP_EMPTY.
+MPI_Group publish(Group group);
+
+using Info = std::vector<std::pair<std::string, std::string>>;
+/// MPI_INFO_NULL has no hints.
+const Info& hints_of(MPI_Info info);
+std::optional<std::string> find_hint(const Info& info, std::string_view key);
+MPI_Info publish(Info info);
+
+Datatype& datatype_of(MPI_Datatype handle);
+const Datatype& committed_datatype_of(MPI_Datatype handle);
+Buffer checked_buffer(const void* base, size_t count, const Datatype& type);
+
 /// Where MPI_IN_PLACE is allowed, the caller has dealt with it.
-inline MutableBytes buffer_of(const void* buffer, size_t size) {
-    if (address_of(buffer) <= address_of(MPI_IN_PLACE) && size > 0) [[unlikely]] {
-        fail(MPI_ERR_BUFFER,
-             buffer ? "MPI_IN_PLACE is not allowed for this buffer" : "a buffer is a null pointer");
+[[gnu::always_inline]] inline Buffer buffer_of(const void* base, int count, MPI_Datatype datatype) {
+    const uintptr_t index = address_of(datatype) - first_datatype;
+    if (index < dense_sizes.size() && dense_sizes[index] != 0 && count >= 0 &&
+        address_of(base) > address_of(MPI_IN_PLACE)) [[likely]] {
+        return {pointer_to(address_of(base)), static_cast<size_t>(count) * dense_sizes[index]};
     }
-    return {static_cast<std::byte*>(const_cast<void*>(buffer)), size};
-}
-
-inline MutableBytes buffer_of(const void* buffer, int count, MPI_Datatype datatype) {
-    return buffer_of(buffer, checked_count(count) * datatype_of(datatype).extent);
-}
-
-inline int checked_root(const Communicator& communicator, int root) {
-    if (!communicator.has_rank(root)) {
-        fail(MPI_ERR_ROOT, "the root %d is not among the communicator's %d ranks", root,
-             communicator.size());
+    if (count == 0 && datatype == MPI_DATATYPE_NULL) { // MPICH allows it, so programs do it.
+        return {};
     }
-    return root;
+    const size_t checked = checked_count(count);
+    return checked_buffer(base, checked, committed_datatype_of(datatype));
 }
 
-/// Leaves MPI_ERROR alone, as the standard asks of all calls but those that complete several.
-inline void set_status(MPI_Status* status, const Envelope& envelope, uint64_t size) {
-    if (status != MPI_STATUS_IGNORE) {
-        status->MPI_SOURCE = envelope.source;
-        status->MPI_TAG = envelope.tag;
-        __builtin_memcpy(status->MPI_internal, &size, sizeof size);
-    }
-}
-
-[[noreturn]] void fail_for_truncation(const Request& receive, int code = MPI_ERR_TRUNCATE);
-
-inline void finish_receive(const Request& receive, MPI_Status* status) {
-    set_status(status, receive.envelope, receive.received());
-    if (receive.truncated()) [[unlikely]] {
-        fail_for_truncation(receive);
-    }
-}
+/// Copies text into a program's array of `room` characters and a NUL. Returns the length.
+int give_text(std::string_view text, char* out, size_t room);
 
 } // namespace barempi::mpi

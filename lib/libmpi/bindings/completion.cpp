@@ -1,44 +1,41 @@
 // The Wait and Test families. Each pair is one function, told whether to block.
-#include "libmpi/bindings/binding.h"
+#include "libmpi/bindings/messages.h"
 
 namespace barempi::mpi {
 namespace {
 
 enum class Patience { wait, test };
 
-constexpr Envelope empty_envelope{0, MPI_ANY_SOURCE, MPI_ANY_TAG};
-
-template <Patience How, typename Done> bool await(Done done) {
+template <Patience How, typename Done> bool await(Done done, const Operation& subject) {
     if constexpr (How == Patience::wait) {
-        runtime().engine.wait(done);
+        runtime().engine.wait(done, &subject.request);
         return true;
     } else {
         return runtime().engine.test(done);
     }
 }
 
-/// Null for MPI_REQUEST_NULL.
-Operations::Entry* operation_of(MPI_Request handle) {
-    Operations::Entry* operation = runtime().operations.find(handle);
-    if (!operation && handle != MPI_REQUEST_NULL) [[unlikely]] {
-        fail(MPI_ERR_REQUEST, "a request is not one, or has been completed already");
-    }
-    return operation;
+/// Null for MPI_REQUEST_NULL, and for a persistent request that has not been started.
+Operations::Entry* active_operation(MPI_Request handle) {
+    Operations::Entry* operation = operation_of(handle);
+    return operation && operation->is_active() ? operation : nullptr;
 }
 
-std::span<MPI_Request> requests_of(int count, MPI_Request* requests) {
-    return {count > 0 ? &required(requests, "the array of requests") : requests,
-            checked_count(count)};
+std::span<MPI_Request> requests_of(int count, MPI_Request* array_of_requests) {
+    return ARRAY(array_of_requests, checked_count(count));
 }
 
+/// Throws the request's error.
 void report(const Operation* operation, MPI_Status* status) {
-    if (operation && operation->is_receive) {
-        set_status(status, operation->request.envelope, operation->request.received());
-    } else {
+    if (!operation) {
         set_status(status, empty_envelope, 0);
-    }
-    if (!operation && status != MPI_STATUS_IGNORE) {
-        status->MPI_ERROR = MPI_SUCCESS;
+        if (status != MPI_STATUS_IGNORE) {
+            status->MPI_ERROR = MPI_SUCCESS;
+        }
+    } else if (operation->task) {
+        operation->task->report(operation->request, status);
+    } else {
+        report_message(operation->request, status);
     }
 }
 
@@ -48,68 +45,94 @@ class Retirement {
     /// An error is raised on the communicator of its request, which this stores in `blamed`.
     explicit Retirement(MPI_Comm& blamed) : blamed_(blamed) {}
 
-    void retire(MPI_Request& handle, MPI_Status* status) {
+    /// Returns the request's error code.
+    [[gnu::always_inline]] int retire(MPI_Request& handle, MPI_Status* status) {
         Operations::Entry* operation = operation_of(handle);
-        report(operation, status);
-        last_failed_ = operation && operation->request.truncated();
-        if (last_failed_ && !failed_) [[unlikely]] {
-            failed_ = operation->request;
-            blamed_ = operation->communicator->handle();
+        if (!operation || operation->task || operation->request.truncated()) [[unlikely]] {
+            return retire_slowly(handle, status);
         }
-        if (operation) {
-            active_runtime->operations.remove(*operation);
-            handle = MPI_REQUEST_NULL;
-        }
+        report_message(operation->request, status);
+        active_runtime->operations.remove(*operation);
+        handle = MPI_REQUEST_NULL;
+        return MPI_SUCCESS;
     }
 
     /// For a call with an array of statuses. They get error codes only if one request has failed.
     void retire(MPI_Request& handle, MPI_Status* statuses, size_t index) {
-        const bool had_failed = failed_.has_value();
-        retire(handle, statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[index]);
-        if (failed_ && statuses != MPI_STATUSES_IGNORE) [[unlikely]] {
+        const bool had_failed = failure_ != nullptr;
+        const int code =
+            retire(handle, statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[index]);
+        if (failure_ && statuses != MPI_STATUSES_IGNORE) [[unlikely]] {
             for (size_t earlier = had_failed ? index : 0; earlier < index; earlier++) {
                 statuses[earlier].MPI_ERROR = MPI_SUCCESS;
             }
-            statuses[index].MPI_ERROR = last_failed_ ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
+            statuses[index].MPI_ERROR = code;
         }
     }
 
-    void raise_as(int code) const {
-        if (failed_) [[unlikely]] {
-            fail_for_truncation(*failed_, code);
+    void raise(std::optional<int> code = std::nullopt) const {
+        if (failure_) [[unlikely]] {
+            fail(code.value_or(failure_->code), "%s", failure_->text.data());
         }
     }
 
   private:
+    [[gnu::noinline]] int retire_slowly(MPI_Request& handle, MPI_Status* status) {
+        Operations::Entry* operation = active_operation(handle);
+        const MPI_Comm comm = operation ? operation->request.comm : MPI_COMM_WORLD;
+        int code = attempt(comm, [&] { report(operation, status); });
+        if (operation && operation->task && operation->task->start) {
+            operation->task->is_active = false;
+        } else if (operation) {
+            const std::unique_ptr<Task> task = std::move(operation->task);
+            active_runtime->remove(*operation);
+            handle = MPI_REQUEST_NULL;
+            code = std::max(code, attempt(comm, [&] { task ? task->release() : void(); }));
+        }
+        return code;
+    }
+
+    template <typename Work> int attempt(MPI_Comm comm, Work work) {
+        try {
+            work();
+            return MPI_SUCCESS;
+        } catch (const Error& error) {
+            if (!failure_) {
+                failure_ = std::make_unique<Error>(error);
+                blamed_ = comm;
+            }
+            return error.code;
+        }
+    }
+
     MPI_Comm& blamed_;
-    std::optional<Request> failed_;
-    bool last_failed_ = false;
+    std::unique_ptr<Error> failure_;
 };
 
 bool is_complete(MPI_Request handle) {
-    const Operations::Entry* operation = operation_of(handle);
+    const Operations::Entry* operation = active_operation(handle);
     return operation && operation->request.complete;
 }
 
-bool all_null(std::span<const MPI_Request> requests) {
-    return std::ranges::all_of(requests,
-                               [](MPI_Request handle) { return handle == MPI_REQUEST_NULL; });
+const Operation* first_active(std::span<const MPI_Request> requests) {
+    const auto found = std::ranges::find_if(requests, active_operation);
+    return found == requests.end() ? nullptr : operation_of(*found);
 }
 
 template <Patience How> bool await_one(MPI_Request handle) {
-    const Operations::Entry* operation = operation_of(handle);
-    return !operation || await<How>([&] { return operation->request.complete; });
+    const Operations::Entry* operation = active_operation(handle);
+    return !operation || await<How>([&] { return operation->request.complete; }, *operation);
 }
 
 template <Patience How>
 int one(const char* function, MPI_Request* request, int* flag, MPI_Status* status) {
     MPI_Comm blamed = MPI_COMM_WORLD;
     return guarded(function, blamed, [&] {
-        required(flag, "flag") = await_one<How>(required(request, "request"));
+        REQUIRED(flag) = await_one<How>(REQUIRED(request));
         if (*flag) {
             Retirement retirement(blamed);
             retirement.retire(*request, status);
-            retirement.raise_as(MPI_ERR_TRUNCATE);
+            retirement.raise();
         }
     });
 }
@@ -120,21 +143,22 @@ int any(const char* function, int count, MPI_Request* array, int* index, int* fl
     MPI_Comm blamed = MPI_COMM_WORLD;
     return guarded(function, blamed, [&] {
         const auto requests = requests_of(count, array);
-        required(index, "index") = MPI_UNDEFINED;
-        required(flag, "flag") = all_null(requests);
+        REQUIRED(index) = MPI_UNDEFINED;
+        const Operation* first = first_active(requests);
+        REQUIRED(flag) = !first;
         if (*flag) {
             report(nullptr, status);
             return;
         }
         auto found = requests.end();
-        *flag = await<How>([&] {
-            return (found = std::ranges::find_if(requests, is_complete)) != requests.end();
-        });
+        *flag = await<How>(
+            [&] { return (found = std::ranges::find_if(requests, is_complete)) != requests.end(); },
+            *first);
         if (*flag) {
             *index = static_cast<int>(found - requests.begin());
             Retirement retirement(blamed);
             retirement.retire(*found, status);
-            retirement.raise_as(MPI_ERR_TRUNCATE);
+            retirement.raise();
         }
     });
 }
@@ -144,13 +168,13 @@ int all(const char* function, int count, MPI_Request* array, int* flag, MPI_Stat
     MPI_Comm blamed = MPI_COMM_WORLD;
     return guarded(function, blamed, [&] {
         const auto requests = requests_of(count, array);
-        required(flag, "flag") = std::ranges::all_of(requests, await_one<How>);
+        REQUIRED(flag) = std::ranges::all_of(requests, await_one<How>);
         if (*flag) {
             Retirement retirement(blamed);
             for (size_t index = 0; index < requests.size(); index++) {
                 retirement.retire(requests[index], statuses, index);
             }
-            retirement.raise_as(MPI_ERR_IN_STATUS);
+            retirement.raise(MPI_ERR_IN_STATUS);
         }
     });
 }
@@ -161,12 +185,13 @@ int some(const char* function, int count, MPI_Request* array, int* outcount, int
     MPI_Comm blamed = MPI_COMM_WORLD;
     return guarded(function, blamed, [&] {
         const auto requests = requests_of(count, array);
-        required(outcount, "outcount") = MPI_UNDEFINED;
-        if (all_null(requests)) {
+        REQUIRED(outcount) = MPI_UNDEFINED;
+        const Operation* first = first_active(requests);
+        if (!first) {
             return;
         }
         required(indices, "the array of indices");
-        await<How>([&] { return std::ranges::any_of(requests, is_complete); });
+        await<How>([&] { return std::ranges::any_of(requests, is_complete); }, *first);
         runtime().engine.catch_up();
         *outcount = 0;
         Retirement retirement(blamed);
@@ -176,7 +201,7 @@ int some(const char* function, int count, MPI_Request* array, int* outcount, int
                 retirement.retire(requests[index], statuses, (*outcount)++);
             }
         }
-        retirement.raise_as(MPI_ERR_IN_STATUS);
+        retirement.raise(MPI_ERR_IN_STATUS);
     });
 }
 
@@ -227,20 +252,9 @@ BAREMPI_DEFINE(int, Testsome,
 
 BAREMPI_DEFINE(int, Request_get_status, (MPI_Request request, int* flag, MPI_Status* status)) {
     return guarded(__func__, MPI_COMM_WORLD, [&] {
-        required(flag, "flag") = await_one<Patience::test>(request);
+        REQUIRED(flag) = await_one<Patience::test>(request);
         if (*flag) {
-            report(operation_of(request), status);
+            report(active_operation(request), status);
         }
-    });
-}
-
-BAREMPI_DEFINE(int, Request_free, (MPI_Request * request)) {
-    return guarded(__func__, MPI_COMM_WORLD, [&] {
-        Operations::Entry* operation = operation_of(required(request, "request"));
-        if (!operation) {
-            fail(MPI_ERR_REQUEST, "the request is MPI_REQUEST_NULL");
-        }
-        runtime().adopt(*operation);
-        *request = MPI_REQUEST_NULL;
     });
 }

@@ -1,7 +1,6 @@
-// Starting and ending, and what a rank can ask about its world.
+// Starting and ending, and what a rank can ask about its surroundings.
 #include "libmpi/bindings/binding.h"
-
-#include <cstdio>
+#include "libmpi/construction.h"
 
 namespace barempi::mpi {
 namespace {
@@ -9,12 +8,27 @@ namespace {
 /// Kept after MPI_Finalize: neighbours may still read what it sent.
 constinit Runtime* created_runtime = nullptr;
 
+void meet_parents(Runtime& state) {
+    const channel::World& world = Attachment::get().facts().world;
+    const auto parents = join_groups(*state.world, 0, [&] {
+        return Bridge{{world.parent, contexts::strangers}, contexts::strangers, world.tag};
+    });
+    parents->name = "MPI_COMM_PARENT";
+    state.parent = state.publish(parents, *state.world);
+}
+
 void initialize(int thread_level) {
     if (created_runtime) {
         fail(MPI_ERR_OTHER, "MPI has been initialized already");
     }
     Attachment::get().block().state.phase = channel::Phase::initialized;
     active_runtime = created_runtime = new Runtime(thread_level);
+    if (Attachment::get().facts().world.parent != ProcessId::none) {
+        meet_parents(*active_runtime);
+    }
+    if (thread_level == MPI_THREAD_MULTIPLE) {
+        shared_turns = new Turns([] { created_runtime->engine.transport().rouse(); });
+    }
 }
 
 } // namespace
@@ -30,30 +44,34 @@ using namespace barempi;
 using namespace barempi::mpi;
 
 BAREMPI_DEFINE(int, Init, (int* /*argc*/, char*** /*argv*/)) {
-    return guarded(__func__, MPI_COMM_WORLD, [] { initialize(MPI_THREAD_SINGLE); });
+    return guarded(__func__, [] { initialize(MPI_THREAD_SINGLE); });
 }
 
 BAREMPI_DEFINE(int, Init_thread, (int* /*argc*/, char*** /*argv*/, int level, int* provided)) {
-    return guarded(__func__, MPI_COMM_WORLD, [&] {
-        required(provided, "provided") =
-            std::clamp(level, MPI_THREAD_SINGLE, MPI_THREAD_SERIALIZED);
+    return guarded(__func__, [&] {
+        REQUIRED(provided) = std::clamp(level, MPI_THREAD_SINGLE, MPI_THREAD_MULTIPLE);
         initialize(*provided);
     });
 }
 
 BAREMPI_DEFINE(int, Query_thread, (int* provided)) {
-    return guarded(__func__, MPI_COMM_WORLD,
-                   [&] { required(provided, "provided") = runtime().thread_level; });
+    return guarded(__func__, [&] { REQUIRED(provided) = runtime().thread_level; });
+}
+
+BAREMPI_DEFINE(int, Is_thread_main, (int* flag)) {
+    return guarded(__func__,
+                   [&] { REQUIRED(flag) = runtime().main_thread == std::this_thread::get_id(); });
 }
 
 BAREMPI_DEFINE(int, Initialized, (int* flag)) {
-    return guarded(__func__, MPI_COMM_WORLD,
-                   [&] { required(flag, "flag") = created_runtime ? 1 : 0; });
+    return guarded(__func__, [&] { REQUIRED(flag) = created_runtime != nullptr; });
 }
 
-/// It waits for no other rank: what this one has sent stays readable until the job is over.
+/// It waits for no other rank: what this one has sent stays readable until they have read it.
 BAREMPI_DEFINE(int, Finalize, (void)) {
-    return guarded(__func__, MPI_COMM_WORLD, [] {
+    return guarded(__func__, [] {
+        runtime().self->attributes.erase_all(MPI_COMM_SELF);
+        runtime().world->attributes.erase_all(MPI_COMM_WORLD);
         runtime().finish();
         active_runtime = nullptr;
         Attachment::get().block().state.phase = channel::Phase::finalized;
@@ -61,8 +79,7 @@ BAREMPI_DEFINE(int, Finalize, (void)) {
 }
 
 BAREMPI_DEFINE(int, Finalized, (int* flag)) {
-    return guarded(__func__, MPI_COMM_WORLD,
-                   [&] { required(flag, "flag") = created_runtime && !active_runtime ? 1 : 0; });
+    return guarded(__func__, [&] { REQUIRED(flag) = created_runtime && !active_runtime; });
 }
 
 BAREMPI_DEFINE(int, Abort, (MPI_Comm /*comm*/, int errorcode)) {
@@ -70,25 +87,23 @@ BAREMPI_DEFINE(int, Abort, (MPI_Comm /*comm*/, int errorcode)) {
 }
 
 BAREMPI_DEFINE(int, Get_processor_name, (char* name, int* resultlen)) {
-    return guarded(__func__, MPI_COMM_WORLD, [&] {
-        required(resultlen, "resultlen") =
-            std::snprintf(&required(name, "name"), MPI_MAX_PROCESSOR_NAME, "%s",
-                          Attachment::get().facts().node_name.data());
+    return guarded(__func__, [&] {
+        REQUIRED(resultlen) = give_text(field_text(Attachment::get().facts().node_name), name,
+                                        MPI_MAX_PROCESSOR_NAME - 1);
     });
 }
 
 BAREMPI_DEFINE(int, Get_version, (int* version, int* subversion)) {
-    return guarded(__func__, MPI_COMM_WORLD, [&] {
-        required(version, "version") = MPI_VERSION;
-        required(subversion, "subversion") = MPI_SUBVERSION;
+    return guarded(__func__, [&] {
+        REQUIRED(version) = MPI_VERSION;
+        REQUIRED(subversion) = MPI_SUBVERSION;
     });
 }
 
 BAREMPI_DEFINE(int, Get_library_version, (char* version, int* resultlen)) {
-    return guarded(__func__, MPI_COMM_WORLD, [&] {
-        required(resultlen, "resultlen") =
-            std::snprintf(&required(version, "version"), MPI_MAX_LIBRARY_VERSION_STRING,
-                          "BareMPI " BAREMPI_VERSION);
+    return guarded(__func__, [&] {
+        REQUIRED(resultlen) =
+            give_text("BareMPI " BAREMPI_VERSION, version, MPI_MAX_LIBRARY_VERSION_STRING - 1);
     });
 }
 
@@ -100,15 +115,26 @@ BAREMPI_DEFINE(double, Wtick, (void)) {
     return 1e-9;
 }
 
-BAREMPI_DEFINE(int, Comm_rank, (MPI_Comm comm, int* rank)) {
-    return guarded(__func__, comm, [&] { required(rank, "rank") = communicator_of(comm).rank(); });
+/// The standard gives it no effect: it is there for a profiling library to replace.
+BAREMPI_DEFINE(int, Pcontrol, (int /*level*/, ...)) {
+    return MPI_SUCCESS;
 }
 
-BAREMPI_DEFINE(int, Comm_size, (MPI_Comm comm, int* size)) {
-    return guarded(__func__, comm, [&] { required(size, "size") = communicator_of(comm).size(); });
+BAREMPI_DEFINE(int, Alloc_mem, (MPI_Aint size, MPI_Info info, void* baseptr)) {
+    return guarded(__func__, [&] {
+        hints_of(info);
+        void*& out = required(static_cast<void**>(baseptr), "baseptr");
+        if (size < 0) {
+            fail(MPI_ERR_ARG, "the size %ld is negative", size);
+        }
+        out = std::aligned_alloc(cache_line, align_up(size, cache_line));
+        if (!out) {
+            fail(MPI_ERR_NO_MEM, "there is not enough memory for %ld bytes", size);
+        }
+    });
 }
 
-BAREMPI_DEFINE(int, Type_size, (MPI_Datatype datatype, int* size)) {
-    return guarded(__func__, MPI_COMM_WORLD,
-                   [&] { required(size, "size") = datatype_of(datatype).size; });
+BAREMPI_DEFINE(int, Free_mem, (void* base)) {
+    std::free(base);
+    return MPI_SUCCESS;
 }

@@ -1,4 +1,4 @@
-// Error handlers, and the way from a failed call to them.
+// Error handlers and codes, and the way from a failed call to its handler.
 #include "libmpi/bindings/binding.h"
 
 #include <cstdio>
@@ -6,32 +6,55 @@
 namespace barempi::mpi {
 namespace {
 
-bool is_predefined(MPI_Errhandler handler) {
-    return handler == MPI_ERRORS_ARE_FATAL || handler == MPI_ERRORS_ABORT ||
-           handler == MPI_ERRORS_RETURN;
+UserError* find_user_error(int code) {
+    const auto index = static_cast<size_t>(int64_t{code} - MPI_ERR_LASTCODE - 1);
+    return active_runtime && index < active_runtime->user_errors.size()
+               ? &active_runtime->user_errors[index]
+               : nullptr;
 }
 
-/// A handler lives until the program and every communicator have let go of it.
-void count_references(MPI_Errhandler handler, int change) {
-    if (is_predefined(handler)) {
-        return;
+std::string_view meaning_of(int code) {
+    if (const UserError* error = find_user_error(code)) {
+        return error->text;
     }
-    auto* entry = runtime().errhandlers.find(handler);
-    if (!entry) {
-        fail(MPI_ERR_ARG, "the error handler is not one");
-    }
-    entry->references += change;
-    if (entry->references == 0) {
-        runtime().errhandlers.remove(*entry);
-    }
-}
-
-const char* meaning_of(int code) {
-    const char* meaning = describe_error(code);
+    const char* meaning = describe_error(code == MPI_ERR_LASTCODE ? MPI_ERR_UNKNOWN : code);
     if (!meaning) {
         fail(MPI_ERR_ARG, "%d is not an error code", code);
     }
     return meaning;
+}
+
+/// Without a class, the new code is a class itself.
+int add_error(std::optional<int> error_class) {
+    const int code = ++runtime().last_error_code;
+    runtime().user_errors.push_back({error_class.value_or(code)});
+    return code;
+}
+
+int create_handler(const char* name, MPI_Comm_errhandler_function* function,
+                   MPI_Errhandler* errhandler) {
+    return guarded(name, [&] {
+        MPI_Errhandler& out = REQUIRED(errhandler);
+        REQUIRED(function);
+        auto& entry = runtime().errhandlers.add();
+        entry.function = function;
+        entry.references = 1;
+        out = entry.handle();
+    });
+}
+
+int set_handler(const char* name, MPI_Comm comm, MPI_Errhandler errhandler) {
+    return guarded(name, comm, [&] {
+        Communicator& communicator = communicator_of(comm);
+        runtime().count_references(errhandler, 1);
+        runtime().count_references(std::exchange(communicator.errhandler, errhandler), -1);
+    });
+}
+
+int get_handler(const char* name, MPI_Comm comm, MPI_Errhandler* errhandler) {
+    return guarded(name, comm, [&] {
+        runtime().count_references(REQUIRED(errhandler) = communicator_of(comm).errhandler, 1);
+    });
 }
 
 } // namespace
@@ -48,84 +71,96 @@ Error current_error() {
 
 int raise_error(const char* function, MPI_Comm comm, const Error& error) {
     MPI_Errhandler handler = MPI_ERRORS_ARE_FATAL;
-    if (active_runtime) {
-        comm = comm == MPI_COMM_SELF ? comm : MPI_COMM_WORLD;
+    MPI_Comm_errhandler_function* callback = nullptr;
+    if (const Visit visit(function); active_runtime) {
+        if (comm != MPI_COMM_SELF && !active_runtime->communicators.find(comm)) {
+            comm = MPI_COMM_WORLD;
+        }
         handler = communicator_of(comm).errhandler;
+        const auto* entry = active_runtime->errhandlers.find(handler);
+        callback = entry ? entry->function : nullptr;
     }
-    if (handler == MPI_ERRORS_ARE_FATAL || handler == MPI_ERRORS_ABORT) {
+    if (callback) {
+        int code = error.code;
+        callback(&comm, &code); // Fortran's reads the low half of the handle.
+    } else if (handler != MPI_ERRORS_RETURN) {
         std::array<char, 320> reason{};
         // From the 1 on, PMPI_Send is the name that the program knows.
         std::snprintf(reason.data(), reason.size(), "%s: %s", function + 1, error.text.data());
         abort_job(error.code, reason.data());
     }
-    if (handler != MPI_ERRORS_RETURN) {
-        int code = error.code;
-        active_runtime->errhandlers.find(handler)->function(&comm, &code);
-    }
     return error.code;
-}
-
-void fail_for_truncation(const Request& receive, int code) {
-    fail(code,
-         "the message from rank %d with tag %d has %zu bytes, but the buffer has room for %zu",
-         receive.envelope.source, receive.envelope.tag, receive.message_size, receive.capacity);
 }
 
 } // namespace barempi::mpi
 
 using namespace barempi::mpi;
 
-BAREMPI_DEFINE(int, Comm_create_errhandler,
-               (MPI_Comm_errhandler_function * function, MPI_Errhandler* errhandler)) {
-    return guarded(__func__, MPI_COMM_WORLD, [&] {
-        MPI_Errhandler& out = required(errhandler, "errhandler");
-        required(function, "the function");
-        auto& entry = runtime().errhandlers.add();
-        entry.function = function;
-        entry.references = 1;
-        out = entry.handle();
-    });
-}
-
-BAREMPI_DEFINE(int, Comm_set_errhandler, (MPI_Comm comm, MPI_Errhandler errhandler)) {
-    return guarded(__func__, comm, [&] {
-        Communicator& communicator = communicator_of(comm);
-        count_references(errhandler, 1);
-        count_references(std::exchange(communicator.errhandler, errhandler), -1);
-    });
-}
-
-BAREMPI_DEFINE(int, Comm_get_errhandler, (MPI_Comm comm, MPI_Errhandler* errhandler)) {
-    return guarded(__func__, comm, [&] {
-        count_references(required(errhandler, "errhandler") = communicator_of(comm).errhandler, 1);
-    });
-}
+#define BAREMPI_HANDLER_CALLS(create, set, get)                                                    \
+    BAREMPI_DEFINE(int, create, (MPI_Comm_errhandler_function * function, MPI_Errhandler * out)) { \
+        return create_handler(__func__, function, out);                                            \
+    }                                                                                              \
+    BAREMPI_DEFINE(int, set, (MPI_Comm comm, MPI_Errhandler errhandler)) {                         \
+        return set_handler(__func__, comm, errhandler);                                            \
+    }                                                                                              \
+    BAREMPI_DEFINE(int, get, (MPI_Comm comm, MPI_Errhandler * errhandler)) {                       \
+        return get_handler(__func__, comm, errhandler);                                            \
+    }
+BAREMPI_HANDLER_CALLS(Comm_create_errhandler, Comm_set_errhandler, Comm_get_errhandler)
+BAREMPI_HANDLER_CALLS(Errhandler_create, Errhandler_set, Errhandler_get)
 
 BAREMPI_DEFINE(int, Comm_call_errhandler, (MPI_Comm comm, int errorcode)) {
-    const int code = guarded(__func__, comm, [&] { communicator_of(comm); });
+    Error error{errorcode, {"the program has raised an error"}};
+    const int code = guarded(__func__, comm, [&] {
+        communicator_of(comm);
+        if (const UserError* own = find_user_error(errorcode); own && !own->text.empty()) {
+            give_text(own->text, error.text.data(), error.text.size() - 1);
+        }
+    });
     if (code == MPI_SUCCESS) {
-        raise_error(__func__, comm, {errorcode, {"the program has raised an error"}});
+        raise_error(__func__, comm, error);
     }
     return code;
 }
 
 BAREMPI_DEFINE(int, Errhandler_free, (MPI_Errhandler * errhandler)) {
-    return guarded(__func__, MPI_COMM_WORLD, [&] {
-        count_references(required(errhandler, "errhandler"), -1);
+    return guarded(__func__, [&] {
+        runtime().count_references(REQUIRED(errhandler), -1);
         *errhandler = MPI_ERRHANDLER_NULL;
     });
 }
 
 BAREMPI_DEFINE(int, Error_class, (int errorcode, int* errorclass)) {
-    return guarded(__func__, MPI_COMM_WORLD, [&] {
+    return guarded(__func__, [&] {
         meaning_of(errorcode);
-        required(errorclass, "errorclass") = errorcode;
+        const UserError* own = find_user_error(errorcode);
+        REQUIRED(errorclass) = own ? own->error_class : errorcode;
     });
 }
 
 BAREMPI_DEFINE(int, Error_string, (int errorcode, char* string, int* resultlen)) {
-    return guarded(__func__, MPI_COMM_WORLD, [&] {
-        required(resultlen, "resultlen") = std::snprintf(
-            &required(string, "string"), MPI_MAX_ERROR_STRING, "%s", meaning_of(errorcode));
+    return guarded(__func__, [&] {
+        REQUIRED(resultlen) = give_text(meaning_of(errorcode), string, MPI_MAX_ERROR_STRING - 1);
+    });
+}
+
+BAREMPI_DEFINE(int, Add_error_class, (int* errorclass)) {
+    return guarded(__func__, [&] { REQUIRED(errorclass) = add_error(std::nullopt); });
+}
+
+BAREMPI_DEFINE(int, Add_error_code, (int errorclass, int* errorcode)) {
+    return guarded(__func__, [&] {
+        meaning_of(errorclass);
+        REQUIRED(errorcode) = add_error(errorclass);
+    });
+}
+
+BAREMPI_DEFINE(int, Add_error_string, (int errorcode, const char* string)) {
+    return guarded(__func__, [&] {
+        UserError* own = find_user_error(errorcode);
+        if (!own) {
+            fail(MPI_ERR_ARG, "%d is not an error code that the program has added", errorcode);
+        }
+        own->text = &REQUIRED(string);
     });
 }

@@ -6,81 +6,108 @@
 namespace barempi::mpi {
 namespace {
 
-using collectives::Blocks;
-using collectives::Kind;
-using collectives::Round;
-
-/// The three ways in which a call describes a block for each rank. They are looked at only where
-/// the standard calls them significant.
-auto even(const void* buffer, int count, MPI_Datatype datatype) {
-    return [=](const Round& round) { return even_blocks(round, buffer, count, datatype); };
+size_t partners(const Round& round) {
+    return round.communicator().partner_count();
 }
 
-auto varying(const void* buffer, const int* counts, const int* displacements,
-             MPI_Datatype datatype) {
-    return [=](const Round& round) {
-        required(counts, "the array of counts");
-        required(displacements, "the array of displacements");
-        const ptrdiff_t extent = datatype_of(datatype).extent;
-        return blocks_of(round, buffer, [&](int rank) {
-            return BlockPlace{displacements[rank] * extent, checked_count(counts[rank]) * extent};
-        });
-    };
+bool is_root(const Round& round, int root) {
+    checked_root(round.communicator(), root);
+    return root == (round.is_inter() ? MPI_ROOT : round.rank());
 }
 
-auto typed(const void* buffer, const int* counts, const int* offsets,
-           const MPI_Datatype* datatypes) {
-    return [=](const Round& round) {
-        required(counts, "the array of counts");
-        required(offsets, "the array of displacements");
-        required(datatypes, "the array of datatypes");
-        return blocks_of(round, buffer, [&](int rank) {
-            const size_t count = checked_count(counts[rank]);
-            return BlockPlace{offsets[rank],
-                              count == 0 ? 0 : count * datatype_of(datatypes[rank]).extent};
-        });
-    };
+/// An intercommunicator has no MPI_IN_PLACE, so there it is refused as a buffer.
+bool is_in_place(const Round& round, const void* buffer) {
+    return buffer == MPI_IN_PLACE && !round.is_inter();
 }
 
-int gather(const char* function, BAREMPI_SEND, auto receive_blocks, int root, MPI_Comm comm) {
-    return collective(function, comm, Kind::gather, [&](Round& round, Communicator& communicator) {
-        const bool is_root = round.rank() == checked_root(communicator, root);
-        const Blocks in = is_root ? receive_blocks(round) : Blocks{};
-        const bool in_place = is_root && sendbuf == MPI_IN_PLACE;
-        collectives::gather(round, in_place ? in[root] : buffer_of(sendbuf, sendcount, sendtype),
-                            in, root);
-    });
+Blocks repeated(Round& round, MutableBytes block, size_t count) {
+    const Blocks blocks = round.make_blocks(count);
+    std::ranges::fill(blocks, block);
+    return blocks;
 }
 
-int scatter(const char* function, auto send_blocks, BAREMPI_RECV, int root, MPI_Comm comm) {
-    return collective(function, comm, Kind::scatter, [&](Round& round, Communicator& communicator) {
-        const bool is_root = round.rank() == checked_root(communicator, root);
-        const Blocks out = is_root ? send_blocks(round) : Blocks{};
-        const bool in_place = is_root && recvbuf == MPI_IN_PLACE;
-        collectives::scatter(round, out,
-                             in_place ? out[root] : buffer_of(recvbuf, recvcount, recvtype), root);
-    });
+void bcast(Round& round, BAREMPI_BCAST) {
+    const bool gives = is_root(round, root);
+    if (root == MPI_PROC_NULL) {
+        return;
+    }
+    const Buffer whole = buffer_of(buffer, count, datatype);
+    const MutableBytes data = gives ? round.input(whole) : round.output(whole);
+    if (!round.is_inter()) [[likely]] {
+        collectives::bcast(round, data, root);
+    } else if (gives) {
+        round.send(round.partner(0), data);
+    } else {
+        round.receive(round.rank() == 0 ? round.partner(root) : Round::nobody, data);
+        collectives::bcast(round, data, 0);
+    }
 }
 
-int allgather(const char* function, BAREMPI_SEND, auto receive_blocks, MPI_Comm comm) {
-    return collective(function, comm, Kind::allgather, [&](Round& round, Communicator&) {
-        const Blocks blocks = receive_blocks(round);
-        if (sendbuf != MPI_IN_PLACE) {
-            round.copy(buffer_of(sendbuf, sendcount, sendtype), blocks[round.rank()]);
+/// This rank's own block comes from `sendbuf`, or is there already.
+Blocks gathering(Round& round, BAREMPI_SEND, const Spread& in) {
+    const bool in_place = is_in_place(round, sendbuf);
+    const Blocks blocks = round.make_blocks(partners(round));
+    for (int rank = 0; rank < std::ssize(blocks); rank++) {
+        blocks[rank] = in_place && rank == round.rank() ? round.input(in.block(rank))
+                                                        : round.output(in.block(rank));
+    }
+    if (!in_place && !round.is_inter()) {
+        round.copy(round.input(buffer_of(sendbuf, sendcount, sendtype)), blocks[round.rank()]);
+    }
+    return blocks;
+}
+
+void gather(Round& round, BAREMPI_SEND, const Spread& in, int root) {
+    if (is_root(round, root)) {
+        collectives::exchange(round, {}, gathering(round, sendbuf, sendcount, sendtype, in));
+    } else if (root != MPI_PROC_NULL) {
+        round.send(round.partner(root), round.input(buffer_of(sendbuf, sendcount, sendtype)));
+    }
+}
+
+void scatter(Round& round, const Spread& out, BAREMPI_RECV, int root) {
+    if (is_root(round, root)) {
+        const Blocks blocks = out.blocks(round, partners(round), &Round::input);
+        if (!round.is_inter() && recvbuf != MPI_IN_PLACE) {
+            round.copy(blocks[root], round.output(buffer_of(recvbuf, recvcount, recvtype)));
         }
+        collectives::exchange(round, blocks, {});
+    } else if (root != MPI_PROC_NULL) {
+        round.receive(round.partner(root), round.output(buffer_of(recvbuf, recvcount, recvtype)));
+    }
+}
+
+void allgather(Round& round, BAREMPI_SEND, const Spread& in) {
+    const Blocks blocks = gathering(round, sendbuf, sendcount, sendtype, in);
+    if (round.is_inter()) {
+        const MutableBytes own = round.input(buffer_of(sendbuf, sendcount, sendtype));
+        collectives::exchange(round, repeated(round, own, blocks.size()), blocks);
+    } else {
         collectives::allgather(round, blocks);
-    });
+    }
 }
 
-int alltoall(const char* function, const void* sendbuf, auto send_blocks, auto receive_blocks,
-             MPI_Comm comm) {
-    return collective(function, comm, Kind::alltoall, [&](Round& round, Communicator&) {
-        if (sendbuf == MPI_IN_PLACE) {
-            collectives::alltoall_in_place(round, receive_blocks(round));
-        } else {
-            collectives::alltoall(round, send_blocks(round), receive_blocks(round));
-        }
-    });
+void alltoall(Round& round, const Spread& out, const Spread& in) {
+    if (is_in_place(round, out.base)) {
+        collectives::alltoall_in_place(round, in.blocks(round, partners(round), &Round::in_place));
+    } else {
+        collectives::exchange(round, out.blocks(round, partners(round), &Round::input),
+                              in.blocks(round, partners(round), &Round::output));
+    }
+}
+
+/// A block from MPI_PROC_NULL stays as it is. With `same`, every neighbour gets the first block.
+void with_neighbours(Round& round, const Spread& out, const Spread& in, bool same = false) {
+    const Topology* topology = round.communicator().topology.get();
+    if (!topology) {
+        fail(MPI_ERR_TOPOLOGY, "the communicator has no topology");
+    }
+    const size_t count = topology->destinations.size();
+    collectives::exchange_with_neighbours(
+        round,
+        same && count > 0 ? repeated(round, round.input(out.block(0)), count)
+                          : out.blocks(round, count, &Round::input),
+        in.blocks(round, topology->sources.size(), &Round::in_place));
 }
 
 } // namespace
@@ -89,62 +116,51 @@ int alltoall(const char* function, const void* sendbuf, auto send_blocks, auto r
 using namespace barempi::mpi;
 
 BAREMPI_DEFINE(int, Barrier, (MPI_Comm comm)) {
-    return collective(__func__, comm, Kind::barrier,
-                      [](Round& round, Communicator&) { collectives::barrier(round); });
+    return collective(__func__, comm, Kind::barrier, collectives::barrier);
 }
 
-BAREMPI_DEFINE(int, Bcast,
-               (void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm)) {
-    return collective(__func__, comm, Kind::bcast, [&](Round& round, Communicator& communicator) {
-        collectives::bcast(round, buffer_of(buffer, count, datatype),
-                           checked_root(communicator, root));
-    });
+BAREMPI_DEFINE(int, Ibarrier, (MPI_Comm comm, MPI_Request* request)) {
+    return start_collective(__func__, comm, Kind::barrier, request, collectives::barrier);
 }
 
-BAREMPI_DEFINE(int, Gather, (BAREMPI_SEND, BAREMPI_RECV, int root, MPI_Comm comm)) {
-    return gather(__func__, sendbuf, sendcount, sendtype, even(recvbuf, recvcount, recvtype), root,
-                  comm);
-}
+#define SENT sendbuf, sendcount, sendtype
+#define RECEIVED recvbuf, recvcount, recvtype
+#define GATHERED Spread::varying(recvbuf, recvcounts, displs, recvtype)
+#define BOTH_VARYING                                                                               \
+    Spread::varying(sendbuf, sendcounts, sdispls, sendtype),                                       \
+        Spread::varying(recvbuf, recvcounts, rdispls, recvtype)
+#define BOTH_TYPED                                                                                 \
+    Spread::typed(sendbuf, sendcounts, sdispls, sendtypes),                                        \
+        Spread::typed(recvbuf, recvcounts, rdispls, recvtypes)
 
-BAREMPI_DEFINE(int, Gatherv, (BAREMPI_SEND, BAREMPI_RECVV, int root, MPI_Comm comm)) {
-    return gather(__func__, sendbuf, sendcount, sendtype,
-                  varying(recvbuf, recvcounts, rdispls, recvtype), root, comm);
-}
-
-BAREMPI_DEFINE(int, Scatter, (BAREMPI_SEND, BAREMPI_RECV, int root, MPI_Comm comm)) {
-    return scatter(__func__, even(sendbuf, sendcount, sendtype), recvbuf, recvcount, recvtype, root,
-                   comm);
-}
-
-BAREMPI_DEFINE(int, Scatterv, (BAREMPI_SENDV, BAREMPI_RECV, int root, MPI_Comm comm)) {
-    return scatter(__func__, varying(sendbuf, sendcounts, sdispls, sendtype), recvbuf, recvcount,
-                   recvtype, root, comm);
-}
-
-BAREMPI_DEFINE(int, Allgather, (BAREMPI_SEND, BAREMPI_RECV, MPI_Comm comm)) {
-    return allgather(__func__, sendbuf, sendcount, sendtype, even(recvbuf, recvcount, recvtype),
-                     comm);
-}
-
-BAREMPI_DEFINE(int, Allgatherv, (BAREMPI_SEND, BAREMPI_RECVV, MPI_Comm comm)) {
-    return allgather(__func__, sendbuf, sendcount, sendtype,
-                     varying(recvbuf, recvcounts, rdispls, recvtype), comm);
-}
-
-BAREMPI_DEFINE(int, Alltoall, (BAREMPI_SEND, BAREMPI_RECV, MPI_Comm comm)) {
-    return alltoall(__func__, sendbuf, even(sendbuf, sendcount, sendtype),
-                    even(recvbuf, recvcount, recvtype), comm);
-}
-
-BAREMPI_DEFINE(int, Alltoallv, (BAREMPI_SENDV, BAREMPI_RECVV, MPI_Comm comm)) {
-    return alltoall(__func__, sendbuf, varying(sendbuf, sendcounts, sdispls, sendtype),
-                    varying(recvbuf, recvcounts, rdispls, recvtype), comm);
-}
-
-BAREMPI_DEFINE(int, Alltoallw,
-               (const void* sendbuf, const int* sendcounts, const int* sdispls,
-                const MPI_Datatype* sendtypes, void* recvbuf, const int* recvcounts,
-                const int* rdispls, const MPI_Datatype* recvtypes, MPI_Comm comm)) {
-    return alltoall(__func__, sendbuf, typed(sendbuf, sendcounts, sdispls, sendtypes),
-                    typed(recvbuf, recvcounts, rdispls, recvtypes), comm);
-}
+BAREMPI_DEFINE_COLLECTIVE(Bcast, Ibcast, bcast, BAREMPI_BCAST,
+                          bcast(round, buffer, count, datatype, root))
+BAREMPI_DEFINE_COLLECTIVE(Gather, Igather, gather, BAREMPI_ROOTED,
+                          gather(round, SENT, {RECEIVED}, root))
+BAREMPI_DEFINE_COLLECTIVE(Gatherv, Igatherv, gather, BAREMPI_GATHERV,
+                          gather(round, SENT, GATHERED, root))
+BAREMPI_DEFINE_COLLECTIVE(Scatter, Iscatter, scatter, BAREMPI_ROOTED,
+                          scatter(round, {SENT}, RECEIVED, root))
+BAREMPI_DEFINE_COLLECTIVE(Scatterv, Iscatterv, scatter, BAREMPI_SCATTERV,
+                          scatter(round, Spread::varying(sendbuf, sendcounts, displs, sendtype),
+                                  RECEIVED, root))
+BAREMPI_DEFINE_COLLECTIVE(Allgather, Iallgather, allgather, BAREMPI_EVEN,
+                          allgather(round, SENT, {RECEIVED}))
+BAREMPI_DEFINE_COLLECTIVE(Allgatherv, Iallgatherv, allgather, BAREMPI_ALLGATHERV,
+                          allgather(round, SENT, GATHERED))
+BAREMPI_DEFINE_COLLECTIVE(Alltoall, Ialltoall, alltoall, BAREMPI_EVEN,
+                          alltoall(round, {SENT}, {RECEIVED}))
+BAREMPI_DEFINE_COLLECTIVE(Alltoallv, Ialltoallv, alltoall, BAREMPI_ALLTOALLV,
+                          alltoall(round, BOTH_VARYING))
+BAREMPI_DEFINE_COLLECTIVE(Alltoallw, Ialltoallw, alltoall, BAREMPI_ALLTOALLW,
+                          alltoall(round, BOTH_TYPED))
+BAREMPI_DEFINE_COLLECTIVE(Neighbor_allgather, Ineighbor_allgather, neighbours, BAREMPI_EVEN,
+                          with_neighbours(round, {SENT}, {RECEIVED}, true))
+BAREMPI_DEFINE_COLLECTIVE(Neighbor_allgatherv, Ineighbor_allgatherv, neighbours, BAREMPI_ALLGATHERV,
+                          with_neighbours(round, {SENT}, GATHERED, true))
+BAREMPI_DEFINE_COLLECTIVE(Neighbor_alltoall, Ineighbor_alltoall, neighbours, BAREMPI_EVEN,
+                          with_neighbours(round, {SENT}, {RECEIVED}))
+BAREMPI_DEFINE_COLLECTIVE(Neighbor_alltoallv, Ineighbor_alltoallv, neighbours, BAREMPI_ALLTOALLV,
+                          with_neighbours(round, BOTH_VARYING))
+BAREMPI_DEFINE_COLLECTIVE(Neighbor_alltoallw, Ineighbor_alltoallw, neighbours,
+                          BAREMPI_NEIGHBOR_ALLTOALLW, with_neighbours(round, BOTH_TYPED))

@@ -1,19 +1,26 @@
-// The collectives that only move data. A block that is its own destination stays in place.
+// The collectives that only move data, within the local group unless they say otherwise. A block
+// that is its own destination stays in place.
 #pragma once
 
 #include "libmpi/collectives/round.h"
 
 namespace barempi::mpi::collectives {
 
+/// Across both groups of an intercommunicator too.
 void barrier(Round& round);
 void bcast(Round& round, MutableBytes data, int root);
-/// Only the root has `in`.
-void gather(Round& round, Bytes out, const Blocks& in, int root);
-/// Only the root has `out`.
-void scatter(Round& round, const Blocks& out, MutableBytes in, int root);
 /// This rank's own block is filled already.
-void allgather(Round& round, const Blocks& blocks);
-void alltoall(Round& round, const Blocks& out, const Blocks& in);
-void alltoall_in_place(Round& round, const Blocks& blocks);
+void allgather(Round& round, Blocks blocks);
+void alltoall_in_place(Round& round, Blocks blocks);
+
+/// Straight between this rank and every partner. Each side has a block for each partner, or none.
+void exchange(Round& round, Blocks out, Blocks in);
+/// Between the neighbours of the communicator's topology.
+void exchange_with_neighbours(Round& round, Blocks out, Blocks in);
+
+/// Gives every member, of both groups, what each of them has: the local group's first.
+MutableBytes share(Round& round, Bytes own);
+/// Rank 0 trades with the other group's, and tells its own group what it got.
+void trade_between_groups(Round& round, Bytes out, MutableBytes in);
 
 } // namespace barempi::mpi::collectives

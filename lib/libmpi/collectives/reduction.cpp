@@ -8,61 +8,63 @@ namespace {
 /// From this much for each rank on, moving little matters more than taking few steps.
 constexpr size_t large_block = 8 * kib;
 
-Blocks split(Bytes data, size_t extent, int parts) {
-    const size_t count = data.size() / extent;
-    Blocks blocks;
-    for (size_t part = 0; part < static_cast<size_t>(parts); part++) {
-        const size_t begin = count * part / parts * extent;
-        const size_t end = count * (part + 1) / parts * extent;
-        blocks.emplace_back(const_cast<std::byte*>(data.data()) + begin, end - begin);
+Blocks split(Round& round, Bytes data, size_t unit) {
+    const size_t count = data.size() / unit;
+    const Blocks blocks = round.make_blocks(round.size());
+    for (size_t part = 0; part < blocks.size(); part++) {
+        const size_t begin = count * part / blocks.size() * unit;
+        const size_t end = count * (part + 1) / blocks.size() * unit;
+        blocks[part] = {const_cast<std::byte*>(data.data()) + begin, end - begin};
     }
     return blocks;
 }
 
-/// Recursive doubling. The ranks beyond a power of two hand their data to a partner and sit out.
-/// Both of a pair put the lower rank's data on the left, so all end with the same bits.
-void allreduce_small(Round& round, Reduction combine, Bytes in, MutableBytes out) {
+/// Recursive doubling. To leave a power of two, the first ranks pair up, and the even one of each
+/// sits out. Both sides of a step put the lower rank's data on the left, so all end with the same
+/// bits.
+void allreduce_small(Round& round, const Reduction& op, Bytes in, MutableBytes out) {
     const int rank = round.rank();
     const auto active = static_cast<int>(std::bit_floor(static_cast<unsigned>(round.size())));
-    if (rank >= active) {
-        round.send(rank - active, in);
-        round.receive(rank - active, out);
+    const int pairs = round.size() - active;
+    const bool is_paired = rank < 2 * pairs;
+    if (is_paired && rank % 2 == 0) {
+        round.send(rank + 1, in);
+        round.receive(rank + 1, out);
         return;
     }
-    Scratch scratch(in.size());
-    const MutableBytes theirs = scratch.bytes();
-    const bool has_partner = rank + active < round.size();
+    const MutableBytes theirs = round.scratch(in.size());
     Bytes mine = in;
-    if (has_partner) {
-        round.receive(rank + active, theirs);
-        combine(mine, theirs, out);
+    if (is_paired) {
+        round.receive(rank - 1, theirs);
+        round.combine(op, theirs, mine, out);
         mine = out;
     }
+    const int place = is_paired ? rank / 2 : rank - pairs;
     for (int bit = 1; bit < active; bit *= 2) {
-        round.swap(rank ^ bit, mine, rank ^ bit, theirs);
-        (rank & bit) == 0 ? combine(mine, theirs, out) : combine(theirs, mine, out);
+        const int other = (place ^ bit) < pairs ? 2 * (place ^ bit) + 1 : (place ^ bit) + pairs;
+        round.swap(other, mine, other, theirs);
+        rank < other ? round.combine(op, mine, theirs, out) : round.combine(op, theirs, mine, out);
         mine = out;
     }
-    round.copy(mine, out);
-    if (has_partner) {
-        round.send(rank + active, out);
+    if (mine.data() != out.data()) {
+        round.copy(mine, out);
+    }
+    if (is_paired) {
+        round.send(rank - 1, out);
     }
 }
 
-} // namespace
-
-/// A binomial tree.
-void reduce(Round& round, Reduction combine, Bytes in, MutableBytes out, int root) {
+/// A binomial tree, which combines in the order of the ranks from `root` on.
+void reduce_in_tree(Round& round, const Reduction& op, Bytes in, MutableBytes out, int root) {
     const int place = round.rank_at(-root);
     const bool has_children = place % 2 == 0 && place + 1 < round.size();
-    Scratch theirs(has_children ? in.size() : 0);
-    Scratch partial(has_children && place != 0 ? in.size() : 0);
-    const MutableBytes result = place == 0 ? out : partial.bytes();
+    const MutableBytes theirs = round.scratch(has_children ? in.size() : 0);
+    const MutableBytes result = place == 0 ? out : round.scratch(theirs.size());
     Bytes mine = in;
     for (int distance = 1; (place & distance) == 0 && place + distance < round.size();
          distance *= 2) {
-        round.receive(round.rank_at(distance), theirs.bytes());
-        combine(mine, theirs.bytes(), result);
+        round.receive(round.rank_at(distance), theirs);
+        round.combine(op, mine, theirs, result);
         mine = result;
     }
     if (place == 0) {
@@ -72,26 +74,46 @@ void reduce(Round& round, Reduction combine, Bytes in, MutableBytes out, int roo
     }
 }
 
-void allreduce(Round& round, Reduction combine, Bytes in, MutableBytes out) {
-    if (in.size() < large_block * round.size()) {
-        allreduce_small(round, combine, in, out);
+} // namespace
+
+void reduce(Round& round, const Reduction& op, Bytes in, MutableBytes out, int root) {
+    if (op.user.commutes || root == 0) {
+        reduce_in_tree(round, op, in, out, root);
         return;
     }
-    const Blocks results = split(out, combine.extent, round.size());
-    reduce_scatter(round, combine, split(in, combine.extent, round.size()), results[round.rank()]);
+    const MutableBytes result = round.scratch(round.rank() == 0 ? in.size() : 0);
+    reduce_in_tree(round, op, in, result, 0);
+    round.swap(round.rank() == 0 ? root : Round::nobody, result,
+               round.rank() == root ? 0 : Round::nobody, out);
+}
+
+void allreduce(Round& round, const Reduction& op, Bytes in, MutableBytes out) {
+    if (in.size() < large_block * round.size() || !op.user.commutes) {
+        allreduce_small(round, op, in, out);
+        return;
+    }
+    const Blocks results = split(round, out, op.type->size);
+    reduce_scatter(round, op, split(round, in, op.type->size), results[round.rank()]);
     allgather(round, results);
 }
 
 /// Each rank gets its block from every other in turn.
-void reduce_scatter(Round& round, Reduction combine, const Blocks& in, MutableBytes out) {
+void reduce_scatter(Round& round, const Reduction& op, Blocks in, MutableBytes out) {
+    if (!op.user.commutes) {
+        const Bytes all(in.front().data(), in.back().data() + in.back().size());
+        const MutableBytes result = round.scratch(round.rank() == 0 ? all.size() : 0);
+        reduce_in_tree(round, op, all, result, 0);
+        scatter_from_first(round, result, in, out);
+        return;
+    }
     Bytes mine = in[round.rank()];
     const bool in_place = mine.data() == out.data();
-    Scratch scratch(in_place || round.size() > 2 ? out.size() : 0);
+    const MutableBytes scratch = round.scratch(in_place || round.size() > 2 ? out.size() : 0);
     for (int distance = 1; distance < round.size(); distance++) {
-        const MutableBytes theirs = distance == 1 && !in_place ? out : scratch.bytes();
+        const MutableBytes theirs = distance == 1 && !in_place ? out : scratch;
         round.swap(round.rank_at(distance), in[round.rank_at(distance)], round.rank_at(-distance),
                    theirs);
-        combine(mine, theirs, out);
+        round.combine(op, mine, theirs, out);
         mine = out;
     }
     round.copy(mine, out);
@@ -99,10 +121,9 @@ void reduce_scatter(Round& round, Reduction combine, const Blocks& in, MutableBy
 
 /// After the step for a distance, `window` combines this rank with twice that many, less one,
 /// before it.
-void scan(Round& round, Reduction combine, Bytes in, MutableBytes out, bool inclusive) {
-    Scratch scratch(inclusive ? in.size() : 2 * in.size());
-    const MutableBytes theirs = scratch.bytes().first(in.size());
-    const MutableBytes window = inclusive ? out : scratch.bytes().last(in.size());
+void scan(Round& round, const Reduction& op, Bytes in, MutableBytes out, bool inclusive) {
+    const MutableBytes theirs = round.scratch(in.size());
+    const MutableBytes window = inclusive ? out : round.scratch(in.size());
     round.copy(in, window);
     for (int distance = 1; distance < round.size(); distance *= 2) {
         const int to =
@@ -112,11 +133,24 @@ void scan(Round& round, Reduction combine, Bytes in, MutableBytes out, bool incl
         if (from == Round::nobody) {
             continue;
         }
-        combine(theirs, window, window);
+        round.combine(op, theirs, window, window);
         if (!inclusive) {
-            distance == 1 ? round.copy(theirs, out) : combine(theirs, out, out);
+            distance == 1 ? round.copy(theirs, out) : round.combine(op, theirs, out, out);
         }
     }
+}
+
+void scatter_from_first(Round& round, Bytes whole, Blocks pattern, MutableBytes out) {
+    if (round.rank() != 0) {
+        round.receive(0, out);
+        return;
+    }
+    for (int rank = 0; rank < round.size(); rank++) {
+        const Bytes block = whole.first(pattern[rank].size());
+        rank == 0 ? round.copy(block, out) : round.start_send(rank, block);
+        whole = whole.subspan(block.size());
+    }
+    round.wait();
 }
 
 } // namespace barempi::mpi::collectives

@@ -1,28 +1,22 @@
-// The collectives that combine data. The order in which they combine depends only on the number of
-// ranks and on the sizes, never on timing, so the same call gives the same bits on every run.
+// The collectives that combine data, within the local group. The order in which they combine
+// depends only on the number of ranks and on the sizes, never on timing, so the same call gives the
+// same bits on every run. An operation that does not commute is applied in the order of the ranks.
 #pragma once
 
 #include "libmpi/collectives/round.h"
-#include "libmpi/datatype.h"
 
 namespace barempi::mpi::collectives {
-
-struct Reduction {
-    Kernel kernel;
-    size_t extent;
-
-    void operator()(Bytes left, Bytes right, MutableBytes out) const {
-        kernel(left.data(), right.data(), out.data(), out.size());
-    }
-};
 
 // In each, `in` may be the same memory as `out`.
 
 /// Only the root has `out`.
-void reduce(Round& round, Reduction combine, Bytes in, MutableBytes out, int root);
-void allreduce(Round& round, Reduction combine, Bytes in, MutableBytes out);
-/// `out` is this rank's block of `in`, or lies outside `in`.
-void reduce_scatter(Round& round, Reduction combine, const Blocks& in, MutableBytes out);
-void scan(Round& round, Reduction combine, Bytes in, MutableBytes out, bool inclusive);
+void reduce(Round& round, const Reduction& op, Bytes in, MutableBytes out, int root);
+void allreduce(Round& round, const Reduction& op, Bytes in, MutableBytes out);
+/// The blocks of `in` follow each other. `out` is this rank's block, or lies outside them.
+void reduce_scatter(Round& round, const Reduction& op, Blocks in, MutableBytes out);
+void scan(Round& round, const Reduction& op, Bytes in, MutableBytes out, bool inclusive);
+
+/// Cuts `whole`, which rank 0 has, like `pattern`, and gives each rank its block.
+void scatter_from_first(Round& round, Bytes whole, Blocks pattern, MutableBytes out);
 
 } // namespace barempi::mpi::collectives

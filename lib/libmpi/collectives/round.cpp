@@ -1,66 +1,108 @@
 #include "libmpi/collectives/round.h"
 
-#include "libmpi/error.h"
-
 namespace barempi::mpi::collectives {
 
-Round::Round(Communicator& communicator, Kind kind)
-    : communicator_(communicator), engine_(communicator.engine()),
-      envelope_{communicator.collective_context(), communicator.rank(),
-                static_cast<int32_t>(kind)} {
-    if (communicator.is_classic) {
-        fail(MPI_ERR_UNSUPPORTED_OPERATION, "a classic rank 0 takes part in no collective");
+Round::Extras& Round::extras() {
+    if (!extras_) {
+        extras_ = std::make_unique<Extras>();
     }
+    return *extras_;
 }
 
-Request Round::request_for(const std::byte* data, size_t size) const {
-    return {.envelope = envelope_, .data = const_cast<std::byte*>(data), .capacity = size};
+MutableBytes Round::scratch(size_t size) {
+    if (size > arena_.size() - used_) {
+        return {extras().memory.emplace_front(new std::byte[size]).get(), size};
+    }
+    return {arena_.data() + std::exchange(used_, used_ + align_up(size, 16)), size};
 }
 
-void Round::swap(int to, Bytes out, int from, MutableBytes in) {
-    Request send = request_for(out.data(), out.size());
-    Request receive = request_for(in.data(), in.size());
-    send.complete = to == nobody || engine_.send_at_once(communicator_.peer(to), envelope_, out);
-    receive.complete = from == nobody;
-    if (!receive.complete) {
-        engine_.start_receive(&communicator_.peer(from), receive);
+Blocks Round::make_blocks(size_t count) {
+    auto* first = reinterpret_cast<MutableBytes*>(scratch(count * sizeof(MutableBytes)).data());
+    std::uninitialized_value_construct_n(first, count);
+    return {first, count};
+}
+
+MutableBytes Round::stage_copy(const Buffer& buffer, bool is_read, bool is_written) {
+    const Staging& copy = (is_written ? extras().outputs : extras().inputs).emplace_front(buffer);
+    if (is_read) {
+        copy.pack();
     }
-    if (!send.complete) {
-        engine_.start_send(communicator_.peer(to), send);
-    }
-    engine_.wait([&] { return receive.complete && send.complete; });
-    note(receive.message_size, receive.capacity);
+    return copy.bytes();
+}
+
+Request Round::request_for(int rank, Bytes data, bool is_receive) {
+    const Communicator::Contact& other = communicator_.contact(rank);
+    const uint32_t context = is_receive ? communicator_.context() : other.context;
+    return {.envelope = {context + static_cast<uint32_t>(Traffic::collective), this->rank(), tag_},
+            .is_receive = is_receive,
+            .data = const_cast<std::byte*>(data.data()),
+            .capacity = data.size(),
+            .peer = other.peer,
+            .comm = communicator_.handle};
 }
 
 /// The engine points to each, so they must never move.
 Request& Round::add(const Request& request) {
-    started_.reserve(2 * static_cast<size_t>(size()));
-    return started_.emplace_back(request);
+    started_ = new (scratch(sizeof(Started)).data()) Started{request, started_};
+    return *started_;
+}
+
+void Round::swap(int to, Bytes out, int from, MutableBytes in) {
+    if (completion_ || to == nobody || from == nobody) {
+        start_receive(from, in);
+        start_send(to, out);
+        wait();
+        return;
+    }
+    Request send = request_for(to, out, false);
+    send.complete = engine_.send_at_once(*send.peer, send.envelope, out);
+    Request receive = request_for(from, in, true);
+    engine_.start_receive(receive);
+    if (!send.complete) {
+        engine_.start_send(send);
+    }
+    engine_.wait_for(receive);
+    engine_.wait_for(send);
+    note(receive.message_size, receive.capacity);
 }
 
 void Round::start_send(int to, Bytes out) {
-    Peer& peer = communicator_.peer(to);
-    if (!engine_.send_at_once(peer, envelope_, out)) {
-        engine_.start_send(peer, add(request_for(out.data(), out.size())));
+    if (to != nobody) {
+        then([this, send = request_for(to, out, false)] {
+            if (!engine_.send_at_once(*send.peer, send.envelope, {send.data, send.capacity})) {
+                engine_.start_send(add(send));
+            }
+        });
     }
 }
 
 void Round::start_receive(int from, MutableBytes in) {
-    engine_.start_receive(&communicator_.peer(from), add(request_for(in.data(), in.size())));
+    if (from != nobody) {
+        then(
+            [this, receive = request_for(from, in, true)] { engine_.start_receive(add(receive)); });
+    }
 }
 
 void Round::wait() {
-    for (const Request& request : started_) {
-        engine_.wait_for(request);
-        note(request.message_size, request.capacity);
+    if (completion_) {
+        extras().steps.emplace_back();
+        return;
     }
-    started_.clear();
+    for (; started_; started_ = started_->next) {
+        engine_.wait_for(*started_);
+        note(started_->message_size, started_->capacity);
+    }
 }
 
 void Round::copy(Bytes from, MutableBytes to) {
     note(from.size(), to.size());
-    if (from.data() != to.data()) {
-        sys::copy(to.data(), from.data(), std::min(from.size(), to.size()));
+    const size_t size = std::min(from.size(), to.size());
+    if (from.data() != to.data() && size > 0) {
+        const bool overlaps = address_of(from.data()) - address_of(to.data()) + size < 2 * size;
+        then([=] {
+            overlaps ? (void)std::memmove(to.data(), from.data(), size)
+                     : sys::copy(to.data(), from.data(), size);
+        });
     }
 }
 
@@ -71,11 +113,35 @@ void Round::note(size_t message_size, size_t capacity) {
     }
 }
 
-void Round::finish() const {
-    if (overlong_ > 0) {
-        fail(MPI_ERR_TRUNCATE, "a rank sent %zu bytes where this one has room for %zu", overlong_,
-             room_);
+void Round::finish_extras() {
+    for (const Staging& output : extras().outputs) {
+        then([&output] { output.unpack(output.bytes().size()); });
     }
+    if (completion_) {
+        keep(communicator_.shared_from_this());
+        engine_.add_chore(*this);
+    }
+}
+
+bool Round::advance() {
+    const auto& steps = extras_->steps;
+    size_t& next = extras_->next_step;
+    const size_t first = next;
+    for (; next < steps.size(); next++) {
+        if (steps[next]) {
+            steps[next]();
+            continue;
+        }
+        for (; started_ && started_->complete; started_ = started_->next) {
+            note(started_->message_size, started_->capacity);
+        }
+        if (started_) {
+            completion_->peer = started_->peer; // For the report of a deadlock.
+            return next != first;
+        }
+    }
+    is_done = completion_->complete = true;
+    return true;
 }
 
 } // namespace barempi::mpi::collectives

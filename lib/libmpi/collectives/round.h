@@ -1,33 +1,54 @@
-// The messages of one collective call. Every rank makes the same calls in the same order, and
-// messages between two ranks keep theirs, so one tag for each kind of collective is enough.
+// The messages and steps of one collective call.
+//
+// An algorithm is straight-line code over a Round, and its course never depends on the data. In a
+// blocking call each step happens at once. In a non-blocking one the same code only records the
+// steps, and the engine's progress carries them out.
+//
+// Every rank begins a communicator's collectives in the same order, so their number makes a tag.
 #pragma once
 
 #include "libmpi/communicator.h"
+#include "libmpi/datatypes/reduction.h"
+
+#include <forward_list>
 
 namespace barempi::mpi::collectives {
 
-enum class Kind : int32_t {
+/// Part of the tag, so that ranks in different collectives do not take each other's data.
+enum class Kind : uint32_t {
     barrier,
     bcast,
     gather,
     scatter,
     allgather,
     alltoall,
+    neighbours,
     reduce,
     allreduce,
     reduce_scatter,
-    scan
+    scan,
+    construction,
 };
 
 /// One block of a buffer for each rank.
-using Blocks = std::vector<MutableBytes>;
+using Blocks = std::span<MutableBytes>;
 
-class Round {
+class Round final : public Chore {
   public:
-    static constexpr int nobody = -1;
+    static constexpr int nobody = MPI_PROC_NULL;
 
-    Round(Communicator& communicator, Kind kind);
+    /// With `completion`, the steps are recorded, and it becomes complete after the last.
+    Round(Communicator& communicator, Kind kind, Request* completion = nullptr)
+        : communicator_(communicator), engine_(communicator.engine()), completion_(completion),
+          tag_(static_cast<int32_t>(communicator.collectives_begun++ << 4 & INT32_MAX) |
+               static_cast<int32_t>(kind)) {
+        if (communicator.is_classic) [[unlikely]] {
+            fail(MPI_ERR_UNSUPPORTED_OPERATION, "a classic rank 0 takes part in no collective");
+        }
+    }
 
+    Communicator& communicator() const { return communicator_; }
+    /// Within the local group.
     int rank() const { return communicator_.rank(); }
     int size() const { return communicator_.size(); }
     /// The rank so many places on, or back, around the ring.
@@ -35,51 +56,99 @@ class Round {
         const int rank = this->rank() + distance;
         return rank < 0 ? rank + size() : rank >= size() ? rank - size() : rank;
     }
+    bool is_inter() const { return communicator_.is_inter(); }
+    /// How the functions below name a rank of the other group, or of this one if there is no other.
+    int partner(int rank) const { return is_inter() ? size() + rank : rank; }
+
+    /// Memory that is not initialized, and lasts as long as the round.
+    MutableBytes scratch(size_t size);
+    Blocks make_blocks(size_t count);
+
+    /// The contiguous bytes of a buffer that the call reads, writes, or both.
+    MutableBytes input(const Buffer& buffer) { return stage(buffer, true, false); }
+    MutableBytes output(const Buffer& buffer) { return stage(buffer, false, true); }
+    MutableBytes in_place(const Buffer& buffer) { return stage(buffer, true, true); }
 
     /// Sends and receives at once, and waits for both. Either rank may be `nobody`.
     void swap(int to, Bytes out, int from, MutableBytes in);
     void send(int to, Bytes out) { swap(to, out, nobody, {}); }
     void receive(int from, MutableBytes in) { swap(nobody, {}, from, in); }
 
-    /// These only start; `wait` ends them. There may be two for each rank.
+    /// These only start; `wait` ends them.
     void start_send(int to, Bytes out);
     void start_receive(int from, MutableBytes in);
     void wait();
 
-    /// The message from this rank to itself.
+    /// The message from this rank to itself. The two may overlap.
     void copy(Bytes from, MutableBytes to);
+    void combine(const Reduction& reduction, Bytes left, Bytes right, MutableBytes out) {
+        then([=] { reduction(left, right, out); });
+    }
+
+    /// Any other step. It must hold by value all that it needs.
+    template <typename Step> void then(Step step) {
+        if (completion_) [[unlikely]] {
+            extras().steps.emplace_back(std::move(step));
+        } else {
+            step();
+        }
+    }
+
+    /// Keeps something alive until the last step.
+    void keep(std::shared_ptr<const void> object) { extras().kept.push_front(std::move(object)); }
+    bool is_recording() const { return completion_ != nullptr; }
+
+    /// Call it after the algorithm. It fills the output buffers, or starts the recorded steps.
+    void finish() {
+        if (extras_ || completion_) [[unlikely]] {
+            finish_extras();
+        }
+    }
 
     /// Throws if a message was too long for its buffer. That waits for the end, so that one rank's
     /// mistake does not leave the others waiting.
-    void finish() const;
+    void check() const {
+        if (overlong_ > 0) [[unlikely]] {
+            fail(MPI_ERR_TRUNCATE, "a rank sent %zu bytes where this one has room for %zu",
+                 overlong_, room_);
+        }
+    }
 
   private:
-    Request request_for(const std::byte* data, size_t size) const;
+    struct Started : Request {
+        Started* next;
+    };
+
+    /// What a small blocking call does without.
+    struct Extras {
+        std::forward_list<std::unique_ptr<std::byte[]>> memory;
+        std::forward_list<Staging> inputs, outputs;
+        std::forward_list<std::shared_ptr<const void>> kept;
+        std::vector<std::function<void()>> steps; ///< An empty one is a wait.
+        size_t next_step = 0;
+    };
+
+    Extras& extras();
+    MutableBytes stage(const Buffer& buffer, bool is_read, bool is_written) {
+        return buffer.layout ? stage_copy(buffer, is_read, is_written) : buffer.bytes();
+    }
+    MutableBytes stage_copy(const Buffer& buffer, bool is_read, bool is_written);
+    Request request_for(int rank, Bytes data, bool is_receive);
     Request& add(const Request& request);
     void note(size_t message_size, size_t capacity);
+    void finish_extras();
+    bool advance() override;
 
     Communicator& communicator_;
     Engine& engine_;
-    Envelope envelope_;
-    std::vector<Request> started_;
+    Request* completion_;
+    int32_t tag_;
+    Started* started_ = nullptr;
     size_t overlong_ = 0;
     size_t room_ = 0;
-};
-
-/// Memory for a call's intermediate results. It is not initialized, and a little needs no heap.
-class Scratch {
-  public:
-    explicit Scratch(size_t size)
-        : large_(size > small_.size() ? std::make_unique_for_overwrite<std::byte[]>(size)
-                                      : nullptr),
-          size_(size) {}
-
-    MutableBytes bytes() { return {large_ ? large_.get() : small_.data(), size_}; }
-
-  private:
-    alignas(16) std::array<std::byte, 256> small_;
-    std::unique_ptr<std::byte[]> large_;
-    size_t size_;
+    std::unique_ptr<Extras> extras_;
+    size_t used_ = 0;
+    alignas(16) std::array<std::byte, 2 * kib> arena_;
 };
 
 } // namespace barempi::mpi::collectives

@@ -8,6 +8,7 @@
 typedef intptr_t MPI_Aint;
 typedef int64_t MPI_Count;
 typedef int64_t MPI_Offset;
+typedef int MPI_Fint;
 
 typedef struct MPI_Status {
     int MPI_SOURCE;
@@ -66,6 +67,8 @@ typedef struct MPI_ABI_Win* MPI_Win;
 #define MPI_AINT ((MPI_Datatype)513)
 #define MPI_COUNT ((MPI_Datatype)514)
 #define MPI_OFFSET ((MPI_Datatype)515)
+#define MPI_LB ((MPI_Datatype)516) /* These two are MPI-1's, which the ABI lacks. */
+#define MPI_UB ((MPI_Datatype)517)
 #define MPI_PACKED ((MPI_Datatype)519)
 #define MPI_SHORT ((MPI_Datatype)520)
 #define MPI_INT ((MPI_Datatype)521)
@@ -281,6 +284,11 @@ typedef struct MPI_ABI_Win* MPI_Win;
 #define MPI_COMBINER_F90_INTEGER 115
 #define MPI_COMBINER_RESIZED 116
 #define MPI_COMBINER_VALUE_INDEX 117
+#define MPI_COMBINER_HVECTOR_INTEGER                                                               \
+    125 /* Old programs name these three. No datatype has them.                                    \
+         */
+#define MPI_COMBINER_HINDEXED_INTEGER 126
+#define MPI_COMBINER_STRUCT_INTEGER 127
 
 #define MPI_TYPECLASS_INTEGER 192
 #define MPI_TYPECLASS_REAL 193

@@ -22,7 +22,7 @@ enum PortStatus : uint32_t {
 
 struct Hub {
     Device device;
-    unsigned port_count;
+    uint8_t port_count;
     std::bitset<256> visited{};
 };
 

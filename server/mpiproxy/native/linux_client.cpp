@@ -4,6 +4,7 @@
 #include "libsys/platform.h"
 #include "server/mpiproxy/failure.h"
 
+#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
@@ -100,6 +101,8 @@ void LinuxClient::stop(unsigned slot) {
 
 void LinuxClient::destroy(unsigned slot) {
     processes_.erase(slot);
+    constexpr off_t size = channel::Outbox::full_size(); // The slot's next rank expects zeros.
+    fallocate(outboxes_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, slot * size, size);
     std::erase_if(endings_, [&](const core::ProcessEnding& ended) { return ended.slot == slot; });
 }
 
@@ -121,8 +124,8 @@ std::optional<core::ProcessEnding> LinuxClient::next_ending() {
     return first;
 }
 
-void LinuxClient::wake(const channel::Doorbell& bell) {
-    sys::wake(bell.word());
+void LinuxClient::wake(const std::atomic<uint32_t>& word) {
+    sys::wake(word);
 }
 
 void LinuxClient::wait(int other, Nanoseconds deadline) {

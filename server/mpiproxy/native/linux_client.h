@@ -20,7 +20,7 @@ class LinuxClient final : public core::CoreClient {
     void stop(unsigned slot) override;
     void destroy(unsigned slot) override;
     std::optional<core::ProcessEnding> next_ending() override;
-    void wake(const channel::Doorbell& bell) override;
+    void wake(const std::atomic<uint32_t>& word) override;
 
     void pump();
     /// Sleeps until a process needs `pump`, a rank rings, `other` is readable or the deadline

@@ -15,6 +15,27 @@ def test_ordinary_programs_find_the_same_on_a_raspberry_pi(program, two_pis, cas
     output(two_pis.mpirun("-n", 2, program("runtime", "rpi3"), case))
 
 
+@pytest.mark.parametrize("case", cases_in("threads"))
+def test_threads_behave_as_on_linux(program, platform, case):
+    output(mpirun("-n", 1, *platform, program("threads"), case))
+
+
+@pytest.mark.parametrize("case", cases_in("threads"))
+def test_threads_work_on_a_raspberry_pi(program, two_pis, case):
+    output(two_pis.mpirun("-n", 1, program("threads", "rpi3"), case))
+
+
+def test_openmp_spreads_over_the_cores_of_its_rank(board):
+    result = board.mpirun("-n", 2, "--cores", 4, board.program("threads"), "show_openmp")
+    assert output(result) == "499500 by 2 threads on 2 of 2 cores\n" * 2
+
+
+def test_a_time_zone_is_read_from_the_host(actor, monkeypatch):
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    seconds, hour = map(int, output(mpirun("-n", 1, actor, "date")).split())
+    assert hour == (seconds // 3600 + 9) % 24
+
+
 def test_the_date_is_the_hosts_in_the_zone_that_tz_names(actor, monkeypatch):
     monkeypatch.setenv("TZ", "XYZ-5")
     before = time.time()
@@ -26,7 +47,7 @@ def test_the_date_is_the_hosts_in_the_zone_that_tz_names(actor, monkeypatch):
 def test_a_failed_job_is_told_which_calls_the_node_refused(actor):
     result = mpirun("-n", 2, actor, "fail", "fork")
     assert result.returncode == 5
-    assert "it called what a node does not have: clone (fork or a thread)" in result.stderr
+    assert "it called what a node does not have: fork" in result.stderr
 
 
 def test_a_rank_that_allocates_without_end_gets_null_and_a_hint(actor):

@@ -8,7 +8,7 @@ from bad_network import BadNetwork
 from harness import ROOT, cases_in, mpirun, output, run
 
 CASES = [pytest.param(name, case, id=case)
-         for name in ("point_to_point", "collectives", "types_and_errors")
+         for name in ("point_to_point", "collectives", "types_and_errors", "objects", "properties")
          for case in cases_in(name)]
 
 
@@ -41,6 +41,13 @@ def test_collectives_with_other_numbers_of_ranks(program, ranks, case):
     output(mpirun("-n", ranks, "--native", program("collectives"), case))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("ranks", range(1, 10))
+@pytest.mark.parametrize("case", cases_in("properties"))
+def test_properties_hold_for_1_to_9_ranks(program, ranks, case):
+    output(mpirun("-n", ranks, "--cores", 2, program("properties"), case))
+
+
 def test_a_program_without_mpirun_is_a_world_of_one(program):
     output(run(program("point_to_point"), "nobody_and_oneself_are_partners_too"))
 
@@ -59,8 +66,8 @@ def test_native_ranks_stream_where_they_may_not_read_each_other(actor):
 
 
 def test_the_header_the_library_and_the_manual_name_the_same_functions():
-    header = (ROOT / "build/include/barempi/mpi.h").read_text()
-    declared = set(re.findall(r"^BAREMPI_FUNCTION\(\w+, (\w+),", header, re.M))
+    header = output(run("gcc", "-E", ROOT / "build/include/barempi/mpi.h"))
+    declared = set(re.findall(r"\bPMPI_(\w+)", header))
     symbols = run("nm", ROOT / "build/lib/barempi/pc/libmpi.a").stdout
     assert set(re.findall(r" W MPI_(\w+)", symbols)) == declared
     assert set(re.findall(r" T PMPI_(\w+)", symbols)) == declared

@@ -20,10 +20,13 @@ const Octets chip_configuration{9, 2,    39, 0,    1, 1, 0, 0xe0, 1,    9, 4,  0
                                 3, 0xff, 0,  0xff, 0, 7, 5, 0x81, 2,    0, 2,  0, 7,
                                 5, 2,    2,  0,    2, 0, 7, 5,    0x83, 3, 16, 0, 4};
 
+struct Model;
+using Ports = std::vector<std::shared_ptr<Model>>;
+
 struct Model {
     uint16_t product;
     Speed speed = Speed::high;
-    std::vector<Model> ports{}; // A hub's.
+    Ports ports{}; // A hub's.
     unsigned polls_until_connected = 0;
 
     uint8_t address = 0;
@@ -69,7 +72,7 @@ class Tree final : public Host {
             if (model->enabled && model->address == device.address) {
                 listeners.push_back(model);
             }
-            std::ranges::for_each(model->ports, [&](Model& port) { rest.push_back(&port); });
+            std::ranges::for_each(model->ports, [&](auto& port) { rest.push_back(port.get()); });
         }
         if (listeners.size() != 1 || listeners[0]->speed != Speed::high) {
             throw std::logic_error("nobody, or several, would answer");
@@ -110,7 +113,7 @@ class Tree final : public Host {
             return reply;
         }
         default:
-            return answer_for_port(model.ports.at(request.index - 1), request);
+            return answer_for_port(*model.ports.at(request.index - 1), request);
         }
     }
 
@@ -130,15 +133,21 @@ constexpr Mac mac{0xb8, 0x27, 0xeb, 1, 2, 3};
 const Model keyboard{0x1111, Speed::low};
 const Model disk{0x2222};
 
+Model hub(std::initializer_list<Model> devices) {
+    Model model{0x9514};
+    for (const Model& device : devices) {
+        model.ports.push_back(std::make_shared<Model>(device));
+    }
+    return model;
+}
+
 Model model_b() {
-    return {0x9514, Speed::high, {{0xec00}, keyboard}};
+    return hub({{0xec00}, keyboard});
 }
 
 /// Its chip is behind a second hub, and connects late.
 Model model_b_plus() {
-    return {0x2514,
-            Speed::high,
-            {{0x2514, Speed::high, {{0x7800, Speed::high, {}, 5}, keyboard}}, disk}};
+    return hub({hub({{0x7800, Speed::high, {}, 5}, keyboard}), disk});
 }
 
 std::vector<std::string> frames_in(const Adapter& adapter, const Octets& octets) {
@@ -160,7 +169,7 @@ Octets header_for(const Adapter& adapter, size_t size) {
 TEST(Lan9514, StartsAsTheKnownDriversLeaveItAndFollowsTheDuplex) {
     Tree tree(model_b());
     const auto adapter = find_adapter(tree, mac);
-    Model& chip = tree.root.ports[0];
+    Model& chip = *tree.root.ports[0];
     const std::map<uint16_t, uint32_t> expected{
         {0x010, 4},      {0x014, 0x1022}, {0x024, 0x01110000}, {0x02c, 0x00f830a1}, {0x038, 37},
         {0x06c, 0x2000}, {0x100, 0xc},    {0x104, 0x0302},     {0x108, 0x01eb27b8}};
@@ -196,7 +205,7 @@ TEST(Lan9514, WrapsAndUnwrapsFrames) {
 TEST(Lan7800, IsFoundBehindTwoHubsAndStartsAsTheKnownDriversLeaveIt) {
     Tree tree(model_b_plus());
     const auto adapter = find_adapter(tree, mac);
-    Model& chip = tree.root.ports[0].ports[0];
+    Model& chip = *tree.root.ports[0]->ports[0];
     const std::map<uint16_t, uint32_t> expected{
         {0x010, 0x300010}, {0x080, 0x60},       {0x090, 24},         {0x094, 0x800},
         {0x0b0, 0x402},    {0x0c0, 0x80000000}, {0x0c4, 0x80000000}, {0x0c8, 23},
@@ -236,7 +245,7 @@ TEST(Usb, AnyTransferIsUsedUpWithinItsBounds) {
 }
 
 TEST(Usb, DevicesWithoutADriverAreNamed) {
-    Tree tree({0x9514, Speed::high, {keyboard, disk}});
+    Tree tree(hub({keyboard, disk}));
     try {
         find_adapter(tree, mac);
         FAIL();

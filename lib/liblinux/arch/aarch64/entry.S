@@ -36,4 +36,15 @@ liblinux_handler:
     ldr x8, [sp], #176
     svc #1                              // The kernel knows the way back.
 
+// A new thread starts here, on a copy of its parent's frame, and returns 0 from the same call.
+    .globl liblinux_thread_entry
+liblinux_thread_entry:
+    bl liblinux_thread_start
+    ldr x1, [sp, #168]
+    msr fpcr, x1
+    registers ldp
+    ldr x8, [sp], #176
+    mov x0, xzr
+    br x30
+
     .section .note.GNU-stack, "", %progbits

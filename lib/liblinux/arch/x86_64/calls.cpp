@@ -1,16 +1,33 @@
-// The Linux calls that x86-64 has and AArch64 has not.
-#include "liblinux/linux.h"
+// The Linux calls that x86-64 has and AArch64 has not, and its way of starting a thread.
+#include "liblinux/descriptors.h"
+#include "liblinux/threads.h"
 
 #include <asm/prctl.h>
+#include <linux/fcntl.h>
 
 namespace barempi::liblinux {
+namespace {
+
+/// An old call is a newer one with some arguments fixed.
+Answer as(uint64_t number, std::array<uint64_t, 6> arguments) {
+    return answer({number, arguments});
+}
+
+/// What entry.S has pushed.
+struct Frame {
+    Call call;
+    uint64_t rbp, flags, way_back;
+};
+
+} // namespace
 
 Answer arch_call(const Call& call) {
+    constexpr auto here = static_cast<uint64_t>(AT_FDCWD);
+    const auto [a, b, c, d, e, f] = call.arguments;
     switch (call.number) {
     case __NR_arch_prctl:
         return call.integer(0) == ARCH_SET_FS &&
-                       sys::kernel::thread_set(sys::ThreadSetting::tls, call.arguments[1]) ==
-                           sys::Error::none
+                       sys::kernel::thread_set(sys::ThreadSetting::tls, b) == sys::Error::none
                    ? 0
                    : -EINVAL;
     case __NR_time: {
@@ -20,8 +37,34 @@ Answer arch_call(const Call& call) {
         }
         return seconds;
     }
-    case __NR_readlink: // Every program asks for /proc/self/exe as it starts, and does without.
-        return -ENOENT;
+    case __NR_open:
+        return as(__NR_openat, {here, a, b, c});
+    case __NR_creat:
+        return as(__NR_openat, {here, a, O_CREAT | O_WRONLY | O_TRUNC, b});
+    case __NR_stat:
+    case __NR_lstat:
+        return as(__NR_newfstatat,
+                  {here, a, b, call.number == __NR_lstat ? AT_SYMLINK_NOFOLLOW : 0U});
+    case __NR_access:
+        return as(__NR_faccessat, {here, a, b});
+    case __NR_chmod:
+        return as(__NR_fchmodat, {here, a, b});
+    case __NR_mkdir:
+        return as(__NR_mkdirat, {here, a, b});
+    case __NR_unlink:
+    case __NR_rmdir:
+        return as(__NR_unlinkat, {here, a, call.number == __NR_rmdir ? AT_REMOVEDIR : 0U});
+    case __NR_rename:
+    case __NR_link:
+        return as(call.number == __NR_link ? __NR_linkat : __NR_renameat, {here, a, here, b});
+    case __NR_symlink:
+        return as(__NR_symlinkat, {a, here, b});
+    case __NR_readlink:
+        return as(__NR_readlinkat, {here, a, b, c});
+    case __NR_dup2:
+        return call.integer(0) == call.integer(1) && descriptor_at(call.integer(0))
+                   ? call.integer(0)
+                   : as(__NR_dup3, {a, b});
     default:
         return std::nullopt;
     }
@@ -29,13 +72,31 @@ Answer arch_call(const Call& call) {
 
 std::span<const NamedCall> arch_call_names() {
     static constexpr std::array names{
-        NamedCall{__NR_fork, "fork"},     NamedCall{__NR_vfork, "vfork"},
-        NamedCall{__NR_open, "open"},     NamedCall{__NR_access, "access"},
-        NamedCall{__NR_mkdir, "mkdir"},   NamedCall{__NR_unlink, "unlink"},
-        NamedCall{__NR_rename, "rename"}, NamedCall{__NR_dup2, "dup2"},
-        NamedCall{__NR_alarm, "alarm"},   NamedCall{__NR_poll, "poll"},
+        NamedCall{__NR_fork, "fork"}, NamedCall{__NR_vfork, "vfork"},
+        NamedCall{__NR_pipe, "pipe"}, NamedCall{__NR_alarm, "alarm"},
+        NamedCall{__NR_poll, "poll"},
     };
     return names;
+}
+
+CloneRequest clone_request(const Call& call) {
+    return {call.arguments[0], call.arguments[1], call.pointer<int32_t>(2),
+            call.pointer<std::atomic<uint32_t>>(3), call.arguments[4]};
+}
+
+uint64_t thread_pointer() {
+    uint64_t pointer = 0;
+    asm volatile("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
+/// The place of the call's number carries the floating-point modes, which a thread inherits.
+uint64_t copy_call_frame(const Call& call, uint64_t stack) {
+    constexpr uint64_t red_zone = 128;
+    Frame& copy = *pointer_to<Frame>(stack - red_zone - sizeof(Frame));
+    copy = reinterpret_cast<const Frame&>(call);
+    asm volatile("stmxcsr (%0); fnstcw 4(%0)" : : "r"(&copy) : "memory");
+    return address_of(&copy);
 }
 
 } // namespace barempi::liblinux

@@ -24,6 +24,7 @@ liblinux_handler:
     and $-16, %rsp
     cld
     call liblinux_dispatch
+return_to_program:
     lea 8(%rbp), %rsp
     .irp register, rdi, rsi, rdx, r10, r8, r9, rbp
     pop %\register
@@ -32,5 +33,16 @@ liblinux_handler:
     pop %rcx
     lea 128(%rsp), %rsp
     jmp *%rcx
+
+// A new thread starts here, on a copy of its parent's frame, and returns 0 from the same call.
+    .globl liblinux_thread_entry
+liblinux_thread_entry:
+    ldmxcsr (%rsp)
+    fldcw 4(%rsp)
+    mov %rsp, %rbp
+    and $-16, %rsp
+    call liblinux_thread_start
+    xor %eax, %eax
+    jmp return_to_program
 
     .section .note.GNU-stack, "", %progbits

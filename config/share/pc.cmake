@@ -1,0 +1,2 @@
+# cmake --toolchain PREFIX/share/barempi/pc.cmake: builds static programs for an x86-64 node.
+include("${CMAKE_CURRENT_LIST_DIR}/common.cmake")

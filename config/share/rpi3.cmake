@@ -1,0 +1,10 @@
+# cmake --toolchain PREFIX/share/barempi/rpi3.cmake: builds static programs for a Raspberry Pi 3.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+set(CMAKE_Fortran_COMPILER aarch64-linux-gnu-gfortran)
+foreach(language C CXX Fortran)
+    set(MPI_${language}_COMPILER_FLAGS "--board=rpi3" CACHE STRING "")
+endforeach()
+include("${CMAKE_CURRENT_LIST_DIR}/common.cmake")

@@ -1,0 +1,102 @@
+// What the Coordinator does for ranks that call on it. Spawns go one at a time: every node of the
+// job learns of the new world and loads its part, and then all start or none does.
+#include "host/mpirun/coordinator.h"
+
+namespace barempi::host {
+
+namespace launcher = wire::launcher;
+
+void Coordinator::take(size_t index, const wire::HostCall& message, Nanoseconds now) {
+    if (!is_on(index, message.process, now) || stage_ != Stage::running) {
+        return;
+    }
+    if ((message.caller & channel::launcher_caller) == 0) {
+        surroundings_.serve_files(message, *plan_->processes()[message.process].directory);
+        return;
+    }
+    const Asker asker{message.process, message.caller};
+    const auto request = wire::decode<launcher::Request>(message.data);
+    if (!request) {
+        answer(asker, {true, "the request is damaged: look for a stray write"});
+    } else if (const auto* spawn = std::get_if<launcher::Spawn>(&*request)) {
+        spawns_.push_back({asker, *spawn});
+    } else {
+        for (const auto& [to, outcome] :
+             meetings_.take(asker, std::get<launcher::Meet>(*request))) {
+            answer(to, outcome);
+        }
+    }
+}
+
+void Coordinator::reply(const wire::HostReply& message) {
+    if (Member& member = members_[plan_->processes()[message.process].node];
+        member.state < State::leaving) {
+        member.node.tell(message);
+    }
+}
+
+void Coordinator::answer(Asker asker, const launcher::Outcome& outcome) {
+    reply({asker.process, asker.caller, wire::encode(launcher::Reply{outcome})});
+}
+
+void Coordinator::advance_spawns() {
+    while (!spawns_.empty() && !any_is(State::loading)) {
+        Spawning& spawn = spawns_.front();
+        if (!spawn.has_begun) {
+            try {
+                begin_spawn(spawn);
+                continue;
+            } catch (const Problem& problem) {
+                spawn.outcome = {true, problem.what()};
+            }
+        } else {
+            if (spawn.outcome.failed) {
+                plan_->abandon_world();
+            }
+            start_loaded(spawn.outcome.failed);
+        }
+        answer(spawn.asker, spawn.outcome);
+        spawns_.pop_front();
+    }
+}
+
+void Coordinator::begin_spawn(Spawning& spawn) {
+    const ExecPlan::Process parent = plan_->processes()[spawn.asker.process];
+    std::vector<Part> parts;
+    for (const launcher::Command& command : spawn.request.commands) {
+        if (command.arguments.empty() || command.arguments[0].empty()) {
+            throw Problem(status::usage, "no program is named");
+        }
+        Part& part = parts.emplace_back(
+            Part{command.arguments, command.count, job_.nodes[parent.node].is_native});
+        part.directory = command.directory.empty() ? *parent.directory
+                         : command.directory.starts_with('/') || parent.directory->empty()
+                             ? command.directory
+                             : *parent.directory + '/' + command.directory;
+        part.search_path = command.search_path;
+        part.host = command.host == "localhost" ? name_of(parent.node) : command.host;
+        surroundings_.find_program(part);
+    }
+    std::vector<bool> usable(members_.size());
+    for (size_t index = 0; index < members_.size(); index++) {
+        usable[index] = members_[index].state < State::leaving;
+    }
+    spawn.outcome.tag = meetings_.new_tag();
+    plan_->add_world(std::move(parts), spawn.asker.process, spawn.outcome.tag, usable);
+    spawn.outcome.process = plan_->first_process();
+    spawn.has_begun = true;
+    send_execs();
+}
+
+/// A node that was to join the job for this spawn, and cannot, is left out from now on.
+void Coordinator::refuse_spawn(size_t index, const std::string& why) {
+    spawns_.front().outcome = {true, why};
+    Member& member = members_[index];
+    member.upload = {};
+    member.state = State::running;
+    if (!member.has_ranks) {
+        dismiss(member);
+    }
+}
+
+} // namespace barempi::host

@@ -1,0 +1,68 @@
+#include "host/mpirun/files/file_service.h"
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+#include <sys/resource.h>
+
+namespace barempi::host {
+namespace {
+
+/// Empty if it is not there.
+std::string without_links(const std::string& folder) {
+    std::error_code ignored;
+    return std::filesystem::canonical(folder.empty() ? "." : folder, ignored);
+}
+
+std::vector<std::string> without_links(std::vector<std::string> folders) {
+    std::ranges::transform(folders, folders.begin(),
+                           [](auto& each) { return without_links(each); });
+    std::erase(folders, "");
+    return folders;
+}
+
+/// Every rank's files are open in this one process, and a file too large is a rank's error.
+void prepare_limits() {
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    std::signal(SIGXFSZ, SIG_IGN);
+}
+
+} // namespace
+
+FileService::FileService(const std::vector<std::string>& folders)
+    : shares_(without_links(folders), [this](const std::string& path) {
+          if (!std::exchange(has_refused_, true)) {
+              const std::lock_guard lock(mutex_);
+              news_.first_refusal = path;
+          }
+      }) {}
+
+void FileService::serve(uint32_t process, uint32_t caller, const std::string& directory,
+                        Bytes request) {
+    if (!std::exchange(has_served_, true)) {
+        prepare_limits();
+    }
+    worker_.add([=, this, copy = std::vector(request.begin(), request.end())] {
+        const std::string start = server_.knows(process) ? "" : without_links(directory);
+        Reply reply{process, caller, server_.serve(process, start.empty() ? "/" : start, copy)};
+        const std::lock_guard lock(mutex_);
+        news_.replies.push_back(std::move(reply));
+    });
+}
+
+void FileService::forget(uint32_t process) {
+    if (has_served_) {
+        worker_.add([=, this] { server_.forget(process); });
+    }
+}
+
+FileService::News FileService::take_news() {
+    worker_.take_news();
+    const std::lock_guard lock(mutex_);
+    return std::exchange(news_, {});
+}
+
+} // namespace barempi::host

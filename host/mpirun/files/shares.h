@@ -1,0 +1,55 @@
+// Which of the host's files a rank may reach, and under which names.
+//
+// A rank sees the host's own tree, but for /tmp, which is a private folder. Each path is resolved
+// here, link by link, and only where it ends counts. One thread does all that ranks ask for, so no
+// rank can change a link between the check and the use.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace barempi::host {
+
+/// A negated errno for a rank.
+struct FileError {
+    int number;
+};
+
+class Shares {
+  public:
+    enum class Use {
+        look, ///< Also allowed on the way to a share, as `mkdir -p` and `realpath` need.
+        read, ///< Also allowed for the time zones.
+        change,
+        entry, ///< Makes, removes or renames the last part itself.
+    };
+
+    struct Place {
+        std::string seen; ///< Absolute, without links, as the rank names it.
+        std::string real;
+    };
+
+    /// The folders are absolute and without links. `on_refusal` gets each path that is outside.
+    Shares(std::vector<std::string> folders, std::function<void(const std::string&)> on_refusal)
+        : folders_(std::move(folders)), on_refusal_(std::move(on_refusal)) {}
+    Shares(const Shares&) = delete;
+    Shares& operator=(const Shares&) = delete;
+    ~Shares();
+
+    /// A relative `path` starts from `from`, which is as `Place::seen`. Throws FileError.
+    Place resolve(const std::string& from, std::string_view path, Use use, bool follows_link);
+
+  private:
+    bool leads_to_share(const std::string& seen) const;
+    bool is_private(const std::string& seen) const;
+    bool allows(const std::string& seen, Use use) const;
+    std::string real_path(const std::string& seen);
+    [[noreturn]] void refuse(const std::string& seen) const;
+
+    std::vector<std::string> folders_;
+    std::function<void(const std::string&)> on_refusal_;
+    std::string private_tmp_; // Made when it is first needed.
+};
+
+} // namespace barempi::host

@@ -1,0 +1,80 @@
+// What liblinux asks of mpirun's files. A request is a host call: this header, then its paths, each
+// ended by NUL, or the bytes to write. A reply is a result or a negated errno, and then its data.
+// Linux's errno values and `linux_dirent64` are the same on all our machines, and travel as they
+// are.
+#pragma once
+
+#include "libbase/bytes.h"
+
+#include <array>
+
+namespace barempi::channel {
+
+struct FileRequest {
+    /// `file` is an open file. With a path it is the directory that the path starts from, and an
+    /// empty path, where `empty_is_file`, means that file itself.
+    enum class Kind : uint32_t {
+        open, ///< path, flags, mode -> file
+        close,
+        read,      ///< size, offset or -1
+        write,     ///< -, offset or -1
+        seek,      ///< offset, whence
+        set_flags, ///< flags
+        sync,
+        allocate,      ///< mode, offset, size
+        lock,          ///< FileLock follows; never waits
+        test_lock,     ///< FileLock follows -> FileLock
+        list,          ///< size
+        describe,      ///< path -> FileFacts
+        describe_disk, ///< path -> DiskFacts
+        check_access,  ///< path, mode
+        truncate,      ///< path, size
+        set_mode,      ///< path, mode
+        set_times,     ///< path; two times of two words follow it
+        read_link,     ///< path
+        change_directory,
+        name_directory,
+        make_directory, ///< path, mode
+        remove,         ///< path, whether it is a directory
+        rename,         ///< path, second path, its directory, flags
+        link,           ///< path, second path, its directory
+        symbolic_link,  ///< path, the link's text
+    };
+
+    /// These differ from Linux's on one machine or the other.
+    enum Flag : int64_t {
+        access_mode = 3,
+        create = 1 << 2,
+        exclusive = 1 << 3,
+        truncate = 1 << 4,
+        append = 1 << 5,
+        directory = 1 << 6,
+        synchronous = 1 << 7,
+        nameless = 1 << 8,
+    };
+
+    static constexpr int32_t working_directory = -100;
+    static constexpr size_t largest_transfer = 256 * kib;
+
+    Kind kind;
+    int32_t file = working_directory;
+    std::array<int64_t, 3> numbers{};
+    uint32_t follows_link = 1;
+    uint32_t empty_is_file = 0;
+};
+
+struct FileFacts {
+    uint64_t device, inode, mode, links, size, blocks;
+    std::array<int64_t, 2> accessed, modified, changed;
+};
+
+struct DiskFacts {
+    uint64_t block_size, blocks, free_blocks, available_blocks, files, free_files;
+};
+
+struct FileLock {
+    int32_t type, whence;
+    int64_t start, size;
+};
+
+} // namespace barempi::channel

@@ -1,0 +1,39 @@
+// A process's descriptors. A file on the host has its offset there, so duplicates share it.
+#pragma once
+
+#include "libchannel/files.h"
+#include "liblinux/linux.h"
+
+namespace barempi::liblinux {
+
+struct Descriptor {
+    enum class Kind : uint8_t { closed, input, output, error, null, zero, random, host };
+
+    Kind kind = Kind::closed;
+    bool close_on_exec = false;
+    int32_t file = -1; ///< mpirun's number for it.
+    int flags = 0;     ///< As F_GETFL gives them.
+
+    explicit operator bool() const { return kind != Kind::closed; }
+    bool is_host() const { return kind == Kind::host; }
+    bool is_stream() const {
+        return kind == Kind::input || kind == Kind::output || kind == Kind::error;
+    }
+};
+
+constexpr int most_descriptors = 1024;
+
+Descriptor descriptor_at(int number);
+/// Takes the lowest free number from `lowest` on. Without one, it lets go of the file.
+int64_t add_descriptor(Descriptor descriptor, int lowest = 0);
+/// Replaces whatever has that number, and returns the result of closing that.
+int64_t set_descriptor(int number, Descriptor descriptor);
+
+/// An offset of -1 is the file's own.
+int64_t read_from(const Descriptor& descriptor, MutableBytes out, int64_t offset);
+/// Fills a `struct stat` of this machine.
+int64_t describe(const Descriptor& descriptor, void* out);
+int64_t describe_on_host(const channel::FileRequest& request, Bytes path, void* out);
+int64_t portable_flags(int flags);
+
+} // namespace barempi::liblinux

@@ -1,0 +1,180 @@
+// Reading and writing. A rank's standard streams and files go through the proxy to mpirun, and a
+// server's output to the log. A write to a file returns once the host has it, so errors are exact
+// and another rank that is then told of it finds it there.
+#include "liblinux/descriptors.h"
+#include "liblinux/mutex.h"
+#include "liblinux/proxy.h"
+
+#include <linux/fcntl.h>
+#include <linux/uio.h>
+
+namespace barempi::liblinux {
+namespace {
+
+using channel::FileRequest;
+using Kind = Descriptor::Kind;
+using Request = FileRequest::Kind;
+
+constexpr size_t largest_call = 0x7ffff000; // As on Linux.
+
+/// Goes on while `move(done, size)` moves all that it is asked to.
+template <typename Move> int64_t in_transfers(size_t size, Move move) {
+    size = std::min(size, largest_call);
+    size_t done = 0;
+    do {
+        const size_t wanted = std::min(size - done, FileRequest::largest_transfer);
+        const int64_t moved = move(done, wanted);
+        if (moved < 0) {
+            return done > 0 ? static_cast<int64_t>(done) : moved;
+        }
+        done += moved;
+        size = static_cast<size_t>(moved) < wanted ? done : size;
+    } while (done < size);
+    return static_cast<int64_t>(done);
+}
+
+int64_t advanced(int64_t offset, size_t done) {
+    return offset < 0 ? offset : offset + static_cast<int64_t>(done);
+}
+
+int64_t write_to(const Descriptor& descriptor, MutableBytes bytes, int64_t offset) {
+    if (!descriptor || (descriptor.flags & O_ACCMODE) == O_RDONLY ||
+        descriptor.kind == Kind::input) {
+        return -EBADF;
+    }
+    if (descriptor.is_host()) {
+        return in_transfers(bytes.size(), [&](size_t done, size_t size) {
+            return proxy::ask_files({Request::write, descriptor.file, {0, advanced(offset, done)}},
+                                    {bytes.subspan(done, size)});
+        });
+    }
+    if (descriptor.is_stream() && offset >= 0) {
+        return -ESPIPE;
+    }
+    if (descriptor.is_stream() && !process.block) {
+        sys::kernel::log(as_text(bytes));
+    } else if (descriptor.is_stream() && !bytes.empty()) {
+        channel::in_parts(bytes, [&](Bytes part, bool) {
+            proxy::tell(proxy::Kind::write, descriptor.kind == Kind::error ? 2 : 1, part);
+        });
+    }
+    return static_cast<int64_t>(bytes.size());
+}
+
+int64_t read_input(MutableBytes out) {
+    static constinit Mutex reading;
+    const Holding holding(reading);
+    return process.block && !out.empty()
+               ? static_cast<int64_t>(proxy::ask(proxy::Kind::read, out.size(), out))
+               : 0;
+}
+
+using Transfer = int64_t (*)(const Descriptor&, MutableBytes, int64_t);
+
+int64_t whole(Transfer transfer, const Call& call, bool has_offset) {
+    const auto offset = has_offset ? static_cast<int64_t>(call.arguments[3]) : -1;
+    return has_offset && offset < 0
+               ? -EINVAL
+               : transfer(descriptor_at(call.integer(0)),
+                          {call.pointer<std::byte>(1), call.arguments[2]}, offset);
+}
+
+int64_t in_pieces(Transfer transfer, const Call& call, bool has_offset) {
+    const Descriptor descriptor = descriptor_at(call.integer(0));
+    const auto offset = has_offset ? static_cast<int64_t>(call.arguments[3]) : -1;
+    if (call.integer(2) < 0 || (has_offset && offset < 0)) {
+        return -EINVAL;
+    }
+    int64_t total = 0;
+    for (const iovec& piece : std::span(call.pointer<const iovec>(1), call.integer(2))) {
+        const int64_t moved =
+            transfer(descriptor, {static_cast<std::byte*>(piece.iov_base), piece.iov_len},
+                     advanced(offset, total));
+        if (moved < 0) {
+            return total > 0 ? total : moved;
+        }
+        total += moved;
+        // More input might never come.
+        if (static_cast<size_t>(moved) < piece.iov_len ||
+            (descriptor.kind == Kind::input && total > 0)) {
+            break;
+        }
+    }
+    return total;
+}
+
+/// `otherwise` is the answer for what is no file.
+int64_t forward(const Call& call, Request request, int64_t otherwise, MutableBytes out = {},
+                size_t first_argument = 1) {
+    const Descriptor descriptor = descriptor_at(call.integer(0));
+    FileRequest asked{.kind = request, .file = descriptor.file, .empty_is_file = 1};
+    std::copy_n(call.arguments.begin() + first_argument, asked.numbers.size(),
+                asked.numbers.begin());
+    return !descriptor            ? -EBADF
+           : descriptor.is_host() ? proxy::ask_files(asked, {}, out)
+                                  : otherwise;
+}
+
+} // namespace
+
+int64_t read_from(const Descriptor& descriptor, MutableBytes out, int64_t offset) {
+    switch ((descriptor.flags & O_ACCMODE) == O_WRONLY ? Kind::closed : descriptor.kind) {
+    case Kind::host:
+        return in_transfers(out.size(), [&](size_t done, size_t size) {
+            return proxy::ask_files({Request::read,
+                                     descriptor.file,
+                                     {static_cast<int64_t>(size), advanced(offset, done)}},
+                                    {}, out.subspan(done, size));
+        });
+    case Kind::input:
+        return offset >= 0 ? -ESPIPE : read_input(out);
+    case Kind::null:
+        return 0;
+    case Kind::zero:
+        __builtin_memset(out.data(), 0, out.size());
+        return static_cast<int64_t>(out.size());
+    case Kind::random:
+        sys::kernel::random(out);
+        return static_cast<int64_t>(out.size());
+    default:
+        return -EBADF;
+    }
+}
+
+Answer transfer_call(const Call& call) {
+    switch (call.number) {
+    case __NR_write:
+    case __NR_pwrite64:
+        return whole(write_to, call, call.number == __NR_pwrite64);
+    case __NR_read:
+    case __NR_pread64:
+        return whole(read_from, call, call.number == __NR_pread64);
+    case __NR_writev:
+    case __NR_pwritev:
+        return in_pieces(write_to, call, call.number == __NR_pwritev);
+    case __NR_readv:
+    case __NR_preadv:
+        return in_pieces(read_from, call, call.number == __NR_preadv);
+    case __NR_lseek:
+        return forward(call, Request::seek,
+                       descriptor_at(call.integer(0)).is_stream() ? -ESPIPE : 0);
+    case __NR_fsync:
+    case __NR_fdatasync:
+        return forward(call, Request::sync, -EINVAL);
+    case __NR_ftruncate:
+        return forward(call, Request::truncate, -EINVAL);
+    case __NR_fallocate:
+        return forward(call, Request::allocate, -ENODEV);
+    case __NR_fchmod:
+        return forward(call, Request::set_mode, -EPERM);
+    case __NR_fchdir:
+        return forward(call, Request::change_directory, -ENOTDIR);
+    case __NR_getdents64:
+        return forward(call, Request::list, -ENOTDIR,
+                       {call.pointer<std::byte>(1), static_cast<uint32_t>(call.arguments[2])}, 2);
+    default:
+        return std::nullopt;
+    }
+}
+
+} // namespace barempi::liblinux

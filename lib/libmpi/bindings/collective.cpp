@@ -1,0 +1,65 @@
+#include "libmpi/bindings/collective.h"
+
+namespace barempi::mpi {
+namespace {
+
+class Collective final : public Task {
+  public:
+    Collective() { kind = Kind::collective; }
+
+    void report(const Request& /*request*/, MPI_Status* status) override {
+        set_status(status, empty_envelope, 0);
+        round->check();
+    }
+
+    std::optional<Round> round;
+};
+
+} // namespace
+
+int start_collective(const char* function, MPI_Comm comm, Kind kind, MPI_Request* request,
+                     const std::function<void(Round&)>& body) {
+    return guarded(function, comm, [&] {
+        Communicator& communicator = communicator_of(comm);
+        MPI_Request& handle = REQUIRED(request);
+        Operations::Entry& operation = new_request(std::make_unique<Collective>(), comm);
+        try {
+            auto& round = static_cast<Collective&>(*operation.task).round;
+            body(round.emplace(communicator, kind, &operation.request));
+            round->finish();
+        } catch (...) {
+            runtime().remove(operation);
+            throw;
+        }
+        handle = operation.handle();
+    });
+}
+
+Buffer Spread::block(size_t index) const {
+    if (form != Form::even) {
+        REQUIRED(counts);
+        offsets ? (void)0 : (void)REQUIRED(displacements);
+    }
+    const int length = form == Form::even ? count : counts[index];
+    if (length == 0 && (form == Form::typed || type == MPI_DATATYPE_NULL)) {
+        return {};
+    }
+    const MPI_Datatype handle = form == Form::typed ? (&REQUIRED(types))[index] : type;
+    Buffer buffer = buffer_of(base, length, handle);
+    const int64_t place = form == Form::even ? static_cast<int64_t>(index) * count
+                          : offsets          ? offsets[index]
+                                             : displacements[index];
+    buffer.data += form == Form::typed ? place : place * datatype_of(handle).extent();
+    return buffer;
+}
+
+Blocks Spread::blocks(Round& round, size_t block_count,
+                      MutableBytes (Round::*stage)(const Buffer&)) const {
+    const Blocks all = round.make_blocks(block_count);
+    for (size_t index = 0; index < block_count; index++) {
+        all[index] = (round.*stage)(block(index));
+    }
+    return all;
+}
+
+} // namespace barempi::mpi

@@ -1,0 +1,45 @@
+// The engine's talk with the proxy itself: calls to mpirun, and news of neighbours that have ended.
+#include "libmpi/engine.h"
+
+namespace barempi::mpi {
+
+using channel::SystemRequest;
+
+void Engine::tell_proxy(const SystemRequest& request, Bytes payload) {
+    bool is_sent = false;
+    wait([&] { return is_sent || (is_sent = transport_.tell_proxy(request, payload)); });
+}
+
+std::vector<std::byte> Engine::ask_launcher(Bytes request) {
+    const uint32_t call = ++launcher_calls_ | channel::launcher_caller;
+    const LauncherReply& reply = launcher_replies_[call];
+    channel::in_parts(request, [&](Bytes part, bool is_last) {
+        tell_proxy({SystemRequest::Kind::host_call, call, is_last ? 1U : 0U}, part);
+    });
+    wait([&] { return reply.is_whole; });
+    return std::move(launcher_replies_.extract(call).mapped().bytes);
+}
+
+void Engine::take_from_launcher(Bytes record) {
+    const auto header = *barempi::take<channel::SystemReply>(record);
+    if (header.caller == channel::departure_notice) {
+        departed_.push_back(*load<uint32_t>(record));
+        has_backlog_ = true;
+        return;
+    }
+    LauncherReply& reply = launcher_replies_[header.caller];
+    reply.bytes.insert(reply.bytes.end(), record.begin(), record.end());
+    reply.is_whole = header.is_last != 0;
+}
+
+/// This runs outside of any poll, since it changes what is polled.
+void Engine::forget_departed() {
+    for (; !departed_.empty(); departed_.pop_back()) {
+        transport_.forget(*this, departed_.back());
+        if (!transport_.tell_proxy({SystemRequest::Kind::forgotten, 0, departed_.back()}, {})) {
+            break;
+        }
+    }
+}
+
+} // namespace barempi::mpi

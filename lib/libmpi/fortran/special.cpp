@@ -1,0 +1,206 @@
+// The Fortran bindings that differ from C's by more than the types of their arguments.
+#include "libmpi/bindings/caching.h"
+#include "libmpi/bindings/requests.h"
+#include "libmpi/fortran/arguments.h"
+
+#include <pthread.h>
+
+namespace barempi::mpi::fortran {
+namespace {
+
+template <typename Ask> int ask_quietly(const int* comm, Ask ask) {
+    try {
+        const Visit visit(current_function);
+        return static_cast<int>(ask(communicator_of(widen<MPI_Comm>(*comm))));
+    } catch (const Error&) {
+        return 0;
+    }
+}
+
+/// `Value` is INTEGER in MPI-1's calls, and as wide as an address in the others.
+template <typename Value>
+using CopyFunction = void(int* owner, int* key, Value* extra, Value* in, Value* out, int* flag,
+                          int* error);
+template <typename Value>
+using DeleteFunction = void(int* owner, int* key, Value* value, Value* extra, int* error);
+
+template <typename Value>
+int create_key(const char* function, HandleKind kind, CopyFunction<Value>* copy,
+               DeleteFunction<Value>* erase, int* keyval, Value extra) {
+    auto call_copy = [=](uintptr_t handle, int key, AttributeValue& value, auto& result) mutable {
+        int owner = static_cast<int>(handle);
+        auto in = static_cast<Value>(value.bits);
+        Value out = 0;
+        int flag = 0;
+        int error = MPI_SUCCESS;
+        copy(&owner, &key, &extra, &in, &out, &flag, &error);
+        if (flag != 0) {
+            result = AttributeValue{out, true};
+        }
+        return error;
+    };
+    auto call_erase = [=](uintptr_t handle, int key, AttributeValue& value) mutable {
+        int owner = static_cast<int>(handle);
+        auto in = static_cast<Value>(value.bits);
+        int error = MPI_SUCCESS;
+        erase(&owner, &key, &in, &extra, &error);
+        return error;
+    };
+    return guarded(function, [&] {
+        *keyval = runtime().keyvals.add({kind, call_copy, call_erase});
+    });
+}
+
+/// The strings of a CHARACTER array up to the first blank one, as C has them.
+class Words {
+  public:
+    Words(const char* first, size_t size, size_t stride, int count = INT32_MAX) {
+        for (; count > 0 && (count != INT32_MAX || !trimmed(first, size).empty());
+             first += stride * size) {
+            pointers_.push_back(words_.emplace_back(trimmed(first, size)).data());
+            count -= count != INT32_MAX ? 1 : 0;
+        }
+        pointers_.push_back(nullptr);
+    }
+
+    char** get() { return pointers_.data(); }
+
+  private:
+    std::list<std::string> words_;
+    std::vector<char*> pointers_;
+};
+
+bool is_root(int root, const int* comm) {
+    return ask_quietly(comm, [&](auto& communicator) { return communicator.rank() == root; }) != 0;
+}
+
+int* errcodes_of(int* errcodes) {
+    return errcodes == barempi_errcodes_ignore_ ? MPI_ERRCODES_IGNORE : errcodes;
+}
+
+/// libgfortran refers to these weakly, and in a static program calls them whether they are there or
+/// not.
+[[gnu::used, gnu::retain]] const std::array needed_by_libgfortran{
+    reinterpret_cast<void*>(pthread_mutex_init),     reinterpret_cast<void*>(pthread_mutex_destroy),
+    reinterpret_cast<void*>(pthread_mutex_trylock),  reinterpret_cast<void*>(pthread_cond_init),
+    reinterpret_cast<void*>(pthread_cond_destroy),   reinterpret_cast<void*>(pthread_cond_wait),
+    reinterpret_cast<void*>(pthread_cond_broadcast), reinterpret_cast<void*>(pthread_create),
+    reinterpret_cast<void*>(pthread_join),           reinterpret_cast<void*>(pthread_key_delete)};
+
+} // namespace
+
+int partners(const int* comm) {
+    return ask_quietly(comm, [](auto& communicator) { return communicator.partner_count(); });
+}
+
+int neighbours(const int* comm, std::vector<int> Topology::*side) {
+    return ask_quietly(
+        comm, [&](auto& each) { return each.topology ? (*each.topology.*side).size() : 0; });
+}
+
+} // namespace barempi::mpi::fortran
+
+using namespace barempi::mpi;
+using namespace barempi::mpi::fortran;
+
+// NOLINTBEGIN(bugprone-macro-parentheses,readability-identifier-naming)
+BAREMPI_FORTRAN(void, init, (int* ierror)) {
+    *ierror = PMPI_Init(nullptr, nullptr);
+}
+
+BAREMPI_FORTRAN(void, init_thread, (const int* level, int* provided, int* ierror)) {
+    *ierror = PMPI_Init_thread(nullptr, nullptr, *level, provided);
+}
+
+BAREMPI_FORTRAN(void, buffer_detach, (void* /*buffer_addr*/, int* size, int* ierror)) {
+    void* address = nullptr;
+    *ierror = PMPI_Buffer_detach(&address, size);
+}
+
+BAREMPI_FORTRAN(void, info_get_string,
+                (const int* info, const char* key, int* buflen, char* value, int* flag, int* ierror,
+                 size_t key_size, size_t value_size)) {
+    int room = *buflen > 0 ? std::min(*buflen, MPI_MAX_INFO_VAL) + 1 : *buflen;
+    *ierror = PMPI_Info_get_string(widen<MPI_Info>(*info), trimmed(key, key_size).c_str(), &room,
+                                   TextOut(value, value_size), flag);
+    if (*ierror == MPI_SUCCESS && *flag != 0) {
+        *buflen = room - 1;
+    }
+}
+
+BAREMPI_FORTRAN(void, grequest_start,
+                (void (*query)(MPI_Aint*, MPI_Status*, int*), void (*free)(MPI_Aint*, int*),
+                 void (*cancel)(MPI_Aint*, int*, int*), MPI_Aint* extra, int* request,
+                 int* ierror)) {
+    auto call = [extra](auto* function, auto*... arguments) {
+        int error = MPI_SUCCESS;
+        function(extra, arguments..., &error);
+        return error;
+    };
+    *ierror = guarded("PMPI_Grequest_start", [&] {
+        *request = PMPI_Request_c2f(start_generalized(
+            {[=](MPI_Status* status) { return call(query, status); }, [=] { return call(free); },
+             [=](int complete) { return call(cancel, &complete); }}));
+    });
+}
+
+BAREMPI_FORTRAN(void, comm_spawn,
+                (const char* command, const char* argv, const int* maxprocs, const int* info,
+                 const int* root, const int* comm, int* intercomm, int* errcodes, int* ierror,
+                 size_t command_size, size_t argv_size)) {
+    const bool has_words = is_root(*root, comm) && argv != static_cast<void*>(barempi_argv_null_);
+    *ierror = PMPI_Comm_spawn(trimmed(command, command_size).c_str(),
+                              has_words ? Words(argv, argv_size, 1).get() : MPI_ARGV_NULL,
+                              *maxprocs, widen<MPI_Info>(*info), *root, widen<MPI_Comm>(*comm),
+                              Widened<MPI_Comm, Way::InOut>(intercomm, 1), errcodes_of(errcodes));
+}
+
+BAREMPI_FORTRAN(void, comm_spawn_multiple,
+                (const int* count, const char* commands, const char* argvs, const int* maxprocs,
+                 int* infos, const int* root, const int* comm, int* intercomm, int* errcodes,
+                 int* ierror, size_t command_size, size_t argv_size)) {
+    const int own = is_root(*root, comm) ? *count : 0;
+    std::list<Words> lists;
+    std::vector<char**> pointers;
+    for (int index = 0; index < own && argvs != static_cast<void*>(barempi_argvs_null_); index++) {
+        pointers.push_back(lists.emplace_back(argvs + index * argv_size, argv_size, own).get());
+    }
+    *ierror = PMPI_Comm_spawn_multiple(
+        own, Words(commands, command_size, 1, own).get(),
+        pointers.empty() ? MPI_ARGVS_NULL : pointers.data(), maxprocs,
+        Widened<MPI_Info, Way::In>(infos, own), *root, widen<MPI_Comm>(*comm),
+        Widened<MPI_Comm, Way::InOut>(intercomm, 1), errcodes_of(errcodes));
+}
+
+#define BAREMPI_CACHING(Handle, Value, create, set, get, prefix)                                   \
+    BAREMPI_FORTRAN(void, create,                                                                  \
+                    (CopyFunction<Value> * copy, DeleteFunction<Value> * erase, int* keyval,       \
+                     const Value* extra, int* ierror)) {                                           \
+        *ierror = create_key(__func__, kind_of<Handle>, copy, erase, keyval, *extra);              \
+    }                                                                                              \
+    BAREMPI_FORTRAN(void, set,                                                                     \
+                    (const int* owner, const int* key, const Value* value, int* ierror)) {         \
+        *ierror = set_attribute(__func__, widen<Handle>(*owner), *key, {*value, true});            \
+    }                                                                                              \
+    BAREMPI_FORTRAN(void, get,                                                                     \
+                    (const int* owner, const int* key, Value* out, int* flag, int* ierror)) {      \
+        *ierror = get_attribute(__func__, widen<Handle>(*owner), *key, flag,                       \
+                                [&](auto& value) { *out = static_cast<Value>(value.bits); });      \
+    }                                                                                              \
+    BAREMPI_FORTRAN(void, prefix##null_copy_fn,                                                    \
+                    (int*, int*, Value*, Value*, Value*, int* flag, int* ierror)) {                \
+        *flag = *ierror = 0;                                                                       \
+    }                                                                                              \
+    BAREMPI_FORTRAN(void, prefix##dup_fn,                                                          \
+                    (int*, int*, Value*, const Value* in, Value* out, int* flag, int* ierror)) {   \
+        *out = *in;                                                                                \
+        *flag = 1;                                                                                 \
+        *ierror = MPI_SUCCESS;                                                                     \
+    }                                                                                              \
+    BAREMPI_FORTRAN(void, prefix##null_delete_fn, (int*, int*, Value*, Value*, int* ierror)) {     \
+        *ierror = MPI_SUCCESS;                                                                     \
+    }
+BAREMPI_CACHING(MPI_Comm, MPI_Aint, comm_create_keyval, comm_set_attr, comm_get_attr, comm_)
+BAREMPI_CACHING(MPI_Datatype, MPI_Aint, type_create_keyval, type_set_attr, type_get_attr, type_)
+BAREMPI_CACHING(MPI_Comm, int, keyval_create, attr_put, attr_get, )
+// NOLINTEND(bugprone-macro-parentheses,readability-identifier-naming)

@@ -1,0 +1,21 @@
+// The variables that Fortran's MPI_BOTTOM and its kin are. Only their addresses matter. They are in
+// the C library because C has names for two of them.
+#include "libmpi/fortran/arguments.h"
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+#define BAREMPI_MARKER(name, size) alignas(64) int barempi_##name##_[size]
+BAREMPI_MARKER(bottom, 1);
+BAREMPI_MARKER(in_place, 1);
+BAREMPI_MARKER(status_ignore, MPI_F_STATUS_SIZE);
+BAREMPI_MARKER(statuses_ignore, MPI_F_STATUS_SIZE);
+BAREMPI_MARKER(errcodes_ignore, 1);
+BAREMPI_MARKER(unweighted, 1);
+BAREMPI_MARKER(weights_empty, 1);
+BAREMPI_MARKER(argv_null, 1);
+BAREMPI_MARKER(argvs_null, 1);
+
+MPI_Fint* MPI_F_STATUS_IGNORE = barempi_status_ignore_;
+MPI_Fint* MPI_F_STATUSES_IGNORE = barempi_statuses_ignore_;
+}
+// NOLINTEND(readability-identifier-naming)

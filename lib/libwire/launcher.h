@@ -1,0 +1,55 @@
+// What libmpi asks of mpirun: new processes, and meeting places. A request travels as a HostCall.
+// Programs are linked against this: raise channel::layout_version with any change to it.
+#pragma once
+
+#include "libchannel/block.h"
+#include "libwire/codec.h"
+
+namespace barempi::wire::launcher {
+
+struct Command {
+    std::vector<std::string> arguments; ///< From argv[0] on.
+    uint32_t count = 0;
+    std::string directory, search_path, host; ///< From the info object, or empty.
+
+    BAREMPI_FIELDS(arguments, count, directory, search_path, host)
+};
+
+/// -> process: the first of the new world, once all of it has started.
+struct Spawn {
+    std::vector<Command> commands;
+
+    BAREMPI_FIELDS(commands)
+};
+
+struct Meet {
+    enum class Kind : uint8_t {
+        open_port,  ///< -> text: its name
+        close_port, ///< `port`
+        accept,     ///< `port` -> process, tag: once another process has connected
+        connect,    ///< Likewise.
+        publish,    ///< `service`, `port`
+        unpublish,  ///< `service`, `port`
+        look_up,    ///< `service` -> text: the port
+    };
+
+    Kind kind = Kind::open_port;
+    std::string port{}, service{};
+
+    BAREMPI_FIELDS(kind, port, service)
+};
+
+using Request = std::variant<Spawn, Meet>;
+
+struct Outcome {
+    bool failed = false; ///< Then `text` says why.
+    std::string text{};
+    channel::ProcessId process{};
+    uint32_t tag = 0; ///< For the first messages between the two leaders.
+
+    BAREMPI_FIELDS(failed, text, process, tag)
+};
+
+using Reply = std::variant<Outcome>;
+
+} // namespace barempi::wire::launcher

@@ -1,0 +1,54 @@
+// Brings one world's ranks on this node to the point where they can start: the job's first world,
+// or one that it spawns. Every function may throw JobFailure.
+#pragma once
+
+#include "libwire/session.h"
+#include "server/mpiproxy/crew.h"
+#include "server/mpiproxy/placement.h"
+
+namespace barempi::proxy {
+
+inline void tell(wire::Session& session, const wire::ToHost& message) {
+    session.link().send(wire::encode(message));
+}
+
+class Launch {
+  public:
+    Launch(Node& node, wire::Session& session, Crew& crew, wire::Exec exec,
+           const Placement& placement);
+
+    bool is_spawn() const { return exec_.world.parent != channel::ProcessId::none; }
+    bool is_ready() const { return is_ready_; }
+
+    /// One rank or one slice of a program at a time, so that heartbeats keep going. Returns whether
+    /// there is more to do without news from mpirun.
+    bool step();
+    void take(const wire::ImageData& message);
+    void start();
+    /// Takes back the ranks that it has loaded.
+    void abandon();
+
+  private:
+    bool fetch(uint16_t index);
+    void add_to_image(Bytes piece);
+
+    Node& node_;
+    wire::Session& session_;
+    Crew& crew_;
+    wire::Exec exec_;
+    std::vector<Placement::LocalRank> wanted_;
+    uint32_t world_size_;
+    std::vector<Image> images_; // By program.
+    std::vector<Rank*> loaded_;
+    bool is_ready_ = false;
+
+    struct Fetch {
+        uint16_t program;
+        wire::ContentHash hash;
+        ImageBuilder builder;
+        Bytes frame; ///< What is left of it, if it is in the node's image.
+    };
+    std::optional<Fetch> fetch_;
+};
+
+} // namespace barempi::proxy

@@ -1,0 +1,71 @@
+import os
+import resource
+
+import pytest
+
+from harness import cases_in, mpirun, output
+
+
+@pytest.mark.parametrize("case", cases_in("files"))
+def test_files_behave_as_on_linux(program, platform, tmp_path, case):
+    output(mpirun("-n", 3, *platform, program("files"), case, cwd=tmp_path))
+
+
+@pytest.mark.parametrize("case", cases_in("files"))
+def test_files_work_from_two_raspberry_pis(program, two_pis, tmp_path, case):
+    output(two_pis.mpirun("-n", 3, "-wdir", tmp_path, program("files", "rpi3"), case))
+
+
+@pytest.fixture
+def attempt(program, tmp_path):
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work-not").mkdir()
+    (tmp_path / "work-not/secret").write_text("secret")
+
+    def run(words, *flags, **options):
+        result = mpirun("-n", 1, *flags, program("files"), "attempt", *words.split(),
+                        cwd=tmp_path / "work", **options)
+        assert result.returncode == 0, result.stderr
+        return result.stdout.split(), result.stderr
+
+    return run
+
+
+def test_nothing_outside_the_shares_can_be_reached_and_one_hint_says_so(attempt, tmp_path):
+    secret = tmp_path / "work-not/secret"
+    (tmp_path / "work/link").symlink_to(secret)
+    (tmp_path / "work/up").symlink_to("..")
+    (tmp_path / "work/dangling").symlink_to("../new")
+    words = " ".join(f"{action} {path}" for action in ("read", "stat", "write", "chmod")
+                     for path in (secret, "../work-not/secret", "link", "up/work-not/secret"))
+    words += (" write dangling read .. read ../absent/x write /etc/localtime remove ../work"
+              " remove ../work-not/secret link ../work-not/secret rename ../work-not")
+    answers, hint = attempt(words)
+    assert answers == ["EACCES"] * 24
+    assert hint.count("\n") == 1 and "--share DIR" in hint and str(secret) in hint
+    assert sorted(os.listdir(tmp_path)) == ["work", "work-not"]
+
+    assert attempt("read link write link remove link", "--share", secret.parent) == (["ok"] * 3, "")
+    assert secret.exists()
+
+
+def test_tmp_is_the_jobs_own_and_goes_with_it(attempt, tmp_path):
+    (tmp_path / "scratch").mkdir()
+    name = f"/tmp/barempi-test-{os.getpid()}"
+    answers, _ = attempt(f"read {name} write {name} read {name}",
+                         env=os.environ | {"TMPDIR": str(tmp_path / "scratch")})
+    assert answers == ["ENOENT", "ok", "ok"]
+    assert not os.path.exists(name) and not os.listdir(tmp_path / "scratch")
+
+
+def test_a_pipe_is_refused_and_stalls_nothing(attempt, tmp_path):
+    os.mkfifo(tmp_path / "work/pipe")
+    assert attempt("read pipe write plain")[0] == ["ENXIO", "ok"]
+
+
+def test_a_disk_that_takes_no_more_is_the_programs_error(attempt, three_nodes, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (250_000, 250_000))
+
+    assert attempt("fill big", "-f", three_nodes.hostfile, preexec_fn=limit) == (["EFBIG"], "")
+    assert (tmp_path / "work/big").read_text() == "x" * 250_000

@@ -8,3 +8,6 @@ set(CMAKE_EXE_LINKER_FLAGS_INIT "-static")
 set(BUILD_SHARED_LIBS OFF CACHE BOOL "")
 set(BLA_STATIC ON)
 set(CMAKE_USER_MAKE_RULES_OVERRIDE "${CMAKE_CURRENT_LIST_DIR}/static.cmake")
+# Or CMake ends a link line with -Bdynamic, which undoes -static for the compiler's own libraries.
+set(CMAKE_LINK_SEARCH_START_STATIC ON)
+set(CMAKE_LINK_SEARCH_END_STATIC ON)

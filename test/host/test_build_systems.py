@@ -49,6 +49,22 @@ def test_cmake(project, kind):
 
 
 @pytest.mark.slow
+def test_cmake_with_the_variables_of_its_early_releases(project):
+    (project / "hello.cc").write_text(SOURCE)
+    (project / "CMakeLists.txt").write_text("""cmake_minimum_required(VERSION 3.0)
+        project(hello CXX)
+        find_package(MPI REQUIRED)
+        find_package(OpenMP REQUIRED)
+        include_directories(${MPI_CXX_INCLUDE_PATH})
+        set(CMAKE_CXX_FLAGS ${OpenMP_CXX_FLAGS})
+        add_executable(hello hello.cc)
+        target_link_libraries(hello ${MPI_CXX_LIBRARIES})""")
+    succeeds("cmake", "--toolchain", SHARE / "pc.cmake", "-B", "build")
+    succeeds("cmake", "--build", "build")
+    assert runs("build/hello")
+
+
+@pytest.mark.slow
 def test_meson(project, monkeypatch):
     monkeypatch.setenv("PATH", f"{BIN}:{os.environ['PATH']}")
     (project / "meson.build").write_text("""project('hello', 'c')

@@ -1,6 +1,7 @@
 // The table of calls, and those that concern spaces, threads and waiting.
 #include "kernel/calls.h"
 
+#include "kernel/log.h"
 #include "kernel/scheduler.h"
 #include "kernel/wait.h"
 
@@ -28,7 +29,10 @@ CallResult log(const Caller& caller) {
     if (!caller.thread.space.read({caller.arguments[0]}, text)) {
         return Error::bad_address;
     }
-    board::write_console(as_text(text));
+    remember(as_text(text));
+    if (caller.arguments[2] != 0) {
+        board::write_console(as_text(text));
+    }
     return text.size();
 }
 
@@ -69,16 +73,6 @@ CallResult space_alias(const Caller& caller) {
     return success;
 }
 
-CallResult space_inspect(const Caller& caller) {
-    auto space = caller.target();
-    if (!space) {
-        return space.error();
-    }
-    const bool copied =
-        caller.thread.space.write({caller.arguments[1]}, bytes_of((*space)->ending()));
-    return outcome(copied ? Error::none : Error::bad_address);
-}
-
 CallResult space_stop(const Caller& caller) {
     auto space = caller.target();
     const auto cause = static_cast<sys::Cause>(caller.arguments[1]);
@@ -88,7 +82,8 @@ CallResult space_stop(const Caller& caller) {
     if (cause != sys::Cause::exited && cause != sys::Cause::signalled) {
         return Error::invalid;
     }
-    (*space)->stop({.cause = cause, .code = static_cast<int32_t>(caller.arguments[2])});
+    (*space)->stop({.cause = cause, .code = static_cast<int32_t>(caller.arguments[2])},
+                   &caller.thread);
     return success;
 }
 
@@ -195,7 +190,7 @@ constexpr std::array handlers{
     Handler{sys::Call::space_destroy, space_destroy, true},
     Handler{sys::Call::space_alias, space_alias, true},
     Handler{sys::Call::space_write, calls::space_write, true},
-    Handler{sys::Call::space_inspect, space_inspect, true},
+    Handler{sys::Call::space_inspect, calls::space_inspect, true},
     Handler{sys::Call::space_stop, space_stop},
     Handler{sys::Call::map, calls::map},
     Handler{sys::Call::lend, calls::lend, true},
@@ -210,6 +205,8 @@ constexpr std::array handlers{
     Handler{sys::Call::yield, yield_core},
     Handler{sys::Call::thread_exit, thread_exit},
     Handler{sys::Call::cpu_time, cpu_time},
+    Handler{sys::Call::space_read, calls::space_read, true},
+    Handler{sys::Call::thread_inspect, calls::thread_inspect, true},
 };
 
 static_assert(std::ranges::all_of(handlers,

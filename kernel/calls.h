@@ -29,6 +29,10 @@ CallResult protect(const Caller& caller);
 CallResult translate(const Caller& caller);
 CallResult space_write(const Caller& caller);
 
+CallResult space_inspect(const Caller& caller);
+CallResult space_read(const Caller& caller);
+CallResult thread_inspect(const Caller& caller);
+
 } // namespace calls
 
 } // namespace barempi::kernel

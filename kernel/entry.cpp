@@ -14,6 +14,7 @@ void on_call() {
     Thread& caller = *core.running;
     const UserAddress handler = caller.space.linux_handler;
     if (caller.context.call_number() < sys::first_call && handler.value != 0) {
+        caller.linux_call = caller.context.frame;
         caller.context.reflect_to(handler);
         arch::resume(core.arch, caller.context);
     }
@@ -32,7 +33,7 @@ void on_call() {
 void on_fault(const sys::Ending& ending) {
     lock_kernel();
     if (Thread* thread = this_core().running) {
-        thread->space.stop(ending);
+        thread->space.stop(ending, thread);
     }
     leave_kernel();
 }
@@ -41,7 +42,7 @@ void on_missing_page(const sys::Ending& ending) {
     lock_kernel();
     Thread* thread = this_core().running;
     if (thread && !thread->space.pages().lookup({ending.address})) {
-        thread->space.stop(ending);
+        thread->space.stop(ending, thread);
     }
     leave_kernel();
 }

@@ -1,4 +1,4 @@
-// The console, and the end of the road.
+// The node's log, its console, and the end of the road.
 #pragma once
 
 #include "kernel/machine.h"
@@ -6,8 +6,13 @@
 
 namespace barempi::kernel {
 
+/// Adds to NodeInfo's log, where each line starts with the time since the boot.
+void remember(std::string_view text);
+
 template <typename... Parts> void log(const Parts&... parts) {
-    board::write_console(Text("kernel: ", parts..., "\n").view());
+    const Text line("kernel: ", parts..., "\n");
+    remember(line.view());
+    board::write_console(line.view());
 }
 
 template <typename... Parts> [[noreturn]] void panic(const Parts&... parts) {

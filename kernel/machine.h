@@ -23,6 +23,10 @@ void switch_registers(Context* from, const Context& to);
 /// Sets the TLS pointer of the thread that is running.
 void set_tls(Context& context, uint64_t address);
 
+/// All but the TLS pointer.
+sys::Registers registers_of(const Frame& frame);
+uint64_t tls_of(const Context& context);
+
 [[noreturn]] void resume(CoreState& core, Context& context);
 /// Halts until an interrupt, whose handler does not return here.
 [[noreturn]] void idle();

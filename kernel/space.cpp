@@ -33,6 +33,21 @@ bool for_each_piece(const Space& space, UserAddress address, uint64_t size, Acce
     return true;
 }
 
+void discard(Thread& thread) {
+    withdraw(thread);
+    count_resting(thread);
+    dispose(thread);
+}
+
+sys::Registers program_registers(const Thread& thread) {
+    sys::Registers registers = arch::registers_of(thread.context.frame);
+    if (sys::layout::liblinux.covers({registers.instruction, registers.instruction})) {
+        registers = arch::registers_of(thread.linux_call);
+    }
+    registers.tls = arch::tls_of(thread.context);
+    return registers;
+}
+
 } // namespace
 
 Result<sys::SpaceId, Error> Space::create(Rights rights) {
@@ -93,6 +108,7 @@ Error Space::start_thread(Core& core, UserAddress entry, UserAddress stack, uint
     auto* thread = new (Memory::at(*home))
         Thread{arch::Context(entry, stack, argument), *this, core, rights_.priority};
     threads_.push_back(*thread);
+    count_waking(*thread);
     make_ready(*thread);
     return Error::none;
 }
@@ -103,11 +119,10 @@ void Space::end_thread(Thread& thread) {
         return;
     }
     threads_.remove(thread);
-    withdraw(thread);
-    dispose(thread);
+    discard(thread);
 }
 
-void Space::stop(const sys::Ending& ending) {
+void Space::stop(const sys::Ending& ending, const Thread* culprit) {
     if (ending_.cause != sys::Cause::running) {
         return;
     }
@@ -116,11 +131,24 @@ void Space::stop(const sys::Ending& ending) {
               ", instruction ", Hex{ending.instruction}, ", address ", Hex{ending.address});
     }
     ending_ = ending;
+    if (culprit && &culprit->space == this) {
+        last_registers_ = program_registers(*culprit);
+    }
     while (Thread* thread = threads_.pop_front()) {
-        withdraw(*thread);
-        dispose(*thread);
+        discard(*thread);
     }
     announce(node_info.stopped_spaces);
+}
+
+std::optional<sys::Registers> Space::halt_thread(uint64_t index) const {
+    const Thread* thread = threads_.find([&](const Thread&) { return index-- == 0; });
+    if (!thread) {
+        return index == 0 ? last_registers_ : std::nullopt;
+    }
+    if (thread->state == Thread::State::running) {
+        reload_cores(thread->core.mask());
+    }
+    return program_registers(*thread);
 }
 
 bool Space::is_seen_by(const Core& core) const {

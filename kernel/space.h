@@ -35,7 +35,9 @@ class Space {
     /// The last one ends the process.
     void end_thread(Thread& thread);
     /// Ends every thread. Only the first ending counts.
-    void stop(const sys::Ending& ending);
+    void stop(const sys::Ending& ending, const Thread* culprit = nullptr);
+    /// As sys::ThreadSample describes it. The thread stays where it is until the caller unlocks.
+    std::optional<sys::Registers> halt_thread(uint64_t index) const;
 
     /// Makes every core forget its translations of this space, through aliases too.
     void flush_translations();
@@ -55,6 +57,7 @@ class Space {
     Pages pages_;
     List<Thread, &Thread::sibling> threads_;
     sys::Ending ending_;
+    std::optional<sys::Registers> last_registers_;
 };
 
 } // namespace barempi::kernel

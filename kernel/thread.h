@@ -32,6 +32,7 @@ struct Thread {
     Nanoseconds deadline = never;
     std::array<Waiter, sys::max_wait_words> waiters{};
     unsigned waiter_count = 0;
+    arch::Frame linux_call{}; ///< Its registers at the latest.
 };
 
 static_assert(sizeof(Thread) <= page_size);

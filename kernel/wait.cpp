@@ -1,5 +1,6 @@
 #include "kernel/wait.h"
 
+#include "kernel/memory.h"
 #include "kernel/scheduler.h"
 
 namespace barempi::kernel {
@@ -19,7 +20,22 @@ void finish_wait(Thread& thread, Error outcome) {
     make_ready(thread);
 }
 
+void count(const Thread& thread, std::atomic<uint64_t>& counter) {
+    if (thread.priority == sys::Priority::rank) {
+        // Release: pairs with NodeClient::rest.
+        counter.store(counter.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+    }
+}
+
 } // namespace
+
+void count_waking(const Thread& thread) {
+    count(thread, node_info.rank_wakings);
+}
+
+void count_resting(const Thread& thread) {
+    count(thread, node_info.rank_restings);
+}
 
 void begin_waiting(Thread& thread, std::span<const Physical> words, Nanoseconds deadline) {
     for (Physical word : words) {
@@ -32,6 +48,8 @@ void begin_waiting(Thread& thread, std::span<const Physical> words, Nanoseconds 
         ThreadQueue& timed = thread.core.timed;
         timed.insert_before(timed.find([&](Thread& other) { return other.deadline > deadline; }),
                             thread);
+    } else {
+        count_resting(thread);
     }
     thread.state = Thread::State::waiting;
     thread.core.running = nullptr;
@@ -43,6 +61,8 @@ void stop_waiting(Thread& thread) {
     }
     if (thread.deadline != never) {
         thread.core.timed.remove(thread);
+    } else {
+        count_waking(thread);
     }
     thread.waiter_count = 0;
     thread.deadline = never;

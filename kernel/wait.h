@@ -18,4 +18,8 @@ void expire_waits(Core& core, Nanoseconds time);
 /// Counts an event in `node_info`, and wakes whoever waits for it.
 void announce(std::atomic<uint32_t>& counter);
 
+/// For NodeInfo's `rank_wakings` and `rank_restings`, when a thread begins and ends.
+void count_waking(const Thread& thread);
+void count_resting(const Thread& thread);
+
 } // namespace barempi::kernel

@@ -4,7 +4,9 @@ import shutil
 
 import pytest
 
-from harness import BIN, ROOT, cluster, mpirun, output, run
+from harness import BIN, ROOT, cluster, mpirun, output, run, running_job
+
+FLAGS = {"threads": ["-fopenmp", "-Wl,--no-warnings"], "faults": ["-g"]}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -28,8 +30,8 @@ def program(tmp_path_factory):
                     for path in ("lib", f"lib/libsys/arch/{arch}", f"test/programs/arch/{arch}")]
         (folder / board).mkdir(exist_ok=True)
         output(run(BIN / "mpicxx", "--board", board, "-std=c++20", "-O1", "-Wall", "-Wextra",
-                   "-Wno-psabi", *(["-fopenmp", "-Wl,--no-warnings"] if name == "threads" else []),
-                   *includes, ROOT / f"test/programs/{name}.cpp", "-o", folder / board / name))
+                   "-Wno-psabi", *FLAGS.get(name, []), *includes,
+                   ROOT / f"test/programs/{name}.cpp", "-o", folder / board / name))
         return folder / board / name
 
     return lambda name, board="pc": build(name, board)
@@ -89,3 +91,41 @@ def three_nodes(tmp_path_factory, private_home):
     with cluster(tmp_path_factory.mktemp("three"), "--nodes", 3, "--cores", 1,
                  "--memory", "256M") as nodes:
         yield nodes
+
+
+@pytest.fixture(scope="session")
+def standing_node(board, tmp_path_factory):
+    with board.cluster(tmp_path_factory.mktemp("standing"), "--cores", 2) as node:
+        yield node
+
+
+class Stage:
+    """Runs the cases of faults.cpp, which follow mpirun's flags as the first word of letters."""
+
+    def __init__(self, flags, faults):
+        self.flags, self.faults, self.is_native = flags, faults, flags == ["--native"]
+
+    def words(self, words):
+        case = next(at for at, word in enumerate(words) if str(word)[0].isalpha())
+        return (*self.flags, *words[:case], self.faults, *words[case:])
+
+    def run(self, *words):
+        return mpirun(*self.words(words))
+
+    def start(self, *words):
+        return running_job(*self.words(words))
+
+    def fail(self, *words):
+        """The node must then serve a healthy job."""
+        result = self.run(*words)
+        assert output(mpirun(*self.flags, "-n", 2, "mpiprime", 100)) == "25 primes up to 100\n"
+        return result
+
+
+@pytest.fixture(scope="session", params=["pc", "native", PIS[0]])
+def stage(request, program, tmp_path_factory, private_home):
+    if request.param == "native":
+        yield Stage(["--native"], program("faults"))
+        return
+    with cluster(tmp_path_factory.mktemp("stage"), "--board", request.param, "--cores", 2) as node:
+        yield Stage(["-f", node.hostfile], program("faults", request.param))

@@ -40,6 +40,20 @@ def refusal(result, status):
     return result.stderr.strip()
 
 
+def report(result, status):
+    """What mpirun itself said of a job that ended so."""
+    assert result.returncode == status, result.stderr
+    return re.findall(r"^mpirun: (.*)", result.stderr, re.M)
+
+
+def line_of(word):
+    """The place in faults.cpp that is marked with a word, as a report names it."""
+    source = ROOT / "test/programs/faults.cpp"
+    number, = [number for number, line in enumerate(source.read_text().splitlines(), 1)
+               if line.endswith(f"// {word}")]
+    return f"{source.relative_to(Path.cwd()) if Path.cwd() in source.parents else source}:{number}"
+
+
 def cases_in(program):
     return re.findall(r"^CASE\((\w+)\)", (ROOT / f"test/programs/{program}.cpp").read_text(), re.M)
 
@@ -66,9 +80,9 @@ def read_until(stream, ending):
 
 
 @contextlib.contextmanager
-def running_job(*words):
+def running_job(*words, **options):
     """mpirun in the background, once its program has printed "running"."""
-    with background(BIN / "mpirun", *words) as job:
+    with background(BIN / "mpirun", *words, **options) as job:
         read_until(job.stdout, "running\n")
         yield job
 

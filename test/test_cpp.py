@@ -39,3 +39,8 @@ def test_strangers_packets_change_nothing_and_allocate_nothing():
 @pytest.mark.slow
 def test_a_link_that_runs_out_of_memory_sends_no_half_message():
     assert "left nothing behind" in output(run(BUILT / "simulator", "starvation"))
+
+
+@pytest.mark.slow
+def test_a_deadlock_ends_within_3_s_and_ctrl_c_within_1_s_of_simulated_time():
+    assert output(run(BUILT / "simulator", "deadlines")).count("to spare") == 2

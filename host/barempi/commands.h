@@ -7,6 +7,7 @@ namespace barempi::host {
 
 int up_command(const Words& words);
 int status_command(const Words& words);
+int log_command(const Words& words);
 int scan_command(const Words& words);
 int image_command(const Words& words);
 

@@ -16,6 +16,7 @@ constexpr std::array commands{
     Command{"image", image_command, "Write the image of a card that a board boots from"},
     Command{"scan", scan_command, "Find the nodes on the local network"},
     Command{"status", status_command, "Ask nodes what they are and what they are doing"},
+    Command{"log", log_command, "Print the nodes' recent logs"},
 };
 
 int dispatch(const Words& words) {

@@ -1,12 +1,14 @@
-// barempi status: a table of the nodes, for people or as JSON.
+// barempi status and barempi log: what the nodes say of themselves.
 #include "host/barempi/commands.h"
 #include "host/barempi/survey.h"
 #include "host/common/flags.h"
 #include "host/common/hostfile.h"
 #include "host/common/key_file.h"
 #include "host/common/values.h"
+#include "libbase/printable.h"
 
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 namespace barempi::host {
 namespace {
@@ -64,46 +66,81 @@ void print_table(const Answers& answers) {
     }
 }
 
-} // namespace
-
-int status_command(const Words& words) {
-    Words hostfiles;
-    Words lists;
-    std::string key_file;
-    bool json = false;
-    Flags flags("barempi status", "--hostfile FILE [FLAGS]",
-                "Shows each node's name, board, version, cores, free memory and job.");
-    flags.add("-f,--hostfile", "FILE", "The nodes, one on each line",
-              [&](auto& text) { hostfiles.push_back(text); });
-    flags.add("-H,--host", "A,B", "The nodes, between commas",
-              [&](auto& text) { lists.push_back(text); });
-    flags.add("--key", "FILE", "Their key (~/.config/barempi/key)",
-              [&](auto& text) { key_file = text; });
-    flags.add("--json", "Print a JSON array, with sizes in bytes", json);
-    if (!flags.parse_all(words)) {
-        return 0;
+/// The flags that name some nodes.
+class Choice {
+  public:
+    explicit Choice(Flags& flags) {
+        flags.add("-f,--hostfile", "FILE", "The nodes, one on each line",
+                  [this](auto& text) { hostfiles_.push_back(text); });
+        flags.add("-H,--host", "A,B", "The nodes, between commas",
+                  [this](auto& text) { lists_.push_back(text); });
+        flags.add("--key", "FILE", "Their key (~/.config/barempi/key)",
+                  [this](auto& text) { key_file_ = text; });
     }
-    const std::vector<Host> hosts = find_hosts(hostfiles, lists);
-    if (hosts.empty()) {
-        throw Problem(status::usage, "name the nodes with --hostfile FILE");
-    }
-    const wire::Key key = load_key(key_file);
-    std::vector<NodeTarget> targets;
-    std::ranges::transform(hosts, std::back_inserter(targets), [&](const Host& host) {
-        return NodeTarget{host.name, host.address, key};
-    });
 
-    const Answers answers = Survey::take(targets);
-    json ? print_json(answers) : print_table(answers);
+    std::vector<NodeTarget> targets() const {
+        const std::vector<Host> hosts = find_hosts(hostfiles_, lists_);
+        if (hosts.empty()) {
+            throw Problem(status::usage, "name the nodes with --hostfile FILE");
+        }
+        const wire::Key key = load_key(key_file_);
+        std::vector<NodeTarget> targets;
+        std::ranges::transform(hosts, std::back_inserter(targets), [&](const Host& host) {
+            return NodeTarget{host.name, host.address, key};
+        });
+        return targets;
+    }
+
+  private:
+    Words hostfiles_;
+    Words lists_;
+    std::string key_file_;
+};
+
+/// Returns the exit status.
+int name_the_silent(const Answers& answers, Survey::Depth depth) {
     std::fflush(stdout);
     int result = 0;
     for (const Survey::Answer& answer : answers) {
-        if (!answer.facts) {
+        if (!answer.facts || (depth == Survey::Depth::log && !answer.trouble.empty())) {
             fmt::print(stderr, "barempi: {} {}\n", answer.node.target().name, answer.trouble);
             result = status::failed;
         }
     }
     return result;
+}
+
+} // namespace
+
+int status_command(const Words& words) {
+    bool json = false;
+    Flags flags("barempi status", "--hostfile FILE [FLAGS]",
+                "Shows each node's name, board, version, cores, free memory and job.");
+    Choice choice(flags);
+    flags.add("--json", "Print a JSON array, with sizes in bytes", json);
+    if (!flags.parse_all(words)) {
+        return 0;
+    }
+    const Answers answers = Survey::take(choice.targets());
+    json ? print_json(answers) : print_table(answers);
+    return name_the_silent(answers, Survey::Depth::facts);
+}
+
+int log_command(const Words& words) {
+    Flags flags("barempi log", "--hostfile FILE [FLAGS]",
+                "Prints each node's recent log. Times are seconds since its boot.");
+    Choice choice(flags);
+    if (!flags.parse_all(words)) {
+        return 0;
+    }
+    const Answers answers = Survey::take(choice.targets(), Survey::Depth::log);
+    for (const Survey::Answer& answer : answers) {
+        std::istringstream log(answer.log);
+        for (std::string line; answer.facts && std::getline(log, line);) {
+            fmt::print("{}: {}\n", answer.facts->name, printable(line));
+        }
+    }
+    return name_the_silent(answers, Survey::Depth::log);
 }
 
 } // namespace barempi::host

@@ -11,7 +11,8 @@ UdpAddress own_address(const std::vector<NodeTarget>& targets) {
 
 } // namespace
 
-Survey::Survey(const std::vector<NodeTarget>& targets) : socket_(own_address(targets)) {
+Survey::Survey(const std::vector<NodeTarget>& targets, Depth depth)
+    : depth_(depth), socket_(own_address(targets)) {
     for (const NodeTarget& target : targets) {
         answers_.push_back({NodeLink(target, posix::now())});
     }
@@ -45,11 +46,11 @@ Nanoseconds Survey::step() {
     return deadline;
 }
 
-std::vector<Survey::Answer> Survey::take(const std::vector<NodeTarget>& targets) {
+std::vector<Survey::Answer> Survey::take(const std::vector<NodeTarget>& targets, Depth depth) {
     if (targets.empty()) {
         return {};
     }
-    Survey survey(targets);
+    Survey survey(targets, depth);
     for (Nanoseconds deadline = survey.step(); !survey.is_done(); deadline = survey.step()) {
         pollfd network{survey.descriptor(), POLLIN, 0};
         posix::wait_for({&network, 1}, deadline);
@@ -61,7 +62,12 @@ void Survey::read_messages(Answer& answer) {
     while (const auto message = answer.node.next_message()) {
         if (const auto* welcome = std::get_if<wire::Welcome>(&*message)) {
             answer.facts = *welcome;
+            if (depth_ == Depth::log) {
+                answer.node.tell(wire::ReadLog{});
+            }
             answer.node.tell(wire::Terminate{});
+        } else if (const auto* log = std::get_if<wire::Log>(&*message)) {
+            answer.log = log->text;
         } else {
             answer.is_final = true;
             answer.node.link()->acknowledge_now();

@@ -12,12 +12,16 @@ class Survey {
         NodeLink node;
         std::optional<wire::Welcome> facts{};
         std::string trouble{}; ///< Why there are no facts, in words that follow the node's name.
+        std::string log{};
         bool is_final = false;
     };
 
-    explicit Survey(const std::vector<NodeTarget>& targets);
+    enum class Depth { facts, log };
+
+    explicit Survey(const std::vector<NodeTarget>& targets, Depth depth = Depth::facts);
     /// All of it at once, for a caller with nothing else to do.
-    static std::vector<Answer> take(const std::vector<NodeTarget>& targets);
+    static std::vector<Answer> take(const std::vector<NodeTarget>& targets,
+                                    Depth depth = Depth::facts);
 
     /// Takes what has arrived and sends what is due. Returns when to call again, unless
     /// `descriptor` becomes readable first.
@@ -29,6 +33,7 @@ class Survey {
   private:
     void read_messages(Answer& answer);
 
+    Depth depth_;
     posix::UdpSocket socket_;
     std::vector<Answer> answers_;
 };

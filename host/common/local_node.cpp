@@ -87,6 +87,15 @@ std::string LocalNode::read_console() {
     return text;
 }
 
+std::optional<std::string> LocalNode::proxy_trouble() const {
+    const size_t begin = last_words_.find("mpiproxy has st");
+    const size_t end = last_words_.find(", and is started again", begin);
+    if (end == std::string::npos) {
+        return std::nullopt;
+    }
+    return fmt::format("on {}, {}", name_, last_words_.substr(begin, end - begin));
+}
+
 std::optional<std::string> LocalNode::obituary() const {
     if (console_) {
         return std::nullopt;

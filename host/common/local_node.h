@@ -31,6 +31,8 @@ class LocalNode {
     std::string read_console();
     /// Once `read_console` has met the node's end: what to tell the user.
     std::optional<std::string> obituary() const;
+    /// What its console has said of a proxy that died or stalled.
+    std::optional<std::string> proxy_trouble() const;
 
   private:
     void start(posix::Command command);

@@ -33,7 +33,7 @@ std::optional<std::string> NodeLink::trouble(Nanoseconds now) {
                            "reflash the node, or start it anew, from this release",
                            caller_.node_version(), wire::protocol_version);
     case Trouble::restarted:
-        return "has rebooted";
+        return "has rebooted, or restarted its proxy; barempi log may say why";
     case Trouble::session_dropped:
         return "has given this job up: it heard nothing of it for too long, or was taken over";
     case Trouble::none:

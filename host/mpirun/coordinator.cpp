@@ -9,11 +9,10 @@ constexpr uint64_t output_window = 256 * kib;
 constexpr size_t upload_piece = 32 * kib;
 constexpr size_t upload_backlog = 256 * kib;
 constexpr Nanoseconds silence_worth_saying = 5 * second;
-/// After a rank fails: time for the others to print why, as they often do before they follow it.
-constexpr Nanoseconds grace = 250 * millisecond;
 /// For a node that is heard from, to confirm that it is free again. The silent get much less.
 constexpr Nanoseconds closing_patience = 10 * second;
 constexpr Nanoseconds closing_silence = 3 * second;
+constexpr Nanoseconds hurried_patience = 700 * millisecond;
 
 } // namespace
 
@@ -121,13 +120,9 @@ void Coordinator::take(size_t index, const wire::RankEnded& message, Nanoseconds
         return;
     }
     surroundings_.end_process(message.rank);
-    plan_->note_ending(message.rank);
-    if (auto verdict = judge(message, plan_->name_of(message.rank), job_.nodes[index]);
-        verdict && stage_ == Stage::running) {
-        if (verdict->ends_job) {
-            stage_deadline_ = std::min(stage_deadline_, now + grace);
-        }
-        record(std::move(*verdict));
+    plan_->note_ending(message.rank, message.phase);
+    if (const auto failure = failure_of(message); failure && stage_ == Stage::running) {
+        take_failure(message, *failure, now);
     }
 }
 
@@ -173,6 +168,11 @@ void Coordinator::fail(Verdict verdict, Nanoseconds now) {
     }
 }
 
+void Coordinator::interrupt(Verdict verdict, Nanoseconds now) {
+    fail(std::move(verdict), now);
+    stage_deadline_ = std::min(stage_deadline_, now + hurried_patience);
+}
+
 void Coordinator::lose_node(size_t index, const std::string& why, Nanoseconds now) {
     // A node that was sent away, or has no rank, has no part in the job.
     const State state = std::exchange(members_[index].state, State::gone);
@@ -190,6 +190,10 @@ void Coordinator::lose_node(size_t index, const std::string& why, Nanoseconds no
 }
 
 void Coordinator::close(Nanoseconds now) {
+    if (inquiry_ && !inquiry_->heading) {
+        conclude_inquiry();
+    }
+    tell_later_failures();
     stage_ = Stage::closing;
     stage_deadline_ = now + closing_patience;
     for (size_t index = 0; index < members_.size(); index++) {
@@ -224,7 +228,8 @@ Nanoseconds Coordinator::step(Nanoseconds now) {
     }
     advance(now);
 
-    Nanoseconds deadline = stage_deadline_;
+    Nanoseconds deadline = stage_ == Stage::running ? advance_inquiries(now) : never;
+    deadline = std::min(deadline, stage_deadline_);
     for (Member& member : members_) {
         if (member.state != State::gone) {
             feed(member);
@@ -302,6 +307,7 @@ void Coordinator::advance(Nanoseconds now) {
         stage_ = Stage::running;
         surroundings_.show_progress(0, 0);
         start_loaded(false);
+        stall_watch_.start(now);
     }
     if (stage_ == Stage::running) {
         advance_spawns();

@@ -6,7 +6,9 @@
 
 #include "host/mpirun/exec_plan.h"
 #include "host/mpirun/meetings.h"
+#include "host/mpirun/stall_watch.h"
 #include "host/mpirun/verdict.h"
+#include "host/mpirun/whereabouts.h"
 
 #include <set>
 #include <unordered_map>
@@ -34,6 +36,9 @@ class Surroundings {
     /// For a spawn. Throws a Problem.
     virtual void find_program(Part& part) = 0;
 
+    /// Empty if the program's file cannot tell.
+    virtual Backtrace unwind(const Origin& origin, const core::ThreadView& thread) = 0;
+
     virtual Nanoseconds wall_time() = 0;
     /// The mpirun that held a node ran on this host, and is gone.
     virtual bool is_dead(const wire::Owner& owner) = 0;
@@ -56,7 +61,13 @@ class Coordinator {
 
     /// Ends the job. The first verdict stands.
     void fail(Verdict verdict, Nanoseconds now);
-    /// The same for a node that is known to be gone.
+    /// The same for a user who is waiting: a silent node is not waited for.
+    void interrupt(Verdict verdict, Nanoseconds now);
+    /// The same once the nodes have said where the ranks are, which the verdict then tells.
+    void fail_and_show(Verdict verdict, Nanoseconds now);
+    /// Says where the ranks are, under a heading, and lets the job go on.
+    void show_ranks(const std::string& heading, Nanoseconds now);
+    /// Ends the job for a node that is known to be gone.
     void lose_node(size_t index, const std::string& why, Nanoseconds now);
 
     bool is_done() const { return stage_ == Stage::done; }
@@ -76,6 +87,14 @@ class Coordinator {
         bool said_silent = false;
         bool has_parted = false;
         bool has_ranks = false; ///< It has started some.
+        unsigned inspections_owed = 0;
+    };
+
+    /// The nodes have been asked where their ranks are.
+    struct Inquiry {
+        std::optional<std::string> heading; ///< None if it is for the verdict.
+        Nanoseconds deadline;
+        std::map<uint32_t, wire::RankView> views{};
     };
 
     struct Spawning {
@@ -94,6 +113,10 @@ class Coordinator {
     void take(size_t index, const wire::Failed& message, Nanoseconds now);
     void take(size_t index, const wire::Terminated& message, Nanoseconds now);
     void take(size_t index, const wire::HostCall& message, Nanoseconds now);
+    void take(size_t index, const wire::Standing& message, Nanoseconds now);
+    void take(size_t index, const wire::RankView& message, Nanoseconds now);
+    void take(size_t index, const wire::Inspected& message, Nanoseconds now);
+    void take(size_t index, const wire::Log& message, Nanoseconds now);
     bool is_on(size_t index, uint32_t process, Nanoseconds now);
 
     void answer(Asker asker, const wire::launcher::Outcome& outcome);
@@ -101,6 +124,14 @@ class Coordinator {
     void begin_spawn(Spawning& spawn);
     void refuse_spawn(size_t index, const std::string& why);
     void start_loaded(bool abandon);
+
+    void take_failure(const wire::RankEnded& rank, const Failure& failure, Nanoseconds now);
+    void tell_later_failures();
+    void inquire(std::optional<std::string> heading, Nanoseconds now);
+    Nanoseconds advance_inquiries(Nanoseconds now);
+    void conclude_inquiry();
+    Whereabouts whereabouts();
+    bool is_failing() const { return verdict_ && verdict_->ends_job; }
 
     void record(Verdict verdict);
     void relay(Bytes datagram);
@@ -125,6 +156,9 @@ class Coordinator {
     Nanoseconds last_step_;
     std::optional<Verdict> verdict_;
     std::optional<size_t> input_for_;
+    StallWatch stall_watch_;
+    std::optional<Inquiry> inquiry_;
+    std::map<uint32_t, std::string> later_failures_; // By process.
     Meetings meetings_;
     std::deque<Spawning> spawns_;
     uint64_t upload_total_ = 0;

@@ -11,7 +11,7 @@ void Coordinator::take(size_t index, const wire::HostCall& message, Nanoseconds 
         return;
     }
     if ((message.caller & channel::launcher_caller) == 0) {
-        surroundings_.serve_files(message, *plan_->processes()[message.process].directory);
+        surroundings_.serve_files(message, plan_->processes()[message.process].origin->directory);
         return;
     }
     const Asker asker{message.process, message.caller};
@@ -69,10 +69,10 @@ void Coordinator::begin_spawn(Spawning& spawn) {
         }
         Part& part = parts.emplace_back(
             Part{command.arguments, command.count, job_.nodes[parent.node].is_native});
-        part.directory = command.directory.empty() ? *parent.directory
-                         : command.directory.starts_with('/') || parent.directory->empty()
+        part.directory = command.directory.empty() ? parent.origin->directory
+                         : command.directory.starts_with('/') || parent.origin->directory.empty()
                              ? command.directory
-                             : *parent.directory + '/' + command.directory;
+                             : parent.origin->directory + '/' + command.directory;
         part.search_path = command.search_path;
         part.host = command.host == "localhost" ? name_of(parent.node) : command.host;
         surroundings_.find_program(part);

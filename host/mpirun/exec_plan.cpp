@@ -114,9 +114,13 @@ void ExecPlan::adopt(std::vector<Part> parts, const std::vector<wire::RankRun>& 
     }
     uint32_t rank = 0;
     for (const wire::RankRun& run : runs) {
-        const auto directory = std::make_shared<std::string>(parts[run.program].directory);
+        const Part& part = parts[run.program];
+        const bool is_in_image =
+            programs[run.node][run.program].source == wire::Program::Source::image;
+        const auto origin = std::make_shared<Origin>(
+            Origin{part.directory, is_in_image ? "" : part.host_path, part.modified});
         for (uint32_t index = 0; index < run.count; index++) {
-            processes_.push_back({run.node, rank++, world.parent, directory});
+            processes_.push_back({run.node, rank++, world.parent, origin});
         }
         load_[run.node] += run.count;
         running_ += run.count;
@@ -134,8 +138,9 @@ void ExecPlan::abandon_world() {
     }
 }
 
-void ExecPlan::note_ending(uint32_t process) {
+void ExecPlan::note_ending(uint32_t process, channel::Phase phase) {
     if (!std::exchange(processes_[process].has_ended, true)) {
+        processes_[process].last_phase = phase;
         load_[processes_[process].node]--;
         running_--;
     }
@@ -155,6 +160,22 @@ std::string ExecPlan::name_of(uint32_t process) const {
                ? fmt::format("rank {}", known.rank)
                : fmt::format("rank {} (process {}, spawned by process {})", known.rank, process,
                              static_cast<uint32_t>(known.parent));
+}
+
+std::string ExecPlan::name_of(const std::vector<uint32_t>& processes) const {
+    if (processes.size() == 1) {
+        return name_of(processes[0]);
+    }
+    std::string text =
+        processes_[processes.back()].parent == channel::ProcessId::none ? "ranks" : "processes";
+    for (size_t first = 0, last = 0; first < processes.size(); first = ++last) {
+        while (last + 1 < processes.size() && processes[last + 1] == processes[last] + 1) {
+            last++;
+        }
+        text += fmt::format("{} {}", first == 0 ? "" : ",", processes[first]);
+        text += last > first ? fmt::format("-{}", processes[last]) : "";
+    }
+    return text;
 }
 
 } // namespace barempi::host

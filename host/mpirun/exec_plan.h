@@ -6,6 +6,13 @@
 
 namespace barempi::host {
 
+/// Where a process starts, and the file that has its symbols: none for a program of a node's image.
+struct Origin {
+    std::string directory;
+    std::string program;
+    std::filesystem::file_time_type modified;
+};
+
 class ExecPlan {
   public:
     /// `facts` has an entry for each node. Throws a Problem if a node cannot run its program.
@@ -17,7 +24,7 @@ class ExecPlan {
                    const std::vector<bool>& usable);
     /// The newest world will not start after all.
     void abandon_world();
-    void note_ending(uint32_t process);
+    void note_ending(uint32_t process, channel::Phase phase = {});
 
     wire::JobIdentity identity() const { return common_.job(); }
     bool all_have_ended() const { return running_ == 0; }
@@ -32,13 +39,16 @@ class ExecPlan {
         uint16_t node;
         uint32_t rank;
         channel::ProcessId parent;
-        std::shared_ptr<const std::string> directory; ///< Where it starts.
+        std::shared_ptr<const Origin> origin;
         bool has_ended = false;
+        channel::Phase last_phase{};
     };
 
     const std::vector<Process>& processes() const { return processes_; }
     /// "rank 2", or for a spawned one "rank 2 (process 6, spawned by process 0)".
     std::string name_of(uint32_t process) const;
+    /// For ascending numbers: as above, or "ranks 0-3, 7", or with spawned ones "processes 0-3, 7".
+    std::string name_of(const std::vector<uint32_t>& processes) const;
 
   private:
     void adopt(std::vector<Part> parts, const std::vector<wire::RankRun>& runs, wire::World world);

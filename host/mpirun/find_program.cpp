@@ -33,6 +33,11 @@ std::string locate(const Part& part) {
                   part.name());
 }
 
+void note_file(Part& part, const std::string& path) {
+    part.host_path = fs::absolute(path);
+    part.modified = fs::last_write_time(path);
+}
+
 } // namespace
 
 void find_program(Part& part, bool nodes_may_have_more) {
@@ -42,7 +47,7 @@ void find_program(Part& part, bool nodes_may_have_more) {
             is_stock ? (installation::files_for("native") / "bin" / part.name()).string()
                      : locate(part);
         check_executable(path);
-        part.host_path = fs::absolute(path);
+        note_file(part, path);
         return;
     }
     if (is_stock) {
@@ -51,7 +56,9 @@ void find_program(Part& part, bool nodes_may_have_more) {
         return;
     }
     try {
-        part.packed = std::make_shared<PackedProgram>(pack_program(locate(part)));
+        const std::string path = locate(part);
+        part.packed = std::make_shared<PackedProgram>(pack_program(path));
+        note_file(part, path);
     } catch (const Problem& problem) {
         if (!part.has_bare_name() || !nodes_may_have_more) {
             throw;

@@ -81,6 +81,10 @@ void JobNodes::start_board(const Options& options, const Board& board, bool is_o
         ranks_per_node(job, std::max(options.machine.nodes, 1U), [&](const Part& part) {
             return part.packed ? part.packed->machine == board.elf_machine : !part.is_native;
         });
+    if (ranks > channel::max_slots) {
+        throw Problem(status::usage, "a node would get more than 128 ranks, the limit for a node; "
+                                     "use fewer ranks or more --nodes");
+    }
     // One core more than the ranks need, if the host has it, keeps the proxy out of their way.
     const MachineOptions machine =
         (is_only_board ? options.machine : options.machine.within(board))

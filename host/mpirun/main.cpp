@@ -42,10 +42,11 @@ class Runner {
             const Nanoseconds now = posix::now();
             if (now >= timeout_at_) {
                 timeout_at_ = never;
-                coordinator_.fail({status::timed_out,
-                                   {fmt::format("the job has run for the {:g} s of its --timeout",
-                                                static_cast<double>(timeout_) / second)}},
-                                  now);
+                coordinator_.fail_and_show(
+                    {status::timed_out,
+                     {fmt::format("the job has run for the {:g} s of its --timeout",
+                                  static_cast<double>(timeout_) / second)}},
+                    now);
             }
             const Nanoseconds deadline =
                 std::min({coordinator_.step(now), terminal_.step(now), timeout_at_});
@@ -92,11 +93,8 @@ class Runner {
             }
             coordinator_.receive(datagram->payload, now);
         }
-        if (const int number = sources[signal].revents != 0 ? posix::take_signal(signals_) : 0) {
-            signals_seen_++;
-            coordinator_.fail({status::signalled + number,
-                               {fmt::format("ended the job on SIG{}", sigabbrev_np(number))}},
-                              now);
+        if (sources[signal].revents != 0) {
+            take_signal(posix::take_signal(signals_), now);
         }
         if (sources[writer].revents != 0) {
             terminal_.writer().take_news();
@@ -110,11 +108,22 @@ class Runner {
         for (size_t index = 0; LocalNode & node : nodes_.started) {
             if (sources[first_console + index].revents != 0) {
                 node.read_console();
-                if (const auto why = node.obituary()) {
+                if (auto why = node.obituary(); why || (why = node.proxy_trouble())) {
                     coordinator_.lose_node(index, *why, now);
                 }
             }
             index++;
+        }
+    }
+
+    void take_signal(int number, Nanoseconds now) {
+        if (number == SIGQUIT) {
+            coordinator_.show_ranks("the job goes on; this is where its ranks are", now);
+        } else if (number != 0) {
+            signals_seen_++;
+            coordinator_.interrupt({status::signalled + number,
+                                    {fmt::format("ended the job on SIG{}", sigabbrev_np(number))}},
+                                   now);
         }
     }
 
@@ -156,15 +165,16 @@ class Runner {
 /// moment, since a stuck reader may be the very reason for the signal.
 void finish_output(Terminal& terminal, const posix::Descriptor& signals, const Verdict& verdict,
                    bool hurried) {
-    const Nanoseconds deadline = hurried ? posix::now() + 500 * millisecond : never;
+    const Nanoseconds deadline = hurried ? posix::now() + 200 * millisecond : never;
     while (terminal.writer().backlog() > 0) {
         std::array<pollfd, 2> sources{
             {{signals.get(), POLLIN, 0}, {terminal.writer().news(), POLLIN, 0}}};
         posix::wait_for(sources, deadline);
         terminal.writer().take_news();
         const int signal = posix::take_signal(signals);
-        if (signal != 0 || posix::now() >= deadline) {
-            _exit(signal != 0 ? status::signalled + signal : verdict.status);
+        const bool must_end = signal != 0 && signal != SIGQUIT;
+        if (must_end || posix::now() >= deadline) {
+            _exit(must_end ? status::signalled + signal : verdict.status);
         }
     }
 }

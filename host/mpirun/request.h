@@ -7,6 +7,7 @@
 #include "host/common/values.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <memory>
 
 namespace barempi::host {
@@ -21,6 +22,7 @@ struct Part {
 
     // What `find_program` makes of the name. A bare name is first sought in each node's image.
     std::string host_path{};
+    std::filesystem::file_time_type modified{};
     std::shared_ptr<const PackedProgram> packed{};
     std::optional<Problem> problem{}; ///< Why there is nothing to upload.
 

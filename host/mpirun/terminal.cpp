@@ -92,6 +92,15 @@ void Terminal::find_program(Part& part) {
     host::find_program(part, true);
 }
 
+/// A file that has been rebuilt since the rank started would give wrong names and lines.
+Backtrace Terminal::unwind(const Origin& origin, const core::ThreadView& thread) {
+    if (std::error_code error;
+        std::filesystem::last_write_time(origin.program, error) != origin.modified || error) {
+        return {};
+    }
+    return unwinders_.try_emplace(origin.program, origin.program).first->second.unwind(thread);
+}
+
 Nanoseconds Terminal::wall_time() {
     return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }

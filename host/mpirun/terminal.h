@@ -5,6 +5,7 @@
 #include "host/mpirun/files/file_service.h"
 #include "host/mpirun/line_merger.h"
 #include "host/mpirun/output_writer.h"
+#include "host/mpirun/unwinder.h"
 
 namespace barempi::host {
 
@@ -19,6 +20,7 @@ class Terminal final : public Surroundings {
     void show_progress(uint64_t sent, uint64_t total) override;
     void serve_files(const wire::HostCall& call, const std::string& directory) override;
     void find_program(Part& part) override;
+    Backtrace unwind(const Origin& origin, const core::ThreadView& thread) override;
     Nanoseconds wall_time() override;
     bool is_dead(const wire::Owner& owner) override;
 
@@ -37,7 +39,8 @@ class Terminal final : public Surroundings {
 
     OutputWriter writer_;
     FileService files_;
-    std::vector<LineMerger> mergers_; // One, if both streams go to the same place.
+    std::map<std::string, Unwinder> unwinders_; // By program.
+    std::vector<LineMerger> mergers_;           // One, if both streams go to the same place.
     Nanoseconds next_progress_ = never;
     bool shows_progress_ = false;
 };

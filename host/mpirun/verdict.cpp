@@ -13,77 +13,47 @@ int status_for(int code) {
     return (code & 0xff) == 0 ? status::failed : code & 0xff;
 }
 
-Verdict crash(int signal, const std::string& who, const std::string& what) {
+Failure crash(int signal, const std::string& what) {
     const char* name = sigabbrev_np(signal);
     return {status::signalled + (signal & 0x7f),
-            {fmt::format("{} {} ({})", who, what,
-                         name ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal))}};
+            fmt::format(" {} ({})", what,
+                        name ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal))};
 }
 
-Verdict judge_signal(int signal, const std::string& who) {
+Failure judge_signal(int signal) {
     switch (signal) {
     case SIGABRT:
-        return crash(signal, who, "called abort");
+        return crash(signal, "called abort");
     case SIGSEGV:
     case SIGBUS:
-        return crash(signal, who, "crashed: bad address");
+        return crash(signal, "crashed: bad address");
     case SIGILL:
-        return crash(signal, who, "crashed: illegal instruction");
+        return crash(signal, "crashed: illegal instruction");
     case SIGFPE:
-        return crash(signal, who, "crashed: division by zero or another arithmetic error");
+        return crash(signal, "crashed: division by zero or another arithmetic error");
     default:
-        return crash(signal, who, "was ended by a signal");
+        return crash(signal, "was ended by a signal");
     }
 }
 
-std::optional<Verdict> judge_exit(const wire::RankEnded& rank, const std::string& who) {
+std::optional<Failure> judge_exit(const wire::RankEnded& rank) {
     using channel::Phase;
     if (rank.phase == Phase::aborted) {
-        return Verdict{status_for(rank.code),
-                       {rank.abort_reason.empty()
-                            ? fmt::format("{} called MPI_Abort with code {}", who, rank.code)
-                            : fmt::format("{}: {}", who, rank.abort_reason)}};
+        return Failure{status_for(rank.code),
+                       rank.abort_reason.empty()
+                           ? fmt::format(" called MPI_Abort with code {}", rank.code)
+                           : ": " + rank.abort_reason};
     }
     const int code = rank.ending.code != 0 ? rank.ending.code : rank.code;
     if (rank.phase == Phase::initialized) {
-        return Verdict{status_for(code),
-                       {fmt::format("{} returned {} without calling MPI_Finalize", who, code)}};
+        return Failure{status_for(code),
+                       fmt::format(" returned {} without calling MPI_Finalize", code)};
     }
     if (code == 0) {
         return std::nullopt;
     }
-    return Verdict{status_for(code),
-                   {fmt::format("{} returned {}", who, code)},
+    return Failure{status_for(code), fmt::format(" returned {}", code),
                    rank.phase != Phase::finalized};
-}
-
-std::optional<Verdict> judge_ending(const wire::RankEnded& rank, const std::string& who) {
-    const sys::Ending& ending = rank.ending;
-    auto fault = [&](int signal, const std::string& what) {
-        return crash(signal, who,
-                     fmt::format("crashed at instruction {:#x}: {}", ending.instruction, what));
-    };
-    switch (ending.cause) {
-    case sys::Cause::exited:
-        return judge_exit(rank, who);
-    case sys::Cause::signalled:
-        return judge_signal(ending.code, who);
-    case sys::Cause::stack_overflow:
-        return fault(SIGSEGV, "stack overflow; give it more with --stack");
-    case sys::Cause::illegal_instruction:
-        return fault(SIGILL, "illegal instruction");
-    case sys::Cause::arithmetic:
-        return fault(SIGFPE, "division by zero or another arithmetic error");
-    case sys::Cause::breakpoint:
-        return fault(SIGTRAP, "breakpoint");
-    default:
-        const bool in_alias = ending.address >= sys::layout::alias(0) &&
-                              ending.address < sys::layout::alias(sys::alias_slots);
-        return fault(
-            SIGSEGV,
-            fmt::format("bad address {:#x}{}", ending.address,
-                        in_alias ? ", in another rank's memory; was a bad buffer sent?" : ""));
-    }
 }
 
 const char* more_memory(const JobNode& node) {
@@ -92,20 +62,50 @@ const char* more_memory(const JobNode& node) {
 
 } // namespace
 
-std::optional<Verdict> judge(const wire::RankEnded& rank, const std::string& name,
-                             const JobNode& node) {
-    auto verdict = judge_ending(rank, fmt::format("{} on {}", name, node.target.name));
-    if (verdict && rank.refused_memory != 0) {
-        verdict->lines.push_back(fmt::format(
+std::optional<Failure> failure_of(const wire::RankEnded& rank) {
+    const sys::Ending& ending = rank.ending;
+    auto fault = [&](int signal, const std::string& more = "") {
+        return crash(signal, fmt::format("crashed at instruction {:#x}: {}{}", ending.instruction,
+                                         sys::describe(ending.cause), more));
+    };
+    switch (ending.cause) {
+    case sys::Cause::exited:
+        return judge_exit(rank);
+    case sys::Cause::signalled:
+        return judge_signal(ending.code);
+    case sys::Cause::stack_overflow:
+        return fault(SIGSEGV, "; give it more with --stack");
+    case sys::Cause::illegal_instruction:
+        return fault(SIGILL);
+    case sys::Cause::arithmetic:
+        return fault(SIGFPE);
+    case sys::Cause::breakpoint:
+        return fault(SIGTRAP);
+    default:
+        break;
+    }
+    if (!rank.sender.empty()) {
+        return crash(SIGSEGV,
+                     fmt::format("sent from a bad address: not all of the buffer at {:#x} is there",
+                                 ending.address));
+    }
+    const bool is_known = ending.address != sys::Ending::unknown_address;
+    return fault(SIGSEGV, is_known ? fmt::format(" {:#x}", ending.address) : "");
+}
+
+Words refusals_of(const wire::RankEnded& rank, const JobNode& node) {
+    Words lines;
+    if (rank.refused_memory != 0) {
+        lines.push_back(fmt::format(
             "before that, its node had too little memory for the {} that it asked for; {}",
             size_text(rank.refused_memory), more_memory(node)));
     }
-    if (verdict && !rank.refused_calls.empty()) {
-        verdict->lines.push_back(
+    if (!rank.refused_calls.empty()) {
+        lines.push_back(
             fmt::format("before that, it called what a node does not have: {}; --native has it",
                         fmt::join(rank.refused_calls, ", ")));
     }
-    return verdict;
+    return lines;
 }
 
 Verdict judge(const wire::Failed& failure, const JobNode& node, const wire::Welcome& facts,

@@ -11,9 +11,16 @@ struct Verdict {
     bool ends_job = true; ///< The other ranks could be left waiting, so they are stopped.
 };
 
+struct Failure {
+    int status;
+    std::string what; ///< Follows the rank's name at once.
+    bool ends_job = true;
+};
+
 /// Nothing if the rank has ended well.
-std::optional<Verdict> judge(const wire::RankEnded& rank, const std::string& name,
-                             const JobNode& node);
+std::optional<Failure> failure_of(const wire::RankEnded& rank);
+/// What the node has refused the rank, which may be why it failed.
+Words refusals_of(const wire::RankEnded& rank, const JobNode& node);
 Verdict judge(const wire::Failed& failure, const JobNode& node, const wire::Welcome& facts,
               const JobRequest& job);
 

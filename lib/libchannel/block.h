@@ -5,19 +5,17 @@
 
 #include "libchannel/doorbell.h"
 #include "libchannel/memory_channel.h"
+#include "libchannel/rank_state.h"
 #include "libsys/abi.h"
 
 namespace barempi::channel {
 
-constexpr uint32_t layout_version = 2;
+constexpr uint32_t layout_version = 3;
 
 /// A rank's place on its node: the index of its doorbells, its rings and its alias.
 constexpr unsigned max_slots = sys::alias_slots;
 /// At a rank's doorbell the other ranks ring as their slots, and the proxy as this.
 constexpr unsigned proxy_source = max_slots;
-
-/// Names a process throughout a job. For a rank that mpirun started, it is its rank in the world.
-enum class ProcessId : uint32_t { launcher = UINT32_MAX - 1, none = UINT32_MAX };
 
 /// The cores that a process may use.
 struct Cores {
@@ -52,15 +50,6 @@ struct RankFacts {
     std::array<char, 64> node_name;
     std::array<std::atomic<ProcessId>, max_slots>
         process_in_slot; ///< It changes as ranks come and go.
-};
-
-enum class Phase : uint32_t { before_init, initialized, finalized, aborted };
-
-/// What the proxy reads once a rank has ended, to tell mpirun how.
-struct RankState {
-    Phase phase;
-    int32_t code; ///< Of MPI_Abort or of exit, whole: Linux keeps only its low byte.
-    std::array<char, 400> abort_reason;
 };
 
 /// One side's half of both channel pairs: all that this side writes.

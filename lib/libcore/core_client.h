@@ -4,6 +4,7 @@
 
 #include "libbase/result.h"
 #include "libcore/requests.h"
+#include "libcore/thread_view.h"
 
 #include <memory>
 #include <string>
@@ -81,6 +82,12 @@ class CoreClient {
     virtual void destroy(unsigned slot) = 0;
     /// Reports each ending once. It is cheap when there is none.
     virtual std::optional<ProcessEnding> next_ending() = 0;
+
+    /// Nothing unless every thread of every process waits without a deadline. Then, a number that
+    /// stays the same for as long as none of them runs.
+    virtual std::optional<uint64_t> rest() = 0;
+    /// The threads of a process. Of one that has ended, the one that ended it, if that is known.
+    virtual std::vector<ThreadView> inspect(unsigned slot) = 0;
 
     /// Wakes the threads that sleep on a word of shared memory.
     virtual void wake(const std::atomic<uint32_t>& word) = 0;

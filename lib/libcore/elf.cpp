@@ -5,8 +5,6 @@
 namespace barempi::core {
 namespace {
 
-constexpr uint64_t position_independent_base = 4 * mib;
-
 Result<Elf64_Ehdr, ElfError> read_header(Bytes file) {
     if (as_text(file).starts_with("#!")) {
         return ElfError::script;
@@ -97,6 +95,16 @@ Result<ElfProgram, ElfError> parse_elf(Bytes file, Range allowed) {
         return ElfError::malformed;
     }
     return program;
+}
+
+Range ElfProgram::code() const {
+    Range all;
+    for (const Segment& segment : segments()) {
+        if (allows(segment.access, sys::Access::read_execute)) {
+            all = {all.size() == 0 ? segment.memory.begin : all.begin, segment.memory.end};
+        }
+    }
+    return all;
 }
 
 void forget_sections(MutableBytes file) {

@@ -8,6 +8,7 @@
 namespace barempi::core {
 
 constexpr uint64_t largest_program = 256 * mib;
+constexpr uint64_t position_independent_base = 4 * mib;
 
 enum class ElfError : uint8_t {
     not_elf,
@@ -44,6 +45,8 @@ struct ElfProgram {
 
     /// In ascending order, and no two share a page.
     std::span<const Segment> segments() const { return {segment_storage.data(), segment_count}; }
+    /// From the first executable segment to the last.
+    Range code() const;
 };
 
 /// Every segment must lie in `allowed`. A position-independent program is placed near its start.

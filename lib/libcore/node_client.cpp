@@ -100,6 +100,28 @@ std::optional<ProcessEnding> NodeClient::next_ending() {
     return std::nullopt;
 }
 
+std::optional<uint64_t> NodeClient::rest() {
+    // Acquire: pairs with the kernel's counting. There are never more restings than wakings, so if
+    // these are equal, they were so between the two loads.
+    const uint64_t restings = sys::kernel::info().rank_restings.load(std::memory_order_acquire);
+    const uint64_t wakings = sys::kernel::info().rank_wakings.load(std::memory_order_acquire);
+    return restings == wakings ? std::optional(wakings) : std::nullopt;
+}
+
+std::vector<ThreadView> NodeClient::inspect(unsigned slot) {
+    std::vector<ThreadView> threads;
+    for (uint32_t index = 0;
+         index < most_viewed_threads &&
+         ask({.kind = Kind::inspect, .slot = slot, .thread = index}).failure == Failure::none;
+         index++) {
+        const InspectedThread& seen = link_.inspected;
+        threads.push_back({seen.registers,
+                           seen.stack_is_missing != 0,
+                           {seen.words.begin(), seen.words.begin() + seen.word_count}});
+    }
+    return threads;
+}
+
 void NodeClient::wake(const std::atomic<uint32_t>& word) {
     sys::kernel::wake(word);
 }

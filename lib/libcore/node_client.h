@@ -14,10 +14,15 @@ class NodeClient final : public CoreClient {
     void stop(unsigned slot) override;
     void destroy(unsigned slot) override;
     std::optional<ProcessEnding> next_ending() override;
+    std::optional<uint64_t> rest() override;
+    std::vector<ThreadView> inspect(unsigned slot) override;
     void wake(const std::atomic<uint32_t>& word) override;
 
     /// Maps a device's registers for good. Returns null if it cannot.
     volatile std::byte* map_device(Range physical);
+
+    /// Call it at least once in CoreLink::longest_lap.
+    void show_sign_of_life() { link_.laps.add(); }
 
     /// Rings when `next_ending` has news.
     channel::Doorbell& ending_bell() { return link_.ending_bell; }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libchannel/block.h"
+#include "libcore/stack_words.h"
 
 namespace barempi::core {
 
@@ -33,10 +34,12 @@ struct Request {
         stop,        ///< `slot`
         destroy,     ///< `slot`
         next_ending, ///< -> slot, ending; its cause is `running` if no process has ended
+        inspect,     ///< `slot`, `thread` -> CoreLink's `inspected`
     };
 
     Kind kind;
     uint32_t slot = 0;
+    uint32_t thread = 0;
     Range range{};
     sys::Placement placement = sys::Placement::anywhere;
     LoadRequest load{};
@@ -50,9 +53,18 @@ struct Reply {
     sys::Ending ending{};
 };
 
+struct InspectedThread {
+    sys::Registers registers;
+    uint32_t stack_is_missing; ///< The stack pointer points at nothing.
+    uint32_t word_count;
+    std::array<StackWord, most_stack_words> words;
+};
+
 /// At sys::layout::core_link in both servers.
 struct CoreLink {
     using Ring = std::array<std::byte, sys::page_size>;
+    /// The proxy counts a lap of its loop at least this often, or is taken to have stalled.
+    static constexpr Nanoseconds longest_lap = second;
 
     alignas(sys::page_size) Ring requests;
     Ring replies;
@@ -61,6 +73,8 @@ struct CoreLink {
     channel::Doorbell request_bell;
     channel::Doorbell reply_bell;
     channel::Doorbell ending_bell;
+    channel::Counter laps;
+    InspectedThread inspected;
 
     static CoreLink& mapped() { return *pointer_to<CoreLink>(sys::layout::core_link); }
     channel::Endpoint client() { return {{requests, request_feedback}, {replies, reply_feedback}}; }

@@ -42,7 +42,10 @@ template <typename Attempt> void wait_for(Attempt attempt) {
     const std::atomic<uint32_t>& news = board().system_news[process.block->facts.slot];
     // Acquire: pairs with the proxy's increment, which follows whatever it did to the rings.
     for (uint32_t seen = 0; seen = news.load(std::memory_order_acquire), !attempt();) {
+        // The kernel's lock orders these for a proxy that has seen this thread asleep.
+        process.block->state.awaiting_proxy.fetch_add(1, std::memory_order_relaxed);
         sys::kernel::wait({&news, seen});
+        process.block->state.awaiting_proxy.fetch_sub(1, std::memory_order_relaxed);
     }
 }
 

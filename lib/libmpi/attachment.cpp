@@ -1,6 +1,7 @@
 #include "libmpi/attachment.h"
 
 #include "libchannel/native.h"
+#include "libmpi/whereabouts.h"
 #include "libsys/platform.h"
 
 #include <cstdlib>
@@ -116,6 +117,7 @@ void Attachment::attach_on_linux(const char* variable) {
         close(descriptor);
     }
     fcntl(proxy_event_, F_SETFD, FD_CLOEXEC);
+    pose_on_crash();
 }
 
 void Attachment::attach_alone() {

@@ -61,13 +61,14 @@ bool Engine::do_chores() {
     return active;
 }
 
-void Engine::sleep_unless(const std::function<bool()>& done, const Request* /*subject*/) {
+void Engine::sleep_unless(const std::function<bool()>& done, const Request* subject) {
     transport_.announce_sleep();
     if (progress_once()) {
         if (shared_turns) {
             shared_turns->announce();
         }
     } else if (!done()) {
+        const ShownAsleep shown(state_, subject, matcher_.oldest_message());
         auto sleep = [&] { transport_.sleep(); };
         shared_turns ? shared_turns->while_unlocked(sleep) : sleep();
     }
@@ -78,6 +79,7 @@ void Engine::wait_in_turns(const std::function<bool()>& done, const Request* sub
     Turns& turns = *shared_turns;
     turns.announce(); // This call may have completed another's request on its way here.
     while (turns.has_watcher() && !done()) {
+        const ShownAsleep shown(state_, subject, matcher_.oldest_message());
         turns.follow();
     }
     if (turns.has_watcher()) {
@@ -108,6 +110,16 @@ bool Engine::spin_on(Spin& spin) const {
         spin.end = now + spin_;
     }
     return now < spin.end;
+}
+
+/// The longer a rank polls in vain, the less often it says for what.
+void Engine::note_idle_poll(const Request* subject) {
+    state_.idle_polls.add();
+    const uint32_t taken = state_.packets_taken.value();
+    polls_in_a_row_ = std::exchange(taken_at_last_poll_, taken) == taken ? polls_in_a_row_ + 1 : 0;
+    if (std::has_single_bit(polls_in_a_row_) || polls_in_a_row_ % 1024 == 1023) {
+        describe_wait(state_.poll, subject, matcher_.oldest_message());
+    }
 }
 
 /// A program that polls would otherwise use up its turn while the rank that it awaits cannot run.

@@ -6,6 +6,7 @@
 
 #include "libmpi/transport.h"
 #include "libmpi/turns.h"
+#include "libmpi/whereabouts.h"
 #include "libsys/copy.h"
 
 #include <deque>
@@ -115,9 +116,10 @@ class Engine {
     }
 
     /// Makes the progress that needs no waiting, and returns `done()`.
-    template <typename Done> bool test(Done done) {
+    template <typename Done> bool test(Done done, const Request* subject = nullptr) {
         for (int pass = 0; !done(); pass++) {
             if (pass == most_passes || !progress_once()) {
+                note_idle_poll(subject);
                 share_core();
                 return false;
             }
@@ -148,6 +150,7 @@ class Engine {
         auto& from = static_cast<Peer&>(route);
         const auto& header = *reinterpret_cast<const PacketHeader*>(packet.data());
         const Bytes rest = packet.subspan(sizeof header);
+        state_.packets_taken.add();
         if (header.kind != PacketKind::eager) {
             take_other(from, packet);
         } else if (Request* receive = matcher_.take_receive(from.queues, header.envelope)) {
@@ -195,6 +198,7 @@ class Engine {
     }
     bool may_spin(Spin& spin) const { return !is_crowded() && (spin.polls == 1 || spin_on(spin)); }
     bool spin_on(Spin& spin) const;
+    void note_idle_poll(const Request* subject);
     void share_core() const;
     bool progress_once() noexcept;
     void sleep_unless(const std::function<bool()>& done, const Request* subject);
@@ -223,7 +227,10 @@ class Engine {
 
     Transport transport_;
     Matcher matcher_;
-    bool has_backlog_ = false; // Of blocked peers, chores or departed neighbours.
+    channel::RankState& state_ = transport_.attachment().block().state;
+    uint32_t taken_at_last_poll_ = 0;
+    uint32_t polls_in_a_row_ = 0; // With no packet between them.
+    bool has_backlog_ = false;    // Of blocked peers, chores or departed neighbours.
     bool is_in_chores_ = false;
     std::vector<Peer*> blocked_;
     std::vector<Chore*> chores_;

@@ -110,6 +110,8 @@ class Matcher {
         return source ? source->unmatched.find(wanted) : all_unmatched_.find(wanted);
     }
 
+    const Unmatched* oldest_message() const { return all_unmatched_.first(); }
+
     void remove(SourceQueues& source, Unmatched& message) {
         source.unmatched.remove(message);
         all_unmatched_.remove(message);

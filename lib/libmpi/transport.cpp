@@ -178,7 +178,10 @@ bool Transport::pull(const Route& route, uint64_t address, MutableBytes out) {
         return true;
     }
     const uint32_t process = attachment_.board().joined[route.slot].load(std::memory_order_relaxed);
+    volatile uint64_t& shown = attachment_.block().state.pulled_address; // In case it is bad.
+    shown = address;
     may_pull_ = may_pull_ && sys::read_neighbour({route.slot, process}, address, out);
+    shown = 0;
     return may_pull_;
 }
 

@@ -46,7 +46,7 @@ constexpr uint64_t first_call = 0xba00;
 
 /// Only the first process may make the calls marked *, or name a space other than `self`.
 enum class Call : uint64_t {
-    log = first_call, ///< text, size; for servers
+    log = first_call, ///< text, size, whether for the console too; for servers
     random,           ///< -> 32 random bits
     space_create,     ///< * priority, first core, core count -> space
     space_destroy,    ///< * space
@@ -65,8 +65,10 @@ enum class Call : uint64_t {
     wait,             ///< WaitWord*, count, deadline
     wake,             ///< word, most threads -> threads woken
     yield,
-    thread_exit, ///< word to clear and wake once the thread is gone, or null
-    cpu_time,    ///< whether of the whole process -> nanoseconds
+    thread_exit,    ///< word to clear and wake once the thread is gone, or null
+    cpu_time,       ///< whether of the whole process -> nanoseconds
+    space_read,     ///< * space, address, size, destination
+    thread_inspect, ///< * space, index, ThreadSample* -> how many bytes of its stack that holds
 };
 
 /// A call returns a value from 0 up, or one of these negated.
@@ -106,12 +108,51 @@ enum class Cause : uint32_t {
     breakpoint,
 };
 
+constexpr std::string_view describe(Cause cause) {
+    switch (cause) {
+    case Cause::running:
+        return "running";
+    case Cause::exited:
+        return "exit";
+    case Cause::signalled:
+        return "signal";
+    case Cause::stack_overflow:
+        return "stack overflow";
+    case Cause::illegal_instruction:
+        return "illegal instruction";
+    case Cause::arithmetic:
+        return "division by zero or another arithmetic error";
+    case Cause::breakpoint:
+        return "breakpoint";
+    default:
+        return "bad address";
+    }
+}
+
 /// Why a process stopped.
 struct Ending {
+    /// The processor does not say, as for an address that no page could have.
+    static constexpr uint64_t unknown_address = UINT64_MAX;
+
     Cause cause = Cause::running;
     int32_t code = 0;
     uint64_t address = 0;
     uint64_t instruction = 0;
+};
+
+/// What it takes to unwind a thread's stack.
+struct Registers {
+    std::array<uint64_t, 32> numbered{}; ///< As DWARF numbers them.
+    uint64_t instruction = 0;
+    uint64_t stack = 0;
+    uint64_t tls = 0;
+};
+
+/// A thread at one moment, as its program sees it: in a Linux call, it is where it made the call.
+/// Of a process that has stopped, the only one is the thread that stopped it.
+struct ThreadSample {
+    Registers registers;
+    std::array<std::byte, 32 * kib> stack; ///< From the start of the stack pointer's page.
 };
 
 struct alignas(cache_line) CoreInfo {
@@ -143,7 +184,16 @@ struct alignas(page_size) NodeInfo {
     std::atomic<uint32_t> stopped_spaces;
     std::array<std::atomic<uint32_t>, interrupt_lines> interrupts;
 
+    /// How often a rank's thread has begun to run, and how often one has ended or begun to wait
+    /// without a deadline. While they are equal, only a server can set a rank going again.
+    std::atomic<uint64_t> rank_wakings;
+    std::atomic<uint64_t> rank_restings;
+
     std::array<CoreInfo, max_cores> cores;
+
+    /// A ring of the latest lines. Only core 0 writes it.
+    std::atomic<uint64_t> log_size;
+    std::array<char, 16 * kib> log;
 
     Nanoseconds time_at(uint64_t ticks) const {
         return static_cast<uint64_t>(__uint128_t{ticks - boot_ticks} * tick_ns_32 >> 32);

@@ -15,6 +15,13 @@ inline Error error_of(int64_t result) {
     return result < 0 ? Error{-result} : Error::none;
 }
 
+inline Result<uint64_t, Error> result_of(int64_t result) {
+    if (result < 0) {
+        return error_of(result);
+    }
+    return static_cast<uint64_t>(result);
+}
+
 /// The kernel cannot be preempted, so it does long jobs a piece at a time and says how far it got.
 template <typename Step> Error in_pieces(uint64_t size, Step step) {
     for (uint64_t done = 0; done < size;) {
@@ -35,9 +42,10 @@ inline Nanoseconds now() {
     return info().time_at(arch::ticks());
 }
 
-inline void log(std::string_view text) {
+/// A console takes 90 µs for each character, so routine news stays off it.
+inline void log(std::string_view text, bool on_console = true) {
     (void)in_pieces(text.size(), [&](uint64_t done) {
-        return call(Call::log, address_of(text.data()) + done, text.size() - done);
+        return call(Call::log, address_of(text.data()) + done, text.size() - done, on_console);
     });
 }
 
@@ -70,6 +78,16 @@ inline Error space_write(SpaceId space, uint64_t address, Bytes bytes) {
         return call(Call::space_write, space, address + done, bytes.size() - done,
                     address_of(bytes.data()) + done);
     });
+}
+
+/// Within one page.
+inline Error space_read(SpaceId space, uint64_t address, MutableBytes out) {
+    return error_of(call(Call::space_read, space, address, out.size(), address_of(out.data())));
+}
+
+/// Returns how much of `out.stack` it has filled.
+inline Result<uint64_t, Error> thread_inspect(SpaceId space, unsigned index, ThreadSample& out) {
+    return result_of(call(Call::thread_inspect, space, index, address_of(&out)));
 }
 
 inline Ending space_inspect(SpaceId space) {
@@ -117,11 +135,7 @@ inline Error protect(SpaceId space, Range range, Access access) {
 }
 
 inline Result<uint64_t, Error> translate(uint64_t address) {
-    int64_t result = call(Call::translate, address);
-    if (result < 0) {
-        return error_of(result);
-    }
-    return static_cast<uint64_t>(result);
+    return result_of(call(Call::translate, address));
 }
 
 inline Error thread_create(SpaceId space, CoreId core, uint64_t entry, uint64_t stack,

@@ -62,8 +62,9 @@ bool commit_outbox(Range range) {
 
 bool read_neighbour(Neighbour neighbour, uint64_t address, MutableBytes out) {
     if (on_node()) {
-        // A wild address wraps within the neighbour, and faults there like any other.
-        const uint64_t alias = layout::alias(neighbour.slot) + address % layout::process_size;
+        // A wild address must fault in this neighbour's alias, and at its address 0 it does.
+        const uint64_t alias =
+            layout::alias(neighbour.slot) + (address < layout::process_size ? address : 0);
         sys::copy(out.data(), pointer_to(alias), out.size());
         return true;
     }

@@ -2,19 +2,11 @@
 // in little-endian order, sequences with a 32-bit count, and a variant with its index in one byte.
 #pragma once
 
+#include "libbase/fields.h"
 #include "libbase/udp_address.h"
 
-#include <tuple>
 #include <variant>
 #include <vector>
-
-#define BAREMPI_FIELDS(...)                                                                        \
-    auto fields() {                                                                                \
-        return std::tie(__VA_ARGS__);                                                              \
-    }                                                                                              \
-    auto fields() const {                                                                          \
-        return std::tie(__VA_ARGS__);                                                              \
-    }
 
 namespace barempi::wire {
 

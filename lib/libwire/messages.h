@@ -5,10 +5,14 @@
 //   Terminate ->,  <- Terminated
 //
 // No rank starts before every node is ready, so a job that one node refuses runs on none. A spawn
-// goes from Exec to Start again. At any time,  <- HostCall,  HostReply ->.
+// goes from Exec to Start again. At any time:
+//
+//   <- HostCall,  HostReply ->      Check ->,  <- Standing
+//   ReadLog ->,  <- Log             Inspect ->,  <- RankView...,  <- Inspected
 #pragma once
 
 #include "libchannel/block.h"
+#include "libcore/thread_view.h"
 #include "libwire/codec.h"
 #include "libwire/key.h"
 #include "libwire/peer_packet.h"
@@ -163,6 +167,54 @@ struct HostCall {
 
 struct HostReply : HostCall {};
 
+/// Asks whether anything is moving.
+struct Check {
+    BAREMPI_FIELDS()
+};
+
+struct Standing {
+    /// No rank here can go on by itself, and all that the node has sent to others has arrived.
+    bool is_still = false;
+    uint64_t moves = 0; ///< Of a node that is still: the same only if it has been so all along.
+    // The sums of the ranks' channel::RankState.
+    uint32_t packets_taken = 0;
+    uint32_t idle_polls = 0;
+
+    BAREMPI_FIELDS(is_still, moves, packets_taken, idle_polls)
+};
+
+/// Asks where each rank is that has not ended.
+struct Inspect {
+    BAREMPI_FIELDS()
+};
+
+struct RankView {
+    enum class Need : uint8_t { nothing, input, host };
+
+    uint32_t rank = 0;
+    channel::Phase phase{};
+    Need need = Need::nothing; ///< What a thread of it awaits from mpirun.
+    channel::Wait poll{};      ///< Of no kind, unless it has lately polled in vain.
+    std::vector<channel::Wait> sleeps{};
+    std::vector<core::ThreadView> threads{};
+
+    BAREMPI_FIELDS(rank, phase, need, poll, sleeps, threads)
+};
+
+struct Inspected {
+    BAREMPI_FIELDS()
+};
+
+struct ReadLog {
+    BAREMPI_FIELDS()
+};
+
+struct Log {
+    std::string text;
+
+    BAREMPI_FIELDS(text)
+};
+
 /// Comes after all of the rank's output.
 struct RankEnded {
     uint32_t rank = 0;
@@ -171,9 +223,14 @@ struct RankEnded {
     int32_t code = 0; ///< As in channel::RankState.
     std::string abort_reason;
     std::vector<std::string> refused_calls;
-    uint64_t refused_memory = 0; ///< The smallest allocation that failed.
+    uint64_t refused_memory = 0;           ///< The smallest allocation that failed.
+    std::vector<core::ThreadView> culprit; ///< The thread that crashed or aborted, if it is known.
+    /// If it crashed on a message's buffer in another rank's memory: that rank. The address in
+    /// `ending` is then the buffer's, in that rank.
+    std::vector<RankView> sender;
 
-    BAREMPI_FIELDS(rank, ending, phase, code, abort_reason, refused_calls, refused_memory)
+    BAREMPI_FIELDS(rank, ending, phase, code, abort_reason, refused_calls, refused_memory, culprit,
+                   sender)
 };
 
 /// The node has refused the job or given it up.
@@ -204,8 +261,9 @@ struct Terminated {
     BAREMPI_FIELDS()
 };
 
-using ToNode = std::variant<Exec, ImageData, Start, Send, Recv, Terminate, HostReply>;
+using ToNode =
+    std::variant<Exec, ImageData, Start, Send, Recv, Terminate, HostReply, Check, Inspect, ReadLog>;
 using ToHost = std::variant<Welcome, Need, Ready, InputWanted, Output, RankEnded, Failed,
-                            Terminated, HostCall>;
+                            Terminated, HostCall, Standing, RankView, Inspected, Log>;
 
 } // namespace barempi::wire

@@ -12,6 +12,8 @@ namespace kernel = sys::kernel;
 using sys::Error;
 using sys::page_size;
 
+constinit sys::ThreadSample sample{}; // Too large for the stack.
+
 /// Code and constants are lent, not copied: all ranks of a program share them, in memory and in
 /// the caches, and a large program starts as quickly as a small one.
 Error load_segment(sys::SpaceId space, Bytes file, const Segment& segment) {
@@ -68,6 +70,7 @@ Result<Process, Failure> Process::load(const ProcessPlan& plan) {
     Process process(*space);
     process.core_ = sys::CoreId{plan.cores.main()};
     process.entry_ = plan.liblinux.program.entry;
+    process.code_ = plan.image.program.code();
     const bool loaded =
         load_image(*space, plan.image) && load_image(*space, plan.liblinux) &&
         std::ranges::all_of(plan.loans, [&](const Loan& loan) {
@@ -113,7 +116,7 @@ Failure Process::build_stack(const ProcessPlan& plan) {
 
 Process::Process(Process&& other) noexcept
     : space_(std::exchange(other.space_, std::nullopt)), core_(other.core_), entry_(other.entry_),
-      stack_pointer_(other.stack_pointer_) {}
+      stack_pointer_(other.stack_pointer_), code_(other.code_) {}
 
 Process::~Process() {
     if (space_) {
@@ -133,12 +136,30 @@ void Process::kill() const {
 }
 
 sys::Ending Process::ending() const {
-    sys::Ending ending = kernel::space_inspect(space());
-    if (ending.cause == sys::Cause::bad_address &&
-        sys::layout::stack.covers({ending.address, ending.address})) {
-        ending.cause = sys::Cause::stack_overflow;
+    return kernel::space_inspect(space());
+}
+
+/// The frames beyond the sample are read while the thread runs on, but they seldom change.
+bool Process::inspect(unsigned thread, InspectedThread& out) const {
+    const auto sampled = kernel::thread_inspect(space(), thread, sample);
+    if (!sampled) {
+        return false;
     }
-    return ending;
+    std::array<std::byte, page_size> page{};
+    auto page_at = [&](uint64_t address) {
+        const uint64_t offset = address - align_down(sample.registers.stack, page_size);
+        return offset < *sampled ? Bytes(sample.stack).subspan(offset, page_size)
+               : kernel::space_read(space(), address, page) == Error::none ? Bytes(page)
+                                                                           : Bytes();
+    };
+    out.registers = sample.registers;
+    out.stack_is_missing = *sampled == 0 ? 1 : 0;
+    out.word_count = sift_stack(sample.registers, code_, page_at, out.words);
+    return true;
+}
+
+uint64_t Process::instruction() const {
+    return kernel::thread_inspect(space(), 0, sample) ? sample.registers.instruction : 0;
 }
 
 } // namespace barempi::core

@@ -39,6 +39,10 @@ class Process {
     void start() const;
     void kill() const;
     sys::Ending ending() const;
+    /// Returns false if it has no such thread.
+    bool inspect(unsigned thread, InspectedThread& out) const;
+    /// Where its first thread is.
+    uint64_t instruction() const;
 
   private:
     explicit Process(sys::SpaceId space) : space_(space) {}
@@ -48,6 +52,7 @@ class Process {
     sys::CoreId core_{};
     uint64_t entry_ = 0;
     uint64_t stack_pointer_ = 0;
+    Range code_;
 };
 
 } // namespace barempi::core

@@ -68,6 +68,15 @@ Failure Ranks::destroy(unsigned slot) {
     return Failure::none;
 }
 
+void Ranks::destroy_all() {
+    std::ranges::for_each(ranks_, [](std::optional<Rank>& rank) { rank.reset(); });
+}
+
+Failure Ranks::inspect(unsigned slot, unsigned thread, InspectedThread& out) const {
+    return is_loaded(slot) && ranks_[slot]->process.inspect(thread, out) ? Failure::none
+                                                                         : Failure::invalid;
+}
+
 Reply Ranks::next_ending() {
     for (unsigned slot = 0; slot < ranks_.size(); slot++) {
         if (ranks_[slot] && !ranks_[slot]->reported) {

@@ -14,7 +14,9 @@ class Ranks {
     Failure start(unsigned slot);
     Failure stop(unsigned slot);
     Failure destroy(unsigned slot);
+    void destroy_all();
     Reply next_ending();
+    Failure inspect(unsigned slot, unsigned thread, InspectedThread& out) const;
 
     bool borrow_from(Range allocation) const;
 

@@ -2,6 +2,8 @@
 
 #include "libsys/kernel.h"
 
+#include <utility>
+
 namespace barempi::core {
 namespace {
 
@@ -22,8 +24,24 @@ uint64_t physical_if_contiguous(Range range) {
 
 } // namespace
 
-SharedArena::SharedArena(sys::SpaceId proxy) : proxy_(proxy) {
+SharedArena::SharedArena() {
     (void)free_.add(sys::layout::shared);
+}
+
+void SharedArena::serve(sys::SpaceId proxy) {
+    proxy_ = proxy;
+    std::ranges::transform(allocations_, is_orphan_.begin(),
+                           [](Range allocation) { return allocation != Range{}; });
+    has_orphans_ = true;
+}
+
+void SharedArena::release_orphans() {
+    for (size_t index = 0; has_orphans_ && index < max_allocations; index++) {
+        if (std::exchange(is_orphan_[index], false)) {
+            release(allocations_[index]);
+        }
+    }
+    has_orphans_ = false;
 }
 
 Reply SharedArena::allocate(uint64_t size, sys::Placement placement) {

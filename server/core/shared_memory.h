@@ -7,7 +7,11 @@ namespace barempi::core {
 
 class SharedArena {
   public:
-    explicit SharedArena(sys::SpaceId proxy);
+    SharedArena();
+
+    /// All that an earlier proxy had becomes an orphan.
+    void serve(sys::SpaceId proxy);
+    void release_orphans();
 
     Reply allocate(uint64_t size, sys::Placement placement);
     Reply map_device(Range physical);
@@ -19,9 +23,11 @@ class SharedArena {
   private:
     static constexpr size_t max_allocations = 512;
 
-    sys::SpaceId proxy_;
+    sys::SpaceId proxy_{};
     RangeSet<max_allocations + 1> free_;
     std::array<Range, max_allocations> allocations_{};
+    std::array<bool, max_allocations> is_orphan_{};
+    bool has_orphans_ = false;
 };
 
 } // namespace barempi::core

@@ -22,6 +22,14 @@ class Crew {
     void send_off(Rank& rank);
 
     Rank* find(uint32_t number);
+    const std::map<uint32_t, Rank*>& by_number() const { return by_number_; }
+    Rank* in_slot(uint64_t slot) const {
+        return slot < ranks_.size() ? ranks_[slot].get() : nullptr;
+    }
+    /// No rank is waiting for `serve`.
+    bool is_idle() const { return wanting_.none() && !bell().has_pending(); }
+    /// How often `serve` has seen to a rank.
+    uint64_t visits() const { return visits_; }
     channel::Doorbell& bell() const { return board_.as<channel::Board>().proxy; }
     /// The `count` neighbouring cores that have the fewest ranks, and of those the highest.
     channel::Cores emptiest_cores(uint32_t count) const;
@@ -37,6 +45,7 @@ class Crew {
         for (size_t turn = 0; wanting_.any() && turn < ranks_.size(); turn++) {
             Rank* rank = ranks_[(first_ + turn) % ranks_.size()].get();
             if (rank && wanting_[rank->slot()]) {
+                visits_++;
                 rank->flush();
                 wanting_[rank->slot()] = !serve(*rank);
             }
@@ -58,6 +67,7 @@ class Crew {
     std::bitset<channel::max_slots> wanting_;
     std::bitset<channel::max_slots> departing_;
     size_t first_ = 0;
+    uint64_t visits_ = 0;
 };
 
 } // namespace barempi::proxy

@@ -41,6 +41,10 @@ Nanoseconds Job::step(Nanoseconds now) {
         work_on_launch([&] { more_to_do_ = launch_->step(); });
     }
     crew_.serve([&](Rank& rank) { return serve(rank, now); });
+    if (inspections_ > 0 && !is_host_busy()) {
+        inspect_next();
+        more_to_do_ = true;
+    }
     const Nanoseconds deadline = peers_.transmit(now);
     return more_to_do_ ? now : deadline;
 }
@@ -124,7 +128,7 @@ bool Job::serve(Rank& rank, Nanoseconds now) {
 
     // What a rank sent before it ended goes on its way even after mpirun has heard of the end.
     if (rank.has_ended() && output_done && !std::exchange(rank.is_reported, true)) {
-        tell(session_, rank.report());
+        tell(session_, last_report(rank));
     }
     if (rank.is_reported && messages_done && rank.is_spawned() &&
         rank.report().phase == channel::Phase::finalized) {

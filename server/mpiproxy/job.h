@@ -23,6 +23,8 @@ class Job {
     void take(const wire::Send& message);
     void take(const wire::Recv& message);
     void take(const wire::HostReply& message);
+    void take(const wire::Check& message);
+    void take(const wire::Inspect& message);
     void receive_from_peer(Bytes datagram, Nanoseconds now);
 
     /// Does a bounded amount of work, and returns when to call again.
@@ -38,6 +40,8 @@ class Job {
     bool is_host_busy() const;
     Rank::CallHost host_caller(const Rank& rank);
     void serve_input(Rank& rank);
+    void inspect_next();
+    wire::RankEnded last_report(const Rank& rank);
 
     Node& node_;
     wire::Session& session_;
@@ -51,6 +55,8 @@ class Job {
 
     int64_t output_credit_ = 0;
     bool more_to_do_ = false;
+    unsigned inspections_ = 0; // That mpirun has asked for.
+    uint32_t next_inspected_ = 0;
     std::vector<std::byte> input_;
     size_t input_read_ = 0;
     bool input_asked_ = false;

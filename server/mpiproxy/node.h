@@ -18,7 +18,10 @@ struct Settings {
     Nanoseconds spin = 200 * microsecond;
     /// LZ4 frames, by name.
     std::map<std::string, Bytes, std::less<>> programs;
+    /// For the node's log and its console; for the log alone; and that log's latest lines.
     std::function<void(std::string_view)> log = [](std::string_view) {};
+    std::function<void(std::string_view)> note = [](std::string_view) {};
+    std::function<std::string()> read_log = [] { return std::string(); };
 };
 
 struct Node {

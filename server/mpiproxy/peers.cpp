@@ -27,6 +27,11 @@ Peers::Peer& Peers::peer(uint16_t node, Nanoseconds now) {
                                  : peers_.emplace(node, Peer{{now, false}}).first->second;
 }
 
+bool Peers::is_idle() const {
+    return std::ranges::all_of(peers_,
+                               [](const auto& each) { return each.second.link.backlog() == 0; });
+}
+
 bool Peers::send(uint16_t node, Addresses addresses, Bytes payload, Nanoseconds now) {
     wire::Link& link = peer(node, now).link;
     if (link.backlog() >= largest_backlog) {

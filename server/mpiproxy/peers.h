@@ -24,6 +24,8 @@ class Peers {
     Peers(const wire::Exec& exec, UdpAddress host, DatagramSender& network);
 
     size_t node_count() const { return addresses_.size(); }
+    /// All that was sent has arrived.
+    bool is_idle() const;
     /// Returns false if the link has too much to send already.
     bool send(uint16_t node, Addresses addresses, Bytes payload, Nanoseconds now);
     void receive(Bytes datagram, Nanoseconds now, const Deliver& deliver);

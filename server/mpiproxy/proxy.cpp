@@ -34,9 +34,15 @@ template <typename Work> void Proxy::work_for(wire::Session& session, Work work)
         failed = {Reason::no_memory, "the proxy"};
     }
     if (job_ && &job_->session() == &session) {
-        job_.reset();
+        end_job("has failed: " + failed.detail);
     }
     tell(session, failed);
+}
+
+void Proxy::end_job(const std::string& how) {
+    const std::string owner = job_->owner().description;
+    job_.reset();
+    node_.settings.note("the job of " + owner + " " + how + "\n");
 }
 
 void Proxy::receive(UdpAddress from, Bytes datagram, Nanoseconds now) {
@@ -126,11 +132,15 @@ void Proxy::take(Client& client, wire::ToNode message, Nanoseconds now) {
                 exec(client, std::move(request), now);
             } else if constexpr (std::is_same_v<Message, wire::Terminate>) {
                 if (holds_job(client)) {
-                    work_for(client.session, [&] { job_->flush_output(); });
-                    job_.reset();
+                    work_for(client.session, [&] {
+                        job_->flush_output();
+                        end_job("is over");
+                    });
                 }
                 tell(client.session, wire::Terminated{});
                 client.leaving = true;
+            } else if constexpr (std::is_same_v<Message, wire::ReadLog>) {
+                tell(client.session, wire::Log{node_.settings.read_log()});
             } else if (holds_job(client)) { // If not, it is about to learn why.
                 job_->take(request);
             }
@@ -151,10 +161,11 @@ void Proxy::exec(Client& client, wire::Exec request, Nanoseconds now) {
         std::ranges::find_if(clients_, [&](const Client& each) {
             return holds_job(each);
         })->leaving = true;
-        job_.reset();
+        end_job("is replaced");
     }
     // Anyone can start a classic job, so one must not keep the key's holders out.
     classic_.reset();
+    node_.settings.note("a job of " + request.owner.description + " begins\n");
     job_ = std::make_unique<Job>(node_, client.session, std::move(request), now);
 }
 

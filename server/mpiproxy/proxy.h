@@ -38,6 +38,7 @@ class Proxy {
     bool holds_job(const Client& client) const {
         return job_ && &job_->session() == &client.session;
     }
+    void end_job(const std::string& how);
     bool is_gone(const Client& client, Nanoseconds now) const;
     template <typename Work> void work_for(wire::Session& session, Work work);
 

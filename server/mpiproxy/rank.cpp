@@ -1,5 +1,7 @@
 #include "server/mpiproxy/rank.h"
 
+#include "libbase/printable.h"
+
 #include <charconv>
 
 namespace barempi::proxy {
@@ -9,14 +11,6 @@ std::string hexadecimal(uint64_t value) {
     std::array<char, 16> digits{};
     return "0x" +
            std::string(digits.data(), std::to_chars(digits.begin(), digits.end(), value, 16).ptr);
-}
-
-/// Text that a rank wrote, and that will reach a terminal.
-std::string printable(std::string_view text) {
-    std::string result(text);
-    std::ranges::replace_if(
-        result, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-    return result;
 }
 
 void write_facts(channel::RankFacts& facts, const Settings& settings, const JobPlan& job) {
@@ -233,11 +227,10 @@ void Rank::reply(uint32_t caller, Bytes data) {
 }
 
 void Rank::set_ending(const sys::Ending& ending) {
-    const channel::RankState state = block().state;
     report_.ending = ending;
-    report_.phase = state.phase;
-    report_.code = state.code;
-    report_.abort_reason = printable(field_text(state.abort_reason));
+    report_.phase = state().phase;
+    report_.code = state().code;
+    report_.abort_reason = printable(field_text(state().abort_reason));
     waiting_.clear();
     waiting_replies_.clear();
     undelivered_ = 0;

@@ -87,6 +87,11 @@ class Rank {
     /// For a record that libmpi or liblinux would never have written.
     JobFailure scribbled() const;
 
+    const channel::RankState& state() const { return block().state; }
+    /// Call it about once a second: `view` then knows whether the rank is polling in vain.
+    void sample_polls();
+    wire::RankView view() const;
+
     void set_ending(const sys::Ending& ending);
     bool has_ended() const { return report_.ending.cause != sys::Cause::running; }
     const wire::RankEnded& report() const { return report_; }
@@ -145,6 +150,12 @@ class Rank {
     bool system_has_news_ = false;
     uint32_t input_caller_ = 0;
     size_t input_wanted_ = 0;
+
+    struct PollSample {
+        uint32_t polls = 0;
+        uint32_t packets = 0;
+    };
+    std::array<PollSample, 2> poll_samples_{}; // The older first.
 };
 
 } // namespace barempi::proxy

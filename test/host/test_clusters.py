@@ -12,7 +12,7 @@ import pytest
 
 from bad_network import BadNetwork, is_direct_peer_packet, open_socket
 from harness import (BIN, background, cluster, finish, mpirun, output, read_until,
-                     refusal, run, running_job)
+                     refusal, report, run, running_job)
 
 
 def nodes_by_rank(result):
@@ -85,7 +85,7 @@ def test_after_kill_9_the_next_job_runs(actor, three_nodes):
 
 def test_a_crash_on_one_node_ends_the_job_on_all(actor, three_nodes):
     result = three_nodes.mpirun(actor, "fail", "address")
-    assert f"rank 2 on 127.0.0.1:{three_nodes.ports[2]} crashed" in refusal(result, 139)
+    assert f"rank 2 on 127.0.0.1:{three_nodes.ports[2]} crashed" in report(result, 139)[0]
     assert [node["job"] for node in three_nodes.status()] == [None] * 3
 
 

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import (descendants, eventually, finish, is_alive, mpirun, refusal, running_job)
+from harness import descendants, eventually, finish, is_alive, mpirun, refusal, report, running_job
 
 
 @pytest.mark.parametrize("how, status, words", [
@@ -24,13 +24,13 @@ from harness import (descendants, eventually, finish, is_alive, mpirun, refusal,
 def test_one_ranks_failure_ends_the_job_and_is_named(actor, platform, how, status, words):
     result = mpirun("-n", 3, *platform, actor, "fail", *how)
     assert (result.returncode, result.stdout) == (status, "last words\n")
-    verdict = result.stderr.splitlines()[-1]
+    verdict = next(line for line in result.stderr.splitlines() if line.startswith("mpirun: "))
     assert verdict.startswith("mpirun: rank 2 on ") and words in verdict
 
 
 def test_a_stack_overflow_is_called_that(actor):
     assert "stack overflow; give it more with --stack" \
-        in refusal(mpirun("-n", 2, actor, "fail", "stack"), 139)
+        in report(mpirun("-n", 2, actor, "fail", "stack"), 139)[0]
 
 
 @pytest.mark.parametrize("code, status", [(4, 4), (256, 1), (-1, 255)])
@@ -42,7 +42,7 @@ def test_a_status_after_finalize_lets_the_others_finish(actor, platform, code, s
 
 def test_timeout_ends_the_job_with_124(actor, platform):
     result = mpirun("-n", 2, *platform, "--timeout", 0.7, actor, "hang")
-    assert "0.7 s of its --timeout" in refusal(result, 124)
+    assert "0.7 s of its --timeout" in report(result, 124)[0]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])

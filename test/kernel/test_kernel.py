@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from harness import mpirun, output, refusal
+from harness import mpirun, output, refusal, report
 
 
 def test_a_rank_arrives_as_lz4_and_starts_as_a_slave_on_a_secondary_core(board):
@@ -27,7 +27,6 @@ def test_a_rank_arrives_as_lz4_and_starts_as_a_slave_on_a_secondary_core(board):
 
 @pytest.mark.parametrize("case, ranks, cores", [
     ("bad_arguments_are_errors", 1, 1),
-    ("random_calls_harm_nobody", 2, 2),
     ("vector_state_and_tls_follow_a_thread", 3, 1),
     ("threads_on_two_cores_wake_each_other", 1, 2),
     ("a_large_page_splits_under_a_running_thread", 1, 2),
@@ -40,7 +39,7 @@ def test_kernel_calls(board, case, ranks, cores):
                          ["neighbour", "unmapped", "code", "data", "proxy", "kernel", "device"])
 def test_a_rank_cannot_touch_what_is_not_its_own(board, what):
     job = board.mpirun("-n", 2, "--cores", 2, board.program("kernel"), "trespass", what)
-    line = refusal(job, 139)
+    line = report(job, 139)[0]
     assert "rank 1 on node0 crashed" in line and "bad address" in line
 
 

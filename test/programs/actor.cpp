@@ -8,10 +8,13 @@
 #include <iostream>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
+#include <thread>
 #include <unistd.h>
+#include <utility>
 
 namespace {
 
@@ -19,7 +22,7 @@ int number(size_t index) {
     return std::stoi(arguments.at(index));
 }
 
-void wait_for_ever() {
+[[gnu::always_inline]] inline void wait_for_ever() {
     MPI_Recv(nullptr, 0, MPI_INT, MPI_ANY_SOURCE, 77, world, MPI_STATUS_IGNORE);
 }
 
@@ -170,11 +173,17 @@ CASE(flood_with_no_memory_left) {
     }
 }
 
+/// It is no deadlock, since rank 0 only sleeps.
 CASE(hang) {
     MPI_Barrier(world);
     if (rank == 0) {
         std::puts("running");
+        sleep(3'600);
     }
+    wait_for_ever();
+}
+
+CASE(deadlock) {
     wait_for_ever();
 }
 
@@ -218,6 +227,31 @@ CASE(slow_receiver) {
     }
     if (rank == 1) {
         std::puts("the others are done");
+    }
+}
+
+/// For two ranks. Rank 0 sleeps, and then waits in MPI for a message that its own thread sends
+/// late.
+CASE(threads_take_a_million_sends) {
+    constexpr int messages = 1'000'000;
+    for (int number = 0; rank == 1 && number < messages; number++) {
+        MPI_Send(&number, 1, MPI_INT, 0, 0, world);
+    }
+    if (rank == 0) {
+        usleep(500'000);
+        std::thread late([] {
+            for (size_t before = 0; std::exchange(before, mallinfo2().uordblks) != before;) {
+                usleep(500'000);
+            }
+            MPI_Send(nullptr, 0, MPI_INT, 0, 77, world);
+        });
+        wait_for_ever();
+        late.join();
+        CHECK(mallinfo2().uordblks > 8 << 20 && mallinfo2().uordblks < 21 << 20);
+        for (int number = 0, got = 0; number < messages; number++) {
+            MPI_Recv(&got, 1, MPI_INT, 1, 0, world, MPI_STATUS_IGNORE);
+            CHECK(got == number);
+        }
     }
 }
 

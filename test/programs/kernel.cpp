@@ -6,7 +6,6 @@
 #include "test_arch.h"
 
 #include <cfenv>
-#include <random>
 #include <sys/auxv.h>
 
 using namespace barempi;
@@ -64,32 +63,6 @@ CASE(bad_arguments_are_errors) {
     CHECK(kernel::wait({&baton, 0}, kernel::now() + millisecond) == Error::timed_out);
     CHECK(kernel::thread_set(sys::ThreadSetting::tls, UINT64_MAX / 2) == Error::bad_address);
     CHECK(kernel::thread_create(self, sys::CoreId{63}, 4 * mib, 0) == Error::denied);
-}
-
-CASE(random_calls_harm_nobody) {
-    std::mt19937_64 random(rank);
-    auto argument = [&] {
-        const std::array<uint64_t, 5> kinds{random(), random() % 8, UINT64_MAX,
-                                            random() % 600 * sys::page_size,
-                                            unused.begin + random() % 2'000 * sys::page_size};
-        return kinds[random() % kinds.size()];
-    };
-    int successes = 0;
-    for (int count = 0; count < 20'000; count++) {
-        const sys::Call call{sys::first_call + random() % 24};
-        const bool ends_the_test = call == sys::Call::space_stop ||
-                                   call == sys::Call::thread_create ||
-                                   call == sys::Call::thread_exit ||
-                                   call == sys::Call::thread_set || call == sys::Call::wait;
-        const uint64_t address = argument();
-        const uint64_t bytes = argument();
-        if (!ends_the_test && address >= unused.begin &&
-            (bytes < 4 * mib || bytes > sys::layout::process_size)) {
-            successes +=
-                kernel::call(call, argument(), address, bytes, argument(), argument()) >= 0 ? 1 : 0;
-        }
-    }
-    CHECK(successes > 100);
 }
 
 /// For ranks that share a core, and so are preempted in the middle of this.

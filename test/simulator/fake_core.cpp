@@ -48,6 +48,7 @@ bool ScriptedRank::run() {
     }
     const std::array steps{is_first_run, send(), receive(), write(), read()};
     const bool moved = std::ranges::count(steps, true) > 0;
+    is_stuck_ = !moved;
     if (moved) {
         (void)board_.proxy.ring(block_.facts.slot);
     }
@@ -55,7 +56,14 @@ bool ScriptedRank::run() {
 }
 
 bool ScriptedRank::is_done() const {
-    return sent_.empty() && received_.empty() && lines_written_ == workload_.lines && input_ended_;
+    return sent_.empty() && received_.empty() && lines_written_ == workload_.lines &&
+           input_ended_ && !(workload_.deadlocks && rank_ == 0);
+}
+
+bool ScriptedRank::is_asleep() const {
+    channel::Consumer in = mpi_.in;
+    return has_begun_ && in.peek().empty() && lines_written_ == workload_.lines && input_ended_ &&
+           (sent_.empty() || is_stuck_);
 }
 
 bool ScriptedRank::send() {
@@ -142,6 +150,7 @@ bool FakeCore::run() {
     for (auto& [slot, rank] : ranks_) {
         if (rank.is_running && rank.run()) {
             moved = true;
+            moves_++;
             if (rank.is_done()) {
                 rank.is_running = false;
                 ended_.push_back(slot);
@@ -149,6 +158,13 @@ bool FakeCore::run() {
         }
     }
     return moved;
+}
+
+std::optional<uint64_t> FakeCore::rest() {
+    const bool all_asleep = std::ranges::all_of(ranks_, [](const auto& each) {
+        return !each.second.is_running || each.second.is_asleep();
+    });
+    return all_asleep && ended_.empty() ? std::optional(moves_) : std::nullopt;
 }
 
 std::optional<core::ProcessEnding> FakeCore::next_ending() {

@@ -21,6 +21,7 @@ struct Workload {
     unsigned reach = 1;
     unsigned lines = 0;
     std::string input;
+    bool deadlocks = false; ///< Rank 0 then waits for a message that never comes.
 
     std::string message(unsigned from, unsigned to, unsigned number) const;
     static std::string line(unsigned rank, unsigned number);
@@ -33,6 +34,8 @@ class ScriptedRank {
     /// Returns whether it got anywhere.
     bool run();
     bool is_done() const;
+    /// Only a message, or room for one, can move it on.
+    bool is_asleep() const;
 
     bool is_running = false;
 
@@ -51,6 +54,7 @@ class ScriptedRank {
     channel::Endpoint mpi_;
     channel::Endpoint system_;
     bool has_begun_ = false;
+    bool is_stuck_ = false;
     std::map<unsigned, unsigned> sent_; // By peer, for as long as there is more.
     std::map<unsigned, unsigned> received_;
     unsigned lines_written_ = 0;
@@ -70,6 +74,8 @@ class FakeCore final : public core::CoreClient {
     void stop(unsigned slot) override { ranks_.at(slot).is_running = false; }
     void destroy(unsigned slot) override;
     std::optional<core::ProcessEnding> next_ending() override;
+    std::optional<uint64_t> rest() override;
+    std::vector<core::ThreadView> inspect(unsigned /*slot*/) override { return {}; }
     void wake(const std::atomic<uint32_t>& /*word*/) override {}
 
     /// Returns whether any rank got anywhere.
@@ -84,6 +90,7 @@ class FakeCore final : public core::CoreClient {
     size_t allocated_ = 0;
     std::map<unsigned, ScriptedRank> ranks_;
     std::vector<unsigned> ended_;
+    uint64_t moves_ = 0;
 };
 
 } // namespace barempi::simulator

@@ -2,6 +2,7 @@
 // simulator scale           starts jobs on up to 256 nodes, and checks how the costs grow
 // simulator strangers       feeds nodes packets that are replayed, stale, mislabelled or cut
 // simulator starvation      makes memory run out in the middle of a message
+// simulator deadlines       checks how soon a deadlock is found, and Ctrl-C is obeyed
 #include "test/simulator/heap_meter.h"
 #include "test/simulator/world.h"
 
@@ -59,10 +60,12 @@ host::Words arrange(World& world, Fault fault, int node_count, std::mt19937_64& 
 }
 
 /// Returns whether the job succeeded. Either way, the nodes must then serve another and be clean.
+/// Every tenth job deadlocks, and only those may be said to.
 bool run_seed(uint64_t seed) {
     std::mt19937_64 random(seed);
     const int node_count = 1 + static_cast<int>(random() % 4);
     World world(seed, node_count, random_workload(random));
+    world.workload().deadlocks = seed % 10 == 0;
     auto percent = [&](unsigned most) {
         return static_cast<unsigned>(random() % 2 * (random() % most));
     };
@@ -73,7 +76,10 @@ bool run_seed(uint64_t seed) {
                      random() % (3 * millisecond),
                      random() % (50 * millisecond)};
     const auto fault = static_cast<Fault>(random() % static_cast<int>(Fault::count));
-    const host::Words causes = arrange(world, fault, node_count, random);
+    host::Words causes = arrange(world, fault, node_count, random);
+    if (world.workload().deadlocks) {
+        causes.emplace_back("deadlock");
+    }
 
     const host::Verdict verdict = world.run_job(1 + random() % 3);
     const std::string said = verdict.lines.empty() ? "" : verdict.lines[0];
@@ -82,6 +88,7 @@ bool run_seed(uint64_t seed) {
                     causes, [&](auto& cause) { return said.find(cause) != std::string::npos; }),
             "the job has failed for no good cause: " + said);
 
+    world.workload().deadlocks = false;
     world.cuts.clear();
     world.restarts.clear();
     const host::Verdict next = world.run_job(1, true);
@@ -130,6 +137,26 @@ void check_scale() {
     require(costs.back().first <= costs.front().first * 5 / 4, "packets grow faster than the job");
     require(costs.back().second <= costs.front().second * 5 / 4,
             "memory grows faster than the job");
+}
+
+void check_deadlines() {
+    for (const bool is_interrupted : {false, true}) {
+        World world(1, 64, small_workload());
+        world.workload().deadlocks = true;
+        const Nanoseconds start = world.now();
+        Nanoseconds limit = start + 3 * second;
+        world.on_step = [&] {
+            if (is_interrupted && world.cuts.empty() && world.now() > start + second / 2) {
+                isolate(world, 1, 64, world.now(), never);
+                world.interrupt();
+                limit = world.now() + second;
+            }
+        };
+        const int status = world.run_job(2).status;
+        require(status == (is_interrupted ? host::status::signalled : 1), "the status is wrong");
+        require(world.now() < limit, "the job has ended too late");
+        fmt::print("{} ms to spare\n", (limit - world.now()) / millisecond);
+    }
 }
 
 std::vector<Packet> distortions_of(const Packet& packet) {
@@ -216,6 +243,8 @@ int main(int argc, char** argv) {
     try {
         if (words.at(0) == "scale") {
             check_scale();
+        } else if (words[0] == "deadlines") {
+            check_deadlines();
         } else if (words[0] == "starvation") {
             check_starvation();
         } else if (words[0] == "strangers") {

@@ -41,6 +41,10 @@ class World::User final : public host::Surroundings {
         require(false, "a call came that no rank has made");
     }
     void find_program(host::Part& /*part*/) override { require(false, "no rank has spawned"); }
+    host::Backtrace unwind(const host::Origin& /*origin*/,
+                           const core::ThreadView& /*thread*/) override {
+        return {};
+    }
     Nanoseconds wall_time() override { return world_.now_; }
     bool is_dead(const wire::Owner& /*owner*/) override { return false; }
 
@@ -123,6 +127,10 @@ void World::advance(Nanoseconds limit) {
             node->deadline = node->core.run() ? now_ : node->deadline;
         }
     }
+}
+
+void World::interrupt() {
+    coordinator_->interrupt({host::status::signalled}, now_);
 }
 
 void World::pass_time(Nanoseconds duration) {

@@ -43,10 +43,13 @@ class World {
 
     /// Runs a job with this many ranks on each node. Its output is checked as it comes.
     host::Verdict run_job(unsigned ranks_per_node, bool force = false);
+    /// As Ctrl-C does, during a job.
+    void interrupt();
     void pass_time(Nanoseconds duration);
     /// Hands a datagram straight to a node, or to mpirun.
     void inject(const Packet& packet);
 
+    Workload& workload() { return workload_; }
     Nanoseconds now() const { return now_; }
     /// No node has a client, a process, or memory beyond its cache.
     bool is_clean() const;

@@ -31,7 +31,8 @@ void switch_registers(Context* from, const Context& to) {
     load_loose_registers(&to.loose);
 }
 
-void set_tls(Context& /*context*/, uint64_t address) {
+void set_tls(Context& context, uint64_t address) {
+    context.loose.tls = address;
     asm volatile("msr tpidr_el0, %0" : : "r"(address));
 }
 

@@ -35,7 +35,7 @@ sys::Ending ending_of(const Syndrome& syndrome, const Frame& frame) {
     case data_abort:
         return {Cause::bad_address, 0, syndrome.address, frame.pc};
     case misaligned_stack:
-        return {Cause::bad_address, 0, 0, frame.pc};
+        return {Cause::bad_address, 0, frame.sp, frame.pc};
     case floating_point:
         return {Cause::arithmetic, 0, 0, frame.pc};
     case breakpoint:
@@ -46,6 +46,17 @@ sys::Ending ending_of(const Syndrome& syndrome, const Frame& frame) {
 }
 
 } // namespace
+
+sys::Registers registers_of(const Frame& frame) {
+    sys::Registers registers{.instruction = frame.pc, .stack = frame.sp};
+    *std::ranges::copy(frame.x, registers.numbered.begin()).out = frame.sp;
+    return registers;
+}
+
+/// As of the last switch, or of `set_tls`.
+uint64_t tls_of(const Context& context) {
+    return context.loose.tls;
+}
 
 extern "C" [[noreturn]] void restore_frame(const Frame* frame);
 

@@ -38,7 +38,7 @@ sys::Cause cause_of(uint64_t exception) {
 }
 
 [[noreturn]] void handle_exception(const Frame& frame) {
-    const uint64_t address = frame.vector == page_fault ? fault_address() : 0;
+    const uint64_t address = frame.vector == page_fault ? fault_address() : sys::Ending::unknown_address;
     if (frame.cs != USER_CODE || frame.vector == double_fault || frame.vector == machine_check) {
         panic("exception ", frame.vector, " at ", Hex{frame.rip}, ", address ", Hex{address},
               ", error code ", Hex{frame.error_code});
@@ -47,6 +47,19 @@ sys::Cause cause_of(uint64_t exception) {
 }
 
 } // namespace
+
+/// System V ABI, AMD64 supplement, "DWARF Register Number Mapping".
+sys::Registers registers_of(const Frame& frame) {
+    return {{frame.rax, frame.rdx, frame.rcx, frame.rbx, frame.rsi, frame.rdi, frame.rbp, frame.rsp,
+             frame.r8, frame.r9, frame.r10, frame.r11, frame.r12, frame.r13, frame.r14, frame.r15,
+             frame.rip},
+            frame.rip,
+            frame.rsp};
+}
+
+uint64_t tls_of(const Context& context) {
+    return context.tls;
+}
 
 extern "C" [[noreturn]] void handle_trap(const Frame& frame) {
     if (frame.vector == VECTOR_CALL) {

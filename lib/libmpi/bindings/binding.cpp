@@ -73,6 +73,11 @@ const Datatype& committed_datatype_of(MPI_Datatype handle) {
 
 /// MPI_BOTTOM is a null pointer too, but then the type's offsets are addresses.
 Buffer checked_buffer(const void* base, size_t count, const Datatype& type) {
+    if (type.size > 0 && count > largest_message / type.size) {
+        fail(MPI_ERR_COUNT,
+             "%zu elements of %ld bytes are more than 16 GiB, the limit for a message", count,
+             type.size);
+    }
     const Buffer buffer = Buffer::of(base, count, type);
     if (buffer.size > 0 && base == MPI_IN_PLACE) {
         fail(MPI_ERR_BUFFER, "MPI_IN_PLACE is not allowed for this buffer");

@@ -125,6 +125,8 @@ const Info& hints_of(MPI_Info info);
 std::optional<std::string> find_hint(const Info& info, std::string_view key);
 MPI_Info publish(Info info);
 
+constexpr uint64_t largest_message = 16 * gib;
+
 Datatype& datatype_of(MPI_Datatype handle);
 const Datatype& committed_datatype_of(MPI_Datatype handle);
 Buffer checked_buffer(const void* base, size_t count, const Datatype& type);
@@ -132,8 +134,10 @@ Buffer checked_buffer(const void* base, size_t count, const Datatype& type);
 /// Where MPI_IN_PLACE is allowed, the caller has dealt with it.
 [[gnu::always_inline]] inline Buffer buffer_of(const void* base, int count, MPI_Datatype datatype) {
     const uintptr_t index = address_of(datatype) - first_datatype;
-    if (index < dense_sizes.size() && dense_sizes[index] != 0 && count >= 0 &&
-        address_of(base) > address_of(MPI_IN_PLACE)) [[likely]] {
+    constexpr unsigned safe_count = largest_message / 32; // No predefined type is larger.
+    if (index < dense_sizes.size() && dense_sizes[index] != 0 &&
+        static_cast<unsigned>(count) <= safe_count && address_of(base) > address_of(MPI_IN_PLACE))
+        [[likely]] {
         return {pointer_to(address_of(base)), static_cast<size_t>(count) * dense_sizes[index]};
     }
     if (count == 0 && datatype == MPI_DATATYPE_NULL) { // MPICH allows it, so programs do it.

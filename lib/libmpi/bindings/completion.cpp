@@ -11,7 +11,7 @@ template <Patience How, typename Done> bool await(Done done, const Operation& su
         runtime().engine.wait(done, &subject.request);
         return true;
     } else {
-        return runtime().engine.test(done);
+        return runtime().engine.test(done, &subject.request);
     }
 }
 

@@ -18,10 +18,10 @@ int probe(const char* function, int source, int tag, MPI_Comm comm, bool waits, 
             return;
         }
         auto find = [&] { return incoming.engine.probe(incoming.from, incoming.pattern); };
+        const Request subject = incoming.request();
         if (waits) {
-            const Request subject = incoming.request();
             incoming.engine.wait([&] { return find() != nullptr; }, &subject);
-        } else if (!incoming.engine.test([&] { return find() != nullptr; })) {
+        } else if (!incoming.engine.test([&] { return find() != nullptr; }, &subject)) {
             *flag = 0;
             return;
         }

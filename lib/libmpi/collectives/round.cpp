@@ -136,7 +136,9 @@ bool Round::advance() {
             note(started_->message_size, started_->capacity);
         }
         if (started_) {
-            completion_->peer = started_->peer; // For the report of a deadlock.
+            // For the report of a deadlock.
+            completion_->peer = started_->peer;
+            completion_->envelope = started_->envelope;
             return next != first;
         }
     }

@@ -124,6 +124,22 @@ std::optional<core::ProcessEnding> LinuxClient::next_ending() {
     return first;
 }
 
+std::optional<uint64_t> LinuxClient::rest() {
+    uint64_t total = 0;
+    for (const auto& [slot, process] : processes_) {
+        const auto switches = process.rest();
+        if (!switches) {
+            return std::nullopt;
+        }
+        total += *switches;
+    }
+    return endings_.empty() ? std::optional(total) : std::nullopt;
+}
+
+std::vector<core::ThreadView> LinuxClient::inspect(unsigned slot) {
+    return processes_.at(slot).inspect();
+}
+
 void LinuxClient::wake(const std::atomic<uint32_t>& word) {
     sys::wake(word);
 }

@@ -20,6 +20,8 @@ class LinuxClient final : public core::CoreClient {
     void stop(unsigned slot) override;
     void destroy(unsigned slot) override;
     std::optional<core::ProcessEnding> next_ending() override;
+    std::optional<uint64_t> rest() override;
+    std::vector<core::ThreadView> inspect(unsigned slot) override;
     void wake(const std::atomic<uint32_t>& word) override;
 
     void pump();

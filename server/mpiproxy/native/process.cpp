@@ -1,5 +1,8 @@
 #include "server/mpiproxy/native/process.h"
 
+#include "server/mpiproxy/native/threads.h"
+
+#include <csignal>
 #include <unistd.h>
 
 namespace barempi::proxy {
@@ -8,8 +11,9 @@ using Request = channel::SystemRequest;
 
 NativeProcess::NativeProcess(posix::Command command, channel::Block& block, channel::Board& board,
                              bool has_input)
-    : command_(std::move(command)), proxy_bell_(board.proxy), slot_(block.facts.slot),
-      proxy_(channel::system_endpoint(block.from_rank, block.from_proxy)), has_input_(has_input) {}
+    : command_(std::move(command)), proxy_bell_(board.proxy), crash_(block.state.crash),
+      slot_(block.facts.slot), proxy_(channel::system_endpoint(block.from_rank, block.from_proxy)),
+      has_input_(has_input) {}
 
 void NativeProcess::start(bool join_outputs) {
     std::array<posix::Pipe, 3> pipes{has_input_ ? posix::make_pipe() : posix::Pipe{},
@@ -36,6 +40,7 @@ void NativeProcess::pump() {
     if (!child_ || reported_) {
         return;
     }
+    watch_for_crash();
     // The status first: all that it wrote before it ended is then in the pipes.
     if (!status_) {
         status_ = child_->exit_status();
@@ -90,6 +95,25 @@ void NativeProcess::pump_input() {
     }
 }
 
+void NativeProcess::watch_for_crash() {
+    using Stage = channel::NativeCrash::Stage;
+    if (crash_.stage == Stage::posing) { // Pairs with libmpi's `pose`.
+        crashed_ = view_crashed_thread(child_->id(), crash_);
+        crash_.stage = Stage::seen;
+    }
+}
+
+std::optional<uint64_t> NativeProcess::rest() const {
+    if (reported_) {
+        return 0;
+    }
+    return child_ ? switches_at_rest(child_->id()) : std::nullopt;
+}
+
+std::vector<core::ThreadView> NativeProcess::inspect() const {
+    return child_ && !status_ ? view_threads(child_->id()) : crashed_;
+}
+
 void NativeProcess::ring_proxy() {
     (void)proxy_bell_.ring(slot_); // The proxy is this very thread, and so awake.
 }
@@ -112,6 +136,10 @@ void NativeProcess::list_awaited(std::vector<pollfd>& descriptors) const {
 std::optional<sys::Ending> NativeProcess::take_ending() {
     if (!status_ || ring_is_full_ || std::exchange(reported_, true)) {
         return std::nullopt;
+    }
+    if (status_->signalled && status_->code == SIGSEGV && !crashed_.empty()) {
+        return sys::Ending{sys::Cause::bad_address, 0, crash_.address,
+                           crashed_[0].registers.instruction};
     }
     return sys::Ending{.cause = status_->signalled ? sys::Cause::signalled : sys::Cause::exited,
                        .code = status_->code};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libchannel/block.h"
+#include "libcore/thread_view.h"
 #include "libposix/child.h"
 
 namespace barempi::proxy {
@@ -22,13 +23,20 @@ class NativeProcess {
     /// Reports the end once, after all of the output is in the ring.
     std::optional<sys::Ending> take_ending();
 
+    // As core::CoreClient's.
+    std::optional<uint64_t> rest() const;
+    std::vector<core::ThreadView> inspect() const;
+
   private:
+    void watch_for_crash();
     bool pump_output(unsigned index);
     void pump_input();
     void ring_proxy();
 
     posix::Command command_;
     channel::Doorbell& proxy_bell_;
+    channel::NativeCrash& crash_;
+    std::vector<core::ThreadView> crashed_;
     unsigned slot_;
     channel::Endpoint proxy_;
     bool has_input_;

@@ -19,6 +19,27 @@ void log(std::string_view text) {
     kernel::log(text);
 }
 
+void note(std::string_view text) {
+    kernel::log("mpiproxy: " + std::string(text), false);
+}
+
+std::string read_log() {
+    const sys::NodeInfo& info = kernel::info();
+    const uint64_t end = info.log_size.load(std::memory_order_relaxed);
+    std::string text;
+    for (uint64_t at = end - std::min(end, info.log.size()); at < end; at++) {
+        text += info.log[at % info.log.size()];
+    }
+    return end > text.size() ? text.substr(text.find('\n') + 1) : text;
+}
+
+BootSettings settings_for(net::Mac mac) {
+    BootSettings settings = read_boot_settings(mac, log);
+    settings.proxy.note = note;
+    settings.proxy.read_log = read_log;
+    return settings;
+}
+
 class Devices final : public nic::DeviceAccess {
   public:
     explicit Devices(core::NodeClient& core) : core_(core) {}
@@ -84,8 +105,10 @@ class Server {
             receive();
             const Nanoseconds now = kernel::now();
             const Nanoseconds deadline =
-                std::min({card_->poll(now), proxy_.step(now), network_.stack().poll(now)});
+                std::min({card_->poll(now), proxy_.step(now), network_.stack().poll(now),
+                          now + core::CoreLink::longest_lap});
             card_->flush();
+            core_.show_sign_of_life();
             report_address();
             if (std::exchange(busy_, !proxy_.is_idle()) && !busy_) {
                 malloc_trim(0);
@@ -138,7 +161,7 @@ class Server {
     core::NodeClient core_;
     Devices devices_{core_};
     std::unique_ptr<nic::Nic> card_ = nic::open_nic(devices_);
-    BootSettings settings_ = read_boot_settings(card_->mac(), log);
+    BootSettings settings_ = settings_for(card_->mac());
     Network network_{*card_, settings_.address};
     std::string name_ = settings_.proxy.name;
     Proxy proxy_{std::move(settings_.proxy), core_, network_};

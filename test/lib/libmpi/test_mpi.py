@@ -61,6 +61,12 @@ def test_a_node_runs_128_ranks(actor, platform):
     output(mpirun("-n", 128, "--stack", "256K", *platform, actor, "all_to_all"))
 
 
+@pytest.mark.parametrize("nodes", [pytest.param(1, marks=pytest.mark.slow),
+                                   pytest.param(2, marks=pytest.mark.soak)])
+def test_a_million_sends_to_a_sleeping_rank_arrive_in_order_within_the_budget(actor, nodes):
+    output(mpirun("-n", 2, "--nodes", nodes, actor, "threads_take_a_million_sends", timeout=900))
+
+
 def test_native_ranks_stream_where_they_may_not_read_each_other(actor):
     output(mpirun("-n", 3, "--native", actor, "all_to_all_without_peer_reads"))
 

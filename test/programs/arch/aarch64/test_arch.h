@@ -26,3 +26,7 @@ inline void hold_in_vectors(const void* in, void* out, uint64_t turns) {
 inline void reset_the_machine() {
     *reinterpret_cast<volatile uint32_t*>(0xffffff803f10001c) = 0x5a000020;
 }
+
+[[gnu::always_inline, gnu::artificial]] inline void illegal_instruction() {
+    asm volatile("udf #0");
+}

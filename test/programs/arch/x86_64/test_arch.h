@@ -27,3 +27,7 @@ inline void hold_in_vectors(const void* in, void* out, uint64_t turns) {
 inline void reset_the_machine() {
     asm volatile("outb %b0, %w1" : : "a"(6), "d"(0xcf9));
 }
+
+[[gnu::always_inline, gnu::artificial]] inline void illegal_instruction() {
+    asm volatile("ud2");
+}

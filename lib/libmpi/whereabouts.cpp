@@ -1,0 +1,101 @@
+#include "libmpi/whereabouts.h"
+
+#include "libmpi/runtime.h"
+
+#include <csignal>
+#include <unistd.h>
+
+namespace barempi::mpi {
+namespace {
+
+using channel::NativeCrash;
+using channel::Wait;
+
+void write_text(std::span<char> field, std::string_view text) {
+    field[text.copy(field.data(), field.size() - 1)] = '\0';
+}
+
+bool is_collective(const Envelope& envelope) {
+    const auto traffic = Traffic{envelope.context % static_cast<uint32_t>(Traffic::count)};
+    return traffic == Traffic::collective || traffic == Traffic::subgroup;
+}
+
+/// Null if the program has freed it meanwhile.
+const Communicator* find_communicator(MPI_Comm comm) {
+    return !active_runtime          ? nullptr
+           : comm == MPI_COMM_WORLD ? active_runtime->world.get()
+           : comm == MPI_COMM_SELF  ? active_runtime->self.get()
+                                    : active_runtime->communicators.find(comm);
+}
+
+void pose(int signal, siginfo_t* information, void* context) {
+    const Attachment& attachment = Attachment::get();
+    NativeCrash& crash = attachment.block().state.crash;
+    if (auto none = NativeCrash::Stage::none;
+        crash.stage.compare_exchange_strong(none, NativeCrash::Stage::claimed)) {
+        crash.context = address_of(context);
+        crash.address = information->si_code == SI_KERNEL ? sys::Ending::unknown_address : address_of(information->si_addr);
+        crash.tls = address_of(__builtin_thread_pointer());
+        crash.stage = NativeCrash::Stage::posing; // Pairs with NativeProcess::watch_for_crash.
+        attachment.wake_proxy();
+    }
+    for (int tries = 0; tries < 1'000 && crash.stage != NativeCrash::Stage::seen; tries++) {
+        usleep(1'000);
+    }
+    std::raise(signal); // It arrives once this handler has returned, and is no longer installed.
+}
+
+} // namespace
+
+void describe_wait(Wait& out, const Request* subject, const Unmatched* unmatched) {
+    const bool is_message = subject && (subject->peer || subject->is_receive);
+    out.kind = !is_message                        ? Wait::Kind::other
+               : is_collective(subject->envelope) ? Wait::Kind::collective
+               : subject->is_receive              ? Wait::Kind::receive
+                                                  : Wait::Kind::send;
+    out.peer = is_message && subject->peer ? subject->peer->process : ProcessId::none;
+    out.tag = is_message ? subject->envelope.tag : 0;
+    out.stack = address_of(__builtin_frame_address(0));
+    write_text(out.function, current_function + 1); // Without the P of PMPI_.
+
+    const Communicator* communicator = is_message ? find_communicator(subject->comm) : nullptr;
+    out.communicator_size = communicator ? communicator->size() : 0;
+    write_text(out.communicator, communicator ? communicator->name : std::string_view());
+
+    const bool holds_one = unmatched && !is_collective(unmatched->envelope);
+    out.unmatched_from = holds_one ? unmatched->from->process : ProcessId::none;
+    out.unmatched_tag = holds_one ? unmatched->envelope.tag : 0;
+}
+
+ShownAsleep::ShownAsleep(channel::RankState& state, const Request* subject,
+                         const Unmatched* unmatched) {
+    if (auto* free = std::ranges::find(state.sleeps, Wait::Kind::none, &Wait::kind);
+        free != state.sleeps.end()) {
+        describe_wait(*(place_ = free), subject, unmatched);
+    }
+}
+
+ShownAsleep::~ShownAsleep() {
+    if (place_) {
+        place_->kind = Wait::Kind::none;
+    }
+}
+
+/// The program's own handlers, and a sanitizer's, are left alone.
+void pose_on_crash() {
+    constexpr size_t stack_size = 64 * kib;
+    if (stack_t stack{}; sigaltstack(nullptr, &stack) == 0 && stack.ss_flags == SS_DISABLE) {
+        stack = {new std::byte[stack_size], 0, stack_size};
+        sigaltstack(&stack, nullptr);
+    }
+    for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
+        struct sigaction action {};
+        if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_DFL) {
+            action.sa_sigaction = pose;
+            action.sa_flags = static_cast<int>(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND);
+            sigaction(signal, &action, nullptr);
+        }
+    }
+}
+
+} // namespace barempi::mpi

@@ -1,0 +1,28 @@
+// Tells the proxy what this rank waits for. That happens only on the way to sleep and after a poll
+// that found nothing, so a rank that keeps moving pays nothing for it.
+#pragma once
+
+#include "libchannel/rank_state.h"
+#include "libmpi/matching.h"
+
+namespace barempi::mpi {
+
+/// `subject` and `unmatched` may be null.
+void describe_wait(channel::Wait& out, const Request* subject, const Unmatched* unmatched);
+
+/// Shows a thread as asleep for as long as it lives. If too many are, it does nothing.
+class ShownAsleep {
+  public:
+    ShownAsleep(channel::RankState& state, const Request* subject, const Unmatched* unmatched);
+    ShownAsleep(const ShownAsleep&) = delete;
+    ShownAsleep& operator=(const ShownAsleep&) = delete;
+    ~ShownAsleep();
+
+  private:
+    channel::Wait* place_ = nullptr;
+};
+
+/// With --native: lets the proxy take a backtrace before a crash ends the process.
+void pose_on_crash();
+
+} // namespace barempi::mpi

@@ -1,0 +1,165 @@
+#include "server/mpiproxy/native/threads.h"
+
+#include "libposix/descriptor.h"
+
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+namespace barempi::proxy {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path folder_of(pid_t process) {
+    return "/proc/" + std::to_string(process);
+}
+
+std::vector<fs::path> threads_of(pid_t process) {
+    std::vector<fs::path> threads;
+    std::error_code error;
+    for (fs::directory_iterator at(folder_of(process) / "task", error), end; !error && at != end;
+         at.increment(error)) {
+        threads.push_back(at->path());
+    }
+    return threads;
+}
+
+std::string text_of(const fs::path& path) {
+    std::ostringstream text;
+    text << std::ifstream(path).rdbuf();
+    return text.str();
+}
+
+/// proc(5): the call's number, then its arguments in hexadecimal. A futex's fourth is its timeout.
+bool is_in_untimed_futex(const fs::path& thread) {
+    std::istringstream fields(text_of(thread / "syscall"));
+    long number = 0;
+    std::array<std::string, 4> arguments;
+    fields >> number >> arguments[0] >> arguments[1] >> arguments[2] >> arguments[3];
+    return number == SYS_futex && arguments[3] == "0x0";
+}
+
+/// Fields 26 and 27. The second is a name that may hold anything, and ends at the last parenthesis.
+Range code_of(pid_t process) {
+    const std::string line = text_of(folder_of(process) / "stat");
+    std::istringstream fields(line.substr(line.rfind(')') + 1));
+    std::string skipped;
+    for (int field = 3; field < 26; field++) {
+        fields >> skipped;
+    }
+    Range code;
+    fields >> code.begin >> code.end;
+    return code;
+}
+
+bool read_memory(pid_t process, uint64_t address, MutableBytes out) {
+    const iovec local{out.data(), out.size()};
+    const iovec remote{pointer_to(address), out.size()};
+    return process_vm_readv(process, &local, 1, &remote, 1, 0) == std::ssize(out);
+}
+
+core::ThreadView view_of(pid_t process, const sys::Registers& registers) {
+    std::array<std::byte, sys::page_size> page{};
+    auto page_at = [&](uint64_t address) {
+        return read_memory(process, address, page) ? Bytes(page) : Bytes();
+    };
+    core::ThreadView view{registers, page_at(align_down(registers.stack, page.size())).empty(),
+                          std::vector<core::StackWord>(core::most_stack_words)};
+    view.stack.resize(core::sift_stack(registers, code_of(process), page_at, view.stack));
+    return view;
+}
+
+/// Returns the signal that the thread was about to get, if any, or nothing if it has not stopped.
+/// WNOWAIT, since the ending of the process is for its owner to collect.
+std::optional<int> await_stop(pid_t thread) {
+    for (const Nanoseconds end = posix::now() + second; posix::now() < end; usleep(100)) {
+        siginfo_t news{};
+        if (waitid(P_PID, thread, &news, WSTOPPED | WEXITED | WNOWAIT | WNOHANG | __WALL) != 0) {
+            break;
+        }
+        if (news.si_pid != 0 && news.si_code == CLD_TRAPPED) {
+            return news.si_status >> 8 == 0 ? news.si_status : 0;
+        }
+        if (news.si_pid != 0) {
+            break;
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<core::ThreadView> view_thread(pid_t process, pid_t thread) {
+    if (ptrace(PTRACE_SEIZE, thread, 0, 0) != 0) {
+        return std::nullopt;
+    }
+    ptrace(PTRACE_INTERRUPT, thread, 0, 0);
+    const auto signal = await_stop(thread);
+    if (!signal && thread != process) {
+        waitpid(thread, nullptr,
+                WNOHANG | __WALL); // A traced thread that has ended waits for this.
+    }
+    std::optional<core::ThreadView> view;
+    if (user_regs_struct r{}; signal && ptrace(PTRACE_GETREGS, thread, 0, &r) == 0) {
+        view = view_of(process, {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
+                                  r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
+                                 r.rip,
+                                 r.rsp,
+                                 r.fs_base});
+    }
+    ptrace(PTRACE_DETACH, thread, 0, signal.value_or(0));
+    return view;
+}
+
+} // namespace
+
+std::optional<uint64_t> switches_at_rest(pid_t process) {
+    constexpr std::string_view label = "\nvoluntary_ctxt_switches:";
+    uint64_t total = 0;
+    for (const fs::path& thread : threads_of(process)) {
+        const std::string status = is_in_untimed_futex(thread) ? text_of(thread / "status") : "";
+        const size_t count = status.find(label);
+        if (count == std::string::npos || status.find("\nState:\tS") == std::string::npos) {
+            return std::nullopt;
+        }
+        total += std::strtoull(&status[count + label.size()], nullptr, 10);
+    }
+    return total != 0 ? std::optional(total) : std::nullopt;
+}
+
+std::vector<core::ThreadView> view_threads(pid_t process) {
+    std::vector<core::ThreadView> views;
+    for (const fs::path& thread : threads_of(process)) {
+        if (views.size() == core::most_viewed_threads) {
+            break;
+        }
+        if (auto view = view_thread(process, std::stoi(thread.filename()))) {
+            views.push_back(std::move(*view));
+        }
+    }
+    return views;
+}
+
+std::vector<core::ThreadView> view_crashed_thread(pid_t process,
+                                                  const channel::NativeCrash& crash) {
+    mcontext_t context{};
+    if (!read_memory(process, crash.context + offsetof(ucontext_t, uc_mcontext),
+                     mutable_bytes_of(context))) {
+        return {};
+    }
+    constexpr std::array order{REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                               REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                               REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    auto value_of = [&](int name) { return static_cast<uint64_t>(context.gregs[name]); };
+    sys::Registers registers{{}, value_of(REG_RIP), value_of(REG_RSP), crash.tls};
+    std::ranges::transform(order, registers.numbered.begin(), value_of);
+    return {view_of(process, registers)};
+}
+
+} // namespace barempi::proxy

@@ -1,0 +1,19 @@
+// Looks at the threads of a child process, through /proc and ptrace. Where Linux forbids that, or a
+// debugger is there first, these find nothing.
+#pragma once
+
+#include "libchannel/rank_state.h"
+#include "libcore/thread_view.h"
+
+#include <sys/types.h>
+
+namespace barempi::proxy {
+
+/// Nothing unless every thread sleeps on a futex without a timeout. Then, how often they have
+/// slept.
+std::optional<uint64_t> switches_at_rest(pid_t process);
+
+std::vector<core::ThreadView> view_threads(pid_t process);
+std::vector<core::ThreadView> view_crashed_thread(pid_t process, const channel::NativeCrash& crash);
+
+} // namespace barempi::proxy

@@ -1,0 +1,76 @@
+// A real proxy, with a client that holds its key, and processes that are nothing but their
+// channels.
+#pragma once
+
+#include "server/mpiproxy/proxy.h"
+#include "test/fuzz/fuzzer.h"
+
+namespace barempi::fuzzing {
+
+class IdleCore final : public core::CoreClient {
+  public:
+    struct Process {
+        channel::Block& block;
+        channel::Board& board;
+        channel::Endpoint mpi;
+        channel::Endpoint system;
+    };
+
+    core::Resources resources() override { return {4, budget, budget - used_}; }
+    std::optional<core::SharedMemory> allocate(size_t size, sys::Placement placement) override;
+    core::Failure load(const core::Launch& launch) override;
+    void start(unsigned slot) override { require(processes.contains(slot)); }
+    void stop(unsigned slot) override { require(processes.contains(slot)); }
+    void destroy(unsigned slot) override;
+    std::optional<core::ProcessEnding> next_ending() override { return std::exchange(ending, {}); }
+    std::optional<uint64_t> rest() override { return 0; }
+    std::vector<core::ThreadView> inspect(unsigned /*slot*/) override { return {{}}; }
+    void wake(const std::atomic<uint32_t>& /*word*/) override {}
+
+    /// Null if there is none.
+    Process* pick(unsigned number);
+
+    std::map<unsigned, Process> processes;
+    std::optional<core::ProcessEnding> ending;
+
+  private:
+    static constexpr size_t budget = 2 * mib;
+
+    void release(MutableBytes memory) override;
+
+    size_t used_ = 0;
+};
+
+class Rig {
+  public:
+    static constexpr UdpAddress client{0x0a000001, 1000};
+
+    Rig();
+
+    /// Ranks 0 and 1 of the image's `mpiping` here, and rank 2 on another node.
+    static wire::Exec usual_exec();
+    void tell(Bytes message) { caller_.session()->link().send(message); }
+    void tell(const wire::ToNode& message) { tell(wire::encode(message)); }
+    /// Lets time pass, and both sides answer each other. All that the node says must make sense.
+    void run(Nanoseconds pause = millisecond);
+    /// A process writes records, overwrites its memory, reads, or ends.
+    void act_as_rank(Input& input);
+
+    Nanoseconds now = second;
+
+  private:
+    struct Mailbox final : DatagramSender {
+        void send(UdpAddress to, Bytes payload) override;
+        std::vector<std::vector<std::byte>> datagrams;
+    };
+
+    IdleCore core_;
+    Mailbox to_client_;
+    Mailbox to_node_;
+    wire::Caller caller_{{}, client, millisecond};
+
+  public:
+    proxy::Proxy proxy;
+};
+
+} // namespace barempi::fuzzing

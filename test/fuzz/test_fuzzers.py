@@ -1,0 +1,85 @@
+"""Each parser under libFuzzer: a short seeded run, and with ./run fuzz a long one."""
+
+import os
+import re
+import struct
+
+import pytest
+
+from harness import ROOT, run
+
+MAC = bytes([2, 0, 0, 0, 0, 1])
+MARK = b"\x1b[end of a BareMPI file]\n"
+
+
+def piece(data):
+    return struct.pack("<H", len(data)) + data
+
+
+def udp_frame(port, payload):
+    udp = struct.pack("!4H", 67, port, 8 + len(payload), 0) + payload
+    ip = struct.pack("!BBH4xBB2xII", 0x45, 0, 20 + len(udp), 64, 17, 0x0a000001, 0x0a000002)
+    return b"\0" + piece(MAC + bytes(6) + b"\x08\0" + ip + udp)
+
+
+def dhcp_reply(kind):
+    return udp_frame(68, struct.pack("!BBB13xI8x16s192xI", 2, 1, 6, 0x0a000002, MAC, 0x63825363)
+                     + bytes([53, 1, kind, 54, 4, 10, 0, 0, 1, 51, 4, 0, 0, 0, 60, 255]))
+
+
+def usb_device(vendor, product, kind):
+    device = struct.pack("<BBH4B3H4B", 18, 1, 0x200, kind, 0, 0, 64, vendor, product, *[0] * 4, 1)
+    configuration = bytes([9, 2, 32, 0, 1, 1, 0, 0xe0, 1, 9, 4, 0, 0, 2, kind, 6, 0, 0,
+                           7, 5, 0x81, 2, 0, 2, 0, 7, 5, 2, 2, 0, 2, 0])
+    return b"".join(map(piece, (configuration, device[:8], device, configuration[:9],
+                                configuration, *[bytes(4)] * 40)))
+
+
+def classic_requests():
+    lines = (ROOT / "test/server/mpiproxy/captures/mpiping-4ranks.hex").read_text().splitlines()
+    return b"".join(b"\0" + piece(bytes.fromhex(line[2:])) for line in lines if line[:1] == ">")
+
+
+SEEDS = {
+    "archive": [struct.pack("<8s3I120s2I", b"BareMPI2", 148, 1, 0, b"name", 0, 8) + MARK * 2],
+    "channel": [b"\1" + piece(struct.pack("<IIQ", kind, 1, 1) + b"text") for kind in range(7)]
+    + [b"\0" + piece(struct.pack("<I4xIIQ", to, 5, 1 << 31, 1)) for to in (2, 2 ** 32 - 2)],
+    "classic": [classic_requests()],
+    "elf": [struct.pack("<16sHHI3QI6H", b"\x7fELF\2\1\1", 2, 62, 1, 0x400000, 64, 0, 0, 64, 56, 1,
+                        0, 0, 0) + struct.pack("<II6Q", 1, 5, 0, 0x400000, 0, 120, 120, 4096)],
+    "frames": [b"\0" + udp_frame(6660, b"hello"), b"\1" + dhcp_reply(2) + dhcp_reply(5)],
+    "hostfile": [b"a slots=2 port=6661 # c\r\n10.0.0.1:6660:0\nb:2", "a:3".encode("utf-16")],
+    "link": [b"\2\0\0\2\1\0\2\2\0\3\0" + piece(struct.pack("<5Q3I", 1, 0, 0, 0, 0, 12, 2, 0)
+                                               + b"data") + b"\2\3\0\2\4\0"],
+    "settings": [b"name = pi\r\naddress = 10.0.0.2/24\ngateway = 10.0.0.1\nclassic = yes # c"],
+    "usb": [usb_device(0x424, 0xec00, 0xff), usb_device(0x424, 0x7800, 0xff),
+            usb_device(1, 1, 2), usb_device(1, 1, 9)],
+}
+TARGETS = sorted(path.stem for path in (ROOT / "test/fuzz/targets").iterdir())
+
+
+def fuzz(target, corpus, *flags, timeout):
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(SEEDS[target]):
+        (corpus / f"seed{number}").write_bytes(seed)
+    result = run(ROOT / "build/fuzz" / target, corpus, "-max_len=5000", "-timeout=20",
+                 "-rss_limit_mb=1500", "-malloc_limit_mb=300",
+                 f"-artifact_prefix={ROOT}/build/fuzz/{target}-", *flags,
+                 timeout=timeout, errors="replace")
+    assert result.returncode == 0, result.stderr[-6000:]
+    runs, reached = re.search(r"#(\d+)\s+DONE\s+cov: (\d+)", result.stderr).groups()
+    print(f"{target}: {runs} inputs reached {reached} edges")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_short_run_finds_nothing(target, tmp_path):
+    fuzz(target, tmp_path, "-seed=1", "-runs=3000", timeout=300)
+
+
+@pytest.mark.fuzz
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_long_run_finds_nothing(target):
+    seconds = int(os.environ.get("FUZZ_SECONDS", 600))
+    fuzz(target, ROOT / "build/fuzz/corpus" / target, f"-max_total_time={seconds}",
+         timeout=seconds + 300)

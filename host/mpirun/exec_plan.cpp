@@ -2,6 +2,8 @@
 
 #include "host/mpirun/layout.h"
 
+#include <numeric>
+
 namespace barempi::host {
 namespace {
 
@@ -96,9 +98,11 @@ void ExecPlan::add_world(std::vector<Part> parts, uint32_t parent, uint32_t tag,
                       "a spawn takes 1 to 65,535 commands, and at least one process");
     }
     check_argument_size(parts, job_.environment);
+    const uint32_t universe_size =
+        std::max(common_.world.universe_size, std::accumulate(load.begin(), load.end(), 0U));
     adopt(std::move(parts), runs,
           {channel::ProcessId{static_cast<uint32_t>(processes_.size())}, channel::ProcessId{parent},
-           tag, 0, common_.world.universe_size});
+           tag, 0, universe_size});
 }
 
 void ExecPlan::adopt(std::vector<Part> parts, const std::vector<wire::RankRun>& runs,

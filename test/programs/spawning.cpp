@@ -97,6 +97,17 @@ CASE(groups_meet_at_a_published_port) {
     CHECK(sum_of_others(clients, 0) == 14);
 }
 
+PART(tell_the_universe) {
+    int* universe = nullptr;
+    int found = 0;
+    MPI_Comm_get_attr(world, MPI_UNIVERSE_SIZE, &universe, &found);
+    sum_of_others(parents(), rank == 0 ? *universe : 0);
+}
+
+CASE(the_universe_of_children_has_room_for_their_parents_too) {
+    CHECK(sum_of_others(spawn("tell_the_universe", 4, world), 0) >= size + 4);
+}
+
 int main(int argc, char** argv) {
     return run_case(argc, argv);
 }

@@ -70,7 +70,7 @@ std::pair<Topology, int> checked_grid(const Communicator& parent, int ndims, con
 }
 
 /// The most even way to write a number as a product of some factors, in descending order: the least
-/// difference between the first and the last, and of such ways the one with the smallest first.
+/// difference between the first and the last, and of such ways the one with the largest last.
 class Factoring {
   public:
     Factoring(int number, size_t count) : count_(count) {
@@ -87,11 +87,15 @@ class Factoring {
     std::vector<int> best;
 
   private:
+    static std::pair<int, int> unevenness(const std::vector<int>& factors) {
+        return {factors.front() - factors.back(), -factors.back()};
+    }
+
     void search(int rest) { // NOLINT(misc-no-recursion): each level at least halves `rest`.
         if (rest == 1) {
             std::vector<int> found = tried_;
             found.resize(count_, 1);
-            if (best.empty() || found.front() - found.back() < best.front() - best.back()) {
+            if (best.empty() || unevenness(found) < unevenness(best)) {
                 best = found;
             }
             return;
@@ -101,7 +105,7 @@ class Factoring {
                 break;
             }
             const bool may_be_better = best.empty() || tried_.empty() ||
-                                       tried_.front() - divisor < best.front() - best.back();
+                                       tried_.front() - divisor <= best.front() - best.back();
             if (divisor > 1 && rest % divisor == 0 && may_be_better) {
                 tried_.push_back(divisor);
                 search(rest / divisor);

@@ -152,7 +152,14 @@ CallResult wait(const Caller& caller) {
 
 CallResult wake_word(const Caller& caller) {
     auto word = resolve_word(caller.thread.space, caller.arguments[0]);
-    return word ? CallResult(wake(*word, caller.arguments[1])) : Error::bad_address;
+    if (!word) {
+        return Error::bad_address;
+    }
+    const uint64_t woken = wake(*word, caller.arguments[1]);
+    if (caller.arguments[2] != 0) {
+        delay_servers(caller.thread.core, caller.arguments[2]);
+    }
+    return woken;
 }
 
 CallResult yield_core(const Caller& caller) {

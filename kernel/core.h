@@ -25,8 +25,9 @@ struct Core {
     Thread* charged = nullptr;          ///< Whose time this core has been spending,
     Nanoseconds charged_until = 0;      ///< and up to when that is booked.
     Nanoseconds slice_end = never;
-    Nanoseconds timer = never; ///< When the armed timer fires.
-    CoreMask to_interrupt = 0; ///< Cores to tell of new work, once the lock is released.
+    Nanoseconds servers_due = 0; ///< A server that is ready leaves a rank running until then.
+    Nanoseconds timer = never;   ///< When the armed timer fires.
+    CoreMask to_interrupt = 0;   ///< Cores to tell of new work, once the lock is released.
 
     Space* loaded = nullptr; ///< Stays while the core is idle, which saves refilling the TLB.
     bool stale_translations = false;

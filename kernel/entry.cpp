@@ -14,6 +14,7 @@ void on_call() {
     Thread& caller = *core.running;
     const UserAddress handler = caller.space.linux_handler;
     if (caller.context.call_number() < sys::first_call && handler.value != 0) {
+        count_entry(core);
         caller.linux_call = caller.context.frame;
         caller.context.reflect_to(handler);
         arch::resume(core.arch, caller.context);

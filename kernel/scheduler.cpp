@@ -31,7 +31,7 @@ void choose_thread(Core& core, Nanoseconds time) {
     if (Thread* current = core.running; current && rival) {
         if (time >= core.slice_end && rival->priority <= current->priority) {
             yield(*current);
-        } else if (rival->priority < current->priority) {
+        } else if (rival->priority < current->priority && time >= core.servers_due) {
             current->state = Thread::State::ready;
             queue_of(*current).push_front(*current);
             core.running = nullptr;
@@ -41,6 +41,7 @@ void choose_thread(Core& core, Nanoseconds time) {
         queue_of(*rival).remove(*rival);
         rival->state = Thread::State::running;
         core.running = rival;
+        core.servers_due = 0;
     }
 
     // A server's visit leaves the ranks' slice running, or a busy one would stop their turns.
@@ -88,6 +89,19 @@ void make_ready(Thread& thread) {
     publish_contention(thread.core);
 }
 
+void delay_servers(Core& core, Nanoseconds delay) {
+    if (core.servers_due == 0 && !core.ready[0].empty() &&
+        core.running->priority == sys::Priority::rank) {
+        core.servers_due = now() + std::min(delay, millisecond);
+    }
+}
+
+void count_entry(const Core& core) {
+    // Only this core writes it, and it orders nothing.
+    std::atomic<uint32_t>& entries = node_info.cores[static_cast<size_t>(core.id)].entries;
+    entries.store(entries.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
+
 void yield(Thread& thread) {
     thread.core.running = nullptr;
     thread.core.slice_end = never;
@@ -121,6 +135,7 @@ void withdraw(Thread& thread) {
 void leave_kernel() {
     Core& core = this_core();
     const Nanoseconds time = now();
+    count_entry(core);
     expire_waits(core, time);
     choose_thread(core, time);
     publish_contention(core);
@@ -130,7 +145,8 @@ void leave_kernel() {
     const bool must_load = thread && adopt(core, *thread);
     const Physical root = thread ? thread->space.pages().root() : Physical{};
     const Nanoseconds alarm =
-        std::min(core.slice_end, core.timed.empty() ? never : core.timed.first()->deadline);
+        std::min({core.slice_end, core.timed.empty() ? never : core.timed.first()->deadline,
+                  core.servers_due > time ? core.servers_due : never});
     const CoreMask others = std::exchange(core.to_interrupt, 0) & ~core.mask();
     unlock_kernel();
 

@@ -20,4 +20,9 @@ void withdraw(Thread& thread);
 /// Releases the kernel lock, and runs the most urgent thread or halts.
 [[noreturn]] void leave_kernel();
 
+/// Lets the running rank keep its core a little longer. It can do so once for each server's turn.
+void delay_servers(Core& core, Nanoseconds delay);
+/// For sys::CoreInfo.
+void count_entry(const Core& core);
+
 } // namespace barempi::kernel

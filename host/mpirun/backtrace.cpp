@@ -67,7 +67,8 @@ std::string place_of(const Backtrace& frames) {
     }
     // Without lines, nothing tells the program's functions from a library's.
     std::string text;
-    for (auto at = first; at != frames.end() && !at->function.empty() && at - first < (is_in_mpi ? 1 : 4); ++at) {
+    for (auto at = first;
+         at != frames.end() && !at->function.empty() && at - first < (is_in_mpi ? 1 : 4); ++at) {
         text += (at == first ? ", at " : " from ") + text_of(*at);
     }
     return text;

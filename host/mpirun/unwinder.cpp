@@ -130,8 +130,9 @@ bool is_in_mpi(std::string_view symbol, bool has_source) {
 } // namespace
 
 Unwinder::Unwinder(const std::string& program) : session_(dwfl_begin(&file_callbacks)) {
-    Dwfl_Module* module = dwfl_report_elf(session_, "program", program.c_str(), -1,
-                                          sys::layout::program.begin + core::position_independent_base, true);
+    Dwfl_Module* module =
+        dwfl_report_elf(session_, "program", program.c_str(), -1,
+                        sys::layout::program.begin + core::position_independent_base, true);
     GElf_Addr bias = 0;
     GElf_Ehdr header{};
     is_usable_ = module && dwfl_report_end(session_, nullptr, nullptr) == 0 &&

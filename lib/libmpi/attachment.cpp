@@ -137,11 +137,11 @@ const Outbox& Attachment::outbox(unsigned slot) const {
                                 : *pointer_to<Outbox>(first_outbox_ + slot * outbox_stride_);
 }
 
-void Attachment::wake_proxy() const {
+void Attachment::wake_proxy(Nanoseconds delay) const {
     if (proxy_event_ >= 0) {
         eventfd_write(proxy_event_, 1);
     } else {
-        sys::wake(board_->proxy.word());
+        sys::wake(board_->proxy.word(), delay);
     }
 }
 

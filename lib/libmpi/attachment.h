@@ -24,7 +24,7 @@ class Attachment {
     channel::Outbox& own_outbox() const { return *own_outbox_; }
     /// Readable only once the board shows that its rank has joined.
     const channel::Outbox& outbox(unsigned slot) const;
-    void wake_proxy() const;
+    void wake_proxy(Nanoseconds delay = 0) const;
 
   private:
     Attachment();

@@ -64,6 +64,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
 
     /// In a classic job, throws for a rank that is not on this node.
     const Contact& partner(int rank) { return met(partners_[rank]); }
+    const Contact& partner_as_known(int rank) const { return partners_[rank]; }
     /// The local members, and after them the remote ones.
     const Contact& contact(int index) { return met(contacts_[index]); }
     std::span<Contact> contacts() { return contacts_; }

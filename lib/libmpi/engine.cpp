@@ -11,7 +11,7 @@ Engine::Engine()
     : spin_(transport_.attachment().facts().spin_ns),
       contended_(sys::contention_flag(transport_.attachment().facts().cores.main())) {}
 
-Peer& Engine::peer(channel::ProcessId process) noexcept {
+[[gnu::noinline]] Peer& Engine::peer(channel::ProcessId process) noexcept {
     const auto index = static_cast<size_t>(process);
     peers_.resize(std::max(peers_.size(), index + 1));
     std::unique_ptr<Peer>& peer = peers_[index];
@@ -29,11 +29,15 @@ size_t Engine::usual_eager_end(const Peer& peer) const {
     return (peer.is_local ? std::min(fitting, 8 * kib) : fitting) + 1;
 }
 
-bool Engine::progress_once() noexcept {
+[[gnu::flatten]] void Engine::wait_until_complete(const Request& request) {
+    wait([&] { return request.complete; }, &request);
+}
+
+[[gnu::flatten, gnu::noinline]] bool Engine::progress_once() noexcept {
     return progress();
 }
 
-bool Engine::work_off_backlog() noexcept {
+[[gnu::noinline]] bool Engine::work_off_backlog() noexcept {
     bool active = unblock();
     active |= do_chores();
     forget_departed();
@@ -61,7 +65,8 @@ bool Engine::do_chores() {
     return active;
 }
 
-void Engine::sleep_unless(const std::function<bool()>& done, const Request* subject) {
+[[gnu::noinline]] void Engine::sleep_unless(const std::function<bool()>& done,
+                                            const Request* subject) {
     transport_.announce_sleep();
     if (progress_once()) {
         if (shared_turns) {
@@ -75,7 +80,8 @@ void Engine::sleep_unless(const std::function<bool()>& done, const Request* subj
     transport_.wake_up();
 }
 
-void Engine::wait_in_turns(const std::function<bool()>& done, const Request* subject) {
+[[gnu::noinline]] void Engine::wait_in_turns(const std::function<bool()>& done,
+                                             const Request* subject) {
     Turns& turns = *shared_turns;
     turns.announce(); // This call may have completed another's request on its way here.
     while (turns.has_watcher() && !done()) {

@@ -69,6 +69,35 @@ class Engine {
         return true;
     }
 
+    /// The other hot path: takes a short message straight from a neighbour's ring, if it is there
+    /// within a moment. Returns its size, and makes `envelope` its own.
+    std::optional<size_t> receive_at_once(Peer& from, Envelope& envelope,
+                                          MutableBytes room) noexcept {
+        if (!from.is_polled || has_backlog_ || !matcher_.is_clear_for(from.queues)) {
+            return std::nullopt;
+        }
+        Bytes packet = from.in.peek();
+        for (unsigned polls = 0; packet.empty(); packet = from.in.peek()) {
+            if (++polls == polls_at_once || is_crowded()) {
+                return std::nullopt;
+            }
+        }
+        const auto& header = *reinterpret_cast<const PacketHeader*>(packet.data());
+        const size_t size = packet.size() - sizeof header;
+        if (header.kind != PacketKind::eager || header.envelope.context != envelope.context ||
+            (header.envelope.tag != envelope.tag && envelope.tag != MPI_ANY_TAG) ||
+            size > room.size()) {
+            return std::nullopt;
+        }
+        envelope = header.envelope;
+        sys::copy(room.data(), packet.data() + sizeof header, size);
+        state_.packets_taken.add();
+        if (transport_.pop(from, packet)) [[unlikely]] {
+            progress_once(); // Or a steady stream from one peer would shut out the others.
+        }
+        return size;
+    }
+
     void start_send(Request& send) noexcept;
 
     void start_receive(Request& receive) noexcept {
@@ -90,7 +119,7 @@ class Engine {
     void add_chore(Chore& chore);
 
     /// A null peer is any source.
-    Unmatched* probe(const Peer* from, const Envelope& pattern) const {
+    Unmatched* probe(Peer* from, const Envelope& pattern) {
         return matcher_.find_message(from ? &from->queues : nullptr, pattern);
     }
 
@@ -112,7 +141,9 @@ class Engine {
     }
 
     void wait_for(const Request& request) {
-        wait([&] { return request.complete; }, &request);
+        if (!request.complete) {
+            wait_until_complete(request);
+        }
     }
 
     /// Makes the progress that needs no waiting, and returns `done()`.
@@ -144,6 +175,9 @@ class Engine {
 
     // For Transport::poll.
     Route& route_to(channel::ProcessId process) { return peer(process); }
+    static bool awaits_more(const Route& route) {
+        return !static_cast<const Peer&>(route).queues.posted.list().empty();
+    }
     void take_remote(channel::ProcessId process, Bytes packet) noexcept;
 
     void take(Route& route, Bytes packet) noexcept {
@@ -162,6 +196,7 @@ class Engine {
 
   private:
     static constexpr unsigned polls_per_look = 128;
+    static constexpr unsigned polls_at_once = 256;
     static constexpr int most_passes = 256;
 
     struct Spin {
@@ -201,6 +236,7 @@ class Engine {
     void note_idle_poll(const Request* subject);
     void share_core() const;
     bool progress_once() noexcept;
+    void wait_until_complete(const Request& request);
     void sleep_unless(const std::function<bool()>& done, const Request* subject);
     void wait_in_turns(const std::function<bool()>& done, const Request* subject);
 

@@ -75,7 +75,7 @@ void Engine::take_control(Peer& from, const Control& control) {
         Request& send = *pointer_to<Request>(control.request);
         send.stage = Request::Stage::streaming;
         send.capacity = control.size;
-        send.token = control.receiver;
+        send.receiver = control.receiver;
         from.sends.push_back(send);
         write_or_block(from);
         break;
@@ -132,7 +132,7 @@ void Engine::unpack(const Request& receive) {
 }
 
 void Engine::withdraw_offer(Peer& from, uint64_t request) {
-    if (Unmatched* message = from.queues.unmatched.find([&](const Unmatched& each) {
+    if (Unmatched* message = from.queues.unmatched.list().find([&](const Unmatched& each) {
             return !each.has_data && each.offer.request == request;
         })) {
         claim(*message);

@@ -93,15 +93,16 @@ bool Engine::write_send(Peer& to, Request& send) {
 }
 
 bool Engine::write_data(Peer& to, Request& send) {
-    constexpr size_t prefix = sizeof(PacketHeader) + sizeof send.token;
+    constexpr size_t prefix = sizeof(PacketHeader) + sizeof send.receiver;
     const size_t piece =
         std::min(send.capacity - send.moved, transport_.largest_packet(to) - prefix);
     std::byte* packet = transport_.reserve(to, prefix + piece);
     if (!packet) {
         return false;
     }
-    write_packet(packet, {PacketKind::data, {}}, bytes_of(send.token));
+    write_packet(packet, {PacketKind::data, {}}, bytes_of(send.receiver));
     sys::copy(packet + prefix, send.data + send.moved, piece);
+    transport_.expect_more();
     transport_.commit(to, prefix + piece);
     send.moved += piece;
     if (send.moved == send.capacity) {

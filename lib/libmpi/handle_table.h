@@ -38,6 +38,12 @@ template <typename Handle, typename Object, HandleKind Kind> class HandleTable {
         if (!free_) [[unlikely]] {
             grow();
         }
+        return add_spare();
+    }
+
+    bool has_spare() const { return free_ != nullptr; }
+
+    Entry& add_spare() {
         Entry& entry = *std::exchange(free_, free_->next_free);
         entry.in_use = true;
         return entry;

@@ -4,19 +4,12 @@
 #pragma once
 
 #include "libbase/bytes.h"
-#include "libbase/list.h"
-#include "libmpi/include/mpi.h"
+#include "libmpi/match_queue.h"
 
 namespace barempi::mpi {
 
 struct Peer;
 class Staging;
-
-struct Envelope {
-    uint32_t context;
-    int32_t source; ///< In the communicator. A receive may have wildcards here and in the tag.
-    int32_t tag;
-};
 
 /// A send or a receive under way.
 struct Request {
@@ -26,6 +19,8 @@ struct Request {
         offered,   ///< A send whose receiver has been told of it.
         streaming, ///< Matched, and its data is on its way.
     };
+
+    static constexpr bool has_wildcards = true;
 
     Envelope envelope; ///< Of a receive that has matched: the message's.
     bool complete = false;
@@ -40,7 +35,8 @@ struct Request {
     const Staging* staging = nullptr; ///< Of a receive: what `data` is a copy for.
     size_t message_size = 0; ///< Of a receive that has matched. More than `capacity` is an error.
     size_t moved = 0;        ///< While streaming.
-    uint64_t token = 0;      ///< A posted receive's age, or a streaming send's receiving request.
+    uint64_t age = 0;        ///< Of a posted receive.
+    uint64_t receiver = 0;   ///< Of a streaming send: the request on the other side.
     ListHook<Request> hook{};
 
     size_t received() const { return message_size < capacity ? message_size : capacity; }
@@ -58,10 +54,13 @@ struct Offer {
 
 /// A message that has arrived before its receive.
 struct Unmatched {
+    static constexpr bool has_wildcards = false;
+
     Envelope envelope;
     Peer* from;
     bool has_data; ///< It follows this struct, and of `offer` only the size means anything.
     Offer offer;
+    uint64_t age = 0;
     ListHook<Unmatched> in_source{};
     ListHook<Unmatched> in_all{};
 
@@ -69,15 +68,15 @@ struct Unmatched {
 };
 
 struct SourceQueues {
-    RequestQueue posted;
-    List<Unmatched, &Unmatched::in_source> unmatched;
+    MatchQueue<Request, &Request::hook> posted;
+    MatchQueue<Unmatched, &Unmatched::in_source> unmatched;
 };
 
 /// Where a function takes a pointer to a source, null is MPI_ANY_SOURCE.
 class Matcher {
   public:
     void post(SourceQueues* source, Request& receive) {
-        receive.token = posted_count_++;
+        receive.age = count_++;
         (source ? source->posted : any_source_).push_back(receive);
     }
 
@@ -87,10 +86,9 @@ class Matcher {
 
     /// Removes and returns the receive that an arriving message is for.
     Request* take_receive(SourceQueues& source, const Envelope& message) {
-        auto wants = [&](const Request& receive) { return fits(receive.envelope, message); };
-        Request* named = source.posted.find(wants);
-        Request* any = any_source_.find(wants);
-        if (any && (!named || any->token < named->token)) {
+        Request* named = source.posted.find(message);
+        Request* any = any_source_.find(message);
+        if (any && (!named || any->age < named->age)) {
             any_source_.remove(*any);
             return any;
         }
@@ -101,16 +99,22 @@ class Matcher {
     }
 
     void keep(SourceQueues& source, Unmatched& message) {
+        message.age = count_++;
         source.unmatched.push_back(message);
         all_unmatched_.push_back(message);
     }
 
-    Unmatched* find_message(const SourceQueues* source, const Envelope& pattern) const {
-        auto wanted = [&](const Unmatched& message) { return fits(pattern, message.envelope); };
-        return source ? source->unmatched.find(wanted) : all_unmatched_.find(wanted);
+    Unmatched* find_message(SourceQueues* source, const Envelope& pattern) {
+        return source ? source->unmatched.find(pattern) : all_unmatched_.find(pattern);
     }
 
-    const Unmatched* oldest_message() const { return all_unmatched_.first(); }
+    /// Nothing has a claim on the source's next message, or comes before it.
+    bool is_clear_for(const SourceQueues& source) const {
+        return source.posted.list().empty() && source.unmatched.list().empty() &&
+               any_source_.list().empty();
+    }
+
+    const Unmatched* oldest_message() const { return all_unmatched_.list().first(); }
 
     void remove(SourceQueues& source, Unmatched& message) {
         source.unmatched.remove(message);
@@ -118,14 +122,9 @@ class Matcher {
     }
 
   private:
-    static bool fits(const Envelope& pattern, const Envelope& message) {
-        return pattern.context == message.context &&
-               (pattern.tag == message.tag || pattern.tag == MPI_ANY_TAG);
-    }
-
-    RequestQueue any_source_;
-    List<Unmatched, &Unmatched::in_all> all_unmatched_;
-    uint64_t posted_count_ = 0;
+    MatchQueue<Request, &Request::hook> any_source_;
+    MatchQueue<Unmatched, &Unmatched::in_all> all_unmatched_;
+    uint64_t count_ = 0;
 };
 
 } // namespace barempi::mpi

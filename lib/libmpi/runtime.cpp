@@ -19,6 +19,7 @@ std::shared_ptr<Communicator> predefine(Engine& engine, MPI_Comm handle, const c
 } // namespace
 
 constinit Runtime* active_runtime = nullptr;
+constinit Runtime* plain_runtime = nullptr;
 
 Runtime::Runtime(int level)
     : world(predefine(engine, MPI_COMM_WORLD, "MPI_COMM_WORLD", contexts::world,

@@ -75,5 +75,7 @@ struct Runtime {
 
 /// Null before MPI_Init and after MPI_Finalize.
 extern Runtime* active_runtime;
+/// The same, but null too where threads take turns, and in a classic job.
+extern Runtime* plain_runtime;
 
 } // namespace barempi::mpi

@@ -89,13 +89,25 @@ std::byte* Transport::reserve(Route& route, size_t size, bool in_window) {
 
 void Transport::commit_remote(size_t size) {
     proxy_.out.commit(sizeof(channel::Routing) + size);
-    ring_proxy();
+    in_a_row_ = sys::now() - last_sent_ < wake_cost_ ? in_a_row_ + 1 : 0;
+    const bool is_burst = std::exchange(expects_more_, false) || in_a_row_ >= 2;
+    ring_proxy(is_burst ? Urgency::soon : Urgency::now);
+    last_sent_ = sys::now();
 }
 
-void Transport::ring_proxy() const {
-    if (attachment_.board().proxy.ring(slot_)) {
-        attachment_.wake_proxy();
+/// A proxy that shares this core would take it for each packet. In a burst it comes a few such
+/// visits later, or as soon as this rank waits, and finds many packets.
+void Transport::ring_proxy(Urgency urgency) {
+    if (!attachment_.board().proxy.ring(slot_)) {
+        return;
     }
+    if (urgency == Urgency::soon) {
+        attachment_.wake_proxy(4 * wake_cost_);
+        return;
+    }
+    const Nanoseconds start = sys::now();
+    attachment_.wake_proxy();
+    wake_cost_ = sys::now() - start;
 }
 
 void Transport::start_polling(Route& route) {

@@ -61,9 +61,21 @@ class Transport {
         }
     }
 
-    /// Takes at most one packet from each channel. Returns whether anything happened.
-    /// The receiver has `route_to(process)`, `take(route, packet)` and `take_remote(process,
-    /// packet)`.
+    /// The next packet is one of many, so the proxy need not see it at once.
+    void expect_more() { expects_more_ = true; }
+
+    /// Drops a neighbour's packet. Returns true once in each quarter of the ring.
+    bool pop(Route& route, Bytes packet) {
+        const bool has_made_room = route.in.pop(packet);
+        if (has_made_room) [[unlikely]] {
+            ring(route);
+        }
+        return has_made_room;
+    }
+
+    /// Takes a packet from each channel, and more of a neighbour's while the receiver
+    /// `awaits_more`. Returns whether anything happened. The receiver also has `route_to(process)`,
+    /// `take(route, packet)` and `take_remote(process, packet)`.
     template <typename Receiver> bool poll(Receiver& receiver) {
         bool active = false;
         if (bell_.has_pending()) [[unlikely]] {
@@ -81,12 +93,12 @@ class Transport {
             active = true;
         }
         for (Route* route : polled_) {
-            if (const Bytes packet = route->in.peek(); !packet.empty()) {
+            for (Bytes packet; !(packet = route->in.peek()).empty();) {
                 receiver.take(*route, packet);
-                if (route->in.pop(packet)) [[unlikely]] {
-                    ring(*route);
-                }
                 active = true;
+                if (pop(*route, packet) || !receiver.awaits_more(*route)) {
+                    break;
+                }
             }
         }
         return (polls_proxy_ && poll_proxy(receiver)) || active;
@@ -121,6 +133,8 @@ class Transport {
     bool pull(const Route& route, uint64_t address, MutableBytes out);
 
   private:
+    enum class Urgency { now, soon };
+
     template <typename Receiver> [[gnu::noinline]] bool poll_proxy(Receiver& receiver) {
         const Bytes record = proxy_.in.peek();
         Bytes packet = record;
@@ -130,7 +144,7 @@ class Transport {
         }
         receiver.take_remote(routing->process, packet);
         if (proxy_.in.pop(record)) {
-            ring_proxy();
+            ring_proxy(Urgency::soon);
         }
         return true;
     }
@@ -146,7 +160,7 @@ class Transport {
     void open_ring(Route& route);
     void start_polling(Route& route);
     void commit_remote(size_t size);
-    void ring_proxy() const;
+    void ring_proxy(Urgency urgency = Urgency::now);
     void disconnect(Route& route);
 
     const Attachment& attachment_ = Attachment::get();
@@ -156,6 +170,10 @@ class Transport {
     channel::Endpoint proxy_;
     bool polls_proxy_ = false;
     bool may_pull_ = true;
+    Nanoseconds wake_cost_ = 0; // How long the proxy last kept us from our core.
+    bool expects_more_ = false;
+    Nanoseconds last_sent_ = 0;
+    unsigned in_a_row_ = 0;      // Packets to the proxy that came closer together than that.
     std::vector<Route*> polled_; // The oldest first.
 };
 

@@ -34,7 +34,8 @@ void pose(int signal, siginfo_t* information, void* context) {
     if (auto none = NativeCrash::Stage::none;
         crash.stage.compare_exchange_strong(none, NativeCrash::Stage::claimed)) {
         crash.context = address_of(context);
-        crash.address = information->si_code == SI_KERNEL ? sys::Ending::unknown_address : address_of(information->si_addr);
+        crash.address = information->si_code == SI_KERNEL ? sys::Ending::unknown_address
+                                                          : address_of(information->si_addr);
         crash.tls = address_of(__builtin_thread_pointer());
         crash.stage = NativeCrash::Stage::posing; // Pairs with NativeProcess::watch_for_crash.
         attachment.wake_proxy();

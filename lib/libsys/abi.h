@@ -63,7 +63,7 @@ enum class Call : uint64_t {
     thread_create,    ///< space, core, entry, stack, argument
     thread_set,       ///< setting, value
     wait,             ///< WaitWord*, count, deadline
-    wake,             ///< word, most threads -> threads woken
+    wake, ///< word, most threads, how long a server may wait for this core -> threads woken
     yield,
     thread_exit,    ///< word to clear and wake once the thread is gone, or null
     cpu_time,       ///< whether of the whole process -> nanoseconds
@@ -157,6 +157,7 @@ struct ThreadSample {
 
 struct alignas(cache_line) CoreInfo {
     std::atomic<uint32_t> contended; ///< Another thread is ready here: spinning would starve it.
+    std::atomic<uint32_t> entries;   ///< Into the kernel: calls, faults and interrupts.
 };
 
 struct PciInfo {

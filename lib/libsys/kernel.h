@@ -166,8 +166,10 @@ inline Error wait(WaitWord word, Nanoseconds deadline = never) {
     return wait_any({&word, 1}, deadline);
 }
 
-inline int64_t wake(const std::atomic<uint32_t>& word, uint32_t most = UINT32_MAX) {
-    return call(Call::wake, address_of(&word), most);
+/// With a `delay`, a server on this core takes it only after that, or when the caller lets go.
+inline int64_t wake(const std::atomic<uint32_t>& word, uint32_t most = UINT32_MAX,
+                    Nanoseconds delay = 0) {
+    return call(Call::wake, address_of(&word), most, delay);
 }
 
 inline void yield() {

@@ -35,9 +35,9 @@ void wait(const std::atomic<uint32_t>& word, uint32_t value) {
     }
 }
 
-void wake(const std::atomic<uint32_t>& word) {
+void wake(const std::atomic<uint32_t>& word, Nanoseconds delay) {
     if (on_node()) {
-        kernel::wake(word);
+        kernel::wake(word, UINT32_MAX, delay);
     } else {
         syscall(SYS_futex, &word, FUTEX_WAKE, INT32_MAX);
     }

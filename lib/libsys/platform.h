@@ -11,7 +11,8 @@ Nanoseconds now();
 
 /// Sleeps while a word of shared memory holds a value. It may also return for no reason.
 void wait(const std::atomic<uint32_t>& word, uint32_t value);
-void wake(const std::atomic<uint32_t>& word);
+/// On a node, a sleeper that would take this core from the caller first waits for `delay`.
+void wake(const std::atomic<uint32_t>& word, Nanoseconds delay = 0);
 void yield();
 
 /// A word that is not 0 while another thread is ready to run on this core. Linux does not tell, so

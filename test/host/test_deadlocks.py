@@ -114,3 +114,10 @@ def test_ranks_that_only_poll_get_a_warning_and_go_on(stage):
         assert "warning: ranks have polled for 10 s" in read_until(job.stderr, "\n")
         status, rest = finish(job)
     assert status == 0 and f"rank 1: polling with MPI_Test, from rank 0, tag 4, {WORLD}" in rest
+
+
+def test_ctrl_c_ends_ranks_that_compute_on_every_core(stage):
+    with stage.start("-n", 2, "compute") as job:
+        job.send_signal(signal.SIGINT)
+        assert finish(job) == (130, "mpirun: ended the job on SIGINT\n")
+    output(mpirun(*stage.flags, "-n", 2, "hostname"))

@@ -28,6 +28,7 @@ def test_a_rank_arrives_as_lz4_and_starts_as_a_slave_on_a_secondary_core(board):
 @pytest.mark.parametrize("case, ranks, cores", [
     ("bad_arguments_are_errors", 1, 1),
     ("vector_state_and_tls_follow_a_thread", 3, 1),
+    ("a_busy_rank_never_enters_the_kernel", 2, 3),
     ("threads_on_two_cores_wake_each_other", 1, 2),
     ("a_large_page_splits_under_a_running_thread", 1, 2),
 ])

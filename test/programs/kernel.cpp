@@ -117,6 +117,31 @@ CASE(a_large_page_splits_under_a_running_thread) {
     }
 }
 
+/// For two ranks, each alone on a secondary core. Polling is what keeps them from ever sleeping.
+CASE(a_busy_rank_never_enters_the_kernel) {
+    const auto& entries = kernel::info().cores[core_number()].entries;
+    auto bounce = [](int rounds) {
+        for (int round = 0, word = 0; round < 2 * rounds; round++) {
+            MPI_Request request;
+            round % 2 == rank ? MPI_Isend(&word, 1, MPI_INT, 1 - rank, 0, world, &request)
+                              : MPI_Irecv(&word, 1, MPI_INT, 1 - rank, 0, world, &request);
+            for (int done = 0; done == 0;) {
+                MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+            }
+        }
+    };
+    bounce(2); // The first messages take memory.
+    const uint32_t before = entries;
+    for (const double end = MPI_Wtime() + 1.2;
+         MPI_Wtime() < end;) { // Beyond one of mpirun's checks.
+    }
+    CHECK(before > 0 && entries == before);
+    bounce(100);
+    CHECK(entries == before);
+    kernel::yield();
+    CHECK(entries == before + 1);
+}
+
 /// For two ranks. Rank 1 does what is named, and must crash for it.
 CASE(trespass) {
     alignas(4) static auto data = return_instruction;

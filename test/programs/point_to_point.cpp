@@ -241,6 +241,29 @@ CASE(ranks_that_flood_each_other_do_not_block) {
     }
 }
 
+/// Rank 1 sends to rank 0 until rank 2's synchronous send to rank 0 is complete.
+CASE(a_steady_stream_shuts_out_no_other_sender) {
+    int going = 1;
+    if (rank == 0) {
+        MPI_Request request;
+        MPI_Irecv(nullptr, 0, MPI_INT, 2, 0, world, &request);
+        while (going != 0) {
+            MPI_Recv(&going, 1, MPI_INT, 1, 0, world, MPI_STATUS_IGNORE);
+        }
+        MPI_Test(&request, &going, MPI_STATUS_IGNORE);
+        CHECK(going == 1);
+    } else if (rank == 1) {
+        for (int told = 0; going != 0;) {
+            MPI_Iprobe(2, 0, world, &told, MPI_STATUS_IGNORE);
+            MPI_Send(&(going = 1 - told), 1, MPI_INT, 0, 0, world);
+        }
+        receive(2, 0);
+    } else if (rank == 2) {
+        MPI_Ssend(nullptr, 0, MPI_INT, 0, 0, world);
+        send({}, 1, 0);
+    }
+}
+
 CASE(what_a_rank_sent_before_it_ended_is_delivered) {
     static const std::vector<int> out = pattern(1, large);
     if (rank == last()) {

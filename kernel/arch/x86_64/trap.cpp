@@ -38,7 +38,8 @@ sys::Cause cause_of(uint64_t exception) {
 }
 
 [[noreturn]] void handle_exception(const Frame& frame) {
-    const uint64_t address = frame.vector == page_fault ? fault_address() : sys::Ending::unknown_address;
+    const uint64_t address =
+        frame.vector == page_fault ? fault_address() : sys::Ending::unknown_address;
     if (frame.cs != USER_CODE || frame.vector == double_fault || frame.vector == machine_check) {
         panic("exception ", frame.vector, " at ", Hex{frame.rip}, ", address ", Hex{address},
               ", error code ", Hex{frame.error_code});

@@ -8,6 +8,11 @@
     extern "C" [[gnu::weak, gnu::alias("PMPI_" #name)]] type MPI_##name parameters;                \
     extern "C" type PMPI_##name parameters
 
+/// The same for a call whose own cost shows. All that is not marked `noinline` goes into it.
+#define BAREMPI_DEFINE_FLAT(name, parameters)                                                      \
+    extern "C" [[gnu::flatten]] int PMPI_##name parameters;                                        \
+    BAREMPI_DEFINE(int, name, parameters)
+
 /// What a pointer argument points to, or an error that names it.
 #define REQUIRED(pointer) required(pointer, #pointer)
 #define ARRAY(pointer, count) array_of(pointer, count, #pointer)
@@ -131,14 +136,20 @@ Datatype& datatype_of(MPI_Datatype handle);
 const Datatype& committed_datatype_of(MPI_Datatype handle);
 Buffer checked_buffer(const void* base, size_t count, const Datatype& type);
 
+/// The size of an element, if it is a predefined one without gaps and all is well. Otherwise 0.
+inline size_t dense_size_of(const void* base, int count, MPI_Datatype datatype) {
+    constexpr unsigned safe_count = largest_message / 32; // No predefined type is larger.
+    const uintptr_t index = address_of(datatype) - first_datatype;
+    return index < dense_sizes.size() && static_cast<unsigned>(count) <= safe_count &&
+                   address_of(base) > address_of(MPI_IN_PLACE)
+               ? dense_sizes[index]
+               : 0;
+}
+
 /// Where MPI_IN_PLACE is allowed, the caller has dealt with it.
 [[gnu::always_inline]] inline Buffer buffer_of(const void* base, int count, MPI_Datatype datatype) {
-    const uintptr_t index = address_of(datatype) - first_datatype;
-    constexpr unsigned safe_count = largest_message / 32; // No predefined type is larger.
-    if (index < dense_sizes.size() && dense_sizes[index] != 0 &&
-        static_cast<unsigned>(count) <= safe_count && address_of(base) > address_of(MPI_IN_PLACE))
-        [[likely]] {
-        return {pointer_to(address_of(base)), static_cast<size_t>(count) * dense_sizes[index]};
+    if (const size_t unit = dense_size_of(base, count, datatype); unit != 0) [[likely]] {
+        return {pointer_to(address_of(base)), static_cast<size_t>(count) * unit};
     }
     if (count == 0 && datatype == MPI_DATATYPE_NULL) { // MPICH allows it, so programs do it.
         return {};

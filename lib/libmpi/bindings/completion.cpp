@@ -16,7 +16,7 @@ template <Patience How, typename Done> bool await(Done done, const Operation& su
 }
 
 /// Null for MPI_REQUEST_NULL, and for a persistent request that has not been started.
-Operations::Entry* active_operation(MPI_Request handle) {
+[[gnu::always_inline]] inline Operations::Entry* active_operation(MPI_Request handle) {
     Operations::Entry* operation = operation_of(handle);
     return operation && operation->is_active() ? operation : nullptr;
 }
@@ -58,7 +58,7 @@ class Retirement {
     }
 
     /// For a call with an array of statuses. They get error codes only if one request has failed.
-    void retire(MPI_Request& handle, MPI_Status* statuses, size_t index) {
+    [[gnu::always_inline]] void retire(MPI_Request& handle, MPI_Status* statuses, size_t index) {
         const bool had_failed = failure_ != nullptr;
         const int code =
             retire(handle, statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[index]);
@@ -119,9 +119,13 @@ const Operation* first_active(std::span<const MPI_Request> requests) {
     return found == requests.end() ? nullptr : operation_of(*found);
 }
 
-template <Patience How> bool await_one(MPI_Request handle) {
+template <Patience How> [[gnu::always_inline]] inline bool await_one(MPI_Request handle) {
     const Operations::Entry* operation = active_operation(handle);
-    return !operation || await<How>([&] { return operation->request.complete; }, *operation);
+    if (operation && How == Patience::wait) {
+        runtime().engine.wait_for(operation->request);
+    }
+    return !operation || operation->request.complete ||
+           runtime().engine.test([&] { return operation->request.complete; }, &operation->request);
 }
 
 template <Patience How>
@@ -168,7 +172,10 @@ int all(const char* function, int count, MPI_Request* array, int* flag, MPI_Stat
     MPI_Comm blamed = MPI_COMM_WORLD;
     return guarded(function, blamed, [&] {
         const auto requests = requests_of(count, array);
-        REQUIRED(flag) = std::ranges::all_of(requests, await_one<How>);
+        REQUIRED(flag) = 1;
+        for (size_t index = 0; index < requests.size() && *flag; index++) {
+            *flag = await_one<How>(requests[index]);
+        }
         if (*flag) {
             Retirement retirement(blamed);
             for (size_t index = 0; index < requests.size(); index++) {

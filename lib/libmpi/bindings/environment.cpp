@@ -28,6 +28,8 @@ void initialize(int thread_level) {
     }
     if (thread_level == MPI_THREAD_MULTIPLE) {
         shared_turns = new Turns([] { created_runtime->engine.transport().rouse(); });
+    } else if (!active_runtime->world->is_classic) {
+        plain_runtime = active_runtime;
     }
 }
 
@@ -73,7 +75,7 @@ BAREMPI_DEFINE(int, Finalize, (void)) {
         runtime().self->attributes.erase_all(MPI_COMM_SELF);
         runtime().world->attributes.erase_all(MPI_COMM_WORLD);
         runtime().finish();
-        active_runtime = nullptr;
+        active_runtime = plain_runtime = nullptr;
         Attachment::get().block().state.phase = channel::Phase::finalized;
     });
 }

@@ -111,7 +111,7 @@ template <typename Start>
 /// For a request that is no plain message.
 Operations::Entry& new_request(std::unique_ptr<Task> task, MPI_Comm comm);
 /// Null for MPI_REQUEST_NULL.
-inline Operations::Entry* operation_of(MPI_Request handle) {
+[[gnu::always_inline]] inline Operations::Entry* operation_of(MPI_Request handle) {
     Operations::Entry* operation = runtime().operations.find(handle);
     if (!operation && handle != MPI_REQUEST_NULL) [[unlikely]] {
         fail(MPI_ERR_REQUEST, "a request is not one, or has been completed already");

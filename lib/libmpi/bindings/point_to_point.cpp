@@ -1,5 +1,6 @@
 // Sending and receiving: blocking, non-blocking and persistent.
 #include "libmpi/bindings/messages.h"
+#include "libmpi/bindings/shortcuts.h"
 #include "libmpi/classic.h"
 
 namespace barempi::mpi {
@@ -38,7 +39,7 @@ namespace {
     copy.unpack(data.size);
 }
 
-template <Mode SendMode> [[gnu::always_inline]] inline int send(const char* function, BAREMPI_OUT) {
+template <Mode SendMode> [[gnu::noinline]] int send(const char* function, BAREMPI_OUT) {
     return guarded(function, comm, [&] {
         Communicator& communicator = communicator_of(comm);
         const Buffer data = buffer_of(buf, count, datatype);
@@ -61,8 +62,7 @@ template <Mode SendMode> [[gnu::always_inline]] inline int send(const char* func
 }
 
 template <Mode SendMode>
-[[gnu::always_inline]] inline int start_send(const char* function, BAREMPI_OUT,
-                                             MPI_Request* request) {
+[[gnu::noinline]] int start_send(const char* function, BAREMPI_OUT, MPI_Request* request) {
     return guarded(function, comm, [&] {
         Communicator& communicator = communicator_of(comm);
         const Outgoing outgoing(communicator, buffer_of(buf, count, datatype), dest, tag);
@@ -70,6 +70,34 @@ template <Mode SendMode>
         handle = new_request(outgoing.data, [&](Request& send, auto* staging) {
             start_or_finish(outgoing, SendMode, send, staging);
         });
+    });
+}
+
+[[gnu::noinline]] int receive(const char* function, BAREMPI_IN, MPI_Status* status) {
+    return guarded(function, comm, [&] {
+        Communicator& communicator = communicator_of(comm);
+        const Buffer data = buffer_of(buf, count, datatype);
+        if (communicator.is_classic && source == 0) [[unlikely]] {
+            receive_from_classic_host(communicator.engine(), data);
+            set_status(status, {0, 0, std::max(tag, 0)}, data.size);
+            return;
+        }
+        std::optional<Staging> staging;
+        Request receive;
+        Incoming(communicator, source, tag).start(receive, data, &staging);
+        communicator.engine().wait_for(receive);
+        report_message(receive, status);
+    });
+}
+
+[[gnu::noinline]] int start_receive(const char* function, BAREMPI_IN, MPI_Request* request) {
+    return guarded(function, comm, [&] {
+        Communicator& communicator = communicator_of(comm);
+        const Buffer data = buffer_of(buf, count, datatype);
+        const Incoming incoming(communicator, source, tag);
+        MPI_Request& handle = REQUIRED(request);
+        handle = new_request(
+            data, [&](Request& receive, auto* staging) { incoming.start(receive, data, staging); });
     });
 }
 
@@ -120,11 +148,16 @@ using namespace barempi::mpi;
 
 // A ready send is a standard one: knowing that the receive is posted would save nothing here.
 #define BAREMPI_DEFINE_MODE(blocking, immediate, mode)                                             \
-    BAREMPI_DEFINE(int, blocking, (BAREMPI_OUT)) {                                                 \
-        return send<mode>(__func__, buf, count, datatype, dest, tag, comm);                        \
+    BAREMPI_DEFINE_FLAT(blocking, (BAREMPI_OUT)) {                                                 \
+        return (mode) == Mode::standard && shortcuts::send(buf, count, datatype, dest, tag, comm)  \
+                   ? MPI_SUCCESS                                                                   \
+                   : send<mode>(__func__, buf, count, datatype, dest, tag, comm);                  \
     }                                                                                              \
-    BAREMPI_DEFINE(int, immediate, (BAREMPI_OUT, MPI_Request * request)) {                         \
-        return start_send<mode>(__func__, buf, count, datatype, dest, tag, comm, request);         \
+    BAREMPI_DEFINE_FLAT(immediate, (BAREMPI_OUT, MPI_Request * request)) {                         \
+        return (mode) == Mode::standard &&                                                         \
+                       shortcuts::start_send(buf, count, datatype, dest, tag, comm, request)       \
+                   ? MPI_SUCCESS                                                                   \
+                   : start_send<mode>(__func__, buf, count, datatype, dest, tag, comm, request);   \
     }                                                                                              \
     BAREMPI_DEFINE(int, blocking##_init, (BAREMPI_OUT, MPI_Request * request)) {                   \
         return prepare_send(__func__, mode, buf, count, datatype, dest, tag, comm, request);       \
@@ -134,32 +167,16 @@ BAREMPI_DEFINE_MODE(Rsend, Irsend, Mode::standard)
 BAREMPI_DEFINE_MODE(Ssend, Issend, Mode::synchronous)
 BAREMPI_DEFINE_MODE(Bsend, Ibsend, Mode::buffered)
 
-BAREMPI_DEFINE(int, Recv, (BAREMPI_IN, MPI_Status* status)) {
-    return guarded(__func__, comm, [&] {
-        Communicator& communicator = communicator_of(comm);
-        const Buffer data = buffer_of(buf, count, datatype);
-        if (communicator.is_classic && source == 0) [[unlikely]] {
-            receive_from_classic_host(communicator.engine(), data);
-            set_status(status, {0, 0, std::max(tag, 0)}, data.size);
-            return;
-        }
-        std::optional<Staging> staging;
-        Request receive;
-        Incoming(communicator, source, tag).start(receive, data, &staging);
-        communicator.engine().wait_for(receive);
-        report_message(receive, status);
-    });
+BAREMPI_DEFINE_FLAT(Recv, (BAREMPI_IN, MPI_Status* status)) {
+    return shortcuts::receive(buf, count, datatype, source, tag, comm, status)
+               ? MPI_SUCCESS
+               : receive(__func__, buf, count, datatype, source, tag, comm, status);
 }
 
-BAREMPI_DEFINE(int, Irecv, (BAREMPI_IN, MPI_Request* request)) {
-    return guarded(__func__, comm, [&] {
-        Communicator& communicator = communicator_of(comm);
-        const Buffer data = buffer_of(buf, count, datatype);
-        const Incoming incoming(communicator, source, tag);
-        MPI_Request& handle = REQUIRED(request);
-        handle = new_request(
-            data, [&](Request& receive, auto* staging) { incoming.start(receive, data, staging); });
-    });
+BAREMPI_DEFINE_FLAT(Irecv, (BAREMPI_IN, MPI_Request* request)) {
+    return shortcuts::start_receive(buf, count, datatype, source, tag, comm, request)
+               ? MPI_SUCCESS
+               : start_receive(__func__, buf, count, datatype, source, tag, comm, request);
 }
 
 BAREMPI_DEFINE(int, Recv_init, (BAREMPI_IN, MPI_Request* request)) {

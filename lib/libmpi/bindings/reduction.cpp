@@ -14,7 +14,7 @@ bool is_predefined(MPI_Op op) {
     return std::ranges::count(all, op) > 0;
 }
 
-auto& user_op_of(MPI_Op op) {
+[[gnu::noinline]] auto& user_op_of(MPI_Op op) {
     auto* user = runtime().ops.find(op);
     if (!user) {
         fail(MPI_ERR_OP, op == MPI_OP_NULL   ? "the operation is MPI_OP_NULL"
@@ -87,7 +87,7 @@ void reduce(Round& round, BAREMPI_REDUCE) {
     }
 }
 
-void allreduce(Round& round, BAREMPI_OPERANDS) {
+[[gnu::flatten]] void allreduce(Round& round, BAREMPI_OPERANDS) {
     const Reduction reduction = reduction_of(round, op, datatype);
     const auto [in, out] = operands_of(round, sendbuf, recvbuf, count, datatype);
     if (round.is_inter()) [[unlikely]] {

@@ -22,7 +22,8 @@ Blocks split(Round& round, Bytes data, size_t unit) {
 /// Recursive doubling. To leave a power of two, the first ranks pair up, and the even one of each
 /// sits out. Both sides of a step put the lower rank's data on the left, so all end with the same
 /// bits.
-void allreduce_small(Round& round, const Reduction& op, Bytes in, MutableBytes out) {
+[[gnu::flatten]] void allreduce_small(Round& round, const Reduction& op, Bytes in,
+                                      MutableBytes out) {
     const int rank = round.rank();
     const auto active = static_cast<int>(std::bit_floor(static_cast<unsigned>(round.size())));
     const int pairs = round.size() - active;

@@ -2,7 +2,7 @@
 
 namespace barempi::mpi::collectives {
 
-Round::Extras& Round::extras() {
+[[gnu::noinline]] Round::Extras& Round::extras() {
     if (!extras_) {
         extras_ = std::make_unique<Extras>();
     }
@@ -32,8 +32,7 @@ MutableBytes Round::stage_copy(const Buffer& buffer, bool is_read, bool is_writt
 
 Request Round::request_for(int rank, Bytes data, bool is_receive) {
     const Communicator::Contact& other = communicator_.contact(rank);
-    const uint32_t context = is_receive ? communicator_.context() : other.context;
-    return {.envelope = {context + static_cast<uint32_t>(Traffic::collective), this->rank(), tag_},
+    return {.envelope = envelope_in(is_receive ? communicator_.context() : other.context),
             .is_receive = is_receive,
             .data = const_cast<std::byte*>(data.data()),
             .capacity = data.size(),
@@ -47,26 +46,26 @@ Request& Round::add(const Request& request) {
     return *started_;
 }
 
-void Round::swap(int to, Bytes out, int from, MutableBytes in) {
+[[gnu::flatten]] void Round::swap(int to, Bytes out, int from, MutableBytes in) {
     if (completion_ || to == nobody || from == nobody) {
-        start_receive(from, in);
-        start_send(to, out);
-        wait();
+        swap_in_steps(to, out, from, in);
         return;
     }
-    Request send = request_for(to, out, false);
-    send.complete = engine_.send_at_once(*send.peer, send.envelope, out);
-    Request receive = request_for(from, in, true);
-    engine_.start_receive(receive);
-    if (!send.complete) {
-        engine_.start_send(send);
+    const Communicator::Contact& receiver = communicator_.contact(to);
+    const bool is_sent = engine_.send_at_once(*receiver.peer, envelope_in(receiver.context), out);
+    Envelope awaited = envelope_in(communicator_.context());
+    if (!is_sent || !engine_.receive_at_once(*communicator_.contact(from).peer, awaited, in)) {
+        swap_in_steps(is_sent ? nobody : to, out, from, in);
     }
-    engine_.wait_for(receive);
-    engine_.wait_for(send);
-    note(receive.message_size, receive.capacity);
 }
 
-void Round::start_send(int to, Bytes out) {
+[[gnu::noinline]] void Round::swap_in_steps(int to, Bytes out, int from, MutableBytes in) {
+    start_send(to, out);
+    start_receive(from, in);
+    wait();
+}
+
+[[gnu::flatten]] void Round::start_send(int to, Bytes out) {
     if (to != nobody) {
         then([this, send = request_for(to, out, false)] {
             if (!engine_.send_at_once(*send.peer, send.envelope, {send.data, send.capacity})) {
@@ -76,7 +75,7 @@ void Round::start_send(int to, Bytes out) {
     }
 }
 
-void Round::start_receive(int from, MutableBytes in) {
+[[gnu::flatten]] void Round::start_receive(int from, MutableBytes in) {
     if (from != nobody) {
         then(
             [this, receive = request_for(from, in, true)] { engine_.start_receive(add(receive)); });

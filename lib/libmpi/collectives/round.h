@@ -133,6 +133,10 @@ class Round final : public Chore {
         return buffer.layout ? stage_copy(buffer, is_read, is_written) : buffer.bytes();
     }
     MutableBytes stage_copy(const Buffer& buffer, bool is_read, bool is_written);
+    Envelope envelope_in(uint32_t context) const {
+        return {context + static_cast<uint32_t>(Traffic::collective), rank(), tag_};
+    }
+    void swap_in_steps(int to, Bytes out, int from, MutableBytes in);
     Request request_for(int rank, Bytes data, bool is_receive);
     Request& add(const Request& request);
     void note(size_t message_size, size_t capacity);

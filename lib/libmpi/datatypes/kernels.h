@@ -24,14 +24,32 @@ template <typename Value, typename Index> struct [[gnu::packed]] Located {
 };
 
 template <typename T, auto Combine>
+[[gnu::always_inline]] inline void apply_once(const std::byte* left, const std::byte* right,
+                                              std::byte* out) {
+    T a;
+    T b;
+    __builtin_memcpy(&a, left, sizeof a);
+    __builtin_memcpy(&b, right, sizeof b);
+    const T result = Combine(a, b);
+    __builtin_memcpy(out, &result, sizeof result);
+}
+
+/// The common types go in blocks, which the compiler turns into vector instructions.
+template <typename T, auto Combine>
 void apply(const std::byte* left, const std::byte* right, std::byte* out, size_t size) {
-    for (size_t at = 0; at < size; at += sizeof(T)) {
-        T a;
-        T b;
-        __builtin_memcpy(&a, left + at, sizeof a);
-        __builtin_memcpy(&b, right + at, sizeof b);
-        const T result = Combine(a, b);
-        __builtin_memcpy(out + at, &result, sizeof result);
+    constexpr size_t block = 64;
+    size_t at = 0;
+    if constexpr (std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8)) {
+        for (; size - at >= block; at += block) {
+#pragma GCC ivdep // `out` may be an operand, but overlaps none in any other way.
+#pragma GCC unroll 4
+            for (size_t offset = 0; offset < block; offset += sizeof(T)) {
+                apply_once<T, Combine>(left + at + offset, right + at + offset, out + at + offset);
+            }
+        }
+    }
+    for (; at < size; at += sizeof(T)) {
+        apply_once<T, Combine>(left + at, right + at, out + at);
     }
 }
 

@@ -33,9 +33,11 @@ TEST(Matching, AgreesWithOneQueueOfEachKindUnderWildcards) {
         std::deque<Unmatched> messages;
         std::list<Request*> posted;
         std::list<Unmatched*> unmatched;
-        for (int step = 0; step < 200; step++) {
-            Envelope envelope{static_cast<uint32_t>(random() % 2), static_cast<int>(random() % 3),
-                              static_cast<int>(random() % 3)};
+        // In the last rounds the queues grow long, and so get their indexes.
+        const int variety = round < 98 ? 3 : 60;
+        for (int step = 0; step < 60 * variety; step++) {
+            Envelope envelope{static_cast<uint32_t>(random() % (variety - 1)),
+                              static_cast<int>(random() % 3), static_cast<int>(random() % variety)};
             SourceQueues* source = &sources.at(envelope.source);
             if (random() % 2 == 0) {
                 Request* expected =

@@ -1,7 +1,5 @@
 #include "server/mpiproxy/native/threads.h"
 
-#include "libposix/descriptor.h"
-
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -77,10 +75,18 @@ core::ThreadView view_of(pid_t process, const sys::Registers& registers) {
     return view;
 }
 
-/// Returns the signal that the thread was about to get, if any, or nothing if it has not stopped.
+bool is_in_state(pid_t thread, std::string_view letters) {
+    constexpr std::string_view label = "\nState:\t";
+    const std::string status = text_of(folder_of(thread) / "status");
+    const size_t at = status.find(label);
+    return at != std::string::npos && letters.find(status[at + label.size()]) != letters.npos;
+}
+
+/// Returns the signal that the thread was about to get, or 0; or nothing if it has ended instead.
+/// There is no timeout, since a thread that stopped after it would stay stopped.
 /// WNOWAIT, since the ending of the process is for its owner to collect.
 std::optional<int> await_stop(pid_t thread) {
-    for (const Nanoseconds end = posix::now() + second; posix::now() < end; usleep(100)) {
+    for (; is_in_state(thread, "RSDt"); usleep(100)) {
         siginfo_t news{};
         if (waitid(P_PID, thread, &news, WSTOPPED | WEXITED | WNOWAIT | WNOHANG | __WALL) != 0) {
             break;
@@ -96,7 +102,8 @@ std::optional<int> await_stop(pid_t thread) {
 }
 
 std::optional<core::ThreadView> view_thread(pid_t process, pid_t thread) {
-    if (ptrace(PTRACE_SEIZE, thread, 0, 0) != 0) {
+    // One that waits for a disk could take long to stop.
+    if (!is_in_state(thread, "RS") || ptrace(PTRACE_SEIZE, thread, 0, 0) != 0) {
         return std::nullopt;
     }
     ptrace(PTRACE_INTERRUPT, thread, 0, 0);
@@ -125,7 +132,7 @@ std::optional<uint64_t> switches_at_rest(pid_t process) {
     for (const fs::path& thread : threads_of(process)) {
         const std::string status = is_in_untimed_futex(thread) ? text_of(thread / "status") : "";
         const size_t count = status.find(label);
-        if (count == std::string::npos || status.find("\nState:\tS") == std::string::npos) {
+        if (count == std::string::npos || !is_in_state(std::stoi(thread.filename()), "S")) {
             return std::nullopt;
         }
         total += std::strtoull(&status[count + label.size()], nullptr, 10);

@@ -5,7 +5,6 @@
 #include <cfenv>
 #include <condition_variable>
 #include <future>
-#include <omp.h>
 #include <set>
 #include <sys/resource.h>
 #include <thread>
@@ -74,7 +73,10 @@ PART(show_openmp) {
 #pragma omp critical
         cores.insert(sched_getcpu());
     }
-    std::printf("%ld by %d threads on %zu of %ld cores\n", total, omp_get_max_threads(),
+    int threads = 0;
+#pragma omp parallel reduction(+ : threads)
+    threads++;
+    std::printf("%ld by %d threads on %zu of %ld cores\n", total, threads,
                 cores.size(), sysconf(_SC_NPROCESSORS_ONLN));
 }
 

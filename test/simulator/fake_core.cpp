@@ -57,7 +57,7 @@ bool ScriptedRank::run() {
 
 bool ScriptedRank::is_done() const {
     return sent_.empty() && received_.empty() && lines_written_ == workload_.lines &&
-           input_ended_ && !(workload_.deadlocks && rank_ == 0);
+           input_ended_ && (!workload_.deadlocks || rank_ != 0);
 }
 
 bool ScriptedRank::is_asleep() const {

@@ -1,0 +1,159 @@
+"""The ways to take one round of figures: on BareMPI, and on its peers."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from linux_guest import pin
+
+HERE = Path(__file__).resolve().parent
+BIN = HERE.parent / "build/bin"
+OURS = "BareMPI"
+MPIS = {"Open MPI": "openmpi", "MPICH": "mpich"}
+ACROSS_NODES = ("pingpong_8B", "pingpong_64KiB", "stream_4MiB", "rate_8B")
+# Ten times the usual size. The cost at each is compared with that at a tenth of it.
+LARGE = {"pending_receives": 100_000, "unmatched_messages": 100_000, "communicators": 10_000,
+         "datatype_blocks": 1_000_000, "file_mebibytes": 1024}
+PROGRAM_MIB = (10, 100)
+
+Figures = dict[tuple[str, str], float]  # (name, unit) -> value
+Setups = dict[str, Callable[[], Figures]]
+
+
+def run(*command: str | Path, **variables: str) -> str:
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True,
+                            env=os.environ | variables)
+    if result.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stdout}{result.stderr}")
+    return result.stdout + result.stderr
+
+
+def figures_in(text: str) -> Figures:
+    rows = (line.split("\t") for line in text.splitlines() if line.count("\t") == 2)
+    return {(name, unit): float(value) for name, value, unit in rows}
+
+
+def on_linux(mpi: str, *words: str | Path) -> Figures:
+    return figures_in(run(sys.executable, HERE / "linux_guest.py", "--mpi", mpi, *words))
+
+
+@contextlib.contextmanager
+def standing_nodes(work: Path, nodes: int, cores: int) -> Iterator[list[str | Path]]:
+    """Yield the flags for mpirun. The nodes are like linux_guest's, and pinned like them."""
+    flags: list[str | Path] = ["--hostfile", work / "hosts", "--key", work / "key"]
+    machine = f"--nodes {nodes} --cores {cores} --memory 1G --accel tcg".split()
+    with subprocess.Popen([BIN / "barempi", "up", *flags, *machine], text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as up:
+        try:
+            if not up.stdout or up.stdout.readline() != "ready\n":
+                sys.exit("barempi up failed")
+            pin(map(int, Path(f"/proc/{up.pid}/task/{up.pid}/children").read_text().split()))
+            yield flags
+        finally:
+            up.terminate()
+
+
+def on_our_nodes(work: Path, nodes: int, program: str, *words: str) -> Figures:
+    with standing_nodes(work, nodes, 2 // nodes) as flags:
+        figures = figures_in(run(BIN / "mpirun", *flags, "-n", "2", work / program, *words))
+        if (nodes, program) == (1, "mpibench"):
+            figures |= figures_in(run(BIN / "mpirun", *flags, "-n", "1", work / "floor"))
+        return figures
+
+
+def seconds_for(*words: str | Path) -> float:
+    start = time.monotonic()
+    run(BIN / "mpirun", *words)
+    return time.monotonic() - start
+
+
+def our_hello(work: Path) -> Figures:
+    hello: list[str | Path] = ["-n", "2", work / "hello"]
+    cold = seconds_for("--cores", "2", "--memory", "1G", "--accel", "tcg", *hello)
+    files = HERE.parent / "build/lib/barempi/pc"
+    image = [files / "kernel", files / "liblinux", files / "mpiproxy", *files.glob("bin/*")]
+    with standing_nodes(work, 1, 2) as flags:
+        status, = json.loads(run(BIN / "barempi", "status", "--json", *flags))
+        seconds_for(*flags, *hello)
+        return {("cold_hello", "s"): cold,
+                ("standing_hello", "s"): seconds_for(*flags, *hello),
+                ("image", "MiB"): sum(file.stat().st_size for file in image) / 2 ** 20,
+                ("idle_memory", "MiB"): 1024 - status["free_memory"] / 2 ** 20}
+
+
+def linux_hello(mpi: str) -> Figures:
+    figures = on_linux(mpi, HERE / "hello.c")
+    return {("cold_hello", "s"): figures["total_s", "s"],
+            ("standing_hello", "s"): figures["launch_s", "s"],
+            ("image", "MiB"): figures["image_mib", "MiB"],
+            ("idle_memory", "MiB"): figures["os_mib", "MiB"]}
+
+
+def on_the_host(work: Path, mpi: str, cma: bool = True) -> Figures:
+    """The peers have the settings of linux_guest."""
+    launchers: dict[str, list[str | Path]] = {
+        "barempi": [BIN / "mpirun", "--native", "--cores", "2"],
+        "openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--bind-to", "hwthread",
+                    "--use-hwthread-cpus"],
+        "mpich": ["mpiexec.hydra", "-bind-to", "hwthread"]}
+    return figures_in(run(
+        *launchers[mpi], "-n", "2", work / f"mpibench.{mpi}", "pingpong", "stream", "rate",
+        "barrier", "all", "bcast", OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader",
+        OMPI_MCA_btl_vader_single_copy_mechanism="cma" if cma else "none",
+        UCX_TLS="self,posix,sysv" + ",cma" * cma))
+
+
+def growth(work: Path) -> Figures:
+    """How many times as long the large size takes as a tenth of it."""
+    figures: Figures = {}
+    with standing_nodes(work, 1, 2) as flags:
+        for kind, size in LARGE.items():
+            small, large = (figures_in(run(BIN / "mpirun", *flags, "-n", "2", work / "scaling",
+                                           kind, str(count)))[kind, "s"]
+                            for count in (size // 10, size))
+            figures[f"{kind}_{size}", "times"] = large / small
+        small, large = (seconds_for(*flags, "-n", "2", work / f"program{size}")
+                        for size in PROGRAM_MIB)
+        figures["program_100MiB", "times"] = large / small
+        seconds_for(*flags, "-n", "2", work / "hello")
+        small, large = (seconds_for(*flags, "-n", ranks, "--stack", "1M", work / "hello")
+                        for ranks in ("13", "128"))
+        figures["ranks_128", "times"] = large / small
+    return figures
+
+
+def build_programs(work: Path) -> None:
+    for source in HERE.glob("*.c"):
+        run(BIN / "mpicc", "-O2", source, "-o", work / source.stem)
+    (work / "mpibench.barempi").symlink_to("mpibench")
+    for mpi in MPIS.values():
+        run(f"mpicc.{mpi}", "-O2", HERE / "mpibench.c", "-o", work / f"mpibench.{mpi}")
+    for size in PROGRAM_MIB:
+        (work / "ballast.c").write_text(f"char ballast[{size} << 20] = {{1}};")
+        run(BIN / "mpicc", HERE / "hello.c", work / "ballast.c", "-o", work / f"program{size}")
+
+
+def groups(work: Path) -> dict[str, Setups]:
+    source = HERE / "mpibench.c"
+    one: Setups = {OURS: partial(on_our_nodes, work, 1, "mpibench")}
+    two: Setups = {OURS: partial(on_our_nodes, work, 2, "mpibench", *ACROSS_NODES)}
+    start: Setups = {OURS: partial(our_hello, work)}
+    native: Setups = {OURS: partial(on_the_host, work, "barempi")}
+    curves: Setups = {OURS: partial(on_our_nodes, work, 1, "curves")}
+    for name, mpi in MPIS.items():
+        for cma, setup in ((True, name), (False, f"{name} without CMA")):
+            flags = ["--pin"] if cma else ["--pin", "--no-cma"]
+            one[setup] = partial(on_linux, mpi, *flags, source)
+            curves[setup] = partial(on_linux, mpi, *flags, HERE / "curves.c")
+            native[setup] = partial(on_the_host, work, mpi, cma)
+        two[name] = partial(on_linux, mpi, "--pin", "--nodes", "2", "--mtu", "1500", source,
+                            *ACROSS_NODES)
+        start[name] = partial(linux_hello, mpi)
+    return {"one-node": one, "two-nodes": two, "start": start, "native": native,
+            "growth": {OURS: partial(growth, work)}, "curves": curves}

@@ -108,16 +108,17 @@ def build_kernel(bare, work):
 
 def build_fortran(mpi, files):
     glue = mpi.Object(mpi.subst("build/obj/$VARIANT/fortran_glue.o"), FORTRAN_GLUE)
-    module = command([mpi.subst("build/obj/$VARIANT/mpi_module.o"), f"{files}/mpi.mod"],
-                     FORTRAN_MODULE,
-                     f"${{CROSS}}gfortran -O2 -fPIC -J {files} -c $SOURCE -o $TARGET", mpi)
-    library = mpi.StaticLibrary(f"{files}/mpifort",
-                                [glue, module[0], objects(mpi, "lib/libmpi/fortran/*.cpp")])
-    return [library, module[1]]
+    modules = [command([mpi.subst(f"build/obj/$VARIANT/{name}_module.o"), f"{files}/{name}.mod"],
+                       source, f"${{CROSS}}gfortran -O2 -fPIC -J {files} -c $SOURCE -o $TARGET", mpi)
+               for name, source in zip(("mpi", "mpi_f08"), FORTRAN_MODULES)]
+    library = mpi.StaticLibrary(f"{files}/mpifort", [glue, [code for code, _ in modules],
+                                                     objects(mpi, "lib/libmpi/fortran/*.cpp")])
+    return [library, [interface for _, interface in modules]]
 
 
-FORTRAN_GLUE, FORTRAN_HEADER, FORTRAN_MODULE = command(
-    ["build/obj/fortran_glue.cpp", "build/include/barempi/mpif.h", "build/obj/mpi.f90"],
+FORTRAN_GLUE, FORTRAN_HEADER, *FORTRAN_MODULES = command(
+    ["build/obj/fortran_glue.cpp", "build/include/barempi/mpif.h", "build/obj/mpi.f90",
+     "build/obj/mpi_f08.f90"],
     [Glob("lib/libmpi/include/*.h"), Glob("tools/fortran/*.py")],
     f"{sys.executable} -B tools/fortran/generate.py lib/libmpi/include/mpi.h $TARGETS",
 )

@@ -44,7 +44,7 @@ void Memory::start(RangeSet<64>& ram) {
 }
 
 bool Memory::can_spare(uint64_t size, sys::Priority taker) {
-    const uint64_t reserve = std::min(4 * mib, node_info.total_pages * page_size / 8);
+    const uint64_t reserve = std::min(sys::server_reserve, node_info.total_pages * page_size / 8);
     return taker == sys::Priority::server || frames.free_pages() * page_size >= size + reserve;
 }
 

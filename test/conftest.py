@@ -1,12 +1,17 @@
 import functools
 import os
 import shutil
+import signal
 
 import pytest
 
 from harness import BIN, ROOT, cluster, mpirun, output, run, running_job
 
 FLAGS = {"threads": ["-fopenmp", "-Wl,--no-warnings"], "faults": ["-g"]}
+
+# A shell has a command in the background ignore these, and mpirun would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session", autouse=True)

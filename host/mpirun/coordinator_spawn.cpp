@@ -20,6 +20,8 @@ void Coordinator::take(size_t index, const wire::HostCall& message, Nanoseconds 
         answer(asker, {true, "the request is damaged: look for a stray write"});
     } else if (const auto* spawn = std::get_if<launcher::Spawn>(&*request)) {
         spawns_.push_back({asker, *spawn});
+    } else if (const auto* count = std::get_if<launcher::Count>(&*request)) {
+        answer(asker, {.number = meetings_.take(*count)});
     } else {
         for (const auto& [to, outcome] :
              meetings_.take(asker, std::get<launcher::Meet>(*request))) {

@@ -108,7 +108,8 @@ class Runner {
         for (size_t index = 0; LocalNode & node : nodes_.started) {
             if (sources[first_console + index].revents != 0) {
                 node.read_console();
-                if (auto why = node.obituary(); why || (why = node.proxy_trouble())) {
+                const auto obituary = node.obituary();
+                if (const auto why = obituary ? obituary : node.proxy_trouble()) {
                     coordinator_.lose_node(index, *why, now);
                 }
             }

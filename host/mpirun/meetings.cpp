@@ -23,6 +23,14 @@ Meetings::Replies Meetings::take(Asker asker, const Meet& request) {
     }
 }
 
+int64_t Meetings::take(const wire::launcher::Count& request) {
+    wire::launcher::Count& counter = counters_[request.counter];
+    const int64_t before = counter.era == request.era ? counter.amount : 0;
+    counter = request;
+    (void)__builtin_add_overflow(before, request.amount, &counter.amount);
+    return before;
+}
+
 Meetings::Replies Meetings::at_port(Asker asker, const Meet& request) {
     const Outcome refusal{true,
                           fmt::format("no port \"{:.80}\" is open in this job", request.port)};

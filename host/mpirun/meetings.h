@@ -1,4 +1,4 @@
-// Ports and published names: where two groups of one job find each other.
+// What the ranks of a job meet at: ports, published names, and the shared pointers of files.
 #pragma once
 
 #include "libwire/launcher.h"
@@ -20,6 +20,7 @@ class Meetings {
 
     /// The replies that are due now, to this asker or to earlier ones.
     Replies take(Asker asker, const wire::launcher::Meet& request);
+    int64_t take(const wire::launcher::Count& request);
     /// For two leaders' first messages. No two meetings get the same.
     uint32_t new_tag() { return ++last_tag_; }
 
@@ -33,6 +34,7 @@ class Meetings {
 
     std::map<std::string, Port> ports_;
     std::map<std::string, std::string> names_;
+    std::map<uint64_t, wire::launcher::Count> counters_; // Each with the sum of its era.
     uint32_t last_tag_ = 0;
 };
 

@@ -28,6 +28,12 @@ const Wait* main_wait(const wire::RankView& view) {
                                                 : nullptr;
 }
 
+bool is_library_thread(const Backtrace& frames) {
+    return std::ranges::any_of(frames, [](const Frame& frame) {
+        return frame.is_in_mpi && frame.function.find("Attendant::attend") != std::string::npos;
+    });
+}
+
 /// Names the collective calls, if ranks are in several on one communicator.
 Words mismatch_in(const Whereabouts::Views& views) {
     std::set<std::string> calls;
@@ -62,6 +68,9 @@ Whereabouts::Doing Whereabouts::describe(const Wait& wait, std::string_view verb
         doing.call += wait.kind == Wait::Kind::send ? ", to " : ", from ";
         doing.peer = name_of(wait.peer);
         doing.rest = wait.tag < 0 ? ", any tag" : fmt::format(", tag {}", wait.tag);
+    } else if (wait.kind == Wait::Kind::window || wait.kind == Wait::Kind::lock) {
+        doing.call += wait.kind == Wait::Kind::lock ? ", for the lock of " : ", for ";
+        doing.peer = name_of(wait.peer);
     }
     if (const std::string name = printable(field_text(wait.communicator)); !name.empty()) {
         doing.rest += ", on " + name;
@@ -105,7 +114,7 @@ std::vector<Whereabouts::Doing> Whereabouts::doings_of(const wire::RankView& vie
              view.threads.empty() ? nullptr : view.threads.data());
     }
     for (const core::ThreadView& thread : view.threads) {
-        if (!told.contains(&thread)) {
+        if (!told.contains(&thread) && !is_library_thread(unwind(view.rank, thread))) {
             tell({"another thread"}, &thread);
         }
     }
@@ -150,7 +159,9 @@ Words Whereabouts::cycle_in(const Views& views) const {
         uint32_t at = start;
         for (const Wait* wait = nullptr;
              views.contains(at) && (wait = main_wait(views.at(at))) && visited.insert(at).second;) {
-            path.push_back(std::exchange(at, static_cast<uint32_t>(wait->peer)));
+            // A lock may be held by any rank.
+            const ProcessId next = wait->kind == Wait::Kind::lock ? ProcessId::none : wait->peer;
+            path.push_back(std::exchange(at, static_cast<uint32_t>(next)));
         }
         if (const auto first = std::ranges::find(path, at); first != path.end()) {
             Words names;

@@ -10,7 +10,7 @@
 
 namespace barempi::channel {
 
-constexpr uint32_t layout_version = 3;
+constexpr uint32_t layout_version = 4;
 
 /// A rank's place on its node: the index of its doorbells, its rings and its alias.
 constexpr unsigned max_slots = sys::alias_slots;
@@ -127,6 +127,10 @@ struct alignas(8) Routing {
 /// How many bytes of records one process may have on their way to one on another node.
 constexpr size_t remote_window = 256 * kib;
 
+using SlotSet = std::array<uint8_t, max_slots>;
+/// How many pieces of memory the ranks of a job on one node may share, for their windows.
+constexpr size_t most_segments = 1024;
+
 /// Starts each record of the system pair, from rank to proxy.
 struct SystemRequest {
     enum class Kind : uint32_t {
@@ -137,6 +141,8 @@ struct SystemRequest {
         unsupported,   ///< A Linux call was refused; its name follows. No reply.
         host_call,     ///< A part of a request to mpirun follows; the last if `number` is 1.
         forgotten,     ///< libmpi has let go of the neighbour that was in slot `number`.
+        make_segment,  ///< Of `number` bytes, for the SlotSet that follows -> its address, or 0
+        free_segment,  ///< At address `number`.
     };
 
     Kind kind;

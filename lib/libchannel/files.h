@@ -18,6 +18,7 @@ struct FileRequest {
         close,
         read,      ///< size, offset or -1
         write,     ///< -, offset or -1
+        scatter,   ///< count; so many FilePieces follow, and then their bytes
         seek,      ///< offset, whence
         set_flags, ///< flags
         sync,
@@ -70,6 +71,20 @@ struct FileFacts {
 
 struct DiskFacts {
     uint64_t block_size, blocks, free_blocks, available_blocks, files, free_files;
+};
+
+struct FilePiece {
+    int64_t offset, size;
+
+    int64_t end() const { return offset + size; }
+};
+
+/// The argument of liblinux's one `ioctl`, which writes many pieces of a file in one round trip.
+struct ScatteredWrite {
+    static constexpr unsigned request = 0xba01;
+
+    std::span<const FilePiece> pieces;
+    Bytes data; ///< With the pieces, at most `largest_transfer`.
 };
 
 struct FileLock {

@@ -15,7 +15,7 @@ enum class Phase : uint32_t { before_init, initialized, finalized, aborted };
 
 /// The MPI call in which a thread sleeps or polls.
 struct Wait {
-    enum class Kind : uint32_t { none, other, receive, send, collective };
+    enum class Kind : uint32_t { none, other, receive, send, collective, window, lock };
 
     Kind kind;
     ProcessId peer; ///< `none` for any.
@@ -25,7 +25,7 @@ struct Wait {
     int32_t unmatched_tag;
     uint64_t stack; ///< An address on the thread's stack.
     std::array<char, 40> function;
-    std::array<char, 64> communicator; ///< Its name, if it has one.
+    std::array<char, 64> communicator; ///< Its name, if it has one, or a window's or a file's.
 };
 
 /// Has one writer, and a reader who only asks whether it has changed. So it orders nothing.

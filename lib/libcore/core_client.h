@@ -14,7 +14,7 @@ namespace barempi::core {
 
 class CoreClient;
 
-/// Zeroed memory that can be lent to processes. Destroy those first.
+/// Zeroed memory that can be lent to processes. Destroy those that were loaded with it first.
 class SharedMemory {
   public:
     SharedMemory(CoreClient& owner, MutableBytes bytes, uint64_t physical)
@@ -76,6 +76,9 @@ class CoreClient {
 
     /// Makes a process, which runs from `start` on.
     virtual Failure load(const Launch& launch) = 0;
+    /// Lets a process write the memory, at the same address, for as long as that exists. Processes
+    /// on Linux do not need this: they share memory by themselves.
+    virtual bool lend(unsigned /*slot*/, const SharedMemory& /*memory*/) { return false; }
     virtual void start(unsigned slot) = 0;
     virtual void stop(unsigned slot) = 0;
     /// A process that has ended keeps its memory until this, for its peers to read.

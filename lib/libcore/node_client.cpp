@@ -76,6 +76,11 @@ Failure NodeClient::load(const Launch& launch) {
     return ask({.kind = Kind::load, .slot = launch.slot, .load = request}).failure;
 }
 
+bool NodeClient::lend(unsigned slot, const SharedMemory& memory) {
+    return ask({.kind = Kind::lend, .slot = slot, .range = memory.range()}).failure ==
+           Failure::none;
+}
+
 void NodeClient::start(unsigned slot) {
     ask({.kind = Kind::start, .slot = slot});
 }

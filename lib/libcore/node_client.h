@@ -10,6 +10,7 @@ class NodeClient final : public CoreClient {
     Resources resources() override;
     std::optional<SharedMemory> allocate(size_t size, sys::Placement placement) override;
     Failure load(const Launch& launch) override;
+    bool lend(unsigned slot, const SharedMemory& memory) override;
     void start(unsigned slot) override;
     void stop(unsigned slot) override;
     void destroy(unsigned slot) override;

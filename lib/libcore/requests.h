@@ -30,6 +30,7 @@ struct Request {
         map_device,  ///< The physical `range` -> address
         release,     ///< What `allocate` put at `range.begin`
         load,        ///< A process into `slot`, which can then read the others and they it
+        lend,        ///< The allocation `range` to `slot`, until it is released
         start,       ///< `slot`
         stop,        ///< `slot`
         destroy,     ///< `slot`

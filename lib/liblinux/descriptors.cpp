@@ -100,6 +100,15 @@ int64_t duplicate_to(Descriptor descriptor, int from, int to, int flags) {
     return to;
 }
 
+int64_t write_scattered(const Descriptor& descriptor, const Call& call) {
+    if (!descriptor.is_host() || call.integer(1) != channel::ScatteredWrite::request) {
+        return -ENOTTY;
+    }
+    const auto& [pieces, data] = *call.pointer<channel::ScatteredWrite>(2);
+    return proxy::ask_files({Request::scatter, descriptor.file, {std::ssize(pieces)}},
+                            {std::as_bytes(pieces), data});
+}
+
 int64_t lock_whole(const Descriptor& descriptor, int operation) {
     const int type = (operation & LOCK_UN) != 0   ? F_UNLCK
                      : (operation & LOCK_EX) != 0 ? F_WRLCK
@@ -221,7 +230,7 @@ Answer descriptor_call(const Call& call) {
     case __NR_fstat:
         return if_open([&](auto& open) { return describe(open, call.pointer<void>(1)); });
     case __NR_ioctl:
-        return if_open([](auto&) { return -ENOTTY; });
+        return if_open([&](auto& open) { return write_scattered(open, call); });
     case __NR_fadvise64:
         return if_open([](auto&) { return 0; });
     default:

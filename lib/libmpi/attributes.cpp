@@ -18,7 +18,9 @@ std::shared_ptr<Keyval> Keyvals::find(int key, HandleKind kind) const {
     auto keyval = index < slots_.size() ? slots_[index].known.lock() : nullptr;
     if (!keyval || keyval->kind != kind) {
         fail(MPI_ERR_KEYVAL, "%d is not a key that the program has made for %s", key,
-             kind == HandleKind::comm ? "communicators" : "datatypes");
+             kind == HandleKind::comm     ? "communicators"
+             : kind == HandleKind::window ? "windows"
+                                          : "datatypes");
     }
     return keyval;
 }

@@ -1,4 +1,5 @@
-// What a program caches on a communicator or a datatype, and the keys with their callbacks.
+// What a program caches on a communicator, a datatype or a window, and the keys with their
+// callbacks.
 #pragma once
 
 #include "libmpi/handle_table.h"

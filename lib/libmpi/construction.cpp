@@ -117,6 +117,11 @@ std::shared_ptr<Communicator> duplicate(Round& round) {
     return copy;
 }
 
+std::shared_ptr<Communicator> duplicate(Communicator& parent) {
+    Round round(parent, Kind::construction);
+    return duplicate(round);
+}
+
 std::shared_ptr<Communicator> join_groups(Communicator& local, int leader,
                                           const std::function<Bridge()>& find_bridge) {
     Round round(local, Kind::construction);

@@ -14,6 +14,7 @@ std::shared_ptr<Communicator> gather_subgroup(Communicator& parent, std::span<co
                                               int tag);
 /// It is ready for use once the round is over.
 std::shared_ptr<Communicator> duplicate(collectives::Round& round);
+std::shared_ptr<Communicator> duplicate(Communicator& parent);
 
 /// How one group's leader reaches another's.
 struct Bridge {

@@ -25,7 +25,7 @@ Engine::Engine()
 
 /// On a node, copying a long message twice costs more than the round trip of an offer.
 size_t Engine::usual_eager_end(const Peer& peer) const {
-    const size_t fitting = transport_.largest_packet(peer) - sizeof(PacketHeader);
+    const size_t fitting = largest_parcel(peer);
     return (peer.is_local ? std::min(fitting, 8 * kib) : fitting) + 1;
 }
 
@@ -135,6 +135,11 @@ void Engine::share_core() const {
     } else if (is_crowded()) {
         sys::yield();
     }
+}
+
+[[gnu::noinline]] void Engine::give_way() {
+    progress_once();
+    share_core();
 }
 
 /// Only `done` and data matter to a peer once this rank has no receives left; but a peer that has

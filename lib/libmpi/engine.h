@@ -10,6 +10,7 @@
 #include "libsys/copy.h"
 
 #include <deque>
+#include <list>
 #include <map>
 #include <memory>
 
@@ -23,10 +24,13 @@ struct Peer : Route {
     // What is waiting for room.
     RequestQueue sends{};
     std::deque<Control> controls{};
+    std::list<std::vector<std::byte>> parcels{};
     bool is_blocked = false;
 
     size_t unreported = 0; ///< Of the window between nodes: taken here, and not yet renewed.
     bool is_throttled = false;
+
+    bool has_waiting() const { return !sends.empty() || !controls.empty() || !parcels.empty(); }
 };
 
 /// Work of several steps, which goes on whenever the engine makes progress.
@@ -57,11 +61,11 @@ class Engine {
     /// The hot path. If it returns false nothing has happened, and `start_send` is the way.
     bool send_at_once(Peer& to, const Envelope& envelope, Bytes data) noexcept {
         const size_t size = sizeof(PacketHeader) + data.size();
-        if (data.size() >= to.eager_end || to.is_blocked) {
+        if (data.size() >= to.eager_end || to.is_blocked) [[unlikely]] {
             return false;
         }
         std::byte* packet = transport_.reserve_at_once(to, size);
-        if (!packet) {
+        if (!packet) [[unlikely]] {
             return false;
         }
         write_packet(packet, {PacketKind::eager, envelope}, data);
@@ -73,12 +77,12 @@ class Engine {
     /// within a moment. Returns its size, and makes `envelope` its own.
     std::optional<size_t> receive_at_once(Peer& from, Envelope& envelope,
                                           MutableBytes room) noexcept {
-        if (!from.is_polled || has_backlog_ || !matcher_.is_clear_for(from.queues)) {
+        if (!from.is_polled || has_backlog_ || !matcher_.is_clear_for(from.queues)) [[unlikely]] {
             return std::nullopt;
         }
         Bytes packet = from.in.peek();
         for (unsigned polls = 0; packet.empty(); packet = from.in.peek()) {
-            if (++polls == polls_at_once || is_crowded()) {
+            if (++polls == polls_at_once || is_crowded()) [[unlikely]] {
                 return std::nullopt;
             }
         }
@@ -86,7 +90,7 @@ class Engine {
         const size_t size = packet.size() - sizeof header;
         if (header.kind != PacketKind::eager || header.envelope.context != envelope.context ||
             (header.envelope.tag != envelope.tag && envelope.tag != MPI_ANY_TAG) ||
-            size > room.size()) {
+            size > room.size()) [[unlikely]] {
             return std::nullopt;
         }
         envelope = header.envelope;
@@ -117,6 +121,14 @@ class Engine {
     void cancel(Request& request) noexcept;
     /// It must stay where it is until it is done.
     void add_chore(Chore& chore);
+
+    /// Parcels are not matched. They go, in their order, to the other side's `take_parcel`. This
+    /// never waits: it keeps a copy of one that finds no room.
+    void send_parcel(Peer& to, std::initializer_list<Bytes> parts) noexcept;
+    size_t largest_parcel(const Peer& peer) const {
+        return transport_.largest_packet(peer) - sizeof(PacketHeader);
+    }
+    void (*take_parcel)(Engine& engine, Peer& from, Bytes parcel) noexcept = nullptr;
 
     /// A null peer is any source.
     Unmatched* probe(Peer* from, const Envelope& pattern) {
@@ -164,11 +176,17 @@ class Engine {
         }
     }
 
+    /// For a call that a program may be polling with.
+    void give_way();
+
     /// Waits until all that this rank owes to others is in their rings.
     void flush();
 
     /// Sends a request to mpirun (libwire/launcher.h), and waits for the reply.
     std::vector<std::byte> ask_launcher(Bytes request);
+
+    /// Likewise to the proxy, whose reply is a number, or else counts as 0.
+    uint64_t ask_proxy(channel::SystemRequest::Kind kind, uint64_t number, Bytes payload = {});
 
     /// In a classic job: what rank 0 has sent, which is no packets but a stream.
     std::vector<std::byte>& classic_input() { return classic_input_; }
@@ -185,7 +203,7 @@ class Engine {
         const auto& header = *reinterpret_cast<const PacketHeader*>(packet.data());
         const Bytes rest = packet.subspan(sizeof header);
         state_.packets_taken.add();
-        if (header.kind != PacketKind::eager) {
+        if (header.kind != PacketKind::eager) [[unlikely]] {
             take_other(from, packet);
         } else if (Request* receive = matcher_.take_receive(from.queues, header.envelope)) {
             fill(*receive, header.envelope, rest);
@@ -245,6 +263,7 @@ class Engine {
     bool unblock();
     bool do_chores();
     bool write_waiting(Peer& to);
+    bool write_parcel(Peer& to, std::initializer_list<Bytes> parts);
     bool write_send(Peer& to, Request& send);
     bool write_data(Peer& to, Request& send);
     void send_control(Peer& to, const Control& control);
@@ -257,6 +276,7 @@ class Engine {
     void withdraw_offer(Peer& from, uint64_t request);
     static void unpack(const Request& receive);
     void take_from_launcher(Bytes record);
+    std::vector<std::byte> await_reply(uint32_t call);
     void forget_departed();
     void tell_proxy(const channel::SystemRequest& request, Bytes payload);
     void accept(Peer& from, const Envelope& envelope, const Offer& offer, Request& receive);

@@ -12,10 +12,20 @@ void Engine::tell_proxy(const SystemRequest& request, Bytes payload) {
 
 std::vector<std::byte> Engine::ask_launcher(Bytes request) {
     const uint32_t call = ++launcher_calls_ | channel::launcher_caller;
-    const LauncherReply& reply = launcher_replies_[call];
     channel::in_parts(request, [&](Bytes part, bool is_last) {
         tell_proxy({SystemRequest::Kind::host_call, call, is_last ? 1U : 0U}, part);
     });
+    return await_reply(call);
+}
+
+uint64_t Engine::ask_proxy(SystemRequest::Kind kind, uint64_t number, Bytes payload) {
+    const uint32_t call = ++launcher_calls_ | channel::launcher_caller;
+    tell_proxy({kind, call, number}, payload);
+    return load<uint64_t>(await_reply(call)).value_or(0);
+}
+
+std::vector<std::byte> Engine::await_reply(uint32_t call) {
+    const LauncherReply& reply = launcher_replies_[call];
     wait([&] { return reply.is_whole; });
     return std::move(launcher_replies_.extract(call).mapped().bytes);
 }

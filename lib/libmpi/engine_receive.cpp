@@ -54,6 +54,8 @@ void Engine::take_other(Peer& from, Bytes packet) noexcept {
         if (receive.moved == receive.received()) {
             complete(receive);
         }
+    } else if (header.kind == PacketKind::parcel && take_parcel) {
+        take_parcel(*this, from, rest);
     } else {
         take_control(from, *load<Control>(packet));
     }

@@ -33,9 +33,19 @@ void Engine::send_control(Peer& to, const Control& control) {
     write_or_block(to);
 }
 
+void Engine::send_parcel(Peer& to, std::initializer_list<Bytes> parts) noexcept {
+    if (!to.parcels.empty() || !write_parcel(to, parts)) {
+        std::vector<std::byte>& copy = to.parcels.emplace_back();
+        for (const Bytes part : parts) {
+            copy.insert(copy.end(), part.begin(), part.end());
+        }
+        write_or_block(to);
+    }
+}
+
 void Engine::write_or_block(Peer& to) {
     write_waiting(to);
-    if (!to.is_blocked && (!to.sends.empty() || !to.controls.empty())) {
+    if (!to.is_blocked && to.has_waiting()) {
         to.is_blocked = true;
         blocked_.push_back(&to);
         has_backlog_ = true;
@@ -46,7 +56,7 @@ bool Engine::unblock() {
     bool wrote = false;
     std::erase_if(blocked_, [&](Peer* peer) {
         wrote |= write_waiting(*peer);
-        peer->is_blocked = !peer->sends.empty() || !peer->controls.empty();
+        peer->is_blocked = peer->has_waiting();
         return !peer->is_blocked;
     });
     return wrote;
@@ -65,6 +75,9 @@ bool Engine::write_waiting(Peer& to) {
         *reinterpret_cast<Control*>(packet) = control;
         transport_.commit(to, sizeof control);
     }
+    for (; !to.parcels.empty() && write_parcel(to, {to.parcels.front()}); wrote = true) {
+        to.parcels.pop_front();
+    }
     while (Request* send = to.sends.first()) {
         if (!(send->stage == Request::Stage::streaming ? write_data(to, *send)
                                                        : write_send(to, *send))) {
@@ -73,6 +86,25 @@ bool Engine::write_waiting(Peer& to) {
         wrote = true;
     }
     return wrote;
+}
+
+bool Engine::write_parcel(Peer& to, std::initializer_list<Bytes> parts) {
+    size_t size = sizeof(PacketHeader);
+    for (const Bytes part : parts) {
+        size += part.size();
+    }
+    std::byte* next = transport_.reserve(to, size);
+    if (!next) {
+        return false;
+    }
+    write_packet(next, {PacketKind::parcel, {}}, {});
+    next += sizeof(PacketHeader);
+    for (const Bytes part : parts) {
+        sys::copy(next, part.data(), part.size());
+        next += part.size();
+    }
+    transport_.commit(to, size);
+    return true;
 }
 
 bool Engine::write_send(Peer& to, Request& send) {
@@ -102,7 +134,6 @@ bool Engine::write_data(Peer& to, Request& send) {
     }
     write_packet(packet, {PacketKind::data, {}}, bytes_of(send.receiver));
     sys::copy(packet + prefix, send.data + send.moved, piece);
-    transport_.expect_more();
     transport_.commit(to, prefix + piece);
     send.moved += piece;
     if (send.moved == send.capacity) {

@@ -4,6 +4,7 @@
 
 #include <cstdarg>
 #include <cstdio>
+#include <stdexcept>
 #include <unistd.h>
 
 namespace barempi::mpi {
@@ -31,7 +32,22 @@ void abort_job(int code, const char* reason) {
     _exit(code % 256 == 0 ? 1 : code);
 }
 
+Error current_error() {
+    try {
+        throw;
+    } catch (const Error& error) {
+        return error;
+    } catch (const std::bad_alloc&) {
+        return {MPI_ERR_NO_MEM, {"there is not enough memory"}};
+    } catch (const std::length_error&) {
+        return {MPI_ERR_NO_MEM, {"there is not enough memory"}};
+    }
+}
+
 const char* describe_error(int code) {
+    if (code >= MPI_T_ERR_CANNOT_INIT && code <= MPI_T_ERR_PVAR_NO_ATOMIC) {
+        return "error in the tool interface";
+    }
     static constexpr std::array<const char*, MPI_ERR_ABI + 1> meanings{
         "no error",
         "invalid buffer",

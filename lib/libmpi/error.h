@@ -15,6 +15,8 @@ struct Error {
 
 [[noreturn, gnu::cold, gnu::format(printf, 2, 3)]] void fail(int code, const char* format, ...);
 [[noreturn, gnu::cold]] void abort_job(int code, const char* reason);
+/// The exception being handled, as an Error.
+Error current_error();
 
 /// The meaning of an error class, or null if there is no such class.
 const char* describe_error(int code);

@@ -17,5 +17,8 @@ BAREMPI_MARKER(argvs_null, 1);
 
 MPI_Fint* MPI_F_STATUS_IGNORE = barempi_status_ignore_;
 MPI_Fint* MPI_F_STATUSES_IGNORE = barempi_statuses_ignore_;
+MPI_F08_status* MPI_F08_STATUS_IGNORE = reinterpret_cast<MPI_F08_status*>(barempi_status_ignore_);
+MPI_F08_status* MPI_F08_STATUSES_IGNORE =
+    reinterpret_cast<MPI_F08_status*>(barempi_statuses_ignore_);
 }
 // NOLINTEND(readability-identifier-naming)

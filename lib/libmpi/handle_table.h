@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libbase/bytes.h"
+#include "libmpi/include/mpi_constants.h"
 
 #include <memory>
 #include <utility>
@@ -19,8 +20,16 @@ enum class HandleKind : uintptr_t {
     op,
     info,
     errhandler,
-    message
+    message,
+    window,
+    file,
 };
+
+template <typename Handle>
+constexpr HandleKind kind_of = std::is_same_v<Handle, MPI_Comm>   ? HandleKind::comm
+                               : std::is_same_v<Handle, MPI_Win>  ? HandleKind::window
+                               : std::is_same_v<Handle, MPI_File> ? HandleKind::file
+                                                                  : HandleKind::datatype;
 
 /// Objects do not move, and a freed one's place serves the next.
 template <typename Handle, typename Object, HandleKind Kind> class HandleTable {

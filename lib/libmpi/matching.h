@@ -20,6 +20,9 @@ struct Request {
         streaming, ///< Matched, and its data is on its way.
     };
 
+    /// What a report says that a wait for it is about.
+    enum class Errand : uint8_t { message, window, lock };
+
     static constexpr bool has_wildcards = true;
 
     Envelope envelope; ///< Of a receive that has matched: the message's.
@@ -28,6 +31,7 @@ struct Request {
     bool synchronous = false;
     bool cancelled = false;
     Stage stage = Stage::new_or_over;
+    Errand errand = Errand::message;
     std::byte* data = nullptr;
     size_t capacity = 0;              ///< Of the buffer.
     Peer* peer = nullptr;             ///< Null for a receive from any source.
@@ -38,6 +42,13 @@ struct Request {
     uint64_t age = 0;        ///< Of a posted receive.
     uint64_t receiver = 0;   ///< Of a streaming send: the request on the other side.
     ListHook<Request> hook{};
+
+    /// For a send that was over at once. It sets only what is read of a complete request.
+    void mark_as_sent() {
+        complete = true;
+        is_receive = cancelled = false;
+        message_size = 0;
+    }
 
     size_t received() const { return message_size < capacity ? message_size : capacity; }
     bool truncated() const { return message_size > capacity; }

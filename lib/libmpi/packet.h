@@ -21,6 +21,7 @@ enum class PacketKind : uint32_t {
     cancel,    ///< Control: withdraw the offer of `request`, unless it has matched.
     cancelled, ///< Control: that has been done.
     credit,    ///< Control: `size` more bytes may be on their way between the nodes.
+    parcel,    ///< For one-sided communication: one_sided/orders.h.
 };
 
 struct PacketHeader {

@@ -31,6 +31,24 @@ Runtime::Runtime(int level)
     find_predefined(MPI_INT); // That fills `dense_sizes`.
 }
 
+void Runtime::set_threaded(bool has_attendant) {
+    const bool is_threaded = has_attendant || thread_level == MPI_THREAD_MULTIPLE;
+    if (is_threaded && !held_turns) {
+        turns.enter();
+    }
+    shared_turns = is_threaded ? &turns : nullptr;
+    plain_runtime = is_threaded || world->is_classic ? nullptr : this;
+}
+
+Communicator* Runtime::find_any(MPI_Comm handle) const {
+    const Companion* window = windows.find(reinterpret_cast<MPI_Win>(handle));
+    const Companion* companion = window ? window : files.find(reinterpret_cast<MPI_File>(handle));
+    return companion                  ? companion->communicator.get()
+           : handle == MPI_COMM_WORLD ? world.get()
+           : handle == MPI_COMM_SELF  ? self.get()
+                                      : communicators.find(handle);
+}
+
 /// None is used twice, so a late message can never reach a later communicator.
 uint32_t Runtime::new_context() {
     if (next_context_ == 0) {
@@ -90,6 +108,9 @@ void Runtime::adopt(Operations::Entry& operation) {
 
 /// A freed receive may never match, so it is not awaited; but it gets what has arrived for it.
 void Runtime::finish() {
+    if (const auto left_over = attendant.lock()) {
+        left_over->stop();
+    }
     buffered.detach();
     for (const Operations::Entry* orphan : std::exchange(orphans_, {})) {
         const Request& request = orphan->request;

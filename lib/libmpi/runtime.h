@@ -1,6 +1,7 @@
 // All that exists between MPI_Init and MPI_Finalize.
 #pragma once
 
+#include "libmpi/attendant.h"
 #include "libmpi/buffered_sends.h"
 #include "libmpi/communicator.h"
 #include "libmpi/datatypes/reduction.h"
@@ -12,7 +13,8 @@
 namespace barempi::mpi {
 
 struct UserErrhandler {
-    MPI_Comm_errhandler_function* function;
+    MPI_Comm_errhandler_function* function; ///< Or its like for the `kind`.
+    HandleKind kind;
     unsigned references;
 };
 
@@ -27,8 +29,24 @@ struct UserError {
     std::string text{};
 };
 
+/// A window or a file. It has a communicator of its own, which holds its name, its attributes and
+/// its error handler, and has its handle.
+struct Companion {
+    std::shared_ptr<Communicator> communicator;
+};
+
+/// No two kinds of object have the same handle, so theirs can stand where a communicator's does.
+inline MPI_Comm as_comm(const void* handle) {
+    return reinterpret_cast<MPI_Comm>(address_of(handle));
+}
+
 struct Runtime {
     explicit Runtime(int level);
+
+    /// Says, during a call, whether there is a thread of the library's own.
+    void set_threaded(bool has_attendant);
+    /// A communicator, or that of a window or a file. Null if the handle is none of those.
+    Communicator* find_any(MPI_Comm handle) const;
 
     uint32_t new_context();
     /// Gives a new communicator its handle, and the error handler of its parent. Null gives
@@ -49,6 +67,8 @@ struct Runtime {
     void finish();
 
     Engine engine;
+    Turns turns{[this] { engine.transport().rouse(); }};
+    std::weak_ptr<Attendant> attendant;
     std::shared_ptr<Communicator> world;
     std::shared_ptr<Communicator> self;
     MPI_Comm parent = MPI_COMM_NULL;
@@ -56,6 +76,9 @@ struct Runtime {
     SharedHandles<MPI_Comm, Communicator, HandleKind::comm> communicators;
     SharedHandles<MPI_Datatype, Datatype, HandleKind::datatype> datatypes;
     SharedHandles<MPI_Group, const Group, HandleKind::group> groups;
+    SharedHandles<MPI_Win, Companion, HandleKind::window> windows;
+    SharedHandles<MPI_File, Companion, HandleKind::file> files;
+    MPI_Errhandler file_errhandler = MPI_ERRORS_RETURN; ///< That of MPI_FILE_NULL.
     HandleTable<MPI_Op, UserOp, HandleKind::op> ops;
     HandleTable<MPI_Message, ProbedMessage, HandleKind::message> messages;
     HandleTable<MPI_Errhandler, UserErrhandler, HandleKind::errhandler> errhandlers;

@@ -89,19 +89,17 @@ std::byte* Transport::reserve(Route& route, size_t size, bool in_window) {
 
 void Transport::commit_remote(size_t size) {
     proxy_.out.commit(sizeof(channel::Routing) + size);
-    in_a_row_ = sys::now() - last_sent_ < wake_cost_ ? in_a_row_ + 1 : 0;
-    const bool is_burst = std::exchange(expects_more_, false) || in_a_row_ >= 2;
-    ring_proxy(is_burst ? Urgency::soon : Urgency::now);
-    last_sent_ = sys::now();
+    ring_proxy(Urgency::soon);
 }
 
-/// A proxy that shares this core would take it for each packet. In a burst it comes a few such
-/// visits later, or as soon as this rank waits, and finds many packets.
+/// A proxy that shares this core would take it for each packet, and hand it back only for this rank
+/// to wait. So it comes a few such visits later, or as soon as this rank waits. Now and then a
+/// visit is timed.
 void Transport::ring_proxy(Urgency urgency) {
     if (!attachment_.board().proxy.ring(slot_)) {
         return;
     }
-    if (urgency == Urgency::soon) {
+    if (urgency == Urgency::soon && !std::has_single_bit(++wakes_)) {
         attachment_.wake_proxy(4 * wake_cost_);
         return;
     }

@@ -61,9 +61,6 @@ class Transport {
         }
     }
 
-    /// The next packet is one of many, so the proxy need not see it at once.
-    void expect_more() { expects_more_ = true; }
-
     /// Drops a neighbour's packet. Returns true once in each quarter of the ring.
     bool pop(Route& route, Bytes packet) {
         const bool has_made_room = route.in.pop(packet);
@@ -171,9 +168,7 @@ class Transport {
     bool polls_proxy_ = false;
     bool may_pull_ = true;
     Nanoseconds wake_cost_ = 0; // How long the proxy last kept us from our core.
-    bool expects_more_ = false;
-    Nanoseconds last_sent_ = 0;
-    unsigned in_a_row_ = 0;      // Packets to the proxy that came closer together than that.
+    uint32_t wakes_ = 0;
     std::vector<Route*> polled_; // The oldest first.
 };
 

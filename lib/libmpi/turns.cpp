@@ -7,23 +7,26 @@
 namespace barempi::mpi {
 
 constinit Turns* shared_turns = nullptr;
-
-namespace {
-
-constinit thread_local unsigned depth = 0;
-
-} // namespace
+constinit thread_local unsigned call_depth = 0;
+constinit thread_local Turns* held_turns = nullptr;
 
 void Turns::enter() {
-    if (depth++ > 0) {
-        return;
-    }
     if (!lock_.try_lock()) {
         arriving_.fetch_add(1, std::memory_order_relaxed);
         lock_.lock();
         arriving_.fetch_sub(1, std::memory_order_relaxed);
     }
+    held_turns = this;
+    calls_++;
     resume();
+}
+
+void Turns::if_free(const std::function<void()>& work) {
+    if (const std::unique_lock holding(lock_, std::try_to_lock); holding) {
+        call_depth++;
+        work();
+        call_depth--;
+    }
 }
 
 /// What this thread does may undo the watcher's announcement of its sleep, so it must not sleep on.
@@ -34,13 +37,13 @@ void Turns::resume() {
 }
 
 void Turns::leave() {
-    if (--depth == 0) {
-        announce();
-        const bool yields = std::exchange(must_yield_, false);
-        lock_.unlock();
-        if (yields) {
-            sys::yield();
-        }
+    held_turns = nullptr;
+    calls_++;
+    announce();
+    const bool yields = std::exchange(must_yield_, false);
+    lock_.unlock();
+    if (yields) {
+        sys::yield();
     }
 }
 
@@ -64,6 +67,17 @@ void Turns::while_unlocked(const std::function<void()>& work) {
     work();
     lock_.lock();
     watcher_is_away_ = false;
+}
+
+void step_aside(const std::function<void()>& work) {
+    Turns* turns = held_turns;
+    if (turns) {
+        turns->leave();
+    }
+    work();
+    if (turns) {
+        turns->enter();
+    }
 }
 
 } // namespace barempi::mpi

@@ -1,4 +1,5 @@
-// How threads share the library under MPI_THREAD_MULTIPLE. Without it, none of this is touched.
+// How threads share the library under MPI_THREAD_MULTIPLE, or with an Attendant. Otherwise none of
+// this is touched.
 //
 // One lock guards everything, and a thread holds it for a whole call, except while it sleeps. Of
 // the threads that wait, one is the *watcher*: it polls, and sleeps on the doorbell. The others
@@ -17,9 +18,13 @@ class Turns {
     /// `rouse` wakes the watcher from its doorbell.
     explicit Turns(std::function<void()> rouse) : rouse_(std::move(rouse)) {}
 
-    /// A call from a callback finds the lock held already, and leaves it so.
+    /// For a thread's outermost call.
     void enter();
     void leave();
+    /// Changes with each of those.
+    uint64_t calls() const { return calls_; }
+    /// Runs `work` as if in a call, unless the lock is taken. That disturbs no other thread.
+    void if_free(const std::function<void()>& work);
 
     bool has_watcher() const { return has_watcher_; }
     void set_watcher(bool present) { has_watcher_ = present; }
@@ -42,13 +47,21 @@ class Turns {
     std::mutex lock_;
     std::condition_variable news_;
     std::atomic<unsigned> arriving_ = 0; // A hint that orders nothing.
+    uint64_t calls_ = 0;
     unsigned following_ = 0;
     bool must_yield_ = false;
     bool has_watcher_ = false;
     bool watcher_is_away_ = false;
 };
 
-/// Null unless the program has asked for MPI_THREAD_MULTIPLE.
+/// Null while only one thread at a time can be in the library.
 extern Turns* shared_turns;
+/// How many calls this thread is in: a callback may make another.
+extern constinit thread_local unsigned call_depth;
+/// Not null while this thread's call has the lock.
+extern constinit thread_local Turns* held_turns;
+
+/// Lets other threads into the library during `work`, which must not throw.
+void step_aside(const std::function<void()>& work);
 
 } // namespace barempi::mpi

@@ -20,12 +20,13 @@ bool is_collective(const Envelope& envelope) {
     return traffic == Traffic::collective || traffic == Traffic::subgroup;
 }
 
-/// Null if the program has freed it meanwhile.
-const Communicator* find_communicator(MPI_Comm comm) {
-    return !active_runtime          ? nullptr
-           : comm == MPI_COMM_WORLD ? active_runtime->world.get()
-           : comm == MPI_COMM_SELF  ? active_runtime->self.get()
-                                    : active_runtime->communicators.find(comm);
+std::string name_of(const Communicator& communicator) {
+    const auto win = reinterpret_cast<MPI_Win>(communicator.handle);
+    if (active_runtime->windows.find(win)) {
+        return communicator.name.empty() ? "a window" : "the window " + communicator.name;
+    }
+    const auto fh = reinterpret_cast<MPI_File>(communicator.handle);
+    return (active_runtime->files.find(fh) ? "the file " : "") + communicator.name;
 }
 
 void pose(int signal, siginfo_t* information, void* context) {
@@ -50,18 +51,21 @@ void pose(int signal, siginfo_t* information, void* context) {
 
 void describe_wait(Wait& out, const Request* subject, const Unmatched* unmatched) {
     const bool is_message = subject && (subject->peer || subject->is_receive);
-    out.kind = !is_message                        ? Wait::Kind::other
-               : is_collective(subject->envelope) ? Wait::Kind::collective
-               : subject->is_receive              ? Wait::Kind::receive
-                                                  : Wait::Kind::send;
+    out.kind = !is_message                                  ? Wait::Kind::other
+               : subject->errand == Request::Errand::window ? Wait::Kind::window
+               : subject->errand == Request::Errand::lock   ? Wait::Kind::lock
+               : is_collective(subject->envelope)           ? Wait::Kind::collective
+               : subject->is_receive                        ? Wait::Kind::receive
+                                                            : Wait::Kind::send;
     out.peer = is_message && subject->peer ? subject->peer->process : ProcessId::none;
     out.tag = is_message ? subject->envelope.tag : 0;
     out.stack = address_of(__builtin_frame_address(0));
     write_text(out.function, current_function + 1); // Without the P of PMPI_.
 
-    const Communicator* communicator = is_message ? find_communicator(subject->comm) : nullptr;
+    const Communicator* communicator =
+        is_message && active_runtime ? active_runtime->find_any(subject->comm) : nullptr;
     out.communicator_size = communicator ? communicator->size() : 0;
-    write_text(out.communicator, communicator ? communicator->name : std::string_view());
+    write_text(out.communicator, communicator ? name_of(*communicator) : "");
 
     const bool holds_one = unmatched && !is_collective(unmatched->envelope);
     out.unmatched_from = holds_one ? unmatched->from->process : ProcessId::none;
@@ -71,7 +75,7 @@ void describe_wait(Wait& out, const Request* subject, const Unmatched* unmatched
 ShownAsleep::ShownAsleep(channel::RankState& state, const Request* subject,
                          const Unmatched* unmatched) {
     if (auto* free = std::ranges::find(state.sleeps, Wait::Kind::none, &Wait::kind);
-        free != state.sleeps.end()) {
+        free != state.sleeps.end() && current_function) {
         describe_wait(*(place_ = free), subject, unmatched);
     }
 }

@@ -10,7 +10,8 @@ namespace barempi::mpi {
 /// `subject` and `unmatched` may be null.
 void describe_wait(channel::Wait& out, const Request* subject, const Unmatched* unmatched);
 
-/// Shows a thread as asleep for as long as it lives. If too many are, it does nothing.
+/// Shows a thread as asleep for as long as it lives. If too many are, or the thread is the
+/// Attendant, it does nothing.
 class ShownAsleep {
   public:
     ShownAsleep(channel::RankState& state, const Request* subject, const Unmatched* unmatched);

@@ -18,6 +18,8 @@ constexpr unsigned alias_slots = 128;
 constexpr unsigned max_spaces = alias_slots + 8;
 constexpr unsigned max_wait_words = 4;
 constexpr unsigned interrupt_lines = 8;
+/// The most memory that is kept from ranks, so that the servers can carry their output.
+constexpr uint64_t server_reserve = 4 * mib;
 
 namespace layout {
 

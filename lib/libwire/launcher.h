@@ -1,5 +1,5 @@
-// What libmpi asks of mpirun: new processes, and meeting places. A request travels as a HostCall.
-// Programs are linked against this: raise channel::layout_version with any change to it.
+// What libmpi asks of mpirun: new processes, meeting places and counters. A request travels as a
+// HostCall. Programs are linked against this: raise channel::layout_version with any change to it.
 #pragma once
 
 #include "libchannel/block.h"
@@ -39,15 +39,25 @@ struct Meet {
     BAREMPI_FIELDS(kind, port, service)
 };
 
-using Request = std::variant<Spawn, Meet>;
+/// Adds to a counter, which is 0 at the start of each era. -> number: what it was
+struct Count {
+    uint64_t counter = 0;
+    uint64_t era = 0;
+    int64_t amount = 0;
+
+    BAREMPI_FIELDS(counter, era, amount)
+};
+
+using Request = std::variant<Spawn, Meet, Count>;
 
 struct Outcome {
     bool failed = false; ///< Then `text` says why.
     std::string text{};
     channel::ProcessId process{};
     uint32_t tag = 0; ///< For the first messages between the two leaders.
+    int64_t number = 0;
 
-    BAREMPI_FIELDS(failed, text, process, tag)
+    BAREMPI_FIELDS(failed, text, process, tag, number)
 };
 
 using Reply = std::variant<Outcome>;

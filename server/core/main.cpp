@@ -66,6 +66,8 @@ class Server {
             return {release(request.range.begin)};
         case Request::Kind::load:
             return {ranks_.load(request.slot, request.load)};
+        case Request::Kind::lend:
+            return {ranks_.lend(request.slot, request.range)};
         case Request::Kind::start:
             return {ranks_.start(request.slot)};
         case Request::Kind::stop:
@@ -85,6 +87,7 @@ class Server {
         if (!allocation || ranks_.borrow_from(*allocation)) {
             return Failure::invalid;
         }
+        ranks_.recall(*allocation);
         arena_.release(*allocation);
         return Failure::none;
     }

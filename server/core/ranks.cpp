@@ -44,6 +44,24 @@ Failure Ranks::load(unsigned slot, const LoadRequest& request) {
     return Failure::none;
 }
 
+Failure Ranks::lend(unsigned slot, Range range) {
+    if (!is_loaded(slot) || !arena_.find(range)) {
+        return Failure::invalid;
+    }
+    ranks_[slot]->has_later_loans = true;
+    const sys::Error error = sys::kernel::lend(ranks_[slot]->process.space(), range,
+                                               sys::Access::read_write, range.begin);
+    return error == sys::Error::none ? Failure::none : Failure::no_memory;
+}
+
+void Ranks::recall(Range allocation) const {
+    for (const std::optional<Rank>& rank : ranks_) {
+        if (rank && rank->has_later_loans) {
+            sys::kernel::unmap(rank->process.space(), allocation);
+        }
+    }
+}
+
 Failure Ranks::start(unsigned slot) {
     if (!is_loaded(slot)) {
         return Failure::invalid;

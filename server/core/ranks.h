@@ -11,6 +11,9 @@ class Ranks {
     Ranks(const SharedArena& arena, const Image& liblinux) : arena_(arena), liblinux_(liblinux) {}
 
     Failure load(unsigned slot, const LoadRequest& request);
+    Failure lend(unsigned slot, Range range);
+    /// Takes back what `lend` has given of it.
+    void recall(Range allocation) const;
     Failure start(unsigned slot);
     Failure stop(unsigned slot);
     Failure destroy(unsigned slot);
@@ -25,6 +28,7 @@ class Ranks {
         Process process;
         Range image;
         decltype(LoadRequest::loans) loans;
+        bool has_later_loans = false;
         bool reported = false;
     };
 

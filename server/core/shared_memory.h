@@ -21,7 +21,7 @@ class SharedArena {
     void release(Range allocation);
 
   private:
-    static constexpr size_t max_allocations = 512;
+    static constexpr size_t max_allocations = 512 + channel::most_segments;
 
     sys::SpaceId proxy_{};
     RangeSet<max_allocations + 1> free_;

@@ -21,7 +21,8 @@ Rank& Crew::add(const RankPlan& plan) {
         throw JobFailure(Reason::other, "a node runs at most 128 ranks");
     }
     ranks_.resize(std::max(ranks_.size(), slot + 1));
-    Rank& added = *(ranks_[slot] = std::make_unique<Rank>(node_, board_, slot, plan_, plan));
+    Rank& added =
+        *(ranks_[slot] = std::make_unique<Rank>(node_, board_, segments_, slot, plan_, plan));
     by_number_[added.number()] = &added;
     for (const auto& [number, rank] : by_number_) {
         if (!departing_[rank->slot()]) {

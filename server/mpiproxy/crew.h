@@ -62,6 +62,7 @@ class Crew {
     Node& node_;
     JobPlan plan_;
     core::SharedMemory board_;
+    Segments segments_{node_};
     std::vector<std::unique_ptr<Rank>> ranks_; // By slot.
     std::map<uint32_t, Rank*> by_number_;
     std::bitset<channel::max_slots> wanting_;

@@ -28,9 +28,10 @@ void write_facts(channel::RankFacts& facts, const Settings& settings, const JobP
 
 } // namespace
 
-Rank::Rank(Node& node, const core::SharedMemory& board, unsigned slot, const JobPlan& job,
-           const RankPlan& plan)
-    : node_(node), board_(board.as<channel::Board>()), slot_(slot), image_(plan.image),
+Rank::Rank(Node& node, const core::SharedMemory& board, Segments& segments, unsigned slot,
+           const JobPlan& job, const RankPlan& plan)
+    : node_(node), board_(board.as<channel::Board>()), segments_(segments), slot_(slot),
+      image_(plan.image),
       block_(node.cache.allocate(sizeof(channel::Block), sys::Placement::contiguous,
                                  "rank " + std::to_string(plan.process))),
       mpi_(channel::mpi_endpoint(block().from_proxy, block().from_rank)),
@@ -180,6 +181,15 @@ bool Rank::take_request(const channel::SystemRequest& request, Bytes payload,
         return take_host_call(request, payload, call_host);
     case Kind::forgotten:
         forget(request.number % channel::max_slots);
+        break;
+    case Kind::make_segment:
+        reply(request.caller,
+              bytes_of(segments_.make(
+                  request.number, load<channel::SlotSet>(payload).value_or(channel::SlotSet{}))));
+        break;
+    case Kind::free_segment:
+        segments_.free(request.number);
+        reply(request.caller, {});
         break;
     case Kind::out_of_memory:
         if (report_.refused_memory == 0 || request.number * kib < report_.refused_memory) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "server/mpiproxy/failure.h"
-#include "server/mpiproxy/node.h"
+#include "server/mpiproxy/segments.h"
 
 #include <deque>
 #include <functional>
@@ -31,8 +31,8 @@ struct JobPlan {
 class Rank {
   public:
     /// Loads the process. Throws JobFailure.
-    Rank(Node& node, const core::SharedMemory& board, unsigned slot, const JobPlan& job,
-         const RankPlan& plan);
+    Rank(Node& node, const core::SharedMemory& board, Segments& segments, unsigned slot,
+         const JobPlan& job, const RankPlan& plan);
     Rank(const Rank&) = delete;
     Rank& operator=(const Rank&) = delete;
     ~Rank();
@@ -134,6 +134,7 @@ class Rank {
 
     Node& node_;
     channel::Board& board_;
+    Segments& segments_;
     unsigned slot_;
     Image image_;
     core::SharedMemory block_;

@@ -43,6 +43,7 @@ def classic_requests():
 SEEDS = {
     "archive": [struct.pack("<8s3I120s2I", b"BareMPI2", 148, 1, 0, b"name", 0, 8) + MARK * 2],
     "channel": [b"\1" + piece(struct.pack("<IIQ", kind, 1, 1) + b"text") for kind in range(7)]
+    + [b"\1" + piece(struct.pack("<IIQ128s", kind, 1, 4096, b"\1\1")) for kind in (7, 8)]
     + [b"\0" + piece(struct.pack("<I4xIIQ", to, 5, 1 << 31, 1)) for to in (2, 2 ** 32 - 2)],
     "classic": [classic_requests()],
     "elf": [struct.pack("<16sHHI3QI6H", b"\x7fELF\2\1\1", 2, 62, 1, 0x400000, 64, 0, 0, 64, 56, 1,

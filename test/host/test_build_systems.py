@@ -94,8 +94,9 @@ def test_pkg_config(project, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["pc", "rpi3"])
-def test_fortran_through_the_module_and_the_header(project, kind):
-    sources = [ROOT / "test/programs" / name for name in ("fortran.f90", "fortran77.f")]
+def test_fortran_through_the_modules_and_the_header(project, kind):
+    sources = [ROOT / "test/programs" / name
+               for name in ("fortran.f90", "fortran77.f", "fortran08.f90")]
     output(run(BIN / "mpifort", "--board", kind, "-Wall", "-Wno-unused-parameter", *sources))
     (project / "input").write_text("2.5\n")
     assert output(mpirun("-n", 3, "./a.out")) == " 2.5 16\n"

@@ -70,3 +70,10 @@ def test_a_position_independent_program_has_its_backtrace_too(tmp_path):
     output(run(BIN / "mpicc", "-g", "-static-pie", "wild.c", cwd=tmp_path))
     first, second = report(mpirun("-n", 1, "./a.out", cwd=tmp_path), 139)
     assert first.endswith(": bad address (SIGSEGV)") and second == "  in main (wild.c:2)"
+
+
+def test_a_put_outside_a_window(stage):
+    cause, *frames = report(stage.fail("-n", 2, "bad_put"), 48)
+    assert cause.endswith("MPI_Put: 4 bytes at displacement 2 are outside the window of rank 1, "
+                          "which has 8 bytes in units of 4")
+    assert frames[:2] == ["  in MPI_Put", f"  from bad_put ({line_of('put')})"]

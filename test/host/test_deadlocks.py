@@ -57,6 +57,15 @@ def test_a_thread_in_a_lock_is_blocked_too(stage):
     assert locking.endswith(f"({line_of('lock')})")
 
 
+def test_windows_and_files(stage):
+    assert report(stage.fail("-n", 3, "epochs"), 1)[1:4] == [
+        f"  rank 0: waiting in MPI_File_close, on the file /dev/null, at epochs ({line_of('close')})",
+        "  rank 1: waiting in MPI_Win_lock, for the lock of rank 2, on the window halo, "
+        f"at epochs ({line_of('window_lock')})",
+        "  rank 2: waiting in MPI_Win_start, for rank 0, on the window halo, "
+        f"at epochs ({line_of('start')})"]
+
+
 def test_a_port_that_nobody_connects_to(stage):
     assert report(stage.fail("-n", 1, "accept_alone"), 1)[1] \
         == f"  rank 0: waiting in MPI_Comm_accept, at accept_alone ({line_of('accept')})"

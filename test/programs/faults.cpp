@@ -106,6 +106,41 @@ CASE(threads_in_a_lock) {
     other.join();
 }
 
+/// The window is one that a thread of the library serves.
+CASE(epochs) {
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Group group = MPI_GROUP_NULL;
+    MPI_File file = MPI_FILE_NULL;
+    MPI_File_open(world, "/dev/null", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+    MPI_Win_create(&word, sizeof word, 1, MPI_INFO_NULL, world, &window);
+    MPI_Win_set_name(window, "halo");
+    MPI_Comm_group(world, &group);
+    const int first = 0;
+    MPI_Group_incl(group, 1, &first, &group);
+    if (rank == 0) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 2, 0, window);
+    }
+    MPI_Barrier(world);
+    if (rank == 0) {
+        MPI_File_close(&file); // close
+    } else if (rank == 1) {
+        MPI_Win_lock(MPI_LOCK_SHARED, 2, 0, window); // window_lock
+    } else {
+        MPI_Win_start(group, 0, window); // start
+    }
+}
+
+CASE(bad_put) {
+    MPI_Win window = MPI_WIN_NULL;
+    int* cells = nullptr;
+    MPI_Win_allocate(8, 4, MPI_INFO_NULL, world, &cells, &window);
+    MPI_Win_fence(0, window);
+    if (rank == 0) {
+        MPI_Put(&word, 1, MPI_INT, 1, 2, 1, MPI_INT, window); // put
+    }
+    MPI_Win_fence(0, window);
+}
+
 CASE(accept_alone) {
     std::array<char, MPI_MAX_PORT_NAME> port{};
     MPI_Comm other;

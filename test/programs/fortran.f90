@@ -61,6 +61,7 @@ program bindings
   call check(text == 'two', 'a spawn')
 
   call old_style(rank)
+  call modern(rank)
   call MPI_Finalize(error)
 contains
   subroutine check(holds, what)

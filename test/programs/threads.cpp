@@ -76,8 +76,8 @@ PART(show_openmp) {
     int threads = 0;
 #pragma omp parallel reduction(+ : threads)
     threads++;
-    std::printf("%ld by %d threads on %zu of %ld cores\n", total, threads,
-                cores.size(), sysconf(_SC_NPROCESSORS_ONLN));
+    std::printf("%ld by %d threads on %zu of %ld cores\n", total, threads, cores.size(),
+                sysconf(_SC_NPROCESSORS_ONLN));
 }
 
 int main(int argc, char** argv) {

@@ -4,8 +4,8 @@ import re
 import subprocess
 from dataclasses import dataclass
 
-HANDLES = {f"MPI_{name}" for name in
-           ("Comm", "Datatype", "Group", "Request", "Message", "Op", "Info", "Errhandler")}
+HANDLES = [f"MPI_{name}" for name in ("Comm", "Datatype", "Group", "Request", "Message", "Op",
+                                      "Info", "Errhandler", "Win", "File")]
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,13 @@ class Function:
     parameters: tuple[Parameter, ...]
 
 
+@dataclass(frozen=True)
+class Constant:
+    name: str
+    base: str
+    value: int
+
+
 def preprocess(header: str, *flags: str) -> str:
     return subprocess.check_output(["gcc", "-E", "-P", *flags, header], text=True)
 
@@ -40,15 +47,26 @@ def parse_parameter(text: str) -> Parameter:
     return Parameter(base, name, bool(const), len(stars), brackets)
 
 
-def functions(header: str) -> list[Function]:
-    found = re.findall(r"(\w+) PMPI_(\w+) ?\(([^)]*)\)", preprocess(header))
+def functions_like(pattern: str, header: str) -> list[Function]:
+    found = re.findall(pattern + r" ?\(([^)]*)\)", preprocess(header))
     return [Function(result, name, tuple(parse_parameter(each) for each in listed.split(",")
                                          if each.strip() not in ("void", "...")))
             for result, name, listed in found]
 
 
-def constants(header: str) -> dict[str, int]:
+def functions(header: str) -> list[Function]:
+    """Those that Fortran has."""
+    return [function for function in functions_like(r"(\w+) PMPI_(\w+)", header)
+            if not re.search(r"^T_|_c2f|2c$", function.name)]
+
+
+def callbacks(header: str) -> list[Function]:
+    return functions_like(r"typedef (\w+) MPI_(\w+)", header)
+
+
+def constants(header: str) -> list[Constant]:
     """The integers and the handles, which have the same values in Fortran."""
-    pattern = rf"^#define (MPI_\w+) \(?(?:\((?:{'|'.join(HANDLES)})\))?(-?\d+)\)?$"
-    return {name: int(value)
-            for name, value in sorted(re.findall(pattern, preprocess(header, "-dM"), re.M))}
+    casts = "|".join([*HANDLES, "MPI_Offset"])
+    pattern = rf"^#define (MPI_(?!F_|T_)\w+) \(?(?:\(({casts})\))?(-?\d+)\)?$"
+    return [Constant(name, base or "int", int(value))
+            for name, base, value in sorted(re.findall(pattern, preprocess(header, "-dM"), re.M))]

@@ -6,7 +6,8 @@ from api import HANDLES, Function, Parameter
 BY_HAND = {"Init", "Init_thread", "Buffer_detach", "Grequest_start", "Info_get_string",
            "Comm_spawn", "Comm_spawn_multiple", "Comm_create_keyval", "Type_create_keyval",
            "Keyval_create", "Comm_set_attr", "Type_set_attr", "Attr_put", "Comm_get_attr",
-           "Type_get_attr", "Attr_get"}
+           "Type_get_attr", "Attr_get", "Win_create_keyval", "Win_set_attr", "Win_get_attr",
+           "Register_datarep"}
 # Their addresses are plain INTEGERs.
 NARROW = {"Address", "Type_hvector", "Type_hindexed", "Type_struct", "Type_extent", "Type_lb",
           "Type_ub"}
@@ -56,7 +57,7 @@ def wrapper(function: Function) -> str:
     elif function.name == "Pcontrol":
         result, body = "void", f"{call};"
     else:
-        result, body = "void", f"*ierror = {call};"
+        result, body = "void", f"give(ierror, {call});"
         declared.append("int* ierror")
     if function.name in ("Waitany", "Testany"):
         body += " count_from_one(index, 1);"

@@ -72,6 +72,8 @@ class FileServer::Call {
         case Kind::write:
             return checked(offset < 0 ? write(descriptor, rest_.data(), rest_.size())
                                       : pwrite(descriptor, rest_.data(), rest_.size(), offset));
+        case Kind::scatter:
+            return scatter(descriptor);
         case Kind::seek:
             return checked(lseek(descriptor, numbers_[0], static_cast<int>(numbers_[1])));
         case Kind::set_flags:
@@ -164,6 +166,25 @@ class FileServer::Call {
         const int number = opened.get();
         process_.files[number] = {std::move(opened), where.seen};
         return number;
+    }
+
+    int64_t scatter(int descriptor) {
+        const auto count = static_cast<uint64_t>(numbers_[0]);
+        if (count > rest_.size() / sizeof(channel::FilePiece)) {
+            return -EINVAL;
+        }
+        Bytes data = rest_.subspan(count * sizeof(channel::FilePiece));
+        for (uint64_t index = 0; index < count; index++) {
+            auto [offset, size] = *take<channel::FilePiece>(rest_);
+            if (static_cast<uint64_t>(size) > data.size()) {
+                return -EINVAL;
+            }
+            for (int64_t done = 0; size > 0; size -= done, offset += done) {
+                done = checked(pwrite(descriptor, data.data(), size, offset));
+                data = data.subspan(done);
+            }
+        }
+        return 0;
     }
 
     int64_t lock(int descriptor) {

@@ -3,8 +3,8 @@
 namespace barempi::mpi {
 
 int checked_root(const Communicator& communicator, int root) {
-    if (!communicator.has_partner(root) &&
-        !(communicator.is_inter() && (root == MPI_ROOT || root == MPI_PROC_NULL))) {
+    const bool is_special = communicator.is_inter() && (root == MPI_ROOT || root == MPI_PROC_NULL);
+    if (!communicator.has_partner(root) && !is_special) {
         fail(MPI_ERR_ROOT, "the root %d is not among the communicator's %d ranks", root,
              communicator.partner_count());
     }
@@ -20,6 +20,14 @@ Communicator& other_communicator(MPI_Comm comm) {
                                : "the communicator is not one, or has been freed");
     }
     return *found;
+}
+
+Companion& companion_of(MPI_File fh) {
+    Companion* file = runtime().files.find(fh);
+    if (!file) {
+        fail(MPI_ERR_FILE, "the file handle is not one, or has been closed");
+    }
+    return *file;
 }
 
 Communicator& intracommunicator_of(MPI_Comm comm) {
@@ -55,7 +63,8 @@ MPI_Group publish(Group group) {
 
 Datatype& datatype_of(MPI_Datatype handle) {
     Datatype* found = find_predefined(handle);
-    if (!found && !(found = runtime().datatypes.find(handle))) {
+    found = found ? found : runtime().datatypes.find(handle);
+    if (!found) {
         fail(MPI_ERR_TYPE, handle == MPI_DATATYPE_NULL
                                ? "the datatype is MPI_DATATYPE_NULL"
                                : "the datatype is not one, or has been freed");

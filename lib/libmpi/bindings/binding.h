@@ -19,30 +19,26 @@
 
 namespace barempi::mpi {
 
-/// Calls a communicator's error handler, and returns the code if that returns.
+/// Calls the error handler of a communicator, a window or a file, and returns the code if that
+/// returns.
 int raise_error(const char* function, MPI_Comm comm, const Error& error);
-/// The exception being handled, as an Error.
-Error current_error();
 
 /// A call's stay in the library.
 class Visit {
   public:
     explicit Visit(const char* function) {
         current_function = function;
-        if (turns_) [[unlikely]] {
-            turns_->enter();
+        if (call_depth++ == 0 && shared_turns) [[unlikely]] {
+            shared_turns->enter();
         }
     }
     Visit(const Visit&) = delete;
     Visit& operator=(const Visit&) = delete;
     ~Visit() {
-        if (turns_) [[unlikely]] {
-            turns_->leave();
+        if (--call_depth == 0 && held_turns) [[unlikely]] {
+            held_turns->leave();
         }
     }
-
-  private:
-    Turns* turns_ = shared_turns;
 };
 
 /// Runs a binding's body. An error goes to the handler of `comm`, which the body may change.
@@ -118,6 +114,15 @@ inline Communicator& communicator_of(MPI_Comm comm) {
     return comm == MPI_COMM_WORLD ? *state.world : other_communicator(comm);
 }
 
+inline Companion& companion_of(MPI_Win win) {
+    Companion* window = runtime().windows.find(win);
+    if (!window) [[unlikely]] {
+        fail(MPI_ERR_WIN, "the window is not one, or has been freed");
+    }
+    return *window;
+}
+
+Companion& companion_of(MPI_File fh);
 Communicator& intracommunicator_of(MPI_Comm comm);
 Communicator& intercommunicator_of(MPI_Comm comm);
 const Group& group_of(MPI_Group group);
@@ -137,13 +142,16 @@ const Datatype& committed_datatype_of(MPI_Datatype handle);
 Buffer checked_buffer(const void* base, size_t count, const Datatype& type);
 
 /// The size of an element, if it is a predefined one without gaps and all is well. Otherwise 0.
-inline size_t dense_size_of(const void* base, int count, MPI_Datatype datatype) {
+inline size_t dense_size_of(int count, MPI_Datatype datatype) {
     constexpr unsigned safe_count = largest_message / 32; // No predefined type is larger.
     const uintptr_t index = address_of(datatype) - first_datatype;
-    return index < dense_sizes.size() && static_cast<unsigned>(count) <= safe_count &&
-                   address_of(base) > address_of(MPI_IN_PLACE)
+    return index < dense_sizes.size() && static_cast<unsigned>(count) <= safe_count
                ? dense_sizes[index]
                : 0;
+}
+
+inline size_t dense_size_of(const void* base, int count, MPI_Datatype datatype) {
+    return address_of(base) > address_of(MPI_IN_PLACE) ? dense_size_of(count, datatype) : 0;
 }
 
 /// Where MPI_IN_PLACE is allowed, the caller has dealt with it.

@@ -5,7 +5,11 @@
 
 namespace barempi::mpi {
 
-AttributeValue& predefined_attribute(int key) {
+/// Every communicator has them, though the standard promises them only of the world.
+AttributeValue* predefined_attribute(MPI_Comm /*comm*/, int key) {
+    if (key < MPI_TAG_UB || key > MPI_UNIVERSE_SIZE) {
+        return nullptr;
+    }
     static std::array<AttributeValue, MPI_UNIVERSE_SIZE - MPI_TAG_UB + 1> values;
     const channel::World& world = Attachment::get().facts().world;
     const intptr_t value = key == MPI_TAG_UB          ? INT_MAX
@@ -15,7 +19,7 @@ AttributeValue& predefined_attribute(int key) {
                            : key == MPI_UNIVERSE_SIZE ? intptr_t{world.universe_size}
                            : key == MPI_LASTUSEDCODE  ? runtime().last_error_code
                                                       : 0;
-    return values[key - MPI_TAG_UB] = {value, true};
+    return &(values[key - MPI_TAG_UB] = {value, true});
 }
 
 namespace {
@@ -59,7 +63,7 @@ int free_key(const char* function, HandleKind kind, int* keyval) {
 }
 
 template <typename Handle> int delete_attribute(const char* function, Handle owner, int key) {
-    return guarded(function, blamed_for(owner), [&] {
+    return guarded(function, as_comm(owner), [&] {
         attributes_of(owner).erase(owner, runtime().keyvals.find(key, kind_of<Handle>)->key);
     });
 }
@@ -96,3 +100,5 @@ BAREMPI_CACHING(MPI_Comm, Comm_create_keyval, Comm_free_keyval, Comm_set_attr, C
 BAREMPI_CACHING(MPI_Comm, Keyval_create, Keyval_free, Attr_put, Attr_get, Attr_delete)
 BAREMPI_CACHING(MPI_Datatype, Type_create_keyval, Type_free_keyval, Type_set_attr, Type_get_attr,
                 Type_delete_attr)
+BAREMPI_CACHING(MPI_Win, Win_create_keyval, Win_free_keyval, Win_set_attr, Win_get_attr,
+                Win_delete_attr)

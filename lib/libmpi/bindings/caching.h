@@ -1,13 +1,9 @@
-// Attributes, for C's bindings and for Fortran's. `Handle` is MPI_Comm or MPI_Datatype.
+// Attributes, for C's bindings and for Fortran's. `Handle` is MPI_Comm, MPI_Datatype or MPI_Win.
 #pragma once
 
-#include "libmpi/bindings/binding.h"
+#include "libmpi/bindings/windows.h"
 
 namespace barempi::mpi {
-
-template <typename Handle>
-constexpr HandleKind kind_of =
-    std::is_same_v<Handle, MPI_Comm> ? HandleKind::comm : HandleKind::datatype;
 
 inline Attributes& attributes_of(MPI_Comm comm) {
     return communicator_of(comm).attributes;
@@ -17,24 +13,24 @@ inline Attributes& attributes_of(MPI_Datatype datatype) {
     return datatype_of(datatype).attributes;
 }
 
-inline MPI_Comm blamed_for(MPI_Comm comm) {
-    return comm;
+inline Attributes& attributes_of(MPI_Win win) {
+    return companion_of(win).communicator->attributes;
 }
 
-inline MPI_Comm blamed_for(MPI_Datatype /*datatype*/) {
-    return MPI_COMM_WORLD;
+/// Null unless the key is one of the standard's for that kind of object.
+AttributeValue* predefined_attribute(MPI_Comm comm, int key);
+inline AttributeValue* predefined_attribute(MPI_Datatype /*datatype*/, int /*key*/) {
+    return nullptr;
 }
-
-inline bool is_predefined_key(int key) {
-    return key >= MPI_TAG_UB && key <= MPI_UNIVERSE_SIZE;
+inline AttributeValue* predefined_attribute(MPI_Win win, int key) {
+    return key >= MPI_WIN_BASE && key <= MPI_WIN_MODEL
+               ? &window_of(win).predefined_attributes[key - MPI_WIN_BASE]
+               : nullptr;
 }
-
-/// Every communicator has them, though the standard promises them only of the world.
-AttributeValue& predefined_attribute(int key);
 
 template <typename Handle>
 int set_attribute(const char* function, Handle owner, int key, AttributeValue value) {
-    return guarded(function, blamed_for(owner), [&] {
+    return guarded(function, as_comm(owner), [&] {
         attributes_of(owner).set(owner, runtime().keyvals.find(key, kind_of<Handle>), value);
     });
 }
@@ -42,12 +38,10 @@ int set_attribute(const char* function, Handle owner, int key, AttributeValue va
 /// Calls `give(value)` if there is one.
 template <typename Handle, typename Give>
 int get_attribute(const char* function, Handle owner, int key, int* flag, Give give) {
-    return guarded(function, blamed_for(owner), [&] {
+    return guarded(function, as_comm(owner), [&] {
         Attributes& attributes = attributes_of(owner);
-        AttributeValue* value =
-            kind_of<Handle> == HandleKind::comm && is_predefined_key(key)
-                ? &predefined_attribute(key)
-                : attributes.find(runtime().keyvals.find(key, kind_of<Handle>)->key);
+        AttributeValue* value = predefined_attribute(owner, key);
+        value = value ? value : attributes.find(runtime().keyvals.find(key, kind_of<Handle>)->key);
         REQUIRED(flag) = value != nullptr;
         if (value) {
             give(*value);

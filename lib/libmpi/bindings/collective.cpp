@@ -44,7 +44,7 @@ Buffer Spread::block(size_t index) const {
     if (length == 0 && (form == Form::typed || type == MPI_DATATYPE_NULL)) {
         return {};
     }
-    const MPI_Datatype handle = form == Form::typed ? (&REQUIRED(types))[index] : type;
+    MPI_Datatype handle = form == Form::typed ? (&REQUIRED(types))[index] : type;
     Buffer buffer = buffer_of(base, length, handle);
     const int64_t place = form == Form::even ? static_cast<int64_t>(index) * count
                           : offsets          ? offsets[index]

@@ -18,7 +18,7 @@ std::vector<int> ranks_of(MPI_Group group, const Communicator& communicator) {
 /// The other ranks do not notice if a copy callback fails here.
 void publish_copy(const std::shared_ptr<Communicator>& copy, Communicator& parent, MPI_Comm& out) {
     out = MPI_COMM_NULL;
-    const MPI_Comm handle = runtime().publish(copy, parent);
+    MPI_Comm handle = runtime().publish(copy, parent);
     try {
         parent.attributes.copy_to(parent.handle, copy->attributes);
     } catch (const Error&) {
@@ -37,7 +37,7 @@ int dup(const char* function, MPI_Comm comm, MPI_Info info, MPI_Comm* newcomm) {
 }
 
 int free(const char* function, MPI_Comm* comm, bool waits) {
-    const MPI_Comm handle = comm ? *comm : MPI_COMM_NULL;
+    MPI_Comm handle = comm ? *comm : MPI_COMM_NULL;
     return guarded(function, handle, [&] {
         Communicator& communicator = communicator_of(REQUIRED(comm));
         if (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF) {

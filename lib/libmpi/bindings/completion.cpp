@@ -79,7 +79,7 @@ class Retirement {
   private:
     [[gnu::noinline]] int retire_slowly(MPI_Request& handle, MPI_Status* status) {
         Operations::Entry* operation = active_operation(handle);
-        const MPI_Comm comm = operation ? operation->request.comm : MPI_COMM_WORLD;
+        MPI_Comm comm = operation ? operation->request.comm : MPI_COMM_WORLD;
         int code = attempt(comm, [&] { report(operation, status); });
         if (operation && operation->task && operation->task->start) {
             operation->task->is_active = false;
@@ -236,7 +236,7 @@ BAREMPI_DEFINE(int, Testany,
     return any<Patience::test>(__func__, count, requests, index, flag, status);
 }
 
-BAREMPI_DEFINE(int, Waitall, (int count, MPI_Request* requests, MPI_Status* statuses)) {
+BAREMPI_DEFINE_FLAT(Waitall, (int count, MPI_Request* requests, MPI_Status* statuses)) {
     int flag = 0;
     return all<Patience::wait>(__func__, count, requests, &flag, statuses);
 }

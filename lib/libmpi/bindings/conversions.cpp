@@ -19,15 +19,21 @@ BAREMPI_CONVERT(Message, MPI_Message)
 BAREMPI_CONVERT(Op, MPI_Op)
 BAREMPI_CONVERT(Info, MPI_Info)
 BAREMPI_CONVERT(Errhandler, MPI_Errhandler)
+BAREMPI_CONVERT(Win, MPI_Win)
+BAREMPI_CONVERT(File, MPI_File)
 
-BAREMPI_DEFINE(int, Status_c2f, (const MPI_Status* c_status, MPI_Fint* f_status)) {
-    return guarded(__func__, [&] {
-        std::memcpy(&REQUIRED(f_status), &REQUIRED(c_status), sizeof(MPI_Status));
-    });
-}
-
-BAREMPI_DEFINE(int, Status_f2c, (const MPI_Fint* f_status, MPI_Status* c_status)) {
-    return guarded(__func__, [&] {
-        std::memcpy(&REQUIRED(c_status), &REQUIRED(f_status), sizeof(MPI_Status));
-    });
-}
+// A status has the same layout everywhere.
+// NOLINTBEGIN(bugprone-macro-parentheses): `From` and `To` are types.
+#define BAREMPI_COPY_STATUS(name, From, To)                                                        \
+    BAREMPI_DEFINE(int, Status_##name, (const From* status, To* converted)) {                      \
+        return guarded(__func__, [&] {                                                             \
+            std::memcpy(&REQUIRED(converted), &REQUIRED(status), sizeof(MPI_Status));              \
+        });                                                                                        \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+BAREMPI_COPY_STATUS(c2f, MPI_Status, MPI_Fint)
+BAREMPI_COPY_STATUS(f2c, MPI_Fint, MPI_Status)
+BAREMPI_COPY_STATUS(c2f08, MPI_Status, MPI_F08_status)
+BAREMPI_COPY_STATUS(f082c, MPI_F08_status, MPI_Status)
+BAREMPI_COPY_STATUS(f2f08, MPI_Fint, MPI_F08_status)
+BAREMPI_COPY_STATUS(f082f, MPI_F08_status, MPI_Fint)

@@ -2,7 +2,7 @@
 #include "libmpi/bindings/binding.h"
 #include "libmpi/collectives/movement.h"
 #include "libmpi/construction.h"
-#include "libwire/launcher.h"
+#include "libmpi/launcher_calls.h"
 
 #include <sys/socket.h>
 
@@ -11,21 +11,6 @@ namespace {
 
 namespace launcher = wire::launcher;
 using Meet = launcher::Meet;
-
-launcher::Outcome ask(const launcher::Request& request, int error_class) {
-    if (Attachment::get().is_alone() || runtime().world->is_classic) {
-        fail(error_class, "this works only in a job that BareMPI's mpirun has started");
-    }
-    const std::vector<std::byte> bytes = wire::encode(request);
-    if (bytes.size() > channel::largest_host_call) {
-        fail(error_class, "the commands and their arguments exceed 256 KiB");
-    }
-    const auto reply = wire::decode<launcher::Reply>(runtime().engine.ask_launcher(bytes));
-    if (!reply || std::get<0>(*reply).failed) {
-        fail(error_class, "%s", reply ? std::get<0>(*reply).text.c_str() : "mpirun makes no sense");
-    }
-    return std::get<0>(*reply);
-}
 
 Bridge bridge_to(const launcher::Outcome& outcome) {
     return {{outcome.process, contexts::strangers}, contexts::strangers, outcome.tag};
@@ -62,7 +47,7 @@ int spawn(const char* function, int root, MPI_Comm comm, MPI_Comm* intercomm, in
                 for (const launcher::Command& command : request.commands) {
                     count += command.count;
                 }
-                return bridge_to(ask(request, MPI_ERR_SPAWN));
+                return bridge_to(ask_launcher(request, MPI_ERR_SPAWN));
             });
             count = inter->partner_count();
             *intercomm = runtime().publish(inter, parents);
@@ -84,7 +69,7 @@ MPI_Comm meet(Meet::Kind kind, const char* port_name, MPI_Info info, int root, M
     Communicator& local = intracommunicator_of(comm);
     auto find_bridge = [&] {
         hints_of(info);
-        return bridge_to(ask(Meet{kind, &REQUIRED(port_name)}, MPI_ERR_PORT));
+        return bridge_to(ask_launcher(Meet{kind, &REQUIRED(port_name)}, MPI_ERR_PORT));
     };
     return runtime().publish(join_groups(local, checked_root(local, root), find_bridge), local);
 }
@@ -101,7 +86,7 @@ int change_name(const char* function, Meet::Kind kind, const char* service_name,
                 const char* port_name) {
     return guarded(function, [&] {
         hints_of(info);
-        ask(Meet{kind, &REQUIRED(port_name), &REQUIRED(service_name)}, MPI_ERR_SERVICE);
+        ask_launcher(Meet{kind, &REQUIRED(port_name), &REQUIRED(service_name)}, MPI_ERR_SERVICE);
     });
 }
 
@@ -140,14 +125,14 @@ BAREMPI_DEFINE(int, Comm_get_parent, (MPI_Comm * parent)) {
 BAREMPI_DEFINE(int, Open_port, (MPI_Info info, char* port_name)) {
     return guarded(__func__, [&] {
         hints_of(info);
-        give_text(ask(Meet{Meet::Kind::open_port}, MPI_ERR_PORT).text, port_name,
+        give_text(ask_launcher(Meet{Meet::Kind::open_port}, MPI_ERR_PORT).text, port_name,
                   MPI_MAX_PORT_NAME - 1);
     });
 }
 
 BAREMPI_DEFINE(int, Close_port, (const char* port_name)) {
     return guarded(__func__, [&] {
-        ask(Meet{Meet::Kind::close_port, &REQUIRED(port_name)}, MPI_ERR_PORT);
+        ask_launcher(Meet{Meet::Kind::close_port, &REQUIRED(port_name)}, MPI_ERR_PORT);
     });
 }
 
@@ -167,7 +152,8 @@ BAREMPI_DEFINE(int, Comm_join, (int fd, MPI_Comm* intercomm)) {
         MPI_Comm& out = REQUIRED(intercomm) = MPI_COMM_NULL;
         std::array<char, 64> own{};
         std::array<char, 64> other{};
-        give_text(ask(Meet{Meet::Kind::open_port}, MPI_ERR_PORT).text, own.data(), own.size() - 1);
+        give_text(ask_launcher(Meet{Meet::Kind::open_port}, MPI_ERR_PORT).text, own.data(),
+                  own.size() - 1);
         const bool traded = send(fd, own.data(), own.size(), MSG_NOSIGNAL) == std::ssize(own) &&
                             recv(fd, other.data(), other.size(), MSG_WAITALL) == std::ssize(other);
         other.back() = '\0';
@@ -175,7 +161,7 @@ BAREMPI_DEFINE(int, Comm_join, (int fd, MPI_Comm* intercomm)) {
             out = meet(own < other ? Meet::Kind::accept : Meet::Kind::connect,
                        std::min(own, other).data(), MPI_INFO_NULL, 0, MPI_COMM_SELF);
         }
-        ask(Meet{Meet::Kind::close_port, own.data()}, MPI_ERR_PORT);
+        ask_launcher(Meet{Meet::Kind::close_port, own.data()}, MPI_ERR_PORT);
         if (!traded) {
             fail(MPI_ERR_OTHER, "descriptor %d is no socket to a process that joins", fd);
         }
@@ -195,7 +181,8 @@ BAREMPI_DEFINE(int, Unpublish_name,
 BAREMPI_DEFINE(int, Lookup_name, (const char* service_name, MPI_Info info, char* port_name)) {
     return guarded(__func__, [&] {
         hints_of(info);
-        give_text(ask(Meet{Meet::Kind::look_up, "", &REQUIRED(service_name)}, MPI_ERR_NAME).text,
-                  port_name, MPI_MAX_PORT_NAME - 1);
+        give_text(
+            ask_launcher(Meet{Meet::Kind::look_up, "", &REQUIRED(service_name)}, MPI_ERR_NAME).text,
+            port_name, MPI_MAX_PORT_NAME - 1);
     });
 }

@@ -26,11 +26,7 @@ void initialize(int thread_level) {
     if (Attachment::get().facts().world.parent != ProcessId::none) {
         meet_parents(*active_runtime);
     }
-    if (thread_level == MPI_THREAD_MULTIPLE) {
-        shared_turns = new Turns([] { created_runtime->engine.transport().rouse(); });
-    } else if (!active_runtime->world->is_classic) {
-        plain_runtime = active_runtime;
-    }
+    active_runtime->set_threaded(false);
 }
 
 } // namespace

@@ -31,52 +31,79 @@ int add_error(std::optional<int> error_class) {
     return code;
 }
 
-int create_handler(const char* name, MPI_Comm_errhandler_function* function,
+template <typename Handle>
+int create_handler(const char* name, void (*function)(Handle*, int*, ...),
                    MPI_Errhandler* errhandler) {
     return guarded(name, [&] {
         MPI_Errhandler& out = REQUIRED(errhandler);
         REQUIRED(function);
         auto& entry = runtime().errhandlers.add();
-        entry.function = function;
+        entry.function = reinterpret_cast<MPI_Comm_errhandler_function*>(function);
+        entry.kind = kind_of<Handle>;
         entry.references = 1;
         out = entry.handle();
     });
 }
 
-int set_handler(const char* name, MPI_Comm comm, MPI_Errhandler errhandler) {
-    return guarded(name, comm, [&] {
-        Communicator& communicator = communicator_of(comm);
+MPI_Errhandler& handler_of(MPI_Comm comm) {
+    return communicator_of(comm).errhandler;
+}
+
+MPI_Errhandler& handler_of(MPI_Win win) {
+    return companion_of(win).communicator->errhandler;
+}
+
+MPI_Errhandler& handler_of(MPI_File fh) {
+    return fh == MPI_FILE_NULL ? runtime().file_errhandler
+                               : companion_of(fh).communicator->errhandler;
+}
+
+template <typename Handle>
+int set_handler(const char* name, Handle owner, MPI_Errhandler errhandler) {
+    return guarded(name, as_comm(owner), [&] {
+        MPI_Errhandler& handler = handler_of(owner);
+        if (const auto* own = runtime().errhandlers.find(errhandler);
+            own && own->kind != kind_of<Handle>) {
+            fail(MPI_ERR_ARG, "the error handler is for another kind of object");
+        }
         runtime().count_references(errhandler, 1);
-        runtime().count_references(std::exchange(communicator.errhandler, errhandler), -1);
+        runtime().count_references(std::exchange(handler, errhandler), -1);
     });
 }
 
-int get_handler(const char* name, MPI_Comm comm, MPI_Errhandler* errhandler) {
-    return guarded(name, comm, [&] {
-        runtime().count_references(REQUIRED(errhandler) = communicator_of(comm).errhandler, 1);
+template <typename Handle>
+int get_handler(const char* name, Handle owner, MPI_Errhandler* errhandler) {
+    return guarded(name, as_comm(owner), [&] {
+        runtime().count_references(REQUIRED(errhandler) = handler_of(owner), 1);
     });
+}
+
+template <typename Handle> int call_handler(const char* name, Handle owner, int errorcode) {
+    Error error{errorcode, {"the program has raised an error"}};
+    const int code = guarded(name, as_comm(owner), [&] {
+        handler_of(owner);
+        if (const UserError* own = find_user_error(errorcode); own && !own->text.empty()) {
+            give_text(own->text, error.text.data(), error.text.size() - 1);
+        }
+    });
+    if (code == MPI_SUCCESS) {
+        raise_error(name, as_comm(owner), error);
+    }
+    return code;
 }
 
 } // namespace
-
-Error current_error() {
-    try {
-        throw;
-    } catch (const Error& error) {
-        return error;
-    } catch (const std::bad_alloc&) {
-        return {MPI_ERR_NO_MEM, {"there is not enough memory"}};
-    }
-}
 
 int raise_error(const char* function, MPI_Comm comm, const Error& error) {
     MPI_Errhandler handler = MPI_ERRORS_ARE_FATAL;
     MPI_Comm_errhandler_function* callback = nullptr;
     if (const Visit visit(function); active_runtime) {
-        if (comm != MPI_COMM_SELF && !active_runtime->communicators.find(comm)) {
-            comm = MPI_COMM_WORLD;
+        if (comm == as_comm(MPI_FILE_NULL)) {
+            handler = active_runtime->file_errhandler;
+        } else {
+            comm = active_runtime->find_any(comm) ? comm : MPI_COMM_WORLD;
+            handler = active_runtime->find_any(comm)->errhandler;
         }
-        handler = communicator_of(comm).errhandler;
         const auto* entry = active_runtime->errhandlers.find(handler);
         callback = entry ? entry->function : nullptr;
     }
@@ -96,32 +123,28 @@ int raise_error(const char* function, MPI_Comm comm, const Error& error) {
 
 using namespace barempi::mpi;
 
-#define BAREMPI_HANDLER_CALLS(create, set, get)                                                    \
-    BAREMPI_DEFINE(int, create, (MPI_Comm_errhandler_function * function, MPI_Errhandler * out)) { \
+// NOLINTBEGIN(bugprone-macro-parentheses): `Handle` is a type.
+#define BAREMPI_HANDLER_CALLS(Handle, create, set, get)                                            \
+    BAREMPI_DEFINE(int, create, (Handle##_errhandler_function * function, MPI_Errhandler * out)) { \
         return create_handler(__func__, function, out);                                            \
     }                                                                                              \
-    BAREMPI_DEFINE(int, set, (MPI_Comm comm, MPI_Errhandler errhandler)) {                         \
-        return set_handler(__func__, comm, errhandler);                                            \
+    BAREMPI_DEFINE(int, set, (Handle owner, MPI_Errhandler errhandler)) {                          \
+        return set_handler(__func__, owner, errhandler);                                           \
     }                                                                                              \
-    BAREMPI_DEFINE(int, get, (MPI_Comm comm, MPI_Errhandler * errhandler)) {                       \
-        return get_handler(__func__, comm, errhandler);                                            \
+    BAREMPI_DEFINE(int, get, (Handle owner, MPI_Errhandler * errhandler)) {                        \
+        return get_handler(__func__, owner, errhandler);                                           \
     }
-BAREMPI_HANDLER_CALLS(Comm_create_errhandler, Comm_set_errhandler, Comm_get_errhandler)
-BAREMPI_HANDLER_CALLS(Errhandler_create, Errhandler_set, Errhandler_get)
-
-BAREMPI_DEFINE(int, Comm_call_errhandler, (MPI_Comm comm, int errorcode)) {
-    Error error{errorcode, {"the program has raised an error"}};
-    const int code = guarded(__func__, comm, [&] {
-        communicator_of(comm);
-        if (const UserError* own = find_user_error(errorcode); own && !own->text.empty()) {
-            give_text(own->text, error.text.data(), error.text.size() - 1);
-        }
-    });
-    if (code == MPI_SUCCESS) {
-        raise_error(__func__, comm, error);
+#define BAREMPI_HANDLERS_OF(kind)                                                                  \
+    BAREMPI_HANDLER_CALLS(MPI_##kind, kind##_create_errhandler, kind##_set_errhandler,             \
+                          kind##_get_errhandler)                                                   \
+    BAREMPI_DEFINE(int, kind##_call_errhandler, (MPI_##kind owner, int errorcode)) {               \
+        return call_handler(__func__, owner, errorcode);                                           \
     }
-    return code;
-}
+// NOLINTEND(bugprone-macro-parentheses)
+BAREMPI_HANDLERS_OF(Comm)
+BAREMPI_HANDLERS_OF(Win)
+BAREMPI_HANDLERS_OF(File)
+BAREMPI_HANDLER_CALLS(MPI_Comm, Errhandler_create, Errhandler_set, Errhandler_get)
 
 BAREMPI_DEFINE(int, Errhandler_free, (MPI_Errhandler * errhandler)) {
     return guarded(__func__, [&] {

@@ -135,13 +135,12 @@ BAREMPI_DEFINE(int, Dist_graph_create_adjacent,
         Communicator& parent = intracommunicator_of(comm);
         MPI_Comm& out = REQUIRED(comm_dist_graph);
         hints_of(info);
-        const Topology graph{.kind = MPI_DIST_GRAPH,
-                             .sources = checked_ranks(ARRAY(sources, indegree), parent.size()),
-                             .destinations =
-                                 checked_ranks(ARRAY(destinations, outdegree), parent.size()),
-                             .source_weights = checked_weights(sourceweights, indegree),
-                             .destination_weights = checked_weights(destweights, outdegree),
-                             .is_weighted = sourceweights != MPI_UNWEIGHTED};
+        Topology graph{.kind = MPI_DIST_GRAPH,
+                       .sources = checked_ranks(ARRAY(sources, indegree), parent.size()),
+                       .destinations = checked_ranks(ARRAY(destinations, outdegree), parent.size()),
+                       .source_weights = checked_weights(sourceweights, indegree),
+                       .destination_weights = checked_weights(destweights, outdegree),
+                       .is_weighted = sourceweights != MPI_UNWEIGHTED};
         out = split_with_topology(parent, 0, [&](int) { return graph; });
     });
 }

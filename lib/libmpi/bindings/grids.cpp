@@ -58,7 +58,8 @@ std::pair<Topology, int> checked_grid(const Communicator& parent, int ndims, con
         if (length <= 0) {
             fail(MPI_ERR_DIMS, "a dimension cannot have %d ranks", length);
         }
-        if ((size *= length) > parent.size()) {
+        size *= length;
+        if (size > parent.size()) {
             fail(MPI_ERR_ARG, "the grid has more than the communicator's %d ranks", parent.size());
         }
         grid.dims.push_back(length);

@@ -115,8 +115,9 @@ void with_neighbours(Round& round, const Spread& out, const Spread& in, bool sam
 
 using namespace barempi::mpi;
 
-BAREMPI_DEFINE(int, Barrier, (MPI_Comm comm)) {
-    return collective(__func__, comm, Kind::barrier, collectives::barrier);
+BAREMPI_DEFINE_FLAT(Barrier, (MPI_Comm comm)) {
+    return collective(__func__, comm, Kind::barrier,
+                      [](Round& round) { collectives::barrier(round); });
 }
 
 BAREMPI_DEFINE(int, Ibarrier, (MPI_Comm comm, MPI_Request* request)) {

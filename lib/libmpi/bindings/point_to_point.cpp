@@ -55,7 +55,7 @@ template <Mode SendMode> [[gnu::noinline]] int send(const char* function, BAREMP
 [[gnu::always_inline]] inline void start_or_finish(const Outgoing& outgoing, Mode mode,
                                                    Request& send, std::optional<Staging>* staging) {
     if (outgoing.try_to_finish(mode)) {
-        send = {.envelope = {}, .complete = true};
+        send.mark_as_sent();
     } else {
         outgoing.start(send, mode, staging);
     }

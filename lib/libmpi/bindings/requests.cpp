@@ -14,7 +14,7 @@ Operations::Entry& existing(MPI_Request handle) {
     return *operation;
 }
 
-Task::Kind kind_of(const Operation& operation) {
+Task::Kind task_kind_of(const Operation& operation) {
     return operation.task ? operation.task->kind : Task::Kind::message;
 }
 
@@ -100,7 +100,7 @@ BAREMPI_DEFINE(int, Startall, (int count, MPI_Request* array_of_requests)) {
 BAREMPI_DEFINE(int, Cancel, (MPI_Request * request)) {
     return guarded(__func__, [&] {
         Operation& operation = existing(REQUIRED(request));
-        if (!operation.is_active() || kind_of(operation) == Task::Kind::collective) {
+        if (!operation.is_active() || task_kind_of(operation) == Task::Kind::collective) {
             fail(MPI_ERR_REQUEST, "the request is inactive, or is a collective's");
         }
         operation.task ? operation.task->cancel(operation.request)
@@ -111,7 +111,7 @@ BAREMPI_DEFINE(int, Cancel, (MPI_Request * request)) {
 BAREMPI_DEFINE(int, Request_free, (MPI_Request * request)) {
     return guarded(__func__, [&] {
         Operations::Entry& operation = existing(REQUIRED(request));
-        const Task::Kind kind = kind_of(operation);
+        const Task::Kind kind = task_kind_of(operation);
         if (kind == Task::Kind::collective && !operation.request.complete) {
             fail(MPI_ERR_REQUEST, "a collective's request cannot be freed; wait for it");
         }
@@ -142,7 +142,7 @@ BAREMPI_DEFINE(int, Grequest_start,
 BAREMPI_DEFINE(int, Grequest_complete, (MPI_Request request)) {
     return guarded(__func__, [&] {
         Operations::Entry& operation = existing(request);
-        if (kind_of(operation) != Task::Kind::generalized) {
+        if (task_kind_of(operation) != Task::Kind::generalized) {
             fail(MPI_ERR_REQUEST, "the request is not a generalized one");
         }
         operation.request.complete = true;

@@ -16,17 +16,17 @@ struct Plain {
     [[nodiscard]] bool check(const void* buf, int count, MPI_Datatype datatype, int rank,
                              MPI_Comm comm) {
         const size_t unit = dense_size_of(buf, count, datatype);
-        if (!state || unit == 0) {
+        if (!state || unit == 0) [[unlikely]] {
             return false;
         }
         communicator =
             comm == MPI_COMM_WORLD ? state->world.get() : state->communicators.find(comm);
-        if (!communicator || !communicator->has_partner(rank)) {
+        if (!communicator || !communicator->has_partner(rank)) [[unlikely]] {
             return false;
         }
         partner = &communicator->partner_as_known(rank);
         data = {pointer_to(address_of(buf)), static_cast<size_t>(count) * unit};
-        return partner->peer != nullptr;
+        return __builtin_expect(partner->peer != nullptr, true);
     }
 };
 
@@ -40,18 +40,19 @@ inline bool send(BAREMPI_OUT) {
 
 inline bool start_send(BAREMPI_OUT, MPI_Request* request) {
     if (!request || !plain_runtime || !plain_runtime->operations.has_spare() ||
-        !send(buf, count, datatype, dest, tag, comm)) {
+        !send(buf, count, datatype, dest, tag, comm)) [[unlikely]] {
         return false;
     }
     Operations::Entry& operation = plain_runtime->operations.add_spare();
-    operation.request = {.envelope = {}, .complete = true};
+    operation.request.mark_as_sent();
     *request = operation.handle();
     return true;
 }
 
 inline bool receive(BAREMPI_IN, MPI_Status* status) {
     Plain plain;
-    if (!plain.check(buf, count, datatype, source, comm) || (tag < 0 && tag != MPI_ANY_TAG)) {
+    if (!plain.check(buf, count, datatype, source, comm) || (tag < 0 && tag != MPI_ANY_TAG))
+        [[unlikely]] {
         return false;
     }
     Envelope envelope{plain.communicator->context(), source, tag};
@@ -66,7 +67,7 @@ inline bool receive(BAREMPI_IN, MPI_Status* status) {
 inline bool start_receive(BAREMPI_IN, MPI_Request* request) {
     Plain plain;
     if (!plain.check(buf, count, datatype, source, comm) || tag < 0 || !request ||
-        !plain.state->operations.has_spare()) {
+        !plain.state->operations.has_spare()) [[unlikely]] {
         return false;
     }
     Operations::Entry& operation = plain.state->operations.add_spare();

@@ -154,7 +154,7 @@ int parameterized(const char* function, int combiner, int p, int r, MPI_Datatype
     return guarded(function, [&] {
         MPI_Datatype& known = runtime().fortran_kinds[{combiner, p, r}];
         if (!known) {
-            const MPI_Datatype kind = fortran_kind(combiner, p, r);
+            MPI_Datatype kind = fortran_kind(combiner, p, r);
             if (kind == MPI_DATATYPE_NULL) {
                 fail(MPI_ERR_ARG, "no type has that precision and range");
             }

@@ -30,16 +30,6 @@ void allgather_small(Round& round, Blocks blocks, size_t total) {
 
 } // namespace
 
-/// Dissemination: after step k a rank has heard, by way of others, from the 2^k before it.
-void barrier(Round& round) {
-    for (int distance = 1; distance < round.size(); distance *= 2) {
-        round.swap(round.rank_at(distance), {}, round.rank_at(-distance), {});
-    }
-    if (round.is_inter()) [[unlikely]] {
-        trade_between_groups(round, {}, {});
-    }
-}
-
 /// A binomial tree. A parent offers the data to all its children at once, and they pull it
 /// together.
 void bcast(Round& round, MutableBytes data, int root) {

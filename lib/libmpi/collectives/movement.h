@@ -6,8 +6,6 @@
 
 namespace barempi::mpi::collectives {
 
-/// Across both groups of an intercommunicator too.
-void barrier(Round& round);
 void bcast(Round& round, MutableBytes data, int root);
 /// This rank's own block is filled already.
 void allgather(Round& round, Blocks blocks);
@@ -22,5 +20,16 @@ void exchange_with_neighbours(Round& round, Blocks out, Blocks in);
 MutableBytes share(Round& round, Bytes own);
 /// Rank 0 trades with the other group's, and tells its own group what it got.
 void trade_between_groups(Round& round, Bytes out, MutableBytes in);
+
+/// Across both groups of an intercommunicator too. By dissemination: after step k a rank has heard,
+/// by way of others, from the 2^k before it.
+inline void barrier(Round& round) {
+    for (int distance = 1; distance < round.size(); distance *= 2) {
+        round.swap(round.rank_at(distance), {}, round.rank_at(-distance), {});
+    }
+    if (round.is_inter()) [[unlikely]] {
+        trade_between_groups(round, {}, {});
+    }
+}
 
 } // namespace barempi::mpi::collectives

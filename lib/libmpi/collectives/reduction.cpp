@@ -5,9 +5,6 @@
 namespace barempi::mpi::collectives {
 namespace {
 
-/// From this much for each rank on, moving little matters more than taking few steps.
-constexpr size_t large_block = 8 * kib;
-
 Blocks split(Round& round, Bytes data, size_t unit) {
     const size_t count = data.size() / unit;
     const Blocks blocks = round.make_blocks(round.size());
@@ -17,42 +14,6 @@ Blocks split(Round& round, Bytes data, size_t unit) {
         blocks[part] = {const_cast<std::byte*>(data.data()) + begin, end - begin};
     }
     return blocks;
-}
-
-/// Recursive doubling. To leave a power of two, the first ranks pair up, and the even one of each
-/// sits out. Both sides of a step put the lower rank's data on the left, so all end with the same
-/// bits.
-[[gnu::flatten]] void allreduce_small(Round& round, const Reduction& op, Bytes in,
-                                      MutableBytes out) {
-    const int rank = round.rank();
-    const auto active = static_cast<int>(std::bit_floor(static_cast<unsigned>(round.size())));
-    const int pairs = round.size() - active;
-    const bool is_paired = rank < 2 * pairs;
-    if (is_paired && rank % 2 == 0) {
-        round.send(rank + 1, in);
-        round.receive(rank + 1, out);
-        return;
-    }
-    const MutableBytes theirs = round.scratch(in.size());
-    Bytes mine = in;
-    if (is_paired) {
-        round.receive(rank - 1, theirs);
-        round.combine(op, theirs, mine, out);
-        mine = out;
-    }
-    const int place = is_paired ? rank / 2 : rank - pairs;
-    for (int bit = 1; bit < active; bit *= 2) {
-        const int other = (place ^ bit) < pairs ? 2 * (place ^ bit) + 1 : (place ^ bit) + pairs;
-        round.swap(other, mine, other, theirs);
-        rank < other ? round.combine(op, mine, theirs, out) : round.combine(op, theirs, mine, out);
-        mine = out;
-    }
-    if (mine.data() != out.data()) {
-        round.copy(mine, out);
-    }
-    if (is_paired) {
-        round.send(rank - 1, out);
-    }
 }
 
 /// A binomial tree, which combines in the order of the ranks from `root` on.
@@ -88,11 +49,7 @@ void reduce(Round& round, const Reduction& op, Bytes in, MutableBytes out, int r
                round.rank() == root ? 0 : Round::nobody, out);
 }
 
-void allreduce(Round& round, const Reduction& op, Bytes in, MutableBytes out) {
-    if (in.size() < large_block * round.size() || !op.user.commutes) {
-        allreduce_small(round, op, in, out);
-        return;
-    }
+void allreduce_large(Round& round, const Reduction& op, Bytes in, MutableBytes out) {
     const Blocks results = split(round, out, op.type->size);
     reduce_scatter(round, op, split(round, in, op.type->size), results[round.rank()]);
     allgather(round, results);

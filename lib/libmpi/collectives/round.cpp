@@ -9,11 +9,8 @@ namespace barempi::mpi::collectives {
     return *extras_;
 }
 
-MutableBytes Round::scratch(size_t size) {
-    if (size > arena_.size() - used_) {
-        return {extras().memory.emplace_front(new std::byte[size]).get(), size};
-    }
-    return {arena_.data() + std::exchange(used_, used_ + align_up(size, 16)), size};
+MutableBytes Round::scratch_on_heap(size_t size) {
+    return {extras().memory.emplace_front(new std::byte[size]).get(), size};
 }
 
 Blocks Round::make_blocks(size_t count) {
@@ -44,19 +41,6 @@ Request Round::request_for(int rank, Bytes data, bool is_receive) {
 Request& Round::add(const Request& request) {
     started_ = new (scratch(sizeof(Started)).data()) Started{request, started_};
     return *started_;
-}
-
-[[gnu::flatten]] void Round::swap(int to, Bytes out, int from, MutableBytes in) {
-    if (completion_ || to == nobody || from == nobody) {
-        swap_in_steps(to, out, from, in);
-        return;
-    }
-    const Communicator::Contact& receiver = communicator_.contact(to);
-    const bool is_sent = engine_.send_at_once(*receiver.peer, envelope_in(receiver.context), out);
-    Envelope awaited = envelope_in(communicator_.context());
-    if (!is_sent || !engine_.receive_at_once(*communicator_.contact(from).peer, awaited, in)) {
-        swap_in_steps(is_sent ? nobody : to, out, from, in);
-    }
 }
 
 [[gnu::noinline]] void Round::swap_in_steps(int to, Bytes out, int from, MutableBytes in) {

@@ -61,7 +61,12 @@ class Round final : public Chore {
     int partner(int rank) const { return is_inter() ? size() + rank : rank; }
 
     /// Memory that is not initialized, and lasts as long as the round.
-    MutableBytes scratch(size_t size);
+    MutableBytes scratch(size_t size) {
+        if (size > arena_.size() - used_) [[unlikely]] {
+            return scratch_on_heap(size);
+        }
+        return {arena_.data() + std::exchange(used_, used_ + align_up(size, 16)), size};
+    }
     Blocks make_blocks(size_t count);
 
     /// The contiguous bytes of a buffer that the call reads, writes, or both.
@@ -129,6 +134,7 @@ class Round final : public Chore {
     };
 
     Extras& extras();
+    MutableBytes scratch_on_heap(size_t size);
     MutableBytes stage(const Buffer& buffer, bool is_read, bool is_written) {
         return buffer.layout ? stage_copy(buffer, is_read, is_written) : buffer.bytes();
     }
@@ -154,5 +160,18 @@ class Round final : public Chore {
     size_t used_ = 0;
     alignas(16) std::array<std::byte, 2 * kib> arena_;
 };
+
+inline void Round::swap(int to, Bytes out, int from, MutableBytes in) {
+    if (completion_ || to == nobody || from == nobody) {
+        swap_in_steps(to, out, from, in);
+        return;
+    }
+    const Communicator::Contact& receiver = communicator_.contact(to);
+    const bool is_sent = engine_.send_at_once(*receiver.peer, envelope_in(receiver.context), out);
+    Envelope awaited = envelope_in(communicator_.context());
+    if (!is_sent || !engine_.receive_at_once(*communicator_.contact(from).peer, awaited, in)) {
+        swap_in_steps(is_sent ? nobody : to, out, from, in);
+    }
+}
 
 } // namespace barempi::mpi::collectives

@@ -9,8 +9,7 @@ namespace barempi::mpi {
 namespace {
 
 /// Calls `visit(address, size)` for each block of `count` elements, until it returns false.
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the program's nesting.
-template <typename Visit>
+template <typename Visit> // NOLINTNEXTLINE(misc-no-recursion): as deep as the program's nesting.
 bool walk(const Layout& type, uint64_t base, int64_t count, Visit& visit) {
     if (type.is_dense()) {
         return visit(base + type.true_lb, count * type.size);
@@ -70,6 +69,11 @@ Buffer Buffer::of(const void* base, size_t count, const Datatype& type) {
         return {pointer_to(address_of(base) + type.true_lb), size};
     }
     return {pointer_to(address_of(base)), size, &type};
+}
+
+void Buffer::for_each_block(const std::function<bool(uint64_t, size_t)>& visit) const {
+    layout ? walk(*layout, address_of(data), size / layout->size, visit)
+           : visit(address_of(data), size);
 }
 
 void Buffer::pack(std::byte* out) const {

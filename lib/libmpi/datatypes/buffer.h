@@ -15,6 +15,8 @@ struct Buffer {
     /// Only if it is contiguous.
     MutableBytes bytes() const { return {data, size}; }
 
+    /// Calls `visit(address, size)` for each block, until that returns false.
+    void for_each_block(const std::function<bool(uint64_t, size_t)>& visit) const;
     void pack(std::byte* out) const;
     /// There may be fewer bytes than the buffer takes.
     void unpack(Bytes packed) const;

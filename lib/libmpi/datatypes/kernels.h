@@ -39,7 +39,7 @@ template <typename T, auto Combine>
 void apply(const std::byte* left, const std::byte* right, std::byte* out, size_t size) {
     constexpr size_t block = 64;
     size_t at = 0;
-    if constexpr (std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8)) {
+    if constexpr (std::is_arithmetic_v<T> && sizeof(T) <= 8) {
         for (; size - at >= block; at += block) {
 #pragma GCC ivdep // `out` may be an operand, but overlaps none in any other way.
 #pragma GCC unroll 4

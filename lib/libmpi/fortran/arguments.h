@@ -5,9 +5,15 @@
 #include "libmpi/bindings/binding.h"
 
 /// Defines pmpi_name_, with mpi_name_ as a weak alias that a profiling library can replace.
-#define BAREMPI_FORTRAN(type, name, parameters)                                                    \
+#define BAREMPI_FORTRAN_ONLY(type, name, parameters)                                               \
     extern "C" [[gnu::weak, gnu::alias("pmpi_" #name "_")]] type mpi_##name##_ parameters;         \
     extern "C" type pmpi_##name##_ parameters
+
+/// The same, and for mpi_f08 too, whose handles and statuses look the same in memory.
+#define BAREMPI_FORTRAN(type, name, parameters)                                                    \
+    extern "C" [[gnu::weak, gnu::alias("pmpi_" #name "_")]] type mpi_##name##_f08_ parameters;     \
+    extern "C" [[gnu::alias("pmpi_" #name "_")]] type pmpi_##name##_f08_ parameters;               \
+    BAREMPI_FORTRAN_ONLY(type, name, parameters)
 
 /// The COMMON blocks of MPI_BOTTOM and its kin.
 // NOLINTBEGIN(readability-identifier-naming)
@@ -20,6 +26,13 @@ namespace barempi::mpi::fortran {
 
 template <typename Wide> Wide widen(int value) {
     return std::bit_cast<Wide>(intptr_t{value});
+}
+
+/// IERROR, which mpi_f08 lets a program leave out.
+inline void give(int* ierror, int code) {
+    if (ierror) {
+        *ierror = code;
+    }
 }
 
 enum class Way { In, InOut }; // NOLINT(readability-identifier-naming)

@@ -2,6 +2,7 @@
 #include "libmpi/bindings/caching.h"
 #include "libmpi/bindings/requests.h"
 #include "libmpi/fortran/arguments.h"
+#include "libmpi/io/representation.h"
 
 #include <pthread.h>
 
@@ -23,6 +24,9 @@ using CopyFunction = void(int* owner, int* key, Value* extra, Value* in, Value* 
                           int* error);
 template <typename Value>
 using DeleteFunction = void(int* owner, int* key, Value* value, Value* extra, int* error);
+
+using ConversionFunction = void(void* userbuf, int* datatype, int* count, void* filebuf,
+                                MPI_Offset* position, MPI_Aint* extra, int* error);
 
 template <typename Value>
 int create_key(const char* function, HandleKind kind, CopyFunction<Value>* copy,
@@ -105,25 +109,68 @@ using namespace barempi::mpi::fortran;
 
 // NOLINTBEGIN(bugprone-macro-parentheses,readability-identifier-naming)
 BAREMPI_FORTRAN(void, init, (int* ierror)) {
-    *ierror = PMPI_Init(nullptr, nullptr);
+    give(ierror, PMPI_Init(nullptr, nullptr));
 }
 
 BAREMPI_FORTRAN(void, init_thread, (const int* level, int* provided, int* ierror)) {
-    *ierror = PMPI_Init_thread(nullptr, nullptr, *level, provided);
+    give(ierror, PMPI_Init_thread(nullptr, nullptr, *level, provided));
 }
 
-BAREMPI_FORTRAN(void, buffer_detach, (void* /*buffer_addr*/, int* size, int* ierror)) {
+BAREMPI_FORTRAN_ONLY(void, buffer_detach, (void* /*buffer_addr*/, int* size, int* ierror)) {
     void* address = nullptr;
-    *ierror = PMPI_Buffer_detach(&address, size);
+    give(ierror, PMPI_Buffer_detach(&address, size));
+}
+
+BAREMPI_FORTRAN_ONLY(void, buffer_detach_f08, (void* buffer_addr, int* size, int* ierror)) {
+    give(ierror, PMPI_Buffer_detach(buffer_addr, size));
+}
+
+/// Being called is all that it has to do: the compiler must assume that it has used the buffer.
+BAREMPI_FORTRAN(void, f_sync_reg, (void* /*buf*/)) {}
+
+/// Only its address matters.
+BAREMPI_FORTRAN_ONLY(void, conversion_fn_null,
+                     (void*, int*, int*, void*, MPI_Offset*, MPI_Aint*, int* ierror)) {
+    *ierror = MPI_ERR_CONVERSION;
+}
+
+BAREMPI_FORTRAN(void, register_datarep,
+                (const char* datarep, ConversionFunction* read, ConversionFunction* write,
+                 void (*measure)(int*, MPI_Aint*, MPI_Aint*, int*), const MPI_Aint* extra,
+                 int* ierror, size_t datarep_size)) {
+    auto conversion_of = [&](ConversionFunction* function) -> io::Conversion {
+        if (function == pmpi_conversion_fn_null_) {
+            return {};
+        }
+        return [function, state = *extra](void* userbuf, MPI_Datatype type, int count,
+                                          void* filebuf) mutable {
+            int datatype = PMPI_Type_c2f(type);
+            MPI_Offset position = 0;
+            int error = MPI_SUCCESS;
+            function(userbuf, &datatype, &count, filebuf, &position, &state, &error);
+            return error;
+        };
+    };
+    auto call_measure = [measure, state = *extra](MPI_Datatype type, MPI_Aint* extent) mutable {
+        int datatype = PMPI_Type_c2f(type);
+        int error = MPI_SUCCESS;
+        measure(&datatype, extent, &state, &error);
+        return error;
+    };
+    give(ierror, guarded("PMPI_Register_datarep", as_comm(MPI_FILE_NULL), [&] {
+             io::register_representation(trimmed(datarep, datarep_size), conversion_of(read),
+                                         conversion_of(write), call_measure);
+         }));
 }
 
 BAREMPI_FORTRAN(void, info_get_string,
                 (const int* info, const char* key, int* buflen, char* value, int* flag, int* ierror,
                  size_t key_size, size_t value_size)) {
     int room = *buflen > 0 ? std::min(*buflen, MPI_MAX_INFO_VAL) + 1 : *buflen;
-    *ierror = PMPI_Info_get_string(widen<MPI_Info>(*info), trimmed(key, key_size).c_str(), &room,
-                                   TextOut(value, value_size), flag);
-    if (*ierror == MPI_SUCCESS && *flag != 0) {
+    const int code = PMPI_Info_get_string(widen<MPI_Info>(*info), trimmed(key, key_size).c_str(),
+                                          &room, TextOut(value, value_size), flag);
+    give(ierror, code);
+    if (code == MPI_SUCCESS && *flag != 0) {
         *buflen = room - 1;
     }
 }
@@ -137,11 +184,12 @@ BAREMPI_FORTRAN(void, grequest_start,
         function(extra, arguments..., &error);
         return error;
     };
-    *ierror = guarded("PMPI_Grequest_start", [&] {
-        *request = PMPI_Request_c2f(start_generalized(
-            {[=](MPI_Status* status) { return call(query, status); }, [=] { return call(free); },
-             [=](int complete) { return call(cancel, &complete); }}));
-    });
+    give(ierror, guarded("PMPI_Grequest_start", [&] {
+             *request = PMPI_Request_c2f(
+                 start_generalized({[=](MPI_Status* status) { return call(query, status); },
+                                    [=] { return call(free); },
+                                    [=](int complete) { return call(cancel, &complete); }}));
+         }));
 }
 
 BAREMPI_FORTRAN(void, comm_spawn,
@@ -149,10 +197,11 @@ BAREMPI_FORTRAN(void, comm_spawn,
                  const int* root, const int* comm, int* intercomm, int* errcodes, int* ierror,
                  size_t command_size, size_t argv_size)) {
     const bool has_words = is_root(*root, comm) && argv != static_cast<void*>(barempi_argv_null_);
-    *ierror = PMPI_Comm_spawn(trimmed(command, command_size).c_str(),
-                              has_words ? Words(argv, argv_size, 1).get() : MPI_ARGV_NULL,
-                              *maxprocs, widen<MPI_Info>(*info), *root, widen<MPI_Comm>(*comm),
-                              Widened<MPI_Comm, Way::InOut>(intercomm, 1), errcodes_of(errcodes));
+    give(ierror,
+         PMPI_Comm_spawn(trimmed(command, command_size).c_str(),
+                         has_words ? Words(argv, argv_size, 1).get() : MPI_ARGV_NULL, *maxprocs,
+                         widen<MPI_Info>(*info), *root, widen<MPI_Comm>(*comm),
+                         Widened<MPI_Comm, Way::InOut>(intercomm, 1), errcodes_of(errcodes)));
 }
 
 BAREMPI_FORTRAN(void, comm_spawn_multiple,
@@ -165,42 +214,45 @@ BAREMPI_FORTRAN(void, comm_spawn_multiple,
     for (int index = 0; index < own && argvs != static_cast<void*>(barempi_argvs_null_); index++) {
         pointers.push_back(lists.emplace_back(argvs + index * argv_size, argv_size, own).get());
     }
-    *ierror = PMPI_Comm_spawn_multiple(
-        own, Words(commands, command_size, 1, own).get(),
-        pointers.empty() ? MPI_ARGVS_NULL : pointers.data(), maxprocs,
-        Widened<MPI_Info, Way::In>(infos, own), *root, widen<MPI_Comm>(*comm),
-        Widened<MPI_Comm, Way::InOut>(intercomm, 1), errcodes_of(errcodes));
+    give(ierror, PMPI_Comm_spawn_multiple(
+                     own, Words(commands, command_size, 1, own).get(),
+                     pointers.empty() ? MPI_ARGVS_NULL : pointers.data(), maxprocs,
+                     Widened<MPI_Info, Way::In>(infos, own), *root, widen<MPI_Comm>(*comm),
+                     Widened<MPI_Comm, Way::InOut>(intercomm, 1), errcodes_of(errcodes)));
 }
 
 #define BAREMPI_CACHING(Handle, Value, create, set, get, prefix)                                   \
     BAREMPI_FORTRAN(void, create,                                                                  \
                     (CopyFunction<Value> * copy, DeleteFunction<Value> * erase, int* keyval,       \
                      const Value* extra, int* ierror)) {                                           \
-        *ierror = create_key(__func__, kind_of<Handle>, copy, erase, keyval, *extra);              \
+        give(ierror, create_key(__func__, kind_of<Handle>, copy, erase, keyval, *extra));          \
     }                                                                                              \
     BAREMPI_FORTRAN(void, set,                                                                     \
                     (const int* owner, const int* key, const Value* value, int* ierror)) {         \
-        *ierror = set_attribute(__func__, widen<Handle>(*owner), *key, {*value, true});            \
+        give(ierror, set_attribute(__func__, widen<Handle>(*owner), *key, {*value, true}));        \
     }                                                                                              \
     BAREMPI_FORTRAN(void, get,                                                                     \
                     (const int* owner, const int* key, Value* out, int* flag, int* ierror)) {      \
-        *ierror = get_attribute(__func__, widen<Handle>(*owner), *key, flag,                       \
-                                [&](auto& value) { *out = static_cast<Value>(value.bits); });      \
+        give(ierror, get_attribute(__func__, widen<Handle>(*owner), *key, flag,                    \
+                                   [&](auto& value) { *out = static_cast<Value>(value.bits); }));  \
     }                                                                                              \
-    BAREMPI_FORTRAN(void, prefix##null_copy_fn,                                                    \
-                    (int*, int*, Value*, Value*, Value*, int* flag, int* ierror)) {                \
+    BAREMPI_FORTRAN_ONLY(void, prefix##null_copy_fn,                                               \
+                         (int*, int*, Value*, Value*, Value*, int* flag, int* ierror)) {           \
         *flag = *ierror = 0;                                                                       \
     }                                                                                              \
-    BAREMPI_FORTRAN(void, prefix##dup_fn,                                                          \
-                    (int*, int*, Value*, const Value* in, Value* out, int* flag, int* ierror)) {   \
+    BAREMPI_FORTRAN_ONLY(                                                                          \
+        void, prefix##dup_fn,                                                                      \
+        (int*, int*, Value*, const Value* in, Value* out, int* flag, int* ierror)) {               \
         *out = *in;                                                                                \
         *flag = 1;                                                                                 \
         *ierror = MPI_SUCCESS;                                                                     \
     }                                                                                              \
-    BAREMPI_FORTRAN(void, prefix##null_delete_fn, (int*, int*, Value*, Value*, int* ierror)) {     \
+    BAREMPI_FORTRAN_ONLY(void, prefix##null_delete_fn,                                             \
+                         (int*, int*, Value*, Value*, int* ierror)) {                              \
         *ierror = MPI_SUCCESS;                                                                     \
     }
 BAREMPI_CACHING(MPI_Comm, MPI_Aint, comm_create_keyval, comm_set_attr, comm_get_attr, comm_)
 BAREMPI_CACHING(MPI_Datatype, MPI_Aint, type_create_keyval, type_set_attr, type_get_attr, type_)
+BAREMPI_CACHING(MPI_Win, MPI_Aint, win_create_keyval, win_set_attr, win_get_attr, win_)
 BAREMPI_CACHING(MPI_Comm, int, keyval_create, attr_put, attr_get, )
 // NOLINTEND(bugprone-macro-parentheses,readability-identifier-naming)

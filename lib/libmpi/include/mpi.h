@@ -7,9 +7,8 @@
 
 #define BAREMPI 1
 
-/* The latest edition of the standard that is complete here. */
-#define MPI_VERSION 1
-#define MPI_SUBVERSION 3
+#define MPI_VERSION 3
+#define MPI_SUBVERSION 1
 
 #ifdef __cplusplus
 extern "C" {
@@ -18,14 +17,22 @@ extern "C" {
 /* clang-format off */
 typedef void MPI_User_function(void* invec, void* inoutvec, int* len, MPI_Datatype* datatype);
 typedef void MPI_Comm_errhandler_function(MPI_Comm* comm, int* error_code, ...);
+typedef void MPI_Win_errhandler_function(MPI_Win* win, int* error_code, ...);
+typedef void MPI_File_errhandler_function(MPI_File* file, int* error_code, ...);
 typedef int MPI_Comm_copy_attr_function(MPI_Comm oldcomm, int keyval, void* extra_state, void* value_in, void* value_out, int* flag);
 typedef int MPI_Comm_delete_attr_function(MPI_Comm comm, int keyval, void* value, void* extra_state);
 typedef int MPI_Type_copy_attr_function(MPI_Datatype oldtype, int keyval, void* extra_state, void* value_in, void* value_out, int* flag);
 typedef int MPI_Type_delete_attr_function(MPI_Datatype datatype, int keyval, void* value, void* extra_state);
+typedef int MPI_Win_copy_attr_function(MPI_Win oldwin, int keyval, void* extra_state, void* value_in, void* value_out, int* flag);
+typedef int MPI_Win_delete_attr_function(MPI_Win win, int keyval, void* value, void* extra_state);
+typedef int MPI_Datarep_conversion_function(void* userbuf, MPI_Datatype datatype, int count, void* filebuf, MPI_Offset position, void* extra_state);
+typedef int MPI_Datarep_extent_function(MPI_Datatype datatype, MPI_Aint* extent, void* extra_state);
 typedef int MPI_Grequest_query_function(void* extra_state, MPI_Status* status);
 typedef int MPI_Grequest_free_function(void* extra_state);
 typedef int MPI_Grequest_cancel_function(void* extra_state, int complete);
 typedef MPI_Comm_errhandler_function MPI_Comm_errhandler_fn;
+typedef MPI_Win_errhandler_function MPI_Win_errhandler_fn;
+typedef MPI_File_errhandler_function MPI_File_errhandler_fn;
 typedef MPI_Comm_errhandler_function MPI_Handler_function;
 typedef MPI_Comm_copy_attr_function MPI_Copy_function;
 typedef MPI_Comm_delete_attr_function MPI_Delete_function;
@@ -36,6 +43,10 @@ typedef MPI_Comm_delete_attr_function MPI_Delete_function;
 #define MPI_TYPE_NULL_COPY_FN ((MPI_Type_copy_attr_function*)0)
 #define MPI_TYPE_DUP_FN ((MPI_Type_copy_attr_function*)1)
 #define MPI_TYPE_NULL_DELETE_FN ((MPI_Type_delete_attr_function*)0)
+#define MPI_WIN_NULL_COPY_FN ((MPI_Win_copy_attr_function*)0)
+#define MPI_WIN_DUP_FN ((MPI_Win_copy_attr_function*)1)
+#define MPI_WIN_NULL_DELETE_FN ((MPI_Win_delete_attr_function*)0)
+#define MPI_CONVERSION_FN_NULL ((MPI_Datarep_conversion_function*)0)
 #define MPI_NULL_COPY_FN MPI_COMM_NULL_COPY_FN
 #define MPI_DUP_FN MPI_COMM_DUP_FN
 #define MPI_NULL_DELETE_FN MPI_COMM_NULL_DELETE_FN
@@ -65,6 +76,14 @@ BAREMPI_FUNCTION(int, Comm_create_errhandler, (MPI_Comm_errhandler_function* com
 BAREMPI_FUNCTION(int, Comm_set_errhandler, (MPI_Comm comm, MPI_Errhandler errhandler));
 BAREMPI_FUNCTION(int, Comm_get_errhandler, (MPI_Comm comm, MPI_Errhandler* errhandler));
 BAREMPI_FUNCTION(int, Comm_call_errhandler, (MPI_Comm comm, int errorcode));
+BAREMPI_FUNCTION(int, Win_create_errhandler, (MPI_Win_errhandler_function* win_errhandler_fn, MPI_Errhandler* errhandler));
+BAREMPI_FUNCTION(int, Win_set_errhandler, (MPI_Win win, MPI_Errhandler errhandler));
+BAREMPI_FUNCTION(int, Win_get_errhandler, (MPI_Win win, MPI_Errhandler* errhandler));
+BAREMPI_FUNCTION(int, Win_call_errhandler, (MPI_Win win, int errorcode));
+BAREMPI_FUNCTION(int, File_create_errhandler, (MPI_File_errhandler_function* file_errhandler_fn, MPI_Errhandler* errhandler));
+BAREMPI_FUNCTION(int, File_set_errhandler, (MPI_File file, MPI_Errhandler errhandler));
+BAREMPI_FUNCTION(int, File_get_errhandler, (MPI_File file, MPI_Errhandler* errhandler));
+BAREMPI_FUNCTION(int, File_call_errhandler, (MPI_File fh, int errorcode));
 BAREMPI_FUNCTION(int, Errhandler_free, (MPI_Errhandler* errhandler));
 BAREMPI_FUNCTION(int, Error_class, (int errorcode, int* errorclass));
 BAREMPI_FUNCTION(int, Error_string, (int errorcode, char* string, int* resultlen));
@@ -275,6 +294,11 @@ BAREMPI_FUNCTION(int, Type_free_keyval, (int* type_keyval));
 BAREMPI_FUNCTION(int, Type_set_attr, (MPI_Datatype datatype, int type_keyval, void* attribute_val));
 BAREMPI_FUNCTION(int, Type_get_attr, (MPI_Datatype datatype, int type_keyval, void* attribute_val, int* flag));
 BAREMPI_FUNCTION(int, Type_delete_attr, (MPI_Datatype datatype, int type_keyval));
+BAREMPI_FUNCTION(int, Win_create_keyval, (MPI_Win_copy_attr_function* win_copy_attr_fn, MPI_Win_delete_attr_function* win_delete_attr_fn, int* win_keyval, void* extra_state));
+BAREMPI_FUNCTION(int, Win_free_keyval, (int* win_keyval));
+BAREMPI_FUNCTION(int, Win_set_attr, (MPI_Win win, int win_keyval, void* attribute_val));
+BAREMPI_FUNCTION(int, Win_get_attr, (MPI_Win win, int win_keyval, void* attribute_val, int* flag));
+BAREMPI_FUNCTION(int, Win_delete_attr, (MPI_Win win, int win_keyval));
 
 /* Topologies. The weights are pointers, or GCC warns about MPI_UNWEIGHTED. */
 BAREMPI_FUNCTION(int, Topo_test, (MPI_Comm comm, int* status));
@@ -312,6 +336,143 @@ BAREMPI_FUNCTION(int, Publish_name, (const char* service_name, MPI_Info info, co
 BAREMPI_FUNCTION(int, Unpublish_name, (const char* service_name, MPI_Info info, const char* port_name));
 BAREMPI_FUNCTION(int, Lookup_name, (const char* service_name, MPI_Info info, char* port_name));
 
+/* Windows */
+#define BAREMPI_ALLOCATE MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void* baseptr, MPI_Win* win
+BAREMPI_FUNCTION(int, Win_create, (void* base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win* win));
+BAREMPI_FUNCTION(int, Win_allocate, (BAREMPI_ALLOCATE));
+BAREMPI_FUNCTION(int, Win_allocate_shared, (BAREMPI_ALLOCATE));
+BAREMPI_FUNCTION(int, Win_create_dynamic, (MPI_Info info, MPI_Comm comm, MPI_Win* win));
+BAREMPI_FUNCTION(int, Win_free, (MPI_Win* win));
+BAREMPI_FUNCTION(int, Win_attach, (MPI_Win win, void* base, MPI_Aint size));
+BAREMPI_FUNCTION(int, Win_detach, (MPI_Win win, const void* base));
+BAREMPI_FUNCTION(int, Win_shared_query, (MPI_Win win, int rank, MPI_Aint* size, int* disp_unit, void* baseptr));
+BAREMPI_FUNCTION(int, Win_get_group, (MPI_Win win, MPI_Group* group));
+BAREMPI_FUNCTION(int, Win_set_info, (MPI_Win win, MPI_Info info));
+BAREMPI_FUNCTION(int, Win_get_info, (MPI_Win win, MPI_Info* info_used));
+BAREMPI_FUNCTION(int, Win_set_name, (MPI_Win win, const char* win_name));
+BAREMPI_FUNCTION(int, Win_get_name, (MPI_Win win, char* win_name, int* resultlen));
+
+/* One-sided calls, most with a form that gives a request */
+#define BAREMPI_ORIGIN void* origin_addr, int origin_count, MPI_Datatype origin_datatype
+#define BAREMPI_TARGET int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype
+#define BAREMPI_GET BAREMPI_ORIGIN, BAREMPI_TARGET
+#define BAREMPI_PUT const BAREMPI_GET
+#define BAREMPI_ACCUMULATE BAREMPI_PUT, MPI_Op op
+#define BAREMPI_GET_ACCUMULATE const BAREMPI_ORIGIN, void* result_addr, int result_count, MPI_Datatype result_datatype, BAREMPI_TARGET, MPI_Op op
+#define BAREMPI_ACCESS(plain, requested, parameters) \
+    BAREMPI_FUNCTION(int, plain, (parameters, MPI_Win win)); \
+    BAREMPI_FUNCTION(int, requested, (parameters, MPI_Win win, MPI_Request* request))
+BAREMPI_ACCESS(Put, Rput, BAREMPI_PUT);
+BAREMPI_ACCESS(Get, Rget, BAREMPI_GET);
+BAREMPI_ACCESS(Accumulate, Raccumulate, BAREMPI_ACCUMULATE);
+BAREMPI_ACCESS(Get_accumulate, Rget_accumulate, BAREMPI_GET_ACCUMULATE);
+BAREMPI_FUNCTION(int, Fetch_and_op, (const void* origin_addr, void* result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win));
+BAREMPI_FUNCTION(int, Compare_and_swap, (const void* origin_addr, const void* compare_addr, void* result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win));
+
+/* Synchronizing windows */
+BAREMPI_FUNCTION(int, Win_fence, (int assert, MPI_Win win));
+BAREMPI_FUNCTION(int, Win_post, (MPI_Group group, int assert, MPI_Win win));
+BAREMPI_FUNCTION(int, Win_start, (MPI_Group group, int assert, MPI_Win win));
+BAREMPI_FUNCTION(int, Win_complete, (MPI_Win win));
+BAREMPI_FUNCTION(int, Win_wait, (MPI_Win win));
+BAREMPI_FUNCTION(int, Win_test, (MPI_Win win, int* flag));
+BAREMPI_FUNCTION(int, Win_lock, (int lock_type, int rank, int assert, MPI_Win win));
+BAREMPI_FUNCTION(int, Win_unlock, (int rank, MPI_Win win));
+BAREMPI_FUNCTION(int, Win_lock_all, (int assert, MPI_Win win));
+BAREMPI_FUNCTION(int, Win_unlock_all, (MPI_Win win));
+BAREMPI_FUNCTION(int, Win_flush, (int rank, MPI_Win win));
+BAREMPI_FUNCTION(int, Win_flush_local, (int rank, MPI_Win win));
+BAREMPI_FUNCTION(int, Win_flush_all, (MPI_Win win));
+BAREMPI_FUNCTION(int, Win_flush_local_all, (MPI_Win win));
+BAREMPI_FUNCTION(int, Win_sync, (MPI_Win win));
+
+/* Files */
+BAREMPI_FUNCTION(int, File_open, (MPI_Comm comm, const char* filename, int amode, MPI_Info info, MPI_File* fh));
+BAREMPI_FUNCTION(int, File_close, (MPI_File* fh));
+BAREMPI_FUNCTION(int, File_delete, (const char* filename, MPI_Info info));
+BAREMPI_FUNCTION(int, File_set_size, (MPI_File fh, MPI_Offset size));
+BAREMPI_FUNCTION(int, File_preallocate, (MPI_File fh, MPI_Offset size));
+BAREMPI_FUNCTION(int, File_get_size, (MPI_File fh, MPI_Offset* size));
+BAREMPI_FUNCTION(int, File_get_group, (MPI_File fh, MPI_Group* group));
+BAREMPI_FUNCTION(int, File_get_amode, (MPI_File fh, int* amode));
+BAREMPI_FUNCTION(int, File_set_info, (MPI_File fh, MPI_Info info));
+BAREMPI_FUNCTION(int, File_get_info, (MPI_File fh, MPI_Info* info_used));
+BAREMPI_FUNCTION(int, File_set_view, (MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype, const char* datarep, MPI_Info info));
+BAREMPI_FUNCTION(int, File_get_view, (MPI_File fh, MPI_Offset* disp, MPI_Datatype* etype, MPI_Datatype* filetype, char* datarep));
+BAREMPI_FUNCTION(int, File_get_type_extent, (MPI_File fh, MPI_Datatype datatype, MPI_Aint* extent));
+BAREMPI_FUNCTION(int, Register_datarep, (const char* datarep, MPI_Datarep_conversion_function* read_conversion_fn, MPI_Datarep_conversion_function* write_conversion_fn, MPI_Datarep_extent_function* dtype_file_extent_fn, void* extra_state));
+BAREMPI_FUNCTION(int, File_seek, (MPI_File fh, MPI_Offset offset, int whence));
+BAREMPI_FUNCTION(int, File_seek_shared, (MPI_File fh, MPI_Offset offset, int whence));
+BAREMPI_FUNCTION(int, File_get_position, (MPI_File fh, MPI_Offset* offset));
+BAREMPI_FUNCTION(int, File_get_position_shared, (MPI_File fh, MPI_Offset* offset));
+BAREMPI_FUNCTION(int, File_get_byte_offset, (MPI_File fh, MPI_Offset offset, MPI_Offset* disp));
+BAREMPI_FUNCTION(int, File_set_atomicity, (MPI_File fh, int flag));
+BAREMPI_FUNCTION(int, File_get_atomicity, (MPI_File fh, int* flag));
+BAREMPI_FUNCTION(int, File_sync, (MPI_File fh));
+
+/* Reading and writing files, most with a non-blocking or a split form */
+#define BAREMPI_READ MPI_File fh, void* buf, int count, MPI_Datatype datatype
+#define BAREMPI_WRITE MPI_File fh, const void* buf, int count, MPI_Datatype datatype
+#define BAREMPI_READ_AT MPI_File fh, MPI_Offset offset, void* buf, int count, MPI_Datatype datatype
+#define BAREMPI_WRITE_AT MPI_File fh, MPI_Offset offset, const void* buf, int count, MPI_Datatype datatype
+#define BAREMPI_TRANSFER(name, parameters) \
+    BAREMPI_FUNCTION(int, File_##name, (parameters, MPI_Status* status)); \
+    BAREMPI_FUNCTION(int, File_i##name, (parameters, MPI_Request* request))
+#define BAREMPI_SPLIT(name, parameters, data) \
+    BAREMPI_FUNCTION(int, File_##name##_begin, (parameters)); \
+    BAREMPI_FUNCTION(int, File_##name##_end, (MPI_File fh, data buf, MPI_Status* status))
+BAREMPI_TRANSFER(read, BAREMPI_READ);
+BAREMPI_TRANSFER(read_all, BAREMPI_READ);
+BAREMPI_TRANSFER(read_at, BAREMPI_READ_AT);
+BAREMPI_TRANSFER(read_at_all, BAREMPI_READ_AT);
+BAREMPI_TRANSFER(read_shared, BAREMPI_READ);
+BAREMPI_FUNCTION(int, File_read_ordered, (BAREMPI_READ, MPI_Status* status));
+BAREMPI_SPLIT(read_all, BAREMPI_READ, void*);
+BAREMPI_SPLIT(read_at_all, BAREMPI_READ_AT, void*);
+BAREMPI_SPLIT(read_ordered, BAREMPI_READ, void*);
+BAREMPI_TRANSFER(write, BAREMPI_WRITE);
+BAREMPI_TRANSFER(write_all, BAREMPI_WRITE);
+BAREMPI_TRANSFER(write_at, BAREMPI_WRITE_AT);
+BAREMPI_TRANSFER(write_at_all, BAREMPI_WRITE_AT);
+BAREMPI_TRANSFER(write_shared, BAREMPI_WRITE);
+BAREMPI_FUNCTION(int, File_write_ordered, (BAREMPI_WRITE, MPI_Status* status));
+BAREMPI_SPLIT(write_all, BAREMPI_WRITE, const void*);
+BAREMPI_SPLIT(write_at_all, BAREMPI_WRITE_AT, const void*);
+BAREMPI_SPLIT(write_ordered, BAREMPI_WRITE, const void*);
+
+/* The tool interface */
+BAREMPI_FUNCTION(int, T_init_thread, (int required, int* provided));
+BAREMPI_FUNCTION(int, T_finalize, (void));
+BAREMPI_FUNCTION(int, T_enum_get_info, (MPI_T_enum enumtype, int* num, char* name, int* name_len));
+BAREMPI_FUNCTION(int, T_enum_get_item, (MPI_T_enum enumtype, int index, int* value, char* name, int* name_len));
+BAREMPI_FUNCTION(int, T_cvar_get_num, (int* num_cvar));
+BAREMPI_FUNCTION(int, T_cvar_get_info, (int cvar_index, char* name, int* name_len, int* verbosity, MPI_Datatype* datatype, MPI_T_enum* enumtype, char* desc, int* desc_len, int* bind, int* scope));
+BAREMPI_FUNCTION(int, T_cvar_get_index, (const char* name, int* cvar_index));
+BAREMPI_FUNCTION(int, T_cvar_handle_alloc, (int cvar_index, void* obj_handle, MPI_T_cvar_handle* handle, int* count));
+BAREMPI_FUNCTION(int, T_cvar_handle_free, (MPI_T_cvar_handle* handle));
+BAREMPI_FUNCTION(int, T_cvar_read, (MPI_T_cvar_handle handle, void* buf));
+BAREMPI_FUNCTION(int, T_cvar_write, (MPI_T_cvar_handle handle, const void* buf));
+BAREMPI_FUNCTION(int, T_pvar_get_num, (int* num_pvar));
+BAREMPI_FUNCTION(int, T_pvar_get_info, (int pvar_index, char* name, int* name_len, int* verbosity, int* var_class, MPI_Datatype* datatype, MPI_T_enum* enumtype, char* desc, int* desc_len, int* bind, int* readonly, int* continuous, int* atomic));
+BAREMPI_FUNCTION(int, T_pvar_get_index, (const char* name, int var_class, int* pvar_index));
+BAREMPI_FUNCTION(int, T_pvar_session_create, (MPI_T_pvar_session* session));
+BAREMPI_FUNCTION(int, T_pvar_session_free, (MPI_T_pvar_session* session));
+BAREMPI_FUNCTION(int, T_pvar_handle_alloc, (MPI_T_pvar_session session, int pvar_index, void* obj_handle, MPI_T_pvar_handle* handle, int* count));
+BAREMPI_FUNCTION(int, T_pvar_handle_free, (MPI_T_pvar_session session, MPI_T_pvar_handle* handle));
+BAREMPI_FUNCTION(int, T_pvar_start, (MPI_T_pvar_session session, MPI_T_pvar_handle handle));
+BAREMPI_FUNCTION(int, T_pvar_stop, (MPI_T_pvar_session session, MPI_T_pvar_handle handle));
+BAREMPI_FUNCTION(int, T_pvar_reset, (MPI_T_pvar_session session, MPI_T_pvar_handle handle));
+BAREMPI_FUNCTION(int, T_pvar_read, (MPI_T_pvar_session session, MPI_T_pvar_handle handle, void* buf));
+BAREMPI_FUNCTION(int, T_pvar_write, (MPI_T_pvar_session session, MPI_T_pvar_handle handle, const void* buf));
+BAREMPI_FUNCTION(int, T_pvar_readreset, (MPI_T_pvar_session session, MPI_T_pvar_handle handle, void* buf));
+BAREMPI_FUNCTION(int, T_category_get_num, (int* num_cat));
+BAREMPI_FUNCTION(int, T_category_changed, (int* stamp));
+BAREMPI_FUNCTION(int, T_category_get_info, (int cat_index, char* name, int* name_len, char* desc, int* desc_len, int* num_cvars, int* num_pvars, int* num_categories));
+BAREMPI_FUNCTION(int, T_category_get_index, (const char* name, int* cat_index));
+BAREMPI_FUNCTION(int, T_category_get_cvars, (int cat_index, int len, int indices[]));
+BAREMPI_FUNCTION(int, T_category_get_pvars, (int cat_index, int len, int indices[]));
+BAREMPI_FUNCTION(int, T_category_get_categories, (int cat_index, int len, int indices[]));
+
 /* Handles and statuses for Fortran */
 #define BAREMPI_CONVERSIONS(name, handle) \
     BAREMPI_FUNCTION(MPI_Fint, name##_c2f, (handle object)); \
@@ -324,8 +485,16 @@ BAREMPI_CONVERSIONS(Message, MPI_Message);
 BAREMPI_CONVERSIONS(Op, MPI_Op);
 BAREMPI_CONVERSIONS(Info, MPI_Info);
 BAREMPI_CONVERSIONS(Errhandler, MPI_Errhandler);
+BAREMPI_CONVERSIONS(Win, MPI_Win);
+BAREMPI_CONVERSIONS(File, MPI_File);
 BAREMPI_FUNCTION(int, Status_c2f, (const MPI_Status* c_status, MPI_Fint* f_status));
 BAREMPI_FUNCTION(int, Status_f2c, (const MPI_Fint* f_status, MPI_Status* c_status));
+BAREMPI_FUNCTION(int, Status_c2f08, (const MPI_Status* c_status, MPI_F08_status* f08_status));
+BAREMPI_FUNCTION(int, Status_f082c, (const MPI_F08_status* f08_status, MPI_Status* c_status));
+BAREMPI_FUNCTION(int, Status_f2f08, (const MPI_Fint* f_status, MPI_F08_status* f08_status));
+BAREMPI_FUNCTION(int, Status_f082f, (const MPI_F08_status* f08_status, MPI_Fint* f_status));
+extern MPI_F08_status* MPI_F08_STATUS_IGNORE;
+extern MPI_F08_status* MPI_F08_STATUSES_IGNORE;
 extern MPI_Fint* MPI_F_STATUS_IGNORE;
 extern MPI_Fint* MPI_F_STATUSES_IGNORE;
 

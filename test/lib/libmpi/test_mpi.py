@@ -8,8 +8,14 @@ from bad_network import BadNetwork
 from harness import ROOT, cases_in, mpirun, output, run
 
 CASES = [pytest.param(name, case, id=case)
-         for name in ("point_to_point", "collectives", "types_and_errors", "objects", "properties")
+         for name in ("point_to_point", "collectives", "types_and_errors", "objects", "properties",
+                      "windows", "parallel_io")
          for case in cases_in(name)]
+
+
+@pytest.fixture(autouse=True)
+def own_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.parametrize("name, case", CASES)
@@ -48,6 +54,11 @@ def test_properties_hold_for_1_to_9_ranks(program, ranks, case):
     output(mpirun("-n", ranks, "--cores", 2, program("properties"), case))
 
 
+@pytest.mark.slow
+def test_freed_windows_make_room_for_others(program):
+    output(mpirun("-n", 2, "--cores", 2, program("windows"), "more_windows_in_turn_than_at_once"))
+
+
 def test_a_program_without_mpirun_is_a_world_of_one(program):
     output(run(program("point_to_point"), "nobody_and_oneself_are_partners_too"))
 
@@ -78,4 +89,4 @@ def test_the_header_the_library_and_the_manual_name_the_same_functions():
     assert set(re.findall(r" W MPI_(\w+)", symbols)) == declared
     assert set(re.findall(r" T PMPI_(\w+)", symbols)) == declared
     table = (ROOT / "docs/mpi.md").read_text().split("## Functions")[1].split("\n## ")[0]
-    assert set(re.findall(r"`([A-Z][a-z]\w+)`", table)) == declared
+    assert set(re.findall(r"`([A-Z][a-z_]\w+)`", table)) == declared

@@ -1,0 +1,158 @@
+// Making, freeing and asking about windows.
+#include "libmpi/bindings/windows.h"
+
+#include "libmpi/collectives/agreement.h"
+#include "libmpi/construction.h"
+
+namespace barempi::mpi {
+namespace {
+
+/// A window keeps these. Only `no_locks` changes how it works.
+const std::array<std::pair<const char*, const char*>, 6> default_hints{{
+    {"no_locks", "false"},
+    {"accumulate_ordering", "rar,raw,war,waw"},
+    {"accumulate_ops", "same_op_no_op"},
+    {"same_size", "false"},
+    {"same_disp_unit", "false"},
+    {"alloc_shared_noncontig", "false"},
+}};
+
+void take_hints(Window& window, const Info& given) {
+    for (auto& [key, value] : window.hints) {
+        value = find_hint(given, key).value_or(value);
+    }
+    collectives::all_or_none(*window.communicator, [&] {
+        if (find_hint(window.hints, "no_locks") != "true") {
+            window.expect_locks();
+        }
+    });
+}
+
+int create(const char* function, int flavor, void* base, MPI_Aint size, int disp_unit,
+           MPI_Info info, MPI_Comm comm, void* baseptr, MPI_Win* win) {
+    return guarded(function, comm, [&] {
+        Communicator& parent = intracommunicator_of(comm);
+        REQUIRED(win) = MPI_WIN_NULL;
+        const Info given = hints_of(info);
+        const bool allocates = flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED;
+        void** address = allocates ? &required(static_cast<void**>(baseptr), "baseptr") : &base;
+        if (size < 0) {
+            fail(MPI_ERR_SIZE, "the size %ld is negative", size);
+        }
+        if (disp_unit <= 0) {
+            fail(MPI_ERR_DISP, "the displacement unit %d is not positive", disp_unit);
+        }
+        const auto window = std::make_shared<Window>();
+        window->communicator = duplicate(parent);
+        window->communicator->handle = comm;
+        window->hints.assign(default_hints.begin(), default_hints.end());
+        window->open(flavor, base, size, disp_unit);
+        take_hints(*window, given);
+        *address = pointer_to(window->own().base);
+        *win = runtime().windows.add(window);
+        window->communicator->handle = as_comm(*win);
+    });
+}
+
+one_sided::Exposure& dynamic_exposure_of(Window& window) {
+    if (window.flavor() != MPI_WIN_FLAVOR_DYNAMIC) {
+        fail(MPI_ERR_RMA_FLAVOR, "the window is not from MPI_Win_create_dynamic");
+    }
+    return window.exposure();
+}
+
+} // namespace
+} // namespace barempi::mpi
+
+using namespace barempi;
+using namespace barempi::mpi;
+
+BAREMPI_DEFINE(int, Win_create,
+               (void* base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm,
+                MPI_Win* win)) {
+    return create(__func__, MPI_WIN_FLAVOR_CREATE, base, size, disp_unit, info, comm, nullptr, win);
+}
+
+BAREMPI_DEFINE(int, Win_allocate, (BAREMPI_ALLOCATE)) {
+    return create(__func__, MPI_WIN_FLAVOR_ALLOCATE, nullptr, size, disp_unit, info, comm, baseptr,
+                  win);
+}
+
+BAREMPI_DEFINE(int, Win_allocate_shared, (BAREMPI_ALLOCATE)) {
+    return create(__func__, MPI_WIN_FLAVOR_SHARED, nullptr, size, disp_unit, info, comm, baseptr,
+                  win);
+}
+
+BAREMPI_DEFINE(int, Win_create_dynamic, (MPI_Info info, MPI_Comm comm, MPI_Win* win)) {
+    return create(__func__, MPI_WIN_FLAVOR_DYNAMIC, nullptr, 0, 1, info, comm, nullptr, win);
+}
+
+BAREMPI_DEFINE(int, Win_free, (MPI_Win * win)) {
+    return on_window(__func__, win ? *win : MPI_WIN_NULL, [&](Window& window) {
+        window.close();
+        runtime().count_references(window.communicator->errhandler, -1);
+        runtime().windows.remove(std::exchange(*win, MPI_WIN_NULL));
+    });
+}
+
+BAREMPI_DEFINE(int, Win_attach, (MPI_Win win, void* base, MPI_Aint size)) {
+    return on_window(__func__, win, [&](Window& window) {
+        if (size < 0) {
+            fail(MPI_ERR_SIZE, "the size %ld is negative", size);
+        }
+        dynamic_exposure_of(window).attach(address_of(base), size);
+    });
+}
+
+BAREMPI_DEFINE(int, Win_detach, (MPI_Win win, const void* base)) {
+    return on_window(__func__, win,
+                     [&](Window& window) { dynamic_exposure_of(window).detach(address_of(base)); });
+}
+
+/// As in MPI 4.1 it takes other flavors too, and gives a size of 0 for what loads cannot reach.
+BAREMPI_DEFINE(int, Win_shared_query,
+               (MPI_Win win, int rank, MPI_Aint* size, int* disp_unit, void* baseptr)) {
+    return on_window(__func__, win, [&](Window& window) {
+        if (window.flavor() == MPI_WIN_FLAVOR_DYNAMIC) {
+            fail(MPI_ERR_RMA_FLAVOR, "the window is from MPI_Win_create_dynamic");
+        }
+        const one_sided::Target* target = target_of(window, rank);
+        for (int next = 0; rank == MPI_PROC_NULL && next < window.size(); next++) {
+            target = target && target->size > 0 ? target : &window.target(next);
+        }
+        const uint64_t reach = target->guard ? target->size : 0;
+        const bool has_place = window.flavor() == MPI_WIN_FLAVOR_SHARED &&
+                               find_hint(window.hints, "alloc_shared_noncontig") != "true";
+        REQUIRED(size) = static_cast<MPI_Aint>(reach);
+        REQUIRED(disp_unit) = static_cast<int>(target->unit);
+        required(static_cast<void**>(baseptr), "baseptr") =
+            pointer_to(reach > 0 || has_place ? target->base : 0);
+    });
+}
+
+BAREMPI_DEFINE(int, Win_get_group, (MPI_Win win, MPI_Group* group)) {
+    return on_window(__func__, win, [&](Window& window) {
+        REQUIRED(group) = publish(window.communicator->local_group());
+    });
+}
+
+BAREMPI_DEFINE(int, Win_set_info, (MPI_Win win, MPI_Info info)) {
+    return on_window(__func__, win, [&](Window& window) { take_hints(window, hints_of(info)); });
+}
+
+BAREMPI_DEFINE(int, Win_get_info, (MPI_Win win, MPI_Info* info_used)) {
+    return on_window(__func__, win,
+                     [&](Window& window) { REQUIRED(info_used) = publish(window.hints); });
+}
+
+BAREMPI_DEFINE(int, Win_set_name, (MPI_Win win, const char* win_name)) {
+    return on_window(__func__, win,
+                     [&](Window& window) { window.communicator->name = &REQUIRED(win_name); });
+}
+
+BAREMPI_DEFINE(int, Win_get_name, (MPI_Win win, char* win_name, int* resultlen)) {
+    return on_window(__func__, win, [&](Window& window) {
+        REQUIRED(resultlen) =
+            give_text(window.communicator->name, win_name, MPI_MAX_OBJECT_NAME - 1);
+    });
+}

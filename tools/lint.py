@@ -4,15 +4,13 @@ Run it as ./run lint. With --fix it formats the C and C++ files instead. With pa
 clang-tidy on those alone.
 """
 
-import json
-import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from tidy import tidy
+
 FOLDERS = ("bench", "bin", "examples", "host", "kernel", "lib", "server", "test", "tools")
-DATABASE = Path("build/compile_commands.json")
 
 
 def files(*suffixes: str) -> list[str]:
@@ -25,23 +23,6 @@ def passes(*command: str) -> bool:
     if result.returncode:
         print(result.stdout, end="", flush=True)
     return result.returncode == 0
-
-
-def tidy(sources: list[str]) -> bool:
-    """A file that is built in several ways is checked once, as it is built first."""
-    entries = {entry["file"]: entry for entry in reversed(json.loads(DATABASE.read_text()))}
-    unbuilt = [source for source in sources if os.path.abspath(source) not in entries]
-    if unbuilt:
-        print("nothing builds", *unbuilt)
-        return False
-    folder = Path("build/lint")
-    folder.mkdir(exist_ok=True)
-    # With this flag of the freestanding code, clang cannot read the standard headers.
-    commands = json.dumps(list(entries.values())).replace("-mgeneral-regs-only", "")
-    (folder / DATABASE.name).write_text(commands)
-    command = ("clang-tidy-16", "--quiet", "-p", str(folder), "--extra-arg=-Wno-everything")
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return all(list(pool.map(lambda source: passes(*command, source), sources)))
 
 
 def main(arguments: list[str]) -> bool:

@@ -109,7 +109,8 @@ def build_kernel(bare, work):
 def build_fortran(mpi, files):
     glue = mpi.Object(mpi.subst("build/obj/$VARIANT/fortran_glue.o"), FORTRAN_GLUE)
     modules = [command([mpi.subst(f"build/obj/$VARIANT/{name}_module.o"), f"{files}/{name}.mod"],
-                       source, f"${{CROSS}}gfortran -O2 -fPIC -J {files} -c $SOURCE -o $TARGET", mpi)
+                       source, f"${{CROSS}}gfortran -O2 -fPIC -J {files} -c $SOURCE -o $TARGET",
+                       mpi)
                for name, source in zip(("mpi", "mpi_f08"), FORTRAN_MODULES)]
     library = mpi.StaticLibrary(f"{files}/mpifort", [glue, [code for code, _ in modules],
                                                      objects(mpi, "lib/libmpi/fortran/*.cpp")])
@@ -216,14 +217,38 @@ def link_commands(prefix):
             for name, real in LINKS.items()]
 
 
+def man_page(name, summary):
+    words = name.replace("-", " ", 1)
+    return command(f"build/share/man/man1/{name}.1", f"build/bin/{words.split()[0]}",
+                   f"help2man --no-info --name '{summary}' --source 'BareMPI {VERSION}' "
+                   f"--opt-include config/man.txt 'build/bin/{words}' "
+                   f"| sed '/^.SH NAME/{{n;s/^[^ ]*/{name}/}}; s/^.TH [^ ]*/.TH {name.upper()}/' "
+                   ">$TARGET")
+
+
+SUMMARIES = {
+    "barempi": "look after BareMPI nodes", "barempi-up": "boot standing nodes in QEMU",
+    "barempi-image": "write the image that a node boots from",
+    "barempi-scan": "find the nodes on the local network",
+    "barempi-status": "ask nodes how they are", "barempi-log": "print the logs of nodes",
+} | {name: "run an MPI job" if LINKS.get(name, name) == "mpirun" else "build an MPI program"
+     for name in ("mpirun", "mpicc", *LINKS)}
+manual = [
+    [man_page(*entry) for entry in SUMMARIES.items()],
+    base.InstallAs("build/share/bash-completion/completions/barempi", "config/completion.bash"),
+    base.Install("build/share/doc/barempi", ["README.md", "LICENSE"]),
+    [base.Install(f"build/share/doc/barempi/{folder}", Glob(f"{folder}/*"))
+     for folder in ("docs", "examples")],
+]
+
 Alias("host", [host_files, link_commands("build")])
-Default(Alias("product", ["host", "fortran", *BOARDS]))
+Default(Alias("product", ["host", "fortran", *BOARDS, manual]))
 
 if "install" in COMMAND_LINE_TARGETS:
     prefix = os.path.abspath(os.path.expanduser(ARGUMENTS.get("PREFIX", "/usr/local")))
     prefix = ARGUMENTS.get("DESTDIR", "") + prefix
     copies = [base.InstallAs(str(prefix / Path(file.path).relative_to("build")), file)
-              for file in set(Flatten([host_files, pc_files, rpi3_files]))]
+              for file in set(Flatten([host_files, pc_files, rpi3_files, manual]))]
     Alias("install", [copies, link_commands(prefix)])
 
 SConscriptChdir(False)

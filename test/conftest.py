@@ -16,10 +16,11 @@ signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 @pytest.fixture(scope="session", autouse=True)
 def private_home(tmp_path_factory):
-    """Keeps the tests away from the user's own key."""
+    """Keeps the tests away from the user's own key and allocation."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         patch.delenv("XDG_CONFIG_HOME", raising=False)
+        patch.delenv("SLURM_JOB_ID", raising=False)
         yield
 
 

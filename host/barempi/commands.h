@@ -10,5 +10,6 @@ int status_command(const Words& words);
 int log_command(const Words& words);
 int scan_command(const Words& words);
 int image_command(const Words& words);
+int slurm_node_command(const Words& words);
 
 } // namespace barempi::host

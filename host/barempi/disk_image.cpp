@@ -1,8 +1,8 @@
 #include "host/barempi/disk_image.h"
 
+#include "host/barempi/tool.h"
 #include "host/common/draft_file.h"
 #include "host/common/problem.h"
-#include "libposix/child.h"
 #include "libwire/key.h"
 
 #include <unistd.h>
@@ -36,30 +36,11 @@ static_assert(sizeof(BootRecord) == sector_size);
 
 /// The image goes by descriptor, since mtools gives "@@" in a path a meaning.
 void run_mtools(const std::string& tool, int image, const Words& arguments, Bytes input = {}) {
-    const auto path = posix::find_command(tool);
-    if (!path) {
-        throw Problem(status::failed, "{} is not on the PATH; install it (apt install mtools)",
-                      tool);
-    }
-    const posix::Descriptor content = posix::memory_file("content", input);
-    posix::Pipe errors = posix::make_pipe();
     posix::Command command{
-        .path = *path,
         .arguments = {tool, "-i", fmt::format("/proc/self/fd/{}@@{}", image, partition_start)},
-        .streams = {content.get(), errors.write.get(), errors.write.get()},
         .inherited = {image}};
     command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
-    const posix::Child child(command);
-    errors.write.close();
-    const auto complaint = posix::read_all(errors.read.get());
-    pollfd ended{child.descriptor(), POLLIN, 0};
-    while (!child.exit_status()) {
-        posix::wait_for({&ended, 1}, never);
-    }
-    if (child.exit_status()->signalled || child.exit_status()->code != 0) {
-        const std::string_view text = as_text(complaint);
-        throw Problem(status::failed, "{} has failed: {}", tool, text.substr(0, text.find('\n')));
-    }
+    run_tool(command, "mtools", input);
 }
 
 } // namespace

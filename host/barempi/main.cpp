@@ -13,16 +13,17 @@ struct Command {
 
 constexpr std::array commands{
     Command{"up", up_command, "Boot nodes in QEMU, and keep them running"},
-    Command{"image", image_command, "Write the image of a card that a board boots from"},
+    Command{"image", image_command, "Write the image that a PC or a Raspberry Pi boots from"},
     Command{"scan", scan_command, "Find the nodes on the local network"},
     Command{"status", status_command, "Ask nodes what they are and what they are doing"},
     Command{"log", log_command, "Print the nodes' recent logs"},
+    Command{"slurm-node", slurm_node_command, "Run a node for mpirun, inside a Slurm allocation"},
 };
 
 int dispatch(const Words& words) {
     std::string help = "Looks after BareMPI nodes. Each command has its own --help.\n";
     for (const Command& command : commands) {
-        help += fmt::format("\n  {:8} {}", command.name, command.help);
+        help += fmt::format("\n  {:11} {}", command.name, command.help);
     }
     Flags flags("barempi", "COMMAND [FLAGS]", help);
     const auto rest = flags.parse(words);

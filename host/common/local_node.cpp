@@ -45,8 +45,9 @@ LocalNode::LocalNode(const MachineOptions& machine, BootImage image, std::string
     start(std::move(command));
 }
 
-LocalNode::LocalNode(const wire::Key& key, unsigned cores, bool crowded, UdpAddress listen)
-    : name_("this host") {
+LocalNode::LocalNode(const wire::Key& key, unsigned cores, bool crowded, UdpAddress listen,
+                     std::string name)
+    : name_(std::move(name)) {
     const posix::UdpSocket socket(listen);
     address_ = reachable(socket.address());
     const posix::Descriptor key_file = posix::memory_file("barempi-key", text_bytes(key.to_text()));
@@ -87,7 +88,11 @@ std::string LocalNode::read_console() {
     return text;
 }
 
-std::optional<std::string> LocalNode::proxy_trouble() const {
+std::optional<std::string> LocalNode::read_trouble() {
+    read_console();
+    if (auto why = obituary()) {
+        return why;
+    }
     const size_t begin = last_words_.find("mpiproxy has st");
     const size_t end = last_words_.find(", and is started again", begin);
     if (end == std::string::npos) {

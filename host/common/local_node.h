@@ -16,7 +16,8 @@ class LocalNode {
     /// `listen` may have port 0. `machine` is settled.
     LocalNode(const MachineOptions& machine, BootImage image, std::string name, UdpAddress listen,
               OnPanic on_panic);
-    LocalNode(const wire::Key& key, unsigned cores, bool crowded, UdpAddress listen);
+    LocalNode(const wire::Key& key, unsigned cores, bool crowded, UdpAddress listen,
+              std::string name = "this host");
 
     const std::string& name() const { return name_; }
     /// As this host reaches it.
@@ -31,8 +32,9 @@ class LocalNode {
     std::string read_console();
     /// Once `read_console` has met the node's end: what to tell the user.
     std::optional<std::string> obituary() const;
-    /// What its console has said of a proxy that died or stalled.
-    std::optional<std::string> proxy_trouble() const;
+    /// Reads the console, and gives the obituary, or what it has said of a proxy that died or
+    /// stalled.
+    std::optional<std::string> read_trouble();
 
   private:
     void start(posix::Command command);

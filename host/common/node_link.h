@@ -7,8 +7,8 @@
 namespace barempi::host {
 
 struct NodeTarget {
-    std::string name;
-    UdpAddress address;
+    std::string name{};
+    UdpAddress address{};
     wire::Key key;
     std::optional<unsigned> slots{}; ///< None: one for each core.
     bool is_booting = false;         ///< We have just started it.

@@ -6,6 +6,7 @@
 
 #include "host/mpirun/exec_plan.h"
 #include "host/mpirun/meetings.h"
+#include "host/mpirun/recordings.h"
 #include "host/mpirun/stall_watch.h"
 #include "host/mpirun/verdict.h"
 #include "host/mpirun/whereabouts.h"
@@ -72,6 +73,8 @@ class Coordinator {
 
     bool is_done() const { return stage_ == Stage::done; }
     Verdict verdict() const { return verdict_.value_or(Verdict{}); }
+    /// Once it is done.
+    Recordings take_recordings();
 
   private:
     enum class Stage { greeting, loading, running, closing, done };
@@ -119,6 +122,7 @@ class Coordinator {
     void take(size_t index, const wire::Log& message, Nanoseconds now);
     bool is_on(size_t index, uint32_t process, Nanoseconds now);
 
+    void take_recording(uint32_t process, const wire::launcher::Request& request);
     void answer(Asker asker, const wire::launcher::Outcome& outcome);
     void advance_spawns();
     void begin_spawn(Spawning& spawn);
@@ -160,6 +164,8 @@ class Coordinator {
     std::optional<Inquiry> inquiry_;
     std::map<uint32_t, std::string> later_failures_; // By process.
     Meetings meetings_;
+    Recordings recordings_;
+    std::map<uint32_t, std::vector<wire::launcher::Event>> events_; // Until their summary comes.
     std::deque<Spawning> spawns_;
     uint64_t upload_total_ = 0;
     uint64_t upload_sent_ = 0;

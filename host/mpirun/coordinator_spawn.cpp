@@ -22,12 +22,34 @@ void Coordinator::take(size_t index, const wire::HostCall& message, Nanoseconds 
         spawns_.push_back({asker, *spawn});
     } else if (const auto* count = std::get_if<launcher::Count>(&*request)) {
         answer(asker, {.number = meetings_.take(*count)});
-    } else {
-        for (const auto& [to, outcome] :
-             meetings_.take(asker, std::get<launcher::Meet>(*request))) {
+    } else if (const auto* meet = std::get_if<launcher::Meet>(&*request)) {
+        for (const auto& [to, outcome] : meetings_.take(asker, *meet)) {
             answer(to, outcome);
         }
+    } else {
+        take_recording(message.process, *request);
+        answer(asker, {.number = static_cast<int64_t>(now)});
     }
+}
+
+void Coordinator::take_recording(uint32_t process, const launcher::Request& request) {
+    if (const auto* more = std::get_if<launcher::Events>(&request)) {
+        auto& events = events_[process];
+        if (events.size() + more->events.size() <= launcher::most_events) {
+            events.insert(events.end(), more->events.begin(), more->events.end());
+        }
+    } else if (const auto* summary = std::get_if<launcher::Summary>(&request)) {
+        recordings_.ranks[process] = {plan_->processes()[process].node, *summary,
+                                      std::move(events_[process])};
+        events_.erase(process);
+    }
+}
+
+Recordings Coordinator::take_recordings() {
+    for (uint32_t process = 0; plan_ && process < plan_->processes().size(); process++) {
+        recordings_.names.push_back(plan_->name_of(process));
+    }
+    return std::move(recordings_);
 }
 
 void Coordinator::reply(const wire::HostReply& message) {

@@ -20,24 +20,46 @@ std::optional<unsigned> ranks_per_node(const JobRequest& job, unsigned nodes,
     return std::max((total + nodes - 1) / nodes, std::min(job.ranks_per_node.value_or(0), total));
 }
 
+/// The programs pick the boards.
+std::vector<const Board*> boards_for(const JobRequest& job) {
+    for (const Part& part : job.parts) {
+        if (part.packed && !Board::for_machine(part.packed->machine)) {
+            throw Problem(status::not_runnable,
+                          "{} is built for {}, which no board runs; rebuild it with mpicc",
+                          part.name(), machine_name(part.packed->machine));
+        }
+    }
+    std::vector<const Board*> found;
+    std::ranges::transform(job.machines(), std::back_inserter(found), Board::for_machine);
+    return found.empty() ? std::vector{&boards::pc} : found;
+}
+
 } // namespace
 
-JobNodes::JobNodes(const Options& options) {
+JobNodes::JobNodes(const Options& options, const posix::Descriptor& signals) {
     const std::vector<Part>& parts = options.job.parts;
     const bool all_native = std::ranges::all_of(parts, &Part::is_native);
-    if (!std::ranges::all_of(options.hosts, &UdpAddress::is_loopback, &Host::address)) {
+    const bool uses_slurm =
+        options.hosts.empty() && options.machine.nodes == 0 && SlurmStep::is_in_allocation();
+    if (uses_slurm ||
+        !std::ranges::all_of(options.hosts, &UdpAddress::is_loopback, &Host::address)) {
         own_ip = 0;
     }
-    if (std::ranges::any_of(parts, &Part::is_native)) {
+    if (all_native ? !uses_slurm : std::ranges::any_of(parts, &Part::is_native)) {
         start_native(options, all_native);
     }
-    if (!options.hosts.empty()) {
+    if (uses_slurm) {
+        start_on_slurm(options, all_native, signals);
+    } else if (!options.hosts.empty()) {
         const wire::Key key = load_key(options.key_file);
         for (const Host& host : options.hosts) {
             nodes.push_back({{host.name, host.address, key, host.slots}});
         }
     } else if (!all_native) {
-        start_qemu(options);
+        const auto wanted = boards_for(options.job);
+        for (const Board* board : wanted) {
+            start_board(options, *board, wanted.size() == 1);
+        }
     }
     if (nodes.size() > wire::max_nodes) {
         throw Problem(status::usage,
@@ -57,21 +79,24 @@ void JobNodes::start_native(const Options& options, bool is_whole_job) {
     }
 }
 
-/// The programs pick the boards.
-void JobNodes::start_qemu(const Options& options) {
-    for (const Part& part : options.job.parts) {
-        if (part.packed && !Board::for_machine(part.packed->machine)) {
-            throw Problem(status::not_runnable,
-                          "{} is built for {}, which no board runs; rebuild it with mpicc",
-                          part.name(), machine_name(part.packed->machine));
+void JobNodes::start_on_slurm(const Options& options, bool is_native,
+                              const posix::Descriptor& signals) {
+    const auto wanted = boards_for(options.job);
+    if (wanted.size() > 1) {
+        throw Problem(status::usage, "under Slurm, all programs must be built for one board");
+    }
+    const MachineOptions& machine = options.machine;
+    Words flags{is_native ? "--native" : fmt::format("--board={}", wanted[0]->name)};
+    for (const auto& [is_given, flag] :
+         {std::pair{machine.cores != 0, fmt::format("--cores={}", machine.cores)},
+          {machine.memory != 0, fmt::format("--memory={}M", machine.memory / mib)},
+          {!machine.accelerator.empty(), "--accel=" + machine.accelerator}}) {
+        if (is_given) {
+            flags.push_back(flag);
         }
     }
-    const std::vector<uint16_t> machines = options.job.machines();
-    if (machines.empty()) {
-        start_board(options, boards::pc, true);
-    }
-    for (uint16_t machine : machines) {
-        start_board(options, *Board::for_machine(machine), machines.size() == 1);
+    for (const NodeTarget& target : slurm.emplace(flags, signals).nodes()) {
+        nodes.push_back({target, is_native});
     }
 }
 

@@ -1,5 +1,6 @@
 // mpirun: connects a job's Coordinator to sockets, signals, standard streams and private nodes.
 #include "host/mpirun/find_program.h"
+#include "host/mpirun/insight.h"
 #include "host/mpirun/job_nodes.h"
 #include "host/mpirun/terminal.h"
 
@@ -28,7 +29,8 @@ Verdict output_failure(int error) {
 class Runner {
   public:
     Runner(const Options& options, const posix::Descriptor& signals, Terminal& terminal)
-        : signals_(signals), terminal_(terminal), nodes_(options), socket_({nodes_.own_ip, 0}),
+        : signals_(signals), terminal_(terminal), nodes_(options, signals),
+          socket_({nodes_.own_ip, 0}),
           coordinator_(complete(options.job), socket_, terminal, posix::now()),
           timeout_(options.timeout), timeout_at_(timeout_ == 0 ? never : posix::now() + timeout_) {
         if (nodes_.is_emulated && isatty(STDERR_FILENO) != 0) {
@@ -58,6 +60,7 @@ class Runner {
     }
 
     bool was_signalled() const { return signals_seen_ > 0; }
+    Recordings take_recordings() { return coordinator_.take_recordings(); }
 
   private:
     JobRequest complete(JobRequest job) const {
@@ -69,13 +72,14 @@ class Runner {
     }
 
     void wait_and_take(Nanoseconds deadline) {
-        enum : size_t { network, signal, writer, files, input, first_console };
+        enum : size_t { network, signal, writer, files, input, slurm, first_console };
         const bool wants_input = coordinator_.wants_input() && may_read_input();
         std::vector<pollfd> sources{{socket_.descriptor(), POLLIN, 0},
                                     {signals_.get(), POLLIN, 0},
                                     {terminal_.writer().news(), POLLIN, 0},
                                     {terminal_.files().descriptor(), POLLIN, 0},
-                                    {wants_input ? STDIN_FILENO : -1, POLLIN, 0}};
+                                    {wants_input ? STDIN_FILENO : -1, POLLIN, 0},
+                                    {nodes_.slurm ? nodes_.slurm->descriptor() : -1, POLLIN, 0}};
         for (const LocalNode& node : nodes_.started) {
             sources.push_back({node.console(), POLLIN, 0});
         }
@@ -105,11 +109,14 @@ class Runner {
         if (sources[files].revents != 0) {
             take_file_news();
         }
+        if (sources[slurm].revents != 0) {
+            for (const auto& [node, why] : nodes_.slurm->read_news()) {
+                coordinator_.lose_node(nodes_.started.size() + node, why, now);
+            }
+        }
         for (size_t index = 0; LocalNode & node : nodes_.started) {
             if (sources[first_console + index].revents != 0) {
-                node.read_console();
-                const auto obituary = node.obituary();
-                if (const auto why = obituary ? obituary : node.proxy_trouble()) {
+                if (const auto why = node.read_trouble()) {
                     coordinator_.lose_node(index, *why, now);
                 }
             }
@@ -191,12 +198,20 @@ int run_job(const Words& words) {
 
     std::signal(SIGPIPE, SIG_IGN);
     const posix::Descriptor signals = posix::watch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
+    Insight insight(*options);
     Terminal terminal(options->tag_output, options->shares);
     std::optional<Runner> runner(std::in_place, *options, signals, terminal);
     Verdict verdict = runner->run();
     const bool hurried = runner->was_signalled();
+    const Recordings recordings = runner->take_recordings();
     runner.reset();
 
+    try {
+        std::ranges::copy(insight.conclude(recordings), std::back_inserter(verdict.lines));
+    } catch (const std::runtime_error& error) {
+        verdict.lines.emplace_back(error.what());
+        verdict.status = verdict.status != 0 ? verdict.status : status::failed;
+    }
     terminal.flush();
     for (const std::string& line : verdict.lines) {
         terminal.notice(line);

@@ -1,6 +1,7 @@
 #include "host/mpirun/options.h"
 
 #include "host/common/values.h"
+#include "libwire/recording.h"
 
 #include <filesystem>
 #include <map>
@@ -87,6 +88,9 @@ class Parser {
                    [&](auto& text) { job.cores_per_rank = parse_number(text, 1, sys::max_cores); });
         flags_.add("--stack", "SIZE", "Stack of each rank (8M)",
                    [&](auto& text) { job.stack_size = parse_size(text, 64 * kib, 16 * gib); });
+        flags_.add("--profile", "End with a table of where the time went", options_.profile);
+        flags_.add("--trace", "FILE", "Write every call and message there, for Perfetto",
+                   [&](auto& text) { options_.trace_file = text; });
         flags_.add("-v,--verbose", "Say what is sent, and where each rank runs", job.verbose);
     }
 
@@ -126,6 +130,10 @@ class Parser {
     }
 
     Options finish() {
+        if (options_.profile || options_.trace_file) {
+            variables_[wire::launcher::recording_variable] =
+                options_.trace_file ? "trace" : "profile";
+        }
         for (const auto& [name, value] : variables_) {
             options_.job.environment.push_back(fmt::format("{}={}", name, value));
         }
@@ -152,8 +160,8 @@ class Parser {
     bool ignored_ = false;
     Flags flags_{
         "mpirun", "[FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...",
-        "Runs an MPI job on BareMPI nodes. Without --hostfile or --host it boots its own in QEMU.\n"
-        "Long flags take one dash or two."};
+        "Runs an MPI job on BareMPI nodes. Without --hostfile or --host it boots its own in QEMU:\n"
+        "inside a Slurm allocation, one on each machine. Long flags take one dash or two."};
 };
 
 } // namespace

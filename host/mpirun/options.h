@@ -14,6 +14,8 @@ struct Options {
     std::string key_file;
     Words shares; ///< The folders that ranks may reach, their working directories included.
     bool tag_output = false;
+    bool profile = false;
+    std::optional<std::string> trace_file;
     Nanoseconds timeout = 0;
 };
 

@@ -10,7 +10,7 @@
 
 namespace barempi::channel {
 
-constexpr uint32_t layout_version = 4;
+constexpr uint32_t layout_version = 5;
 
 /// A rank's place on its node: the index of its doorbells, its rings and its alias.
 constexpr unsigned max_slots = sys::alias_slots;

@@ -7,8 +7,8 @@ namespace barempi::mpi {
 
 constinit thread_local const char* current_function = nullptr;
 
-Engine::Engine()
-    : spin_(transport_.attachment().facts().spin_ns),
+Engine::Engine(bool is_recorded)
+    : is_recorded_(is_recorded), spin_(transport_.attachment().facts().spin_ns),
       contended_(sys::contention_flag(transport_.attachment().facts().cores.main())) {}
 
 [[gnu::noinline]] Peer& Engine::peer(channel::ProcessId process) noexcept {
@@ -18,15 +18,17 @@ Engine::Engine()
     if (!peer) {
         peer = std::make_unique<Peer>(Route{process});
         transport_.connect(*peer);
-        peer->eager_end = usual_eager_end(*peer);
+        allow_eager(*peer, true);
     }
     return *peer;
 }
 
 /// On a node, copying a long message twice costs more than the round trip of an offer.
-size_t Engine::usual_eager_end(const Peer& peer) const {
+void Engine::allow_eager(Peer& peer, bool is_allowed) const {
     const size_t fitting = largest_parcel(peer);
-    return (peer.is_local ? std::min(fitting, 8 * kib) : fitting) + 1;
+    const size_t largest = peer.is_local ? std::min(fitting, 8 * kib) : fitting;
+    peer.eager_end = is_allowed ? largest + 1 : 0;
+    peer.at_once_end = is_recorded_ ? 0 : peer.eager_end;
 }
 
 [[gnu::flatten]] void Engine::wait_until_complete(const Request& request) {

@@ -4,6 +4,7 @@
 // half done; if memory runs out, the job ends with a message.
 #pragma once
 
+#include "libmpi/recorder.h"
 #include "libmpi/transport.h"
 #include "libmpi/turns.h"
 #include "libmpi/whereabouts.h"
@@ -19,6 +20,8 @@ namespace barempi::mpi {
 struct Peer : Route {
     /// Messages shorter than this go at once. 0 while the peer is throttling us.
     size_t eager_end = 0;
+    /// The same for `send_at_once`, but 0 too while every send must pass a Recorder.
+    size_t at_once_end = 0;
     SourceQueues queues{};
 
     // What is waiting for room.
@@ -53,7 +56,7 @@ class Engine {
     /// Beyond this many bytes of unmatched messages, senders keep their data.
     static constexpr size_t unmatched_budget = 16 * mib;
 
-    Engine();
+    explicit Engine(bool is_recorded);
 
     Transport& transport() { return transport_; }
     Peer& peer(channel::ProcessId process) noexcept;
@@ -61,7 +64,7 @@ class Engine {
     /// The hot path. If it returns false nothing has happened, and `start_send` is the way.
     bool send_at_once(Peer& to, const Envelope& envelope, Bytes data) noexcept {
         const size_t size = sizeof(PacketHeader) + data.size();
-        if (data.size() >= to.eager_end || to.is_blocked) [[unlikely]] {
+        if (data.size() >= to.at_once_end || to.is_blocked) [[unlikely]] {
             return false;
         }
         std::byte* packet = transport_.reserve_at_once(to, size);
@@ -206,7 +209,7 @@ class Engine {
         if (header.kind != PacketKind::eager) [[unlikely]] {
             take_other(from, packet);
         } else if (Request* receive = matcher_.take_receive(from.queues, header.envelope)) {
-            fill(*receive, header.envelope, rest);
+            fill(from, *receive, header.envelope, rest);
         } else {
             keep(from, header.envelope, {rest.size(), 0, 0}, &rest);
         }
@@ -227,9 +230,16 @@ class Engine {
         sys::copy(packet + sizeof header, data.data(), data.size());
     }
 
-    static void fill(Request& receive, const Envelope& envelope, Bytes data) {
+    static void match(const Peer& from, Request& receive, const Envelope& envelope, size_t size) {
         receive.envelope = envelope;
-        receive.message_size = data.size();
+        receive.message_size = size;
+        if (recorder) [[unlikely]] {
+            recorder->note_match(from.process, envelope, size);
+        }
+    }
+
+    static void fill(const Peer& from, Request& receive, const Envelope& envelope, Bytes data) {
+        match(from, receive, envelope, data.size());
         sys::copy(receive.data, data.data(), receive.received());
         complete(receive);
     }
@@ -258,7 +268,7 @@ class Engine {
     void sleep_unless(const std::function<bool()>& done, const Request* subject);
     void wait_in_turns(const std::function<bool()>& done, const Request* subject);
 
-    size_t usual_eager_end(const Peer& peer) const;
+    void allow_eager(Peer& peer, bool is_allowed) const;
     bool work_off_backlog() noexcept;
     bool unblock();
     bool do_chores();
@@ -288,6 +298,7 @@ class Engine {
     uint32_t polls_in_a_row_ = 0; // With no packet between them.
     bool has_backlog_ = false;    // Of blocked peers, chores or departed neighbours.
     bool is_in_chores_ = false;
+    bool is_recorded_;
     std::vector<Peer*> blocked_;
     std::vector<Chore*> chores_;
     std::vector<unsigned> departed_; // Slots.

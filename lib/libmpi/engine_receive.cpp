@@ -83,10 +83,8 @@ void Engine::take_control(Peer& from, const Control& control) {
         break;
     }
     case PacketKind::throttle:
-        from.eager_end = 0;
-        break;
     case PacketKind::resume:
-        from.eager_end = usual_eager_end(from);
+        allow_eager(from, control.header.kind == PacketKind::resume);
         break;
     case PacketKind::credit:
         from.credit += static_cast<int64_t>(control.size);
@@ -97,8 +95,7 @@ void Engine::take_control(Peer& from, const Control& control) {
 }
 
 void Engine::accept(Peer& from, const Envelope& envelope, const Offer& offer, Request& receive) {
-    receive.envelope = envelope;
-    receive.message_size = offer.size;
+    match(from, receive, envelope, offer.size);
     const size_t size = receive.received();
     receive.stage = Request::Stage::streaming;
     receive.peer = &from;
@@ -145,7 +142,7 @@ void Engine::withdraw_offer(Peer& from, uint64_t request) {
 
 void Engine::receive_claimed(Unmatched& message, Request& receive) noexcept {
     if (message.has_data) {
-        fill(receive, message.envelope, {message.data(), message.offer.size});
+        fill(*message.from, receive, message.envelope, {message.data(), message.offer.size});
     } else {
         accept(*message.from, message.envelope, message.offer, receive);
     }

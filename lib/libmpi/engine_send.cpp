@@ -6,6 +6,9 @@ namespace barempi::mpi {
 
 void Engine::start_send(Request& send) noexcept {
     Peer& to = *send.peer;
+    if (recorder) {
+        recorder->note_send(to.process, send.envelope, send.capacity);
+    }
     // A rank that only sends gets here once a lap of its ring, and so hears of a throttle in time.
     transport_.poll(*this);
     send.stage = Request::Stage::queued;
@@ -96,6 +99,9 @@ bool Engine::write_parcel(Peer& to, std::initializer_list<Bytes> parts) {
     std::byte* next = transport_.reserve(to, size);
     if (!next) {
         return false;
+    }
+    if (recorder) {
+        recorder->count_bytes(to.process, size - sizeof(PacketHeader));
     }
     write_packet(next, {PacketKind::parcel, {}}, {});
     next += sizeof(PacketHeader);

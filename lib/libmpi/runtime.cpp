@@ -20,6 +20,7 @@ std::shared_ptr<Communicator> predefine(Engine& engine, MPI_Comm handle, const c
 
 constinit Runtime* active_runtime = nullptr;
 constinit Runtime* plain_runtime = nullptr;
+constinit bool has_formalities = false;
 
 Runtime::Runtime(int level)
     : world(predefine(engine, MPI_COMM_WORLD, "MPI_COMM_WORLD", contexts::world,
@@ -37,7 +38,10 @@ void Runtime::set_threaded(bool has_attendant) {
         turns.enter();
     }
     shared_turns = is_threaded ? &turns : nullptr;
-    plain_runtime = is_threaded || world->is_classic ? nullptr : this;
+    plain_runtime = is_threaded || recording || world->is_classic ? nullptr : this;
+    if (!has_formalities && (is_threaded || recording)) {
+        has_formalities = true;
+    }
 }
 
 Communicator* Runtime::find_any(MPI_Comm handle) const {

@@ -66,7 +66,8 @@ struct Runtime {
     /// Waits for all that others still expect of this rank.
     void finish();
 
-    Engine engine;
+    std::unique_ptr<Recorder> recording = Recorder::for_this_job();
+    Engine engine{recording != nullptr};
     Turns turns{[this] { engine.transport().rouse(); }};
     std::weak_ptr<Attendant> attendant;
     std::shared_ptr<Communicator> world;
@@ -98,7 +99,9 @@ struct Runtime {
 
 /// Null before MPI_Init and after MPI_Finalize.
 extern Runtime* active_runtime;
-/// The same, but null too where threads take turns, and in a classic job.
+/// The same, but null too where threads take turns, in a classic job, and with a Recorder.
 extern Runtime* plain_runtime;
+/// A call may have to take its turn, or be recorded. While this is false there is only one thread.
+extern bool has_formalities;
 
 } // namespace barempi::mpi

@@ -9,7 +9,7 @@
 namespace barempi::posix {
 
 struct Command {
-    std::string path;
+    std::string path{};
     std::vector<std::string> arguments;     ///< From argv[0] on.
     std::vector<std::string> environment{}; ///< NAME=VALUE, on top of our own.
     std::array<int, 3> streams{-1, -1, -1}; ///< -1 for /dev/null.

@@ -123,6 +123,16 @@ std::vector<uint32_t> broadcast_addresses() {
     return addresses;
 }
 
+/// Connecting a UDP socket sends nothing, and only picks the route.
+uint32_t own_ip_towards(uint32_t other) {
+    const UdpSocket probe(UdpAddress{0, 0});
+    SocketAddress target({other, 1});
+    if (connect(probe.descriptor(), target.raw(), target.size) != 0) {
+        fail("cannot reach " + ip_text(other));
+    }
+    return probe.address().ip;
+}
+
 uint32_t resolve(const std::string& host) {
     addrinfo hints{};
     hints.ai_family = AF_INET;

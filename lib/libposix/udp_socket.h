@@ -54,6 +54,9 @@ void make_room_if_on_port(const Descriptor& socket, uint16_t port);
 /// One for each IPv4 network that this host is on, and that takes broadcasts.
 std::vector<uint32_t> broadcast_addresses();
 
+/// The address that this host sends from to reach another.
+uint32_t own_ip_towards(uint32_t other);
+
 /// Looks up a name or reads a dotted address. Throws std::runtime_error with the resolver's reason.
 uint32_t resolve(const std::string& host);
 

@@ -2,8 +2,7 @@
 // HostCall. Programs are linked against this: raise channel::layout_version with any change to it.
 #pragma once
 
-#include "libchannel/block.h"
-#include "libwire/codec.h"
+#include "libwire/recording.h"
 
 namespace barempi::wire::launcher {
 
@@ -48,7 +47,7 @@ struct Count {
     BAREMPI_FIELDS(counter, era, amount)
 };
 
-using Request = std::variant<Spawn, Meet, Count>;
+using Request = std::variant<Spawn, Meet, Count, Clock, Events, Summary>;
 
 struct Outcome {
     bool failed = false; ///< Then `text` says why.

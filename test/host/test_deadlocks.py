@@ -59,7 +59,8 @@ def test_a_thread_in_a_lock_is_blocked_too(stage):
 
 def test_windows_and_files(stage):
     assert report(stage.fail("-n", 3, "epochs"), 1)[1:4] == [
-        f"  rank 0: waiting in MPI_File_close, on the file /dev/null, at epochs ({line_of('close')})",
+        "  rank 0: waiting in MPI_File_close, on the file /dev/null, "
+        f"at epochs ({line_of('close')})",
         "  rank 1: waiting in MPI_Win_lock, for the lock of rank 2, on the window halo, "
         f"at epochs ({line_of('window_lock')})",
         "  rank 2: waiting in MPI_Win_start, for rank 0, on the window halo, "

@@ -1,8 +1,6 @@
 """From a blank card to a running job."""
 
 import contextlib
-import os
-import sys
 import time
 
 import pytest
@@ -10,6 +8,7 @@ import pytest
 from harness import (BIN, background, eventually, finish, mpirun, output, read_until, refusal, run,
                      running_job)
 from home_router import HomeRouter
+from network_namespace import namespace
 from pi_card import write_card
 
 OUR_FILES = {"kernel8.img", "config.txt", "barempi.bin", "key", "node.txt", "end.bin"}
@@ -76,6 +75,8 @@ def test_a_card_boots_with_a_name_from_its_mac_and_a_late_dhcp_server(tmp_path, 
     with booted(card, router) as console:
         eventually(lambda: router.dhcp_requests >= 3)
         router.serves_dhcp = True
+        assert read_until(console, "\n") == (
+            "mpiproxy: rpi3-0a0b0c has 4 cores, and asks DHCP for an address\r\n")
         assert read_until(console, "\n") == "mpiproxy: rpi3-0a0b0c is at 192.168.7.23\r\n"
         assert output(mpirun("-H", router.host, "hostname")) == "rpi3-0a0b0c\n" * 4
         assert output(mpirun("-H", router.host, "-n", 1, "actor", "machine")) == "aarch64\n"
@@ -131,30 +132,6 @@ def test_mpirun_boots_a_board_for_each_program(program):
     result = mpirun("-l", "-n", 1, program("actor", "rpi3"), "machine", ":",
                     "-n", 1, program("actor"), "machine")
     assert sorted(output(result).splitlines()) == ["[0] aarch64", "[1] x86_64"]
-
-
-class Namespace:
-    """A network of the test's own, with a switch in it."""
-
-    def __init__(self, holder):
-        user = ["--user", "--preserve-credentials"] if os.getuid() else []
-        self.enter = ["nsenter", "--target", holder.pid, "--net", *user]
-
-    def run(self, *command):
-        return run(*self.enter, *command)
-
-    def ip(self, *lines):
-        for line in lines:
-            output(self.run("ip", *line.split()))
-
-
-@contextlib.contextmanager
-def namespace():
-    user = ["--map-root-user"] if os.getuid() else []
-    hold = "print('ready', flush=True); input()"
-    with background("unshare", "--net", *user, sys.executable, "-c", hold) as holder:
-        read_until(holder.stdout, "ready\n")
-        yield Namespace(holder)
 
 
 @pytest.mark.slow

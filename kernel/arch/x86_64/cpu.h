@@ -21,5 +21,7 @@ void start_this_core(sys::CoreId id);
 void extend_direct_map(Physical end);
 /// Makes the direct map of a device below 4 GiB uncached.
 volatile void* map_registers(Physical address);
+/// Maps one uncached range from anywhere. Null if it is too large.
+volatile void* map_video_memory(Physical address, uint64_t size);
 
 } // namespace barempi::kernel::arch

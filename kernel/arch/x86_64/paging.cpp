@@ -11,6 +11,7 @@ extern "C" {
 extern PageEntry kernel_root[table_entries];
 extern PageEntry direct_map_gigabytes[table_entries];
 extern PageEntry direct_map_large_pages[4 * table_entries];
+extern PageEntry video_large_pages[table_entries];
 }
 
 void extend_direct_map(Physical end) {
@@ -33,6 +34,19 @@ volatile void* map_registers(Physical address) {
         PageEntry::kernel_large_page({align_down(address.value, large_page_size)}, Backing::device);
     load_root(std::nullopt);
     return direct_map(address);
+}
+
+volatile void* map_video_memory(Physical address, uint64_t size) {
+    constexpr uint64_t last_gigabyte = -gib;
+    const uint64_t offset = address.value % large_page_size;
+    if (offset + size > gib) {
+        return nullptr;
+    }
+    for (uint64_t done = 0; done < offset + size; done += large_page_size) {
+        video_large_pages[done / large_page_size] =
+            PageEntry::kernel_large_page({address.value - offset + done}, Backing::device);
+    }
+    return pointer_to(last_gigabyte + offset);
 }
 
 void add_kernel_mappings(Physical root) {

@@ -11,7 +11,7 @@
 
     .text
     .code32
-// The board's entry jumps here, with a word for `board_main` in ebx.
+// The board's entry jumps here, with the arguments of `board_main` in ebx and ebp.
     .globl start_boot_core
 start_boot_core:
     cld
@@ -51,6 +51,7 @@ enter_long_mode:
     imul $CORE_STACK_SIZE, %rsp
     add $core_stacks, %rsp
     mov %ebx, %edi
+    mov %ebp, %esi
     test %eax, %eax
     jnz 4f
     call board_main
@@ -96,7 +97,7 @@ kernel_root:
 image_gigabytes:
     .fill 510, 8, 0
     .quad PHYSICAL(direct_map_large_pages) + TABLE
-    .quad 0
+    .quad PHYSICAL(video_large_pages) + TABLE + NO_EXECUTE
 direct_map_gigabytes:
     .irp gigabyte, 0, 1, 2, 3
     .quad PHYSICAL(direct_map_large_pages) + \gigabyte * 4096 + TABLE
@@ -108,5 +109,11 @@ direct_map_large_pages:
     .quad page * 0x200000 + LARGE_PAGE
     .set page, page + 1
     .endr
+
+    .bss
+    .balign 4096
+    .globl video_large_pages
+video_large_pages:
+    .skip 4096
 
     .section .note.GNU-stack, "", %progbits

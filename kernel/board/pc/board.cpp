@@ -5,6 +5,7 @@
 #include "kernel/board/pc/acpi.h"
 #include "kernel/board/pc/clock.h"
 #include "kernel/board/pc/console.h"
+#include "kernel/board/pc/loader.h"
 #include "kernel/entry.h"
 #include "kernel/log.h"
 #include "kernel/scheduler.h"
@@ -16,36 +17,16 @@ extern "C" const std::byte trampoline[], trampoline_end[], image_end[];
 
 namespace {
 
-// From Xen's public header arch-x86/hvm/start_info.h.
-struct StartInfo {
-    uint32_t magic, version, flags, module_count;
-    uint64_t modules, command_line, root_pointer, memory_map;
-    uint32_t memory_map_count;
-};
-
-struct Module {
-    uint64_t address, size, command_line, reserved;
-};
-
-struct MemoryMapEntry {
-    uint64_t address, size;
-    uint32_t type, reserved;
-};
-
 constinit BootFacts boot_facts;
 constinit AcpiFacts acpi;
 constinit uint64_t low_memory_end = 0;
 constinit std::atomic<unsigned> cores_started = 1;
 
-template <typename T> const T* at(uint64_t address) {
-    return static_cast<const T*>(arch::direct_map({address}));
-}
-
-void read_memory_map(const StartInfo& start) {
+void read_memory_map(const LoaderFacts& loader) {
     constexpr uint32_t usable = 1;
     constexpr uint64_t direct_map_size = 512 * gib;
     const uint64_t lowest = arch::image_address(image_end).value;
-    for (auto entry : std::span(at<MemoryMapEntry>(start.memory_map), start.memory_map_count)) {
+    for (auto entry : loader.memory_map) {
         const uint64_t begin = align_up(std::max(entry.address, lowest), page_size);
         const uint64_t end =
             align_down(std::min(entry.address + entry.size, direct_map_size), page_size);
@@ -54,11 +35,7 @@ void read_memory_map(const StartInfo& start) {
             low_memory_end = std::max(low_memory_end, end);
         }
     }
-    if (start.module_count > 0) {
-        const Module& archive = *at<Module>(start.modules);
-        boot_facts.archive = {archive.address, archive.address + archive.size};
-    }
-    const Range archive = boot_facts.archive;
+    const Range archive = boot_facts.archive = loader.archive;
     if (archive.size() > 0 && archive.begin < lowest) {
         panic("too little memory to boot");
     }
@@ -106,19 +83,16 @@ void mask_legacy_interrupts() {
 
 } // namespace
 
-extern "C" [[noreturn]] void board_main(uint32_t start_info) {
-    constexpr uint32_t pvh_magic = 0x336ec578;
+extern "C" [[noreturn]] void board_main(uint32_t information, uint32_t signature) {
     start_console();
+    const LoaderFacts loader = ask_loader({information}, signature);
+    start_screen(loader.screen);
     mask_legacy_interrupts();
     arch::prepare_processors();
     arch::start_this_core(sys::CoreId{0});
 
-    const StartInfo& start = *at<StartInfo>(start_info);
-    if (start.magic != pvh_magic || start.version < 1) {
-        panic("the boot loader does not follow the PVH protocol");
-    }
-    read_memory_map(start);
-    acpi = read_acpi({start.root_pointer}, arch::apic::own_id());
+    read_memory_map(loader);
+    acpi = read_acpi(loader.root_pointer, arch::apic::own_id());
     boot(boot_facts);
 }
 
@@ -142,7 +116,11 @@ void start(sys::NodeInfo& info) {
 /// Devices send messages here, which are never masked.
 void unmask_interrupt(unsigned /*line*/) {}
 
+/// A reset wipes the screen, so that waits. Before the clock runs, it waits for ever.
 void reset() {
+    for (const Nanoseconds end = now() + 60 * second; has_screen() && now() < end;) {
+        sys::arch::relax();
+    }
     constexpr uint16_t reset_control = 0xcf9;
     constexpr uint8_t hard_reset = 6;
     arch::write_port(reset_control, hard_reset);

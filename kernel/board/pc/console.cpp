@@ -1,6 +1,7 @@
 #include "kernel/board/pc/console.h"
 
 #include "kernel/arch/x86_64/instructions.h"
+#include "kernel/board/pc/screen.h"
 #include "kernel/machine.h"
 
 namespace barempi::kernel::board {
@@ -38,6 +39,7 @@ void start_console() {
 }
 
 void write_console(std::string_view text) {
+    write_screen(text);
     for (char character : text) {
         if (character == '\n') {
             send('\r');

@@ -3,19 +3,20 @@ KERNEL_BASE = 0xffffffff80000000;
 ENTRY(pvh_entry_physical)
 EXTERN(pvh_entry)
 
+/* One segment, since Multiboot2 loads one stretch of the file. No loader heeds its flags. */
 PHDRS {
-    code PT_LOAD FLAGS(5);
-    data PT_LOAD FLAGS(6);
+    image PT_LOAD FLAGS(5);
     note PT_NOTE;
 }
 
 SECTIONS {
     . = KERNEL_BASE + 1M;
-    .text : AT(ADDR(.text) - KERNEL_BASE) { *(.text .text.*) } :code
-    .note : { KEEP(*(.note.pvh)) } :code :note
-    .rodata : { *(.rodata .rodata.*) } :code
+    .text : AT(ADDR(.text) - KERNEL_BASE) { KEEP(*(.multiboot)) *(.text .text.*) } :image
+    .note : { KEEP(*(.note.pvh)) } :image :note
+    .rodata : { *(.rodata .rodata.*) } :image
     . = ALIGN(4K);
-    .data : { *(.data .data.*) } :data
+    .data : { *(.data .data.*) } :image
+    data_end = .;
 
     .bss : {
         /* Start-up does not clear the stacks: each core initializes what it needs of its own. */

@@ -2,6 +2,26 @@
 
 namespace barempi::mpi {
 
+void Visit::check_in(bool aside) {
+    if (shared_turns) {
+        shared_turns->enter();
+    }
+    if (recorder && !aside) {
+        recorder->begin_call(current_function);
+    }
+}
+
+void Visit::check_out() noexcept {
+    if (recorder) {
+        recorder->end_call();
+    } else if (!shared_turns) {
+        has_formalities = false;
+    }
+    if (held_turns) {
+        held_turns->leave();
+    }
+}
+
 int checked_root(const Communicator& communicator, int root) {
     const bool is_special = communicator.is_inter() && (root == MPI_ROOT || root == MPI_PROC_NULL);
     if (!communicator.has_partner(root) && !is_special) {

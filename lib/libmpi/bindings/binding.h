@@ -26,19 +26,26 @@ int raise_error(const char* function, MPI_Comm comm, const Error& error);
 /// A call's stay in the library.
 class Visit {
   public:
-    explicit Visit(const char* function) {
+    /// For more work on behalf of a call, which a profile does not count as another.
+    static constexpr bool is_aside = true;
+
+    explicit Visit(const char* function, bool aside = false) {
         current_function = function;
-        if (call_depth++ == 0 && shared_turns) [[unlikely]] {
-            shared_turns->enter();
+        if (call_depth++ == 0 && has_formalities) [[unlikely]] {
+            check_in(aside);
         }
     }
     Visit(const Visit&) = delete;
     Visit& operator=(const Visit&) = delete;
     ~Visit() {
-        if (--call_depth == 0 && held_turns) [[unlikely]] {
-            held_turns->leave();
+        if (--call_depth == 0 && has_formalities) [[unlikely]] {
+            check_out();
         }
     }
+
+  private:
+    static void check_in(bool aside);
+    static void check_out() noexcept;
 };
 
 /// Runs a binding's body. An error goes to the handler of `comm`, which the body may change.

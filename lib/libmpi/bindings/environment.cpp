@@ -27,6 +27,9 @@ void initialize(int thread_level) {
         meet_parents(*active_runtime);
     }
     active_runtime->set_threaded(false);
+    if (active_runtime->recording) {
+        active_runtime->recording->start();
+    }
 }
 
 } // namespace
@@ -71,6 +74,9 @@ BAREMPI_DEFINE(int, Finalize, (void)) {
         runtime().self->attributes.erase_all(MPI_COMM_SELF);
         runtime().world->attributes.erase_all(MPI_COMM_WORLD);
         runtime().finish();
+        if (recorder) {
+            recorder->deliver();
+        }
         active_runtime = plain_runtime = nullptr;
         Attachment::get().block().state.phase = channel::Phase::finalized;
     });

@@ -97,7 +97,7 @@ template <typename Handle> int call_handler(const char* name, Handle owner, int 
 int raise_error(const char* function, MPI_Comm comm, const Error& error) {
     MPI_Errhandler handler = MPI_ERRORS_ARE_FATAL;
     MPI_Comm_errhandler_function* callback = nullptr;
-    if (const Visit visit(function); active_runtime) {
+    if (const Visit visit(function, Visit::is_aside); active_runtime) {
         if (comm == as_comm(MPI_FILE_NULL)) {
             handler = active_runtime->file_errhandler;
         } else {

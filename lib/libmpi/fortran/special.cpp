@@ -11,7 +11,7 @@ namespace {
 
 template <typename Ask> int ask_quietly(const int* comm, Ask ask) {
     try {
-        const Visit visit(current_function);
+        const Visit visit(current_function, Visit::is_aside);
         return static_cast<int>(ask(communicator_of(widen<MPI_Comm>(*comm))));
     } catch (const Error&) {
         return 0;

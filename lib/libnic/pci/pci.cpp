@@ -21,18 +21,37 @@ constexpr uint32_t bar_flags = 0xf;
 std::vector<PciDevice> PciDevice::find_network_cards(DeviceAccess& access,
                                                      const sys::PciInfo& bus) {
     constexpr uint8_t network_class = 2;
-    constexpr uint8_t has_more_functions = 0x80;
+    constexpr uint8_t bridge_header = 1;
+    constexpr size_t secondary_bus_register = 0x19;
     std::vector<PciDevice> cards;
-    if (bus.configuration == 0) {
-        return cards;
+    std::vector<uint8_t> numbers(bus.configuration != 0 ? 1 : 0);
+    for (size_t next = 0; next < numbers.size(); next++) {
+        for (const PciDevice& found : on_bus(access, bus, numbers[next])) {
+            const uint8_t behind = found.config<uint8_t>(secondary_bus_register);
+            if (found.config<uint8_t>(class_register) == network_class) {
+                cards.push_back(found);
+            } else if ((found.config<uint8_t>(header_type_register) & 0x7f) == bridge_header &&
+                       behind > numbers[next] && behind < bus.bus_count) {
+                found.allow_dma();
+                numbers.push_back(behind);
+            }
+        }
     }
-    volatile std::byte* root = access.map_registers({bus.configuration, bus.configuration + mib});
+    return cards;
+}
+
+std::vector<PciDevice> PciDevice::on_bus(DeviceAccess& access, const sys::PciInfo& bus,
+                                         uint8_t number) {
+    constexpr uint8_t has_more_functions = 0x80;
+    const uint64_t address = bus.configuration + number * mib;
+    volatile std::byte* space = access.map_registers({address, address + mib});
+    std::vector<PciDevice> devices;
     for (size_t slot = 0; slot < 32; slot++) {
         for (size_t function = 0; function < 8; function++) {
-            const PciDevice found(access, bus, root + (slot << 15 | function << 12));
+            const PciDevice found(access, bus, space + (slot << 15 | function << 12));
             const bool present = found.vendor() != 0xffff;
-            if (present && found.config<uint8_t>(class_register) == network_class) {
-                cards.push_back(found);
+            if (present) {
+                devices.push_back(found);
             }
             if (function == 0 && (!present || (found.config<uint8_t>(header_type_register) &
                                                has_more_functions) == 0)) {
@@ -40,7 +59,7 @@ std::vector<PciDevice> PciDevice::find_network_cards(DeviceAccess& access,
             }
         }
     }
-    return cards;
+    return devices;
 }
 
 std::vector<uint8_t> PciDevice::capabilities(uint8_t id) const {
@@ -66,7 +85,6 @@ uint64_t PciDevice::bar_address(unsigned bar) const {
 
 /// Only minimal firmware (qboot) assigns nothing, and then no other device has an address either.
 void PciDevice::enable() {
-    constexpr uint16_t memory_and_bus_master = 1 << 1 | 1 << 2;
     config<uint16_t>(command_register) = 0;
     uint64_t next = bus_->window.begin;
     for (unsigned bar = 0; bar < bar_count; bar++) {
@@ -86,7 +104,13 @@ void PciDevice::enable() {
         }
         bar += (flags & bar_is_64_bit) != 0 ? 1 : 0;
     }
-    config<uint16_t>(command_register) = memory_and_bus_master;
+    allow_dma();
+}
+
+/// UEFI leaves that off for what it has not used, bridges too.
+void PciDevice::allow_dma() const {
+    constexpr uint16_t memory_and_bus_master = 1 << 1 | 1 << 2;
+    config<uint16_t>(command_register) = config<uint16_t>(command_register) | memory_and_bus_master;
 }
 
 volatile std::byte* PciDevice::map(unsigned bar, uint64_t offset, uint64_t size) const {
@@ -111,6 +135,22 @@ void PciDevice::route_interrupt(unsigned line) const {
     register_at<uint32_t>(entry, 4) = bus_->message_address >> 32;
     register_at<uint32_t>(entry, 8) = bus_->first_message + line;
     register_at<uint32_t>(entry, 12) = 0; // Unmasked.
+}
+
+bool PciDevice::route_plain_interrupt(unsigned line) const {
+    constexpr uint8_t msi = 0x05;
+    constexpr uint16_t enabled = 1 << 0;
+    constexpr uint16_t has_long_address = 1 << 7;
+    const auto found = capabilities(msi);
+    if (found.empty()) {
+        return false;
+    }
+    const bool is_long = (config<uint16_t>(found[0] + 2) & has_long_address) != 0;
+    config<uint32_t>(found[0] + 4) = static_cast<uint32_t>(bus_->message_address);
+    config<uint32_t>(found[0] + 8) = 0;
+    config<uint16_t>(found[0] + (is_long ? 12 : 8)) = bus_->first_message + line;
+    config<uint16_t>(found[0] + 2) = enabled;
+    return true;
 }
 
 } // namespace barempi::nic

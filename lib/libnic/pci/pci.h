@@ -13,7 +13,7 @@ template <typename T> volatile T& register_at(volatile std::byte* base, size_t o
 
 class PciDevice {
   public:
-    /// The network controllers on the root bus.
+    /// The network controllers on the root bus, and behind its bridges.
     static std::vector<PciDevice> find_network_cards(DeviceAccess& access, const sys::PciInfo& bus);
 
     uint16_t vendor() const { return config<uint16_t>(0); }
@@ -31,11 +31,16 @@ class PciDevice {
     volatile std::byte* map(unsigned bar, uint64_t offset, uint64_t size) const;
     /// Makes MSI-X entry 0 raise one of the kernel's interrupt lines.
     void route_interrupt(unsigned line) const;
+    /// The same by MSI, if it has that.
+    [[nodiscard]] bool route_plain_interrupt(unsigned line) const;
 
   private:
     PciDevice(DeviceAccess& access, const sys::PciInfo& bus, volatile std::byte* config)
         : access_(&access), bus_(&bus), config_(config) {}
 
+    static std::vector<PciDevice> on_bus(DeviceAccess& access, const sys::PciInfo& bus,
+                                         uint8_t number);
+    void allow_dma() const;
     volatile uint32_t& bar_register(unsigned bar) const { return config<uint32_t>(0x10 + 4 * bar); }
     uint64_t bar_address(unsigned bar) const;
 

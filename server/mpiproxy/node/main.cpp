@@ -99,6 +99,9 @@ class Network final : public DatagramSender, net::FrameSink {
 class Server {
   public:
     [[noreturn]] void run() {
+        const uint32_t cores = kernel::info().core_count;
+        log(name_ + " has " + std::to_string(cores) + (cores == 1 ? " core" : " cores") +
+            (settings_.address ? "\n" : ", and asks DHCP for an address\n"));
         for (;;) {
             // Acquire: pairs with the kernel's `announce`.
             const uint32_t interrupts_seen = interrupts_.load(std::memory_order_acquire);

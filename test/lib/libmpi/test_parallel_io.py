@@ -18,7 +18,8 @@ def test_small_pieces_arrive_in_few_writes_and_outlive_a_crash(program, tmp_path
         writes, = re.findall(r"syscw: (\d+)", Path(f"/proc/{job.pid}/io").read_text())
         assert finish(job)[0] == 134
     assert int(writes) < 200  # For 150,000 pieces.
-    assert array.array("i", (tmp_path / "data").read_bytes()).tolist() == [0, 0] + [0, 1, 2] * 50_000
+    numbers = array.array("i", (tmp_path / "data").read_bytes())
+    assert numbers.tolist() == [0, 0] + [0, 1, 2] * 50_000
 
 
 def test_every_rank_hears_that_the_file_cannot_grow(program, tmp_path):

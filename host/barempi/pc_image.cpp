@@ -1,0 +1,76 @@
+#include "host/barempi/pc_image.h"
+
+#include "host/barempi/tool.h"
+#include "host/common/draft_file.h"
+#include "host/common/problem.h"
+
+namespace barempi::host {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view packages = "grub-common grub-pc-bin grub-efi-amd64-bin xorriso mtools";
+
+constexpr std::string_view grub_script = R"(insmod all_video
+multiboot2 /boot/kernel
+module2 --nounzip /boot/barempi.bin
+boot
+)";
+
+/// Only its owner can enter it, as it holds the key.
+class ScratchFolder {
+  public:
+    ScratchFolder() {
+        if (!mkdtemp(path_.data())) {
+            posix::fail("cannot make a folder in " + fs::temp_directory_path().string());
+        }
+    }
+    ScratchFolder(const ScratchFolder&) = delete;
+    ScratchFolder& operator=(const ScratchFolder&) = delete;
+    ~ScratchFolder() {
+        std::error_code ignored;
+        fs::remove_all(path_, ignored);
+    }
+
+    const std::string& path() const { return path_; }
+
+    void add(const fs::path& name, Bytes content) const {
+        fs::create_directories((path_ / name).parent_path());
+        DraftFile file(path_ / name, 0644);
+        file.write(content);
+        file.commit();
+    }
+
+  private:
+    std::string path_ = fs::temp_directory_path() / "barempi-XXXXXX";
+};
+
+/// grub-mkrescue would leave a kind of firmware out without a word.
+void check_for_grub() {
+    for (const auto& [platform, package] :
+         {std::pair{"i386-pc", "grub-pc-bin"}, {"x86_64-efi", "grub-efi-amd64-bin"}}) {
+        if (std::error_code ignored; !fs::exists(fs::path("/usr/lib/grub") / platform, ignored)) {
+            throw Problem(status::failed, "{} is missing; install it (apt install {})", package,
+                          packages);
+        }
+    }
+}
+
+} // namespace
+
+void write_pc_image(const std::string& path, const BootImage& image) {
+    DraftFile file(path, 0600);
+    check_for_grub();
+    const ScratchFolder folder;
+    folder.add("tree/boot/kernel", posix::read_file(image.kernel_path()));
+    folder.add("tree/boot/barempi.bin", image.joined());
+    folder.add("tree/boot/grub/grub.cfg", text_bytes(grub_script));
+    run_tool({.arguments = {"grub-mkrescue", "--fonts=", "--locales=", "--themes=", "-o", "image",
+                            "tree", "-quiet", "-volid", "BAREMPI"},
+              .directory = folder.path()},
+             packages);
+    file.write(posix::read_file(folder.path() + "/image"));
+    file.commit();
+}
+
+} // namespace barempi::host

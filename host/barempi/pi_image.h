@@ -1,0 +1,12 @@
+// The image of a card that a Raspberry Pi boots from.
+#pragma once
+
+#include "host/common/boot_image.h"
+
+namespace barempi::host {
+
+/// Without the folder that has Raspberry Pi's own boot files, it says which the card lacks.
+void write_pi_image(const std::string& path, const BootImage& image,
+                    const std::optional<std::string>& firmware);
+
+} // namespace barempi::host

@@ -1,0 +1,50 @@
+// What a rank notes for mpirun's --profile and --trace. Without those there is no Recorder, and the
+// shortest paths do not even ask: with one, they are closed.
+#pragma once
+
+#include "libmpi/match_queue.h"
+#include "libwire/launcher.h"
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+namespace barempi::mpi {
+
+class Recorder {
+  public:
+    /// Null unless mpirun has asked for one.
+    static std::unique_ptr<Recorder> for_this_job();
+    explicit Recorder(bool keeps_events) : keeps_events_(keeps_events) {}
+
+    /// At the end of MPI_Init, and in MPI_Finalize. Both talk to mpirun.
+    void start();
+    void deliver();
+
+    /// A thread's outermost call, by its PMPI_ name.
+    void begin_call(const char* function);
+    void end_call();
+
+    void count_bytes(channel::ProcessId to, size_t size);
+    void note_send(channel::ProcessId to, const Envelope& envelope, size_t size);
+    void note_match(channel::ProcessId from, const Envelope& envelope, size_t size);
+
+  private:
+    void keep(wire::launcher::Event event);
+
+    std::recursive_mutex lock_; // Any thread may call MPI_Initialized and its kin at any time.
+    bool keeps_events_;
+    wire::launcher::Summary summary_;
+    std::unordered_map<const char*, uint32_t> call_indexes_;
+    std::unordered_map<channel::ProcessId, wire::launcher::Traffic> traffic_;
+    std::deque<wire::launcher::Event> events_;
+    uint16_t threads_ = 0;
+    unsigned threads_inside_ = 0;
+    Nanoseconds inside_since_ = 0;
+};
+
+/// Not null from its `start` to its `deliver`.
+extern Recorder* recorder;
+
+} // namespace barempi::mpi

@@ -1,0 +1,52 @@
+// Programs whose every call is known, for --profile and --trace.
+#include <chrono>
+#include <mpi.h>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+namespace {
+
+/// Rank 0 sends each other rank a short and a long message; the last rank dawdles first.
+void hand_out(int rank, int size) {
+    std::vector<char> data(100'000);
+    if (rank == size - 1) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    }
+    for (int other = 1; rank == 0 && other < size; other++) {
+        MPI_Send(data.data(), 8, MPI_CHAR, other, 5, MPI_COMM_WORLD);
+        MPI_Send(data.data(), 100'000, MPI_CHAR, other, 6, MPI_COMM_WORLD);
+    }
+    if (rank != 0) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Recv(data.data(), 8, MPI_CHAR, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+        MPI_Irecv(data.data(), 100'000, MPI_CHAR, 0, 6, MPI_COMM_WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    const std::string_view play = argc > 1 ? argv[1] : "";
+    int provided = 0;
+    int rank = 0;
+    int size = 0;
+    MPI_Init_thread(&argc, &argv, play == "threads" ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
+                    &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (play == "hand_out") {
+        hand_out(rank, size);
+    } else if (play == "threads") {
+        std::thread(MPI_Barrier, MPI_COMM_WORLD).join();
+    } else if (play == "chatter") {
+        for (int call = 0; call < 260'000; call++) {
+            MPI_Comm_size(MPI_COMM_WORLD, &size);
+        }
+    } else if (play == "abort") {
+        MPI_Abort(MPI_COMM_WORLD, 3);
+    }
+    return MPI_Finalize();
+}

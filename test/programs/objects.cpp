@@ -82,6 +82,9 @@ CASE(neighbours_in_a_grid_trade_in_the_standards_order) {
     std::array cube{0, 0, 0};
     MPI_Dims_create(360, 3, cube.data());
     CHECK(cube == (std::array{10, 6, 6})); // 9, 8 and 5 are as far apart.
+    std::array five{0, 0, 0, 0, 0};
+    MPI_Dims_create(98'784, 5, five.data());
+    CHECK(five == (std::array{14, 14, 9, 8, 7})); // And not 14, 12, 12, 7 and 7.
 }
 
 CASE(a_distributed_graph_reaches_both_ends_of_its_edges) {

@@ -347,7 +347,8 @@ CASE(the_tool_interface_has_no_variables) {
     CHECK(MPI_T_pvar_start(session, MPI_T_PVAR_ALL_HANDLES) == MPI_SUCCESS);
     CHECK(MPI_T_pvar_session_free(&session) == MPI_SUCCESS);
     CHECK(MPI_T_pvar_start(session, MPI_T_PVAR_ALL_HANDLES) == MPI_T_ERR_INVALID_SESSION);
-    CHECK(MPI_T_finalize() == MPI_SUCCESS && MPI_T_finalize() == MPI_T_ERR_NOT_INITIALIZED);
+    CHECK(MPI_T_finalize() == MPI_SUCCESS);
+    CHECK(MPI_T_finalize() == MPI_T_ERR_NOT_INITIALIZED);
 }
 
 int main(int argc, char** argv) {

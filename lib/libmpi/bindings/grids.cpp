@@ -71,7 +71,8 @@ std::pair<Topology, int> checked_grid(const Communicator& parent, int ndims, con
 }
 
 /// The most even way to write a number as a product of some factors, in descending order: the least
-/// difference between the first and the last, and of such ways the one with the largest last.
+/// difference between the first and the last, and of such ways the one whose smallest factors are
+/// largest.
 class Factoring {
   public:
     Factoring(int number, size_t count) : count_(count) {
@@ -88,15 +89,16 @@ class Factoring {
     std::vector<int> best;
 
   private:
-    static std::pair<int, int> unevenness(const std::vector<int>& factors) {
-        return {factors.front() - factors.back(), -factors.back()};
+    static std::vector<int> evenness(std::vector<int> factors) {
+        factors.push_back(factors.back() - factors.front());
+        return {factors.rbegin(), factors.rend()};
     }
 
     void search(int rest) { // NOLINT(misc-no-recursion): each level at least halves `rest`.
         if (rest == 1) {
             std::vector<int> found = tried_;
             found.resize(count_, 1);
-            if (best.empty() || unevenness(found) < unevenness(best)) {
+            if (best.empty() || evenness(found) > evenness(best)) {
                 best = found;
             }
             return;

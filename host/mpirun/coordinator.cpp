@@ -311,6 +311,7 @@ void Coordinator::advance(Nanoseconds now) {
     }
     if (stage_ == Stage::running) {
         advance_spawns();
+        release_lingerers();
     }
     if (stage_ == Stage::closing && (now >= stage_deadline_ || !any_is(State::leaving))) {
         stage_ = Stage::done;

@@ -124,6 +124,7 @@ class Coordinator {
 
     void take_recording(uint32_t process, const wire::launcher::Request& request);
     void answer(Asker asker, const wire::launcher::Outcome& outcome);
+    void release_lingerers();
     void advance_spawns();
     void begin_spawn(Spawning& spawn);
     void refuse_spawn(size_t index, const std::string& why);
@@ -164,6 +165,7 @@ class Coordinator {
     std::optional<Inquiry> inquiry_;
     std::map<uint32_t, std::string> later_failures_; // By process.
     Meetings meetings_;
+    std::map<uint32_t, Asker> lingerers_; // By process.
     Recordings recordings_;
     std::map<uint32_t, std::vector<wire::launcher::Event>> events_; // Until their summary comes.
     std::deque<Spawning> spawns_;

@@ -22,6 +22,8 @@ void Coordinator::take(size_t index, const wire::HostCall& message, Nanoseconds 
         spawns_.push_back({asker, *spawn});
     } else if (const auto* count = std::get_if<launcher::Count>(&*request)) {
         answer(asker, {.number = meetings_.take(*count)});
+    } else if (std::holds_alternative<launcher::Linger>(*request)) {
+        lingerers_[asker.process] = asker;
     } else if (const auto* meet = std::get_if<launcher::Meet>(&*request)) {
         for (const auto& [to, outcome] : meetings_.take(asker, *meet)) {
             answer(to, outcome);
@@ -61,6 +63,16 @@ void Coordinator::reply(const wire::HostReply& message) {
 
 void Coordinator::answer(Asker asker, const launcher::Outcome& outcome) {
     reply({asker.process, asker.caller, wire::encode(launcher::Reply{outcome})});
+}
+
+void Coordinator::release_lingerers() {
+    std::erase_if(lingerers_,
+                  [&](auto& entry) { return plan_->processes()[entry.first].has_ended; });
+    if (lingerers_.size() == plan_->running()) {
+        for (const auto& [process, asker] : std::exchange(lingerers_, {})) {
+            answer(asker, {});
+        }
+    }
 }
 
 void Coordinator::advance_spawns() {

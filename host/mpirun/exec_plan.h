@@ -27,6 +27,7 @@ class ExecPlan {
     void note_ending(uint32_t process, channel::Phase phase = {});
 
     wire::JobIdentity identity() const { return common_.job(); }
+    unsigned running() const { return running_; }
     bool all_have_ended() const { return running_ == 0; }
 
     // Of the newest world.

@@ -187,6 +187,8 @@ class Engine {
 
     /// Sends a request to mpirun (libwire/launcher.h), and waits for the reply.
     std::vector<std::byte> ask_launcher(Bytes request);
+    /// The same for one whose reply says nothing, but only until `done()` if that comes first.
+    void await_launcher(Bytes request, const std::function<bool()>& done);
 
     /// Likewise to the proxy, whose reply is a number, or else counts as 0.
     uint64_t ask_proxy(channel::SystemRequest::Kind kind, uint64_t number, Bytes payload = {});
@@ -286,6 +288,7 @@ class Engine {
     void withdraw_offer(Peer& from, uint64_t request);
     static void unpack(const Request& receive);
     void take_from_launcher(Bytes record);
+    uint32_t call_launcher(Bytes request);
     std::vector<std::byte> await_reply(uint32_t call);
     void forget_departed();
     void tell_proxy(const channel::SystemRequest& request, Bytes payload);

@@ -10,12 +10,21 @@ void Engine::tell_proxy(const SystemRequest& request, Bytes payload) {
     wait([&] { return is_sent || (is_sent = transport_.tell_proxy(request, payload)); });
 }
 
-std::vector<std::byte> Engine::ask_launcher(Bytes request) {
+uint32_t Engine::call_launcher(Bytes request) {
     const uint32_t call = ++launcher_calls_ | channel::launcher_caller;
     channel::in_parts(request, [&](Bytes part, bool is_last) {
         tell_proxy({SystemRequest::Kind::host_call, call, is_last ? 1U : 0U}, part);
     });
-    return await_reply(call);
+    return call;
+}
+
+std::vector<std::byte> Engine::ask_launcher(Bytes request) {
+    return await_reply(call_launcher(request));
+}
+
+void Engine::await_launcher(Bytes request, const std::function<bool()>& done) {
+    const LauncherReply& reply = launcher_replies_[call_launcher(request)];
+    wait([&] { return reply.is_whole || done(); });
 }
 
 uint64_t Engine::ask_proxy(SystemRequest::Kind kind, uint64_t number, Bytes payload) {

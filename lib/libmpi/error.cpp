@@ -1,6 +1,8 @@
 #include "libmpi/error.h"
 
 #include "libmpi/attachment.h"
+#include "libmpi/whereabouts.h"
+#include "libsys/platform.h"
 
 #include <cstdarg>
 #include <cstdio>
@@ -28,6 +30,8 @@ void abort_job(int code, const char* reason) {
     if (attachment.is_alone()) {
         std::fprintf(stderr, "BareMPI: aborted with code %d%s%s\n", code, *reason ? ": " : "",
                      reason);
+    } else if (*reason && !sys::on_node()) {
+        pose_here();
     }
     _exit(code % 256 == 0 ? 1 : code);
 }

@@ -110,22 +110,30 @@ void Runtime::adopt(Operations::Entry& operation) {
     }
 }
 
-/// A freed receive may never match, so it is not awaited; but it gets what has arrived for it.
+/// A freed receive may never match, so it is awaited only while some rank could still send.
 void Runtime::finish() {
     if (const auto left_over = attendant.lock()) {
         left_over->stop();
     }
     buffered.detach();
-    for (const Operations::Entry* orphan : std::exchange(orphans_, {})) {
-        const Request& request = orphan->request;
-        if (request.is_receive) {
-            engine.test([&] { return request.complete; });
+    auto finish_those_under_way = [&] {
+        for (const Operations::Entry* orphan : orphans_) {
+            if (!orphan->request.is_receive || orphan->request.message_size > 0) {
+                engine.wait_for(orphan->request);
+            }
         }
-        if (!request.is_receive || request.message_size > 0) {
-            engine.wait_for(request);
-        }
+        engine.flush();
+    };
+    auto all_complete = [&] {
+        std::erase_if(orphans_, [](auto* orphan) { return orphan->request.complete; });
+        return orphans_.empty();
+    };
+    finish_those_under_way();
+    if (!engine.test(all_complete) && !Attachment::get().is_alone() && !world->is_classic) {
+        engine.await_launcher(wire::encode(wire::launcher::Request{wire::launcher::Linger{}}),
+                              all_complete);
     }
-    engine.flush();
+    finish_those_under_way();
 }
 
 } // namespace barempi::mpi

@@ -3,6 +3,7 @@
 #include "libmpi/runtime.h"
 
 #include <csignal>
+#include <ucontext.h>
 #include <unistd.h>
 
 namespace barempi::mpi {
@@ -29,14 +30,13 @@ std::string name_of(const Communicator& communicator) {
     return (active_runtime->files.find(fh) ? "the file " : "") + communicator.name;
 }
 
-void pose(int signal, siginfo_t* information, void* context) {
+void pose(const void* context, uint64_t address) {
     const Attachment& attachment = Attachment::get();
     NativeCrash& crash = attachment.block().state.crash;
     if (auto none = NativeCrash::Stage::none;
         crash.stage.compare_exchange_strong(none, NativeCrash::Stage::claimed)) {
         crash.context = address_of(context);
-        crash.address = information->si_code == SI_KERNEL ? sys::Ending::unknown_address
-                                                          : address_of(information->si_addr);
+        crash.address = address;
         crash.tls = address_of(__builtin_thread_pointer());
         crash.stage = NativeCrash::Stage::posing; // Pairs with NativeProcess::watch_for_crash.
         attachment.wake_proxy();
@@ -44,6 +44,11 @@ void pose(int signal, siginfo_t* information, void* context) {
     for (int tries = 0; tries < 1'000 && crash.stage != NativeCrash::Stage::seen; tries++) {
         usleep(1'000);
     }
+}
+
+void on_crash(int signal, siginfo_t* information, void* context) {
+    pose(context, information->si_code == SI_KERNEL ? sys::Ending::unknown_address
+                                                    : address_of(information->si_addr));
     std::raise(signal); // It arrives once this handler has returned, and is no longer installed.
 }
 
@@ -86,6 +91,12 @@ ShownAsleep::~ShownAsleep() {
     }
 }
 
+void pose_here() {
+    ucontext_t context{};
+    getcontext(&context);
+    pose(&context, sys::Ending::unknown_address);
+}
+
 /// The program's own handlers, and a sanitizer's, are left alone.
 void pose_on_crash() {
     constexpr size_t stack_size = 64 * kib;
@@ -96,7 +107,7 @@ void pose_on_crash() {
     for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
         struct sigaction action {};
         if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_DFL) {
-            action.sa_sigaction = pose;
+            action.sa_sigaction = on_crash;
             action.sa_flags = static_cast<int>(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND);
             sigaction(signal, &action, nullptr);
         }

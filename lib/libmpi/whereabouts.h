@@ -25,5 +25,7 @@ class ShownAsleep {
 
 /// With --native: lets the proxy take a backtrace before a crash ends the process.
 void pose_on_crash();
+/// The same at once, for a rank that is about to exit.
+void pose_here();
 
 } // namespace barempi::mpi

@@ -47,7 +47,15 @@ struct Count {
     BAREMPI_FIELDS(counter, era, amount)
 };
 
-using Request = std::variant<Spawn, Meet, Count, Clock, Events, Summary>;
+/// From a rank in MPI_Finalize. The reply comes when every other has ended or lingers too, and so
+/// no message can follow.
+struct Linger {
+    uint8_t unused = 0;
+
+    BAREMPI_FIELDS(unused)
+};
+
+using Request = std::variant<Spawn, Meet, Count, Linger, Clock, Events, Summary>;
 
 struct Outcome {
     bool failed = false; ///< Then `text` says why.

@@ -13,15 +13,14 @@ from harness import BIN, line_of, mpirun, output, report, run
     ("abort", 134, "called abort", ["abort"]),
     ("call", 139, "bad address 0x0", ["call"]),
     ("frame", 139, "stack overflow; give it more with --stack", ["huge", "frame"]),
-    ("argument", 4, "MPI_Send: the tag -5 is negative", []),
+    ("argument", 4, "MPI_Send: the tag -5 is negative", ["argument"]),
 ])
 def test_a_crash_has_its_cause_and_a_backtrace(stage, how, status, cause, frames):
     first, *calls = report(stage.fail("-n", 2, "crash", how), status)
     assert first.startswith("rank 1 on ") and cause in first
-    if frames or not stage.is_native:
-        lines = re.findall(r"\((\S+faults.cpp:\d+)\)", "\n".join(calls))
-        assert lines[:-1] == [line_of(name) for name in (*(frames or [how]), "crash")]
-        assert calls[-1].startswith("  from main (")
+    lines = re.findall(r"\((\S+faults.cpp:\d+)\)", "\n".join(calls))
+    assert lines[:-1] == [line_of(name) for name in (*frames, "crash")]
+    assert calls[-1].startswith("  from main (")
 
 
 def test_division_by_zero(program, platform):

@@ -60,6 +60,12 @@ def test_each_thread_has_a_track_and_a_collective_has_arrows(program, tmp_path, 
         ("rank 0", "rank 1"), ("rank 1", "rank 0")]
 
 
+def test_a_call_that_closes_or_fails_counts_once(program, tmp_path):
+    report(mpirun("--native", "-n", 1, "--trace", tmp_path / "t", program("traced"), "file"), 0)
+    assert calls_in(events_by_rank(tmp_path / "t")["rank 0"])[2:] == [
+        "MPI_File_open", "MPI_File_close", "MPI_File_close", "MPI_Finalize"]
+
+
 def test_a_full_trace_says_what_it_dropped_and_the_profile_counts_it(program, tmp_path):
     lines = report(mpirun("--native", "-n", 1, "--profile", "--trace", tmp_path / "t",
                           program("traced"), "chatter"), 0)

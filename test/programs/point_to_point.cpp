@@ -302,6 +302,27 @@ CASE(unmatched_data_stays_within_its_budget) {
     }
 }
 
+/// Both go on in MPI_Finalize.
+CASE(a_freed_receive_takes_a_late_message_and_may_stay_unmatched) {
+    static std::vector<int> late(10'000);
+    static int never = 0;
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == 0) {
+        MPI_Irecv(late.data(), 10'000, MPI_INT, size - 1, 1, world, &request);
+        MPI_Request_free(&request);
+        std::atexit([] { CHECK(late == pattern(7, 10'000)); });
+    }
+    if (rank % 2 == 0) {
+        MPI_Irecv(&never, 1, MPI_INT, MPI_ANY_SOURCE, 2, world, &request);
+        MPI_Request_free(&request);
+    }
+    MPI_Barrier(world);
+    if (rank == size - 1) {
+        usleep(100'000);
+        MPI_Send(pattern(7, 10'000).data(), 10'000, MPI_INT, 0, 1, world);
+    }
+}
+
 int main(int argc, char** argv) {
     return run_case(argc, argv);
 }

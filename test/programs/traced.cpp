@@ -45,6 +45,11 @@ int main(int argc, char** argv) {
         for (int call = 0; call < 260'000; call++) {
             MPI_Comm_size(MPI_COMM_WORLD, &size);
         }
+    } else if (play == "file") {
+        MPI_File file = MPI_FILE_NULL;
+        MPI_File_open(MPI_COMM_SELF, "/dev/null", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+        MPI_File_close(&file);
+        MPI_File_close(&file);
     } else if (play == "abort") {
         MPI_Abort(MPI_COMM_WORLD, 3);
     }

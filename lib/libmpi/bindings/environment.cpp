@@ -68,7 +68,7 @@ BAREMPI_DEFINE(int, Initialized, (int* flag)) {
     return guarded(__func__, [&] { REQUIRED(flag) = created_runtime != nullptr; });
 }
 
-/// It waits for no other rank: what this one has sent stays readable until they have read it.
+/// It is no barrier: what this rank has sent stays readable until they have read it.
 BAREMPI_DEFINE(int, Finalize, (void)) {
     return guarded(__func__, [] {
         runtime().self->attributes.erase_all(MPI_COMM_SELF);

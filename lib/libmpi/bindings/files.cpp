@@ -73,7 +73,8 @@ BAREMPI_DEFINE(int, File_close, (MPI_File * fh)) {
         file.close();
     });
     if (is_closed) {
-        guarded(__func__, [&] { forget(std::exchange(*fh, MPI_FILE_NULL)); });
+        const Visit visit(__func__, Visit::is_aside);
+        forget(std::exchange(*fh, MPI_FILE_NULL));
     }
     return code;
 }

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import BIN, ROOT, output, run
+from harness import BIN, ROOT, output, refusal, run
 
 
 @pytest.fixture(scope="module")
@@ -64,3 +64,7 @@ def test_completion_offers_what_the_help_has(line, choices):
 def test_a_man_page_has_every_flag():
     page = (ROOT / "build/share/man/man1/mpirun.1").read_text().replace("\\-", "-")
     assert all(flag in page for flag in re.findall(r"--[a-z-]+", output(run(BIN / "mpirun", "-h"))))
+
+
+def test_install_without_a_folder_is_refused():
+    assert "name the folder" in refusal(run(ROOT / "run", "install"), 2)

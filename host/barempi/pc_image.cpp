@@ -3,6 +3,7 @@
 #include "host/barempi/tool.h"
 #include "host/common/draft_file.h"
 #include "host/common/problem.h"
+#include "libposix/scratch_folder.h"
 
 namespace barempi::host {
 namespace {
@@ -17,33 +18,12 @@ module2 --nounzip /boot/barempi.bin
 boot
 )";
 
-/// Only its owner can enter it, as it holds the key.
-class ScratchFolder {
-  public:
-    ScratchFolder() {
-        if (!mkdtemp(path_.data())) {
-            posix::fail("cannot make a folder in " + fs::temp_directory_path().string());
-        }
-    }
-    ScratchFolder(const ScratchFolder&) = delete;
-    ScratchFolder& operator=(const ScratchFolder&) = delete;
-    ~ScratchFolder() {
-        std::error_code ignored;
-        fs::remove_all(path_, ignored);
-    }
-
-    const std::string& path() const { return path_; }
-
-    void add(const fs::path& name, Bytes content) const {
-        fs::create_directories((path_ / name).parent_path());
-        DraftFile file(path_ / name, 0644);
-        file.write(content);
-        file.commit();
-    }
-
-  private:
-    std::string path_ = fs::temp_directory_path() / "barempi-XXXXXX";
-};
+void add_file(const fs::path& path, Bytes content) {
+    fs::create_directories(path.parent_path());
+    DraftFile file(path, 0644);
+    file.write(content);
+    file.commit();
+}
 
 /// grub-mkrescue would leave a kind of firmware out without a word.
 void check_for_grub() {
@@ -61,10 +41,10 @@ void check_for_grub() {
 void write_pc_image(const std::string& path, const BootImage& image) {
     DraftFile file(path, 0600);
     check_for_grub();
-    const ScratchFolder folder;
-    folder.add("tree/boot/kernel", posix::read_file(image.kernel_path()));
-    folder.add("tree/boot/barempi.bin", image.joined());
-    folder.add("tree/boot/grub/grub.cfg", text_bytes(grub_script));
+    const posix::ScratchFolder folder;
+    add_file(folder.path() + "/tree/boot/kernel", posix::read_file(image.kernel_path()));
+    add_file(folder.path() + "/tree/boot/barempi.bin", image.joined());
+    add_file(folder.path() + "/tree/boot/grub/grub.cfg", text_bytes(grub_script));
     run_tool({.arguments = {"grub-mkrescue", "--fonts=", "--locales=", "--themes=", "-o", "image",
                             "tree", "-quiet", "-volid", "BAREMPI"},
               .directory = folder.path()},

@@ -16,22 +16,6 @@ bool is_within(std::string_view path, std::string_view folder) {
 
 } // namespace
 
-/// A rank may have taken away its own right to a folder.
-Shares::~Shares() {
-    if (private_tmp_.empty()) {
-        return;
-    }
-    std::error_code ignored;
-    chmod(private_tmp_.c_str(), S_IRWXU);
-    for (fs::recursive_directory_iterator entry(private_tmp_, ignored), end; entry != end;
-         entry.increment(ignored)) {
-        if (is_directory(entry->symlink_status(ignored))) {
-            chmod(entry->path().c_str(), S_IRWXU);
-        }
-    }
-    fs::remove_all(private_tmp_, ignored);
-}
-
 bool Shares::leads_to_share(const std::string& seen) const {
     return std::ranges::any_of(folders_, [&](auto& folder) { return is_within(folder, seen); });
 }
@@ -61,16 +45,14 @@ std::string Shares::real_path(const std::string& seen) {
     if (!is_private(seen)) {
         return seen;
     }
-    if (private_tmp_.empty()) {
-        std::error_code error;
-        const fs::path base = fs::temp_directory_path(error);
-        std::string name = (error ? "/tmp" : base) / "barempi-XXXXXX";
-        if (!mkdtemp(name.data())) {
-            throw FileError{-errno};
+    if (!private_tmp_) {
+        try {
+            private_tmp_.emplace();
+        } catch (const std::system_error& error) {
+            throw FileError{-error.code().value()};
         }
-        private_tmp_ = name;
     }
-    return private_tmp_ + seen.substr(std::string_view("/tmp").size());
+    return private_tmp_->path() + seen.substr(std::string_view("/tmp").size());
 }
 
 void Shares::refuse(const std::string& seen) const {

@@ -5,7 +5,10 @@
 // rank can change a link between the check and the use.
 #pragma once
 
+#include "libposix/scratch_folder.h"
+
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,9 +36,6 @@ class Shares {
     /// The folders are absolute and without links. `on_refusal` gets each path that is outside.
     Shares(std::vector<std::string> folders, std::function<void(const std::string&)> on_refusal)
         : folders_(std::move(folders)), on_refusal_(std::move(on_refusal)) {}
-    Shares(const Shares&) = delete;
-    Shares& operator=(const Shares&) = delete;
-    ~Shares();
 
     /// A relative `path` starts from `from`, which is as `Place::seen`. Throws FileError.
     Place resolve(const std::string& from, std::string_view path, Use use, bool follows_link);
@@ -49,7 +49,7 @@ class Shares {
 
     std::vector<std::string> folders_;
     std::function<void(const std::string&)> on_refusal_;
-    std::string private_tmp_; // Made when it is first needed.
+    std::optional<posix::ScratchFolder> private_tmp_; // Made when it is first needed.
 };
 
 } // namespace barempi::host

@@ -14,8 +14,7 @@ struct Part {
 
 struct Wish {
     uint64_t size;
-    uint32_t node;
-    int32_t unit;
+    uint64_t node;
 };
 
 } // namespace
@@ -25,7 +24,7 @@ void Window::open(int flavor, void* base, uint64_t size, int unit) {
     communicator->engine().take_parcel = take_order;
     targets_.resize(communicator->size());
     if (flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED) {
-        share_memory(size, unit);
+        share_memory(size);
     } else if (flavor == MPI_WIN_FLAVOR_CREATE) {
         own().base = address_of(base);
         own().guard = exposure_.guard;
@@ -56,11 +55,11 @@ void Window::open(int flavor, void* base, uint64_t size, int unit) {
 }
 
 /// The guards come first. The parts of a shared window follow each other without a gap.
-void Window::share_memory(uint64_t size, int unit) {
+void Window::share_memory(uint64_t size) {
     constexpr uint64_t too_much = uint64_t{1} << 48; // Small enough for the sum not to wrap.
     const uint32_t node = Attachment::get().facts().node;
     const auto wishes =
-        collectives::gather_all(*communicator, Wish{std::min(size, too_much), node, unit});
+        collectives::gather_all(*communicator, Wish{std::min(size, too_much), node});
     std::vector<int> neighbours;
     for (int rank = 0; rank < communicator->size(); rank++) {
         if (wishes[rank].node == node) {

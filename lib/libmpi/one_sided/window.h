@@ -99,7 +99,7 @@ class Window final : public Companion {
     /// A fence opens an epoch only if a one-sided call follows it.
     enum class Fence { closed, ajar, open };
 
-    void share_memory(uint64_t size, int unit);
+    void share_memory(uint64_t size);
 
     void use_fence(const Target& target);
     void check_outside(const Target& target, int64_t displacement, int64_t low, int64_t high) const;

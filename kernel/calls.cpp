@@ -64,13 +64,7 @@ CallResult space_destroy(const Caller& caller) {
 
 CallResult space_alias(const Caller& caller) {
     auto space = caller.target();
-    const uint64_t slot = caller.arguments[1];
-    Space* other = Space::find(sys::SpaceId{caller.arguments[2]});
-    if (!space || !other || slot >= sys::alias_slots || (*space)->pages().has_alias(slot)) {
-        return Error::invalid;
-    }
-    (*space)->pages().set_alias(slot, other->pages());
-    return success;
+    return outcome(space ? (*space)->take_slot(caller.arguments[1]) : Error::invalid);
 }
 
 CallResult space_stop(const Caller& caller) {
@@ -184,6 +178,11 @@ CallResult cpu_time(const Caller& caller) {
     return caller.arguments[0] != 0 ? caller.thread.space.cpu_time : caller.thread.cpu_time;
 }
 
+CallResult flush_tlb(const Caller& caller) {
+    caller.thread.core.stale_translations = true;
+    return success;
+}
+
 struct Handler {
     sys::Call call;
     CallResult (*function)(const Caller&);
@@ -214,6 +213,7 @@ constexpr std::array handlers{
     Handler{sys::Call::cpu_time, cpu_time},
     Handler{sys::Call::space_read, calls::space_read, true},
     Handler{sys::Call::thread_inspect, calls::thread_inspect, true},
+    Handler{sys::Call::flush_tlb, flush_tlb},
 };
 
 static_assert(std::ranges::all_of(handlers,

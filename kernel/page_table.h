@@ -34,21 +34,7 @@ template <typename Entry, typename Memory> class PageTable {
         table(root_)[slot + 1] = Entry::alias(other.process_);
     }
 
-    void remove_aliases_of(const PageTable& other) {
-        for (Entry& entry : alias_entries()) {
-            if (entry.present() && entry.address() == other.process_) {
-                entry = {};
-            }
-        }
-    }
-
-    bool has_alias(unsigned slot) const { return alias_entries()[slot].present(); }
-
-    bool aliases(const PageTable& other) const {
-        return std::ranges::any_of(alias_entries(), [&](Entry entry) {
-            return entry.present() && entry.address() == other.process_;
-        });
-    }
+    void remove_alias(unsigned slot) { table(root_)[slot + 1] = {}; }
 
     /// What the process finds at `address`, aliases included. `frame` is that of the very byte.
     std::optional<Mapping> lookup(UserAddress address) const {
@@ -157,8 +143,6 @@ template <typename Entry, typename Memory> class PageTable {
     static void publish(Entry& place, Entry entry) {
         std::atomic_ref(place).store(entry, std::memory_order_release);
     }
-
-    std::span<Entry> alias_entries() const { return table(root_).subspan(1, sys::alias_slots); }
 
     /// The leaf or the absent entry that decides about `address`.
     Place walk(UserAddress address) const {

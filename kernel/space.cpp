@@ -10,6 +10,7 @@ namespace barempi::kernel {
 namespace {
 
 constinit std::array<Space*, sys::max_spaces> spaces{};
+constinit std::array<Space*, sys::alias_slots> slots{};
 
 /// Gives back the page that a thread or a space was built in.
 template <typename Object> void dispose(Object& object) {
@@ -86,14 +87,32 @@ void Space::destroy(sys::SpaceId id) {
             core->loaded = nullptr;
         }
     }
-    for (Space* other : spaces) {
-        if (other) {
-            other->pages_.remove_aliases_of(space.pages_);
+    if (space.slot_) {
+        slots[*space.slot_] = nullptr;
+        for (Space* other : slots) {
+            if (other) {
+                other->pages_.remove_alias(*space.slot_);
+            }
         }
     }
     reload_cores(viewers);
     spaces[static_cast<uint64_t>(id)] = nullptr;
     dispose(space);
+}
+
+Error Space::take_slot(uint64_t slot) {
+    if (slot_ || slot >= slots.size() || slots[slot]) {
+        return Error::invalid;
+    }
+    for (Space* other : slots) {
+        if (other) {
+            pages_.set_alias(*other->slot_, other->pages_);
+            other->pages_.set_alias(slot, pages_);
+        }
+    }
+    slot_ = slot;
+    slots[slot] = this;
+    return Error::none;
 }
 
 Error Space::start_thread(Core& core, UserAddress entry, UserAddress stack, uint64_t argument) {
@@ -152,7 +171,7 @@ std::optional<sys::Registers> Space::halt_thread(uint64_t index) const {
 }
 
 bool Space::is_seen_by(const Core& core) const {
-    return core.loaded == this || (core.loaded && core.loaded->pages_.aliases(pages_));
+    return core.loaded == this || (slot_ && core.loaded && core.loaded->slot_);
 }
 
 void Space::flush_translations() {

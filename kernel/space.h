@@ -31,6 +31,9 @@ class Space {
     /// The first space is the core server's, which alone has power over others.
     bool is_first() const { return this == find(sys::SpaceId{0}); }
 
+    /// The spaces in slots have an alias of each other.
+    Error take_slot(uint64_t slot);
+
     Error start_thread(Core& core, UserAddress entry, UserAddress stack, uint64_t argument);
     /// The last one ends the process.
     void end_thread(Thread& thread);
@@ -55,6 +58,7 @@ class Space {
 
     Rights rights_;
     Pages pages_;
+    std::optional<unsigned> slot_;
     List<Thread, &Thread::sibling> threads_;
     sys::Ending ending_;
     std::optional<sys::Registers> last_registers_;

@@ -11,6 +11,7 @@ namespace barempi::liblinux {
 
 template <typename Pages> class AddressSpace {
   public:
+    /// Large mappings are aligned to large pages only if `mappings` is.
     void start(Range heap, Range mappings, uint64_t spare_budget) {
         spare_budget_ = spare_budget;
         heap_ = heap;
@@ -34,8 +35,8 @@ template <typename Pages> class AddressSpace {
     }
 
     std::optional<uint64_t> map(uint64_t size, sys::Access access) {
-        const uint64_t alignment =
-            size >= sys::large_page_size ? sys::large_page_size : sys::page_size;
+        const bool aligns =
+            size >= sys::large_page_size && mappings_.begin % sys::large_page_size == 0;
         if (auto range = access == sys::Access::read_write ? spare_.take(size, sys::page_size)
                                                            : std::nullopt) {
             if (protect(*range, access)) {
@@ -44,7 +45,7 @@ template <typename Pages> class AddressSpace {
             }
             release(*range);
         }
-        auto range = free_.take(size, alignment);
+        auto range = free_.take(size, aligns ? sys::large_page_size : sys::page_size);
         if (range && !populate(*range, access)) {
             release(*range);
             return std::nullopt;

@@ -1,6 +1,7 @@
 // brk, mmap and their kin.
 #include "liblinux/address_space.h"
 #include "liblinux/descriptors.h"
+#include "liblinux/emulator.h"
 #include "liblinux/mutex.h"
 #include "liblinux/proxy.h"
 
@@ -87,6 +88,9 @@ int64_t map_memory(const Call& call, sys::Access access) {
     const Locked locked;
     if ((flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) == 0) {
         auto address = space.map(align_up(size, page_size), access);
+        if (address && access != sys::Access::none) {
+            emulator::widen_tlb_for({*address, *address + size});
+        }
         return address ? static_cast<int64_t>(*address) : -ENOMEM;
     }
     auto range = pages_of(call);
@@ -140,7 +144,9 @@ uint64_t peak_memory() {
 void start_memory() {
     // What a server frees belongs to the next job.
     const uint64_t spare_budget = process.block ? 32 * mib : 0;
-    space.start({process.heap, sys::layout::program.end}, sys::layout::mappings, spare_budget);
+    const uint64_t skew = process.block ? emulator::skew_for(process.block->facts.slot) : 0;
+    space.start({process.heap + skew, sys::layout::program.end},
+                {sys::layout::mappings.begin + skew, sys::layout::mappings.end}, spare_budget);
 }
 
 Answer memory_call(const Call& call) {

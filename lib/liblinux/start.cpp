@@ -1,5 +1,6 @@
 // The first code of every process. The proxy starts `prog --slave ADDRESS RANK COUNT args…`, but
 // programs read argv before MPI_Init, so those four words become two auxiliary entries here.
+#include "liblinux/emulator.h"
 #include "liblinux/linux.h"
 #include "liblinux/proxy.h"
 
@@ -45,17 +46,34 @@ void take_slave_words(uint64_t* stack) {
     stack[0] -= slave_words;
 }
 
+void widen_tlb(std::span<const Elf64_Phdr> headers) {
+    emulator::widen_tlb_for({sys::layout::stack.end - process.stack_size, sys::layout::stack.end});
+    for (const Elf64_Phdr& header : headers) {
+        if (header.p_type == PT_LOAD && (header.p_flags & PF_W) != 0) {
+            emulator::widen_tlb_for({header.p_vaddr, header.p_vaddr + header.p_memsz});
+        }
+    }
+}
+
 } // namespace
 
 /// Returns the program's own entry point.
 extern "C" uint64_t liblinux_start(uint64_t* stack) {
     take_slave_words(stack);
     uint64_t entry = 0;
+    uint64_t headers = 0;
+    uint64_t header_count = 0;
     process.id = 1;
     for (const uint64_t* pair = auxiliary_vector(stack); pair[0] != AT_NULL; pair += 2) {
         switch (pair[0]) {
         case AT_ENTRY:
             entry = pair[1];
+            break;
+        case AT_PHDR:
+            headers = pair[1];
+            break;
+        case AT_PHNUM:
+            header_count = pair[1];
             break;
         case sys::auxiliary::heap:
             process.heap = pair[1];
@@ -73,11 +91,13 @@ extern "C" uint64_t liblinux_start(uint64_t* stack) {
             break;
         }
     }
-    start_memory();
     if (process.block) {
         process.id += static_cast<uint32_t>(process.block->facts.world.first);
         proxy::connect();
+        emulator::detect();
+        widen_tlb({pointer_to<const Elf64_Phdr>(headers), headers != 0 ? header_count : 0});
     }
+    start_memory();
     sys::kernel::thread_set(sys::ThreadSetting::linux_handler, address_of(liblinux_handler));
     return entry;
 }

@@ -52,7 +52,7 @@ enum class Call : uint64_t {
     random,           ///< -> 32 random bits
     space_create,     ///< * priority, first core, core count -> space
     space_destroy,    ///< * space
-    space_alias,      ///< * space, slot, other space
+    space_alias,      ///< * space, slot: it and all others in slots alias each other
     space_write,      ///< * space, address, size, source -> bytes done
     space_inspect,    ///< * space, Ending*
     space_stop,       ///< space, cause, code
@@ -71,6 +71,7 @@ enum class Call : uint64_t {
     cpu_time,       ///< whether of the whole process -> nanoseconds
     space_read,     ///< * space, address, size, destination
     thread_inspect, ///< * space, index, ThreadSample* -> how many bytes of its stack that holds
+    flush_tlb,      ///< of the caller's core
 };
 
 /// A call returns a value from 0 up, or one of these negated.

@@ -1,6 +1,7 @@
 #include "libsys/copy.h"
 
 #include "libsys/platform.h"
+#include "sys_arch.h"
 
 namespace barempi::sys {
 namespace {
@@ -21,13 +22,17 @@ void move_words(std::byte* to, const std::byte* from, size_t size) {
 }
 
 /// QEMU's TLB is direct-mapped, with as few as 64 entries. Two ranks of one program often have
-/// their buffers at the same address, and then every single move would miss. Such a copy takes a
-/// detour through a page that has another entry.
-void* copy_words(void* destination, const void* source, size_t size) {
+/// their buffers at the same address.
+bool share_entries(const std::byte* one, const std::byte* other) {
     constexpr uint64_t tlb_reach = 64 * page_size;
+    return (address_of(one) - address_of(other) + page_size) % tlb_reach < 2 * page_size;
+}
+
+/// Where every single move would miss, it takes a detour through a page that has another entry.
+void* copy_words(void* destination, const void* source, size_t size) {
     auto* to = static_cast<std::byte*>(destination);
     const auto* from = static_cast<const std::byte*>(source);
-    if ((address_of(to) - address_of(from) + page_size) % tlb_reach >= 2 * page_size) {
+    if (!share_entries(to, from)) {
         move_words(to, from, size);
         return destination;
     }
@@ -63,6 +68,11 @@ void* choose_and_copy(void* to, const void* from, size_t size) {
 }
 
 } // namespace
+
+bool would_collide(const std::byte* one, const std::byte* other) {
+    static const bool is_emulated = arch::is_emulated();
+    return is_emulated && share_entries(one, other);
+}
 
 constinit std::atomic<detail::CopyRoutine> detail::long_copy = choose_and_copy;
 

@@ -22,6 +22,9 @@ template <typename Word> void copy_ends(std::byte* to, const std::byte* from, si
 
 } // namespace detail
 
+/// Whether walking through two buffers in step would make every access miss QEMU's TLB.
+bool would_collide(const std::byte* one, const std::byte* other);
+
 inline void copy(std::byte* to, const std::byte* from, size_t size) {
     constexpr size_t long_size = 512;
     if (size - 8 <= 8) {

@@ -68,8 +68,8 @@ inline void space_destroy(SpaceId space) {
     call(Call::space_destroy, space);
 }
 
-inline Error space_alias(SpaceId space, unsigned slot, SpaceId other) {
-    return error_of(call(Call::space_alias, space, slot, other));
+inline Error space_alias(SpaceId space, unsigned slot) {
+    return error_of(call(Call::space_alias, space, slot));
 }
 
 /// Writes even to read-only pages, but never to borrowed ones.
@@ -170,6 +170,10 @@ inline Error wait(WaitWord word, Nanoseconds deadline = never) {
 inline int64_t wake(const std::atomic<uint32_t>& word, uint32_t most = UINT32_MAX,
                     Nanoseconds delay = 0) {
     return call(Call::wake, address_of(&word), most, delay);
+}
+
+inline void flush_tlb() {
+    call(Call::flush_tlb);
 }
 
 inline void yield() {

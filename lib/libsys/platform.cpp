@@ -60,12 +60,16 @@ bool commit_outbox(Range range) {
     return !on_node() || kernel::map(SpaceId::self, range, Access::read_write) == Error::none;
 }
 
+const std::byte* view_neighbour(unsigned slot, uint64_t address) {
+    // A wild address must fault in this neighbour's alias, and at its address 0 it does.
+    return on_node()
+               ? pointer_to(layout::alias(slot) + (address < layout::process_size ? address : 0))
+               : nullptr;
+}
+
 bool read_neighbour(Neighbour neighbour, uint64_t address, MutableBytes out) {
-    if (on_node()) {
-        // A wild address must fault in this neighbour's alias, and at its address 0 it does.
-        const uint64_t alias =
-            layout::alias(neighbour.slot) + (address < layout::process_size ? address : 0);
-        sys::copy(out.data(), pointer_to(alias), out.size());
+    if (const std::byte* view = view_neighbour(neighbour.slot, address)) {
+        sys::copy(out.data(), view, out.size());
         return true;
     }
     while (!out.empty()) {

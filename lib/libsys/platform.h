@@ -28,6 +28,8 @@ struct Neighbour {
     uint32_t process; ///< Its Linux process id.
 };
 
+/// Where this rank can read a neighbour's address. Null on Linux, where it cannot.
+const std::byte* view_neighbour(unsigned slot, uint64_t address);
 /// Copies from a neighbour's memory, once. On Linux that may be forbidden: then it returns false.
 [[nodiscard]] bool read_neighbour(Neighbour neighbour, uint64_t address, MutableBytes out);
 

@@ -34,12 +34,7 @@ Failure Ranks::load(unsigned slot, const LoadRequest& request) {
     if (!process) {
         return process.error();
     }
-    for (unsigned other = 0; other < ranks_.size(); other++) {
-        if (ranks_[other]) {
-            sys::kernel::space_alias(process->space(), other, ranks_[other]->process.space());
-            sys::kernel::space_alias(ranks_[other]->process.space(), slot, process->space());
-        }
-    }
+    sys::kernel::space_alias(process->space(), slot);
     ranks_[slot].emplace(Rank{std::move(*process), request.image, request.loans});
     return Failure::none;
 }

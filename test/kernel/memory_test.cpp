@@ -192,8 +192,7 @@ TEST_F(MemoryTest, AnAliasShowsLaterMappingsReadOnlyUntilItIsRemoved) {
     EXPECT_EQ(reader.lookup(seen)->frame, frame);
     EXPECT_EQ(reader.lookup(seen)->access, Access::read);
     EXPECT_EQ(arch::PageEntry::alias(frame).limit(), Access::read);
-    EXPECT_TRUE(reader.aliases(writer));
-    reader.remove_aliases_of(writer);
+    reader.remove_alias(127);
     EXPECT_FALSE(reader.lookup(seen));
     EXPECT_FALSE(reader.lookup({UINT64_MAX - page_size}));
 }

@@ -68,6 +68,14 @@ class AddressSpaceTest : public testing::Test {
     AddressSpace<TestPages> space;
 };
 
+TEST_F(AddressSpaceTest, LargeMappingsAreAlignedUnlessTheSpaceIsSkewed) {
+    ASSERT_TRUE(space.map(page_size, Access::none));
+    EXPECT_EQ(space.map(2 * mib, Access::none), gib + 2 * mib);
+    AddressSpace<TestPages> skewed;
+    skewed.start({heap, gib}, {gib + 3 * page_size, 100 * gib}, budget);
+    EXPECT_EQ(skewed.map(2 * mib, Access::none), gib + 3 * page_size);
+}
+
 TEST_F(AddressSpaceTest, WhatIsHandedOutIsZeroedAndLittleIsKeptBack) {
     std::mt19937 random(1);
     std::vector<Range> held;

@@ -29,6 +29,11 @@ inline uint64_t ticks() {
     return count;
 }
 
+/// QEMU's Raspberry Pi does not say.
+inline bool is_emulated() {
+    return false;
+}
+
 /// Tells the processor that this is a spin loop.
 inline void relax() {
     asm volatile("yield");

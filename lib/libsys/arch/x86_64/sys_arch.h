@@ -26,6 +26,16 @@ inline uint64_t ticks() {
     return __builtin_ia32_rdtsc();
 }
 
+/// Whether this is QEMU's emulator, which signs the hypervisor's leaf of CPUID "TCGTCGTCGTCG".
+inline bool is_emulated() {
+    uint32_t leaf = 0x40000000;
+    uint32_t first = 0;
+    uint32_t second = 0;
+    uint32_t third = 0;
+    asm("cpuid" : "+a"(leaf), "=b"(first), "+c"(second), "=d"(third));
+    return first == 0x54474354 && second == 0x43544743 && third == 0x47435447;
+}
+
 /// Tells the processor that this is a spin loop.
 inline void relax() {
     __builtin_ia32_pause();

@@ -23,10 +23,9 @@ Engine::Engine(bool is_recorded)
     return *peer;
 }
 
-/// On a node, copying a long message twice costs more than the round trip of an offer.
+/// Beyond these sizes, another copy of the message costs more than the round trip of an offer.
 void Engine::allow_eager(Peer& peer, bool is_allowed) const {
-    const size_t fitting = largest_parcel(peer);
-    const size_t largest = peer.is_local ? std::min(fitting, 8 * kib) : fitting;
+    const size_t largest = std::min(largest_parcel(peer), peer.is_local ? 8 * kib : 16 * kib);
     peer.eager_end = is_allowed ? largest + 1 : 0;
     peer.at_once_end = is_recorded_ ? 0 : peer.eager_end;
 }

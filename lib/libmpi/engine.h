@@ -106,6 +106,10 @@ class Engine {
     }
 
     void start_send(Request& send) noexcept;
+    /// Whether the peer can read this rank's memory without a system call, or a turn on this core.
+    bool is_within_reach(const Peer& peer) const {
+        return peer.is_local && !is_crowded() && sys::on_node();
+    }
 
     void start_receive(Request& receive) noexcept {
         if (Unmatched* message = probe(receive.peer, receive.envelope)) {
@@ -275,6 +279,7 @@ class Engine {
     bool unblock();
     bool do_chores();
     bool write_waiting(Peer& to);
+    bool write_control(Peer& to, const Control& control);
     bool write_parcel(Peer& to, std::initializer_list<Bytes> parts);
     bool write_send(Peer& to, Request& send);
     bool write_data(Peer& to, Request& send);

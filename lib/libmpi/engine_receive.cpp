@@ -99,7 +99,11 @@ void Engine::accept(Peer& from, const Envelope& envelope, const Offer& offer, Re
     const size_t size = receive.received();
     receive.stage = Request::Stage::streaming;
     receive.peer = &from;
-    if (size == 0 || transport_.pull(from, offer.address, {receive.data, size})) {
+    if (receive.may_combine && size == receive.capacity &&
+        transport_.combine(from, offer.address, static_cast<Combining&>(receive))) {
+        receive.may_combine = false;
+        complete(receive);
+    } else if (size == 0 || transport_.pull(from, offer.address, {receive.data, size})) {
         complete(receive);
     }
     send_control(from, {.header = {receive.complete ? PacketKind::done : PacketKind::accept, {}},

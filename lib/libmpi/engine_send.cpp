@@ -3,6 +3,13 @@
 #include "libmpi/engine.h"
 
 namespace barempi::mpi {
+namespace {
+
+bool is_eager(const Peer& to, const Request& send) {
+    return send.capacity < to.eager_end && !send.synchronous;
+}
+
+} // namespace
 
 void Engine::start_send(Request& send) noexcept {
     Peer& to = *send.peer;
@@ -10,7 +17,10 @@ void Engine::start_send(Request& send) noexcept {
         recorder->note_send(to.process, send.envelope, send.capacity);
     }
     // A rank that only sends gets here once a lap of its ring, and so hears of a throttle in time.
-    transport_.poll(*this);
+    // An offer goes first, or the peer would wait for it while this rank copies the peer's.
+    if (is_eager(to, send)) {
+        transport_.poll(*this);
+    }
     send.stage = Request::Stage::queued;
     to.sends.push_back(send);
     write_or_block(to);
@@ -32,8 +42,10 @@ void Engine::cancel(Request& request) noexcept {
 }
 
 void Engine::send_control(Peer& to, const Control& control) {
-    to.controls.push_back(control);
-    write_or_block(to);
+    if (!to.controls.empty() || !write_control(to, control)) {
+        to.controls.push_back(control);
+        write_or_block(to);
+    }
 }
 
 void Engine::send_parcel(Peer& to, std::initializer_list<Bytes> parts) noexcept {
@@ -69,14 +81,9 @@ bool Engine::unblock() {
 bool Engine::write_waiting(Peer& to) {
     bool wrote = false;
     for (; !to.controls.empty(); to.controls.pop_front(), wrote = true) {
-        const Control& control = to.controls.front();
-        std::byte* packet =
-            transport_.reserve(to, sizeof control, control.header.kind != PacketKind::credit);
-        if (!packet) {
+        if (!write_control(to, to.controls.front())) {
             return wrote;
         }
-        *reinterpret_cast<Control*>(packet) = control;
-        transport_.commit(to, sizeof control);
     }
     for (; !to.parcels.empty() && write_parcel(to, {to.parcels.front()}); wrote = true) {
         to.parcels.pop_front();
@@ -89,6 +96,16 @@ bool Engine::write_waiting(Peer& to) {
         wrote = true;
     }
     return wrote;
+}
+
+bool Engine::write_control(Peer& to, const Control& control) {
+    std::byte* packet =
+        transport_.reserve(to, sizeof control, control.header.kind != PacketKind::credit);
+    if (packet) {
+        *reinterpret_cast<Control*>(packet) = control;
+        transport_.commit(to, sizeof control);
+    }
+    return packet != nullptr;
 }
 
 bool Engine::write_parcel(Peer& to, std::initializer_list<Bytes> parts) {
@@ -114,7 +131,7 @@ bool Engine::write_parcel(Peer& to, std::initializer_list<Bytes> parts) {
 }
 
 bool Engine::write_send(Peer& to, Request& send) {
-    const bool eager = send.capacity < to.eager_end && !send.synchronous;
+    const bool eager = is_eager(to, send);
     const Offer offer{send.capacity, address_of(send.data), address_of(&send)};
     const Bytes body = eager ? Bytes(send.data, send.capacity) : bytes_of(offer);
     const size_t size = sizeof(PacketHeader) + body.size();

@@ -30,6 +30,7 @@ struct Request {
     bool is_receive = false;
     bool synchronous = false;
     bool cancelled = false;
+    bool may_combine = false; ///< It is a Combining receive, and has not combined yet.
     Stage stage = Stage::new_or_over;
     Errand errand = Errand::message;
     std::byte* data = nullptr;
@@ -52,6 +53,14 @@ struct Request {
 
     size_t received() const { return message_size < capacity ? message_size : capacity; }
     bool truncated() const { return message_size > capacity; }
+};
+
+/// A receive whose message is only the right operand of a reduction. If the engine can read it in
+/// the sender's memory, it reduces it from there, and leaves the buffer alone.
+struct Combining : Request {
+    void (*kernel)(const std::byte* left, const std::byte* right, std::byte* out, size_t size);
+    const std::byte* left;
+    std::byte* out;
 };
 
 using RequestQueue = List<Request, &Request::hook>;

@@ -195,4 +195,17 @@ bool Transport::pull(const Route& route, uint64_t address, MutableBytes out) {
     return may_pull_;
 }
 
+bool Transport::combine(const Route& route, uint64_t address, const Combining& receive) const {
+    const std::byte* right = route.is_local ? sys::view_neighbour(route.slot, address) : nullptr;
+    if (!right || sys::would_collide(right, receive.left) ||
+        sys::would_collide(right, receive.out)) {
+        return false;
+    }
+    volatile uint64_t& shown = attachment_.block().state.pulled_address;
+    shown = address;
+    receive.kernel(receive.left, right, receive.out, receive.capacity);
+    shown = 0;
+    return true;
+}
+
 } // namespace barempi::mpi

@@ -128,6 +128,8 @@ class Transport {
 
     /// Copies out of a neighbour's memory. Returns false if the data has to be streamed instead.
     bool pull(const Route& route, uint64_t address, MutableBytes out);
+    /// Does the receive's reduction in a neighbour's memory, or returns false.
+    bool combine(const Route& route, uint64_t address, const Combining& receive) const;
 
   private:
     enum class Urgency { now, soon };

@@ -3,13 +3,14 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <unistd.h>
 
 namespace {
 
 using Ints = std::vector<int>;
 
-constexpr std::array counts{0, 1, 7, 3'000};
+constexpr std::array counts{0, 1, 7, 600, 3'000};
 
 /// Calls `body(count, in_place)` for each combination.
 template <typename Body> void each_form(Body body) {
@@ -201,6 +202,25 @@ CASE(sums_reach_everyone_whole_in_part_and_by_prefix) {
     each_form(run);
     run(2'048 * size + 5, false); // Where MPI_Allreduce changes its method.
     run(2'048 * size + 5, true);
+}
+
+/// A long operand is read where its owner has it, or copied first if that would be slow. Which of
+/// the two depends on how the ranks' buffers lie to each other.
+CASE(long_sums_are_right_wherever_the_buffers_lie) {
+    constexpr int page = 1'024;
+    const int count = 3 * page * size + 1;
+    Ints memory(2 * count + 64 * page);
+    for (int shift = 0; shift < 64; shift += 3) {
+        int* mine = &memory[count + rank % 2 * shift * page + rank % 3];
+        std::ranges::copy(pattern(rank, count), mine);
+        const std::span result(memory.data(), count);
+        MPI_Allreduce(mine, result.data(), count, MPI_INT, MPI_SUM, world);
+        CHECK(std::ranges::equal(result, sum_of(size, count)));
+        std::ranges::fill(result, -1);
+        MPI_Reduce(mine, result.data(), count, MPI_INT, MPI_SUM, shift % size, world);
+        CHECK(rank != shift % size || std::ranges::equal(result, sum_of(size, count)));
+        CHECK(std::ranges::equal(std::span(mine, count), pattern(rank, count)));
+    }
 }
 
 CASE(every_rank_gets_the_same_bits_of_an_inexact_sum) {

@@ -86,7 +86,8 @@ void exchange(Round& round, Blocks out, Blocks in) {
     }
     for (int distance = first; distance < count && !out.empty(); distance++) {
         const int rank = (round.rank() + distance) % count;
-        round.start_send(round.partner(rank), out[rank]);
+        in.empty() ? round.start_send(round.partner(rank), out[rank])
+                   : round.start_offer(round.partner(rank), out[rank]);
     }
     if (!round.is_inter() && !in.empty() && !out.empty()) {
         round.copy(out[round.rank()], in[round.rank()]);

@@ -25,8 +25,8 @@ void reduce_in_tree(Round& round, const Reduction& op, Bytes in, MutableBytes ou
     Bytes mine = in;
     for (int distance = 1; (place & distance) == 0 && place + distance < round.size();
          distance *= 2) {
-        round.receive(round.rank_at(distance), theirs);
-        round.combine(op, mine, theirs, result);
+        round.swap_and_combine(Round::nobody, {}, round.rank_at(distance), theirs, op, mine,
+                               result);
         mine = result;
     }
     if (place == 0) {
@@ -69,9 +69,8 @@ void reduce_scatter(Round& round, const Reduction& op, Blocks in, MutableBytes o
     const MutableBytes scratch = round.scratch(in_place || round.size() > 2 ? out.size() : 0);
     for (int distance = 1; distance < round.size(); distance++) {
         const MutableBytes theirs = distance == 1 && !in_place ? out : scratch;
-        round.swap(round.rank_at(distance), in[round.rank_at(distance)], round.rank_at(-distance),
-                   theirs);
-        round.combine(op, mine, theirs, out);
+        round.swap_and_combine(round.rank_at(distance), in[round.rank_at(distance)],
+                               round.rank_at(-distance), theirs, op, mine, out);
         mine = out;
     }
     round.copy(mine, out);

@@ -49,6 +49,39 @@ Request& Round::add(const Request& request) {
     wait();
 }
 
+void Round::swap_and_combine(int to, Bytes out, int from, MutableBytes theirs,
+                             const Reduction& reduction, Bytes mine, MutableBytes result) {
+    if (completion_ || !reduction.kernel || from == nobody) {
+        swap(to, out, from, theirs);
+        combine(reduction, mine, theirs, result);
+        return;
+    }
+    start_send(to, out);
+    Combining receive{request_for(from, theirs, true), reduction.kernel, mine.data(),
+                      result.data()};
+    receive.may_combine = true;
+    engine_.start_receive(receive);
+    engine_.wait_for(receive);
+    note(receive.message_size, receive.capacity);
+    wait();
+    if (receive.may_combine) {
+        reduction(mine, theirs, result);
+    }
+}
+
+void Round::start_offer(int to, Bytes out) {
+    // From here on a second copy costs more than the receiver's answer.
+    constexpr size_t least = 2 * kib;
+    if (completion_ || out.size() < least ||
+        !engine_.is_within_reach(*communicator_.contact(to).peer)) {
+        start_send(to, out);
+        return;
+    }
+    Request& send = add(request_for(to, out, false));
+    send.synchronous = true;
+    engine_.start_send(send);
+}
+
 [[gnu::flatten]] void Round::start_send(int to, Bytes out) {
     if (to != nobody) {
         then([this, send = request_for(to, out, false)] {

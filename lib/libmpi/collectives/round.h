@@ -79,8 +79,14 @@ class Round final : public Chore {
     void send(int to, Bytes out) { swap(to, out, nobody, {}); }
     void receive(int from, MutableBytes in) { swap(nobody, {}, from, in); }
 
+    /// A `swap` into `theirs`, which is scratch, and then a `combine` of `mine` with that.
+    void swap_and_combine(int to, Bytes out, int from, MutableBytes theirs,
+                          const Reduction& reduction, Bytes mine, MutableBytes result);
+
     /// These only start; `wait` ends them.
     void start_send(int to, Bytes out);
+    /// For a rank that has to wait for the receiver anyway, which can then copy the data itself.
+    void start_offer(int to, Bytes out);
     void start_receive(int from, MutableBytes in);
     void wait();
 

@@ -17,6 +17,7 @@ class BootImage {
     void add_program(const std::string& path);
     /// Tells the node that its cores share the host's processors.
     void set_crowded() { files_[std::string(core::archive_file::crowded)]; }
+    void set_card_crowded() { files_[std::string(core::archive_file::crowded_card)]; }
 
     const Board& board() const { return *board_; }
     const wire::Key& key() const { return key_; }

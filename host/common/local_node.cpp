@@ -28,6 +28,8 @@ LocalNode::LocalNode(const MachineOptions& machine, BootImage image, std::string
     image.most_cores = machine.cores;
     if (machine.is_crowded()) {
         image.set_crowded();
+    } else if (machine.is_crowded(1)) {
+        image.set_card_crowded();
     }
     // The archive comes with the key, so it gets no name on any disk or command line.
     const posix::Descriptor archive = posix::memory_file("barempi-boot", image.joined());

@@ -101,8 +101,8 @@ MachineOptions MachineOptions::settled(const Board& board, unsigned useful_cores
     return chosen.within(board);
 }
 
-bool MachineOptions::is_crowded() const {
-    return size_t{nodes} * cores > posix::usable_cpus().size();
+bool MachineOptions::is_crowded(unsigned other_threads) const {
+    return size_t{nodes} * (cores + other_threads) > posix::usable_cpus().size();
 }
 
 Words QemuNode::command() const {

@@ -27,8 +27,8 @@ struct MachineOptions {
     /// These options, cut down to what the board has.
     MachineOptions within(const Board& board) const;
     bool is_emulated() const { return !accelerator.starts_with("kvm"); }
-    /// All the nodes' cores together are more than the host's.
-    bool is_crowded() const;
+    /// All the nodes' cores together, with so many other threads each, are more than the host's.
+    bool is_crowded(unsigned other_threads = 0) const;
 };
 
 struct QemuNode {

@@ -10,7 +10,7 @@
 
 namespace barempi::channel {
 
-constexpr uint32_t layout_version = 5;
+constexpr uint32_t layout_version = 6;
 
 /// A rank's place on its node: the index of its doorbells, its rings and its alias.
 constexpr unsigned max_slots = sys::alias_slots;
@@ -54,7 +54,8 @@ struct RankFacts {
 
 /// One side's half of both channel pairs: all that this side writes.
 struct alignas(sys::page_size) Half {
-    static constexpr size_t mpi_size = 64 * kib;
+    /// A rank that shares the proxy's core has to give way to it each time that this is full.
+    static constexpr size_t mpi_size = 256 * kib;
     static constexpr size_t system_size = 32 * kib;
 
     std::array<std::byte, mpi_size> mpi_data;
@@ -125,7 +126,7 @@ struct alignas(8) Routing {
 };
 
 /// How many bytes of records one process may have on their way to one on another node.
-constexpr size_t remote_window = 256 * kib;
+constexpr size_t remote_window = mib;
 
 using SlotSet = std::array<uint8_t, max_slots>;
 /// How many pieces of memory the ranks of a job on one node may share, for their windows.

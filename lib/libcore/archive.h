@@ -72,7 +72,9 @@ class Archive {
 namespace archive_file {
 constexpr std::string_view proxy = "mpiproxy";
 constexpr std::string_view liblinux = "liblinux";
-constexpr std::string_view crowded = "crowded";     ///< Present if its cores share host processors.
+constexpr std::string_view crowded = "crowded"; ///< Present if its cores share host processors.
+/// Present if the host has no processor to spare for emulating its network card.
+constexpr std::string_view crowded_card = "crowded_card";
 constexpr std::string_view program_prefix = "bin/"; ///< LZ4 frames of ELF files.
 } // namespace archive_file
 

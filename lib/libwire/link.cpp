@@ -14,6 +14,8 @@ constexpr Nanoseconds longest_timeout = 500 * millisecond;
 /// A packet that fewer have overtaken may only be late.
 constexpr uint64_t reordering = 3;
 constexpr double smallest_congestion_window = 8;
+/// An acknowledgement costs both sides as much as a full segment, so one answers this many.
+constexpr unsigned longest_run = 16;
 
 } // namespace
 
@@ -157,10 +159,10 @@ Nanoseconds Link::timeout() const {
 
 void Link::take_segment(const Header& header, Bytes data, Nanoseconds now) {
     echo_ = std::max(echo_, header.number);
-    // Anything but a lone segment in its turn is news that the sender needs at once.
+    // A gap, a repeat or a run of segments is news that the sender needs at once.
     const bool in_turn = header.sequence == next_sequence_;
-    const bool can_wait = in_turn && early_.empty() && acknowledge_at_ == never;
-    acknowledge_at_ = can_wait ? now + acknowledgement_delay : now;
+    const bool can_wait = in_turn && early_.empty() && ++unacknowledged_ < longest_run;
+    acknowledge_at_ = std::min(acknowledge_at_, can_wait ? now + acknowledgement_delay : now);
 
     if (header.sequence > next_sequence_) {
         early_.try_emplace(header.sequence, data.begin(), data.end());
@@ -234,6 +236,7 @@ size_t Link::transmit(MutableBytes out, Nanoseconds now) {
     }
     put(put(out, bytes_of(header)), data);
     acknowledge_at_ = never;
+    unacknowledged_ = 0;
     last_sent_ = now;
     return sizeof header + data.size();
 }

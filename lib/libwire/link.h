@@ -119,6 +119,7 @@ class Link {
     std::vector<std::byte> stream_;
     size_t stream_read_ = 0;
     Nanoseconds acknowledge_at_ = never;
+    unsigned unacknowledged_ = 0;
     bool broken_ = false;
 };
 

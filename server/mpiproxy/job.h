@@ -14,6 +14,7 @@ class Job {
     const wire::Owner& owner() const { return owner_; }
     wire::Session& session() const { return session_; }
     Nanoseconds link_timeout() const { return link_timeout_; }
+    Nanoseconds last_peer_traffic() const { return peers_.last_traffic(); }
     channel::Doorbell& bell() const { return crew_.bell(); }
 
     /// Another world joins the job.

@@ -16,6 +16,8 @@ struct Settings {
     bool classic = false;
     /// How long a waiting rank polls before it sleeps: a few times what it costs to wake it.
     Nanoseconds spin = 200 * microsecond;
+    /// How long the proxy polls for the next packet from another node: a few round trips.
+    Nanoseconds watch = millisecond;
     /// LZ4 frames, by name.
     std::map<std::string, Bytes, std::less<>> programs;
     /// For the node's log and its console; for the log alone; and that log's latest lines.

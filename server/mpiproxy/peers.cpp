@@ -51,6 +51,7 @@ void Peers::receive(Bytes datagram, Nanoseconds now, const Deliver& deliver) {
     if (!from.link.receive(packet->link_packet, now)) {
         return;
     }
+    last_traffic_ = now;
     // A node that only acknowledges never stalls. It learns here that its packets are not arriving.
     const bool relayed = (packet->header.flags & wire::peer_flag::relayed) != 0;
     const bool heard_us = (packet->header.flags & wire::peer_flag::heard_direct) != 0;
@@ -93,6 +94,7 @@ void Peers::transmit(uint16_t node, Peer& peer, Nanoseconds now) {
                                             .id = job_.id};
             network_.send(to, wire::seal_peer_packet(buffer, size, header, job_.token));
         };
+        last_traffic_ = now;
         // Of two copies the link takes the first, so the straight one goes ahead.
         if (!peer.relaying || now >= peer.next_direct_try) {
             send(addresses_[node], 0);

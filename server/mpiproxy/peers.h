@@ -26,6 +26,7 @@ class Peers {
     size_t node_count() const { return addresses_.size(); }
     /// All that was sent has arrived.
     bool is_idle() const;
+    Nanoseconds last_traffic() const { return last_traffic_; }
     /// Returns false if the link has too much to send already.
     bool send(uint16_t node, Addresses addresses, Bytes payload, Nanoseconds now);
     void receive(Bytes datagram, Nanoseconds now, const Deliver& deliver);
@@ -50,6 +51,7 @@ class Peers {
     std::vector<UdpAddress> addresses_;
     DatagramSender& network_;
     std::map<uint16_t, Peer> peers_;
+    Nanoseconds last_traffic_ = 0;
 };
 
 } // namespace barempi::proxy

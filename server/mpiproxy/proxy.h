@@ -21,6 +21,10 @@ class Proxy {
 
     /// Ranks ring it. Null while there is no job.
     channel::Doorbell* bell() const;
+    /// The job has just exchanged packets with another node, so more are likely to come.
+    bool expects_peer(Nanoseconds now) const {
+        return job_ && now < job_->last_peer_traffic() + node_.settings.watch;
+    }
     bool is_idle() const { return clients_.empty() && !classic_; }
 
   private:

@@ -46,6 +46,9 @@ BootSettings read_boot_settings(net::Mac mac, void (*log)(std::string_view)) {
     if (archive.find(file::crowded)) {
         settings.spin = 10 * microsecond; // A spinning core may be what keeps its partner waiting.
     }
+    if (archive.find(file::crowded) || archive.find(file::crowded_card)) {
+        settings.watch = 0;
+    }
     for (size_t index = 0; index < archive.size(); index++) {
         if (const auto [name, content] = archive[index]; name.starts_with(file::program_prefix)) {
             settings.programs.emplace(name.substr(file::program_prefix.size()), content);

@@ -116,7 +116,7 @@ class Server {
             if (std::exchange(busy_, !proxy_.is_idle()) && !busy_) {
                 malloc_trim(0);
             }
-            if (deadline > now && card_->prepare_to_sleep()) {
+            if (deadline > now && !keeps_watch(now) && card_->prepare_to_sleep()) {
                 sleep(interrupts_seen, deadline);
             }
         }
@@ -136,6 +136,11 @@ class Server {
                 proxy_.receive(datagram->from, datagram->payload, now);
             }
         }
+    }
+
+    /// An answer from another node is seen sooner by looking than by an interrupt.
+    bool keeps_watch(Nanoseconds now) const {
+        return proxy_.expects_peer(now) && contended_.load(std::memory_order_relaxed) == 0;
     }
 
     void report_address() {
@@ -169,6 +174,7 @@ class Server {
     std::string name_ = settings_.proxy.name;
     Proxy proxy_{std::move(settings_.proxy), core_, network_};
     const std::atomic<uint32_t>& interrupts_ = kernel::info().interrupts[nic::Nic::interrupt_line];
+    const std::atomic<uint32_t>& contended_ = kernel::info().cores[0].contended;
     uint32_t address_ = 0;
     bool busy_ = false;
 };

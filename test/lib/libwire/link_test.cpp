@@ -70,6 +70,20 @@ TEST(Link, SendsAgainLittleMoreThanWasLost) {
     EXPECT_LT(exchange(1, 5, 500), perfect * 3 / 2);
 }
 
+TEST(Link, AcknowledgesARunOfSegmentsOnceButAGapAtOnce) {
+    Link sender(0, false);
+    Link receiver(0, false);
+    sender.send(Packet(100'000));
+    const auto packets = packets_due(sender, 0);
+    for (size_t index = 0; index < 17; index++) {
+        receiver.receive(packets.at(index), 0);
+        EXPECT_EQ(packets_due(receiver, 0).size(), index == 15 ? 1 : 0) << index;
+    }
+    EXPECT_LE(receiver.deadline(), millisecond);
+    receiver.receive(packets.at(18), 0);
+    EXPECT_EQ(packets_due(receiver, 0).size(), 1);
+}
+
 TEST(Link, ARepeatedPacketIsNotEvenASignOfLife) {
     Link sender(0, true);
     Link receiver(0, true);

@@ -26,6 +26,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from switch import Switch, switch
+
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "barempi/linux-guest"
 LIB = Path("/usr/lib/x86_64-linux-gnu")
 MIB = 1 << 20
@@ -211,17 +213,8 @@ def job_image(args: argparse.Namespace, work: Path) -> bytes:
     })
 
 
-def cable() -> list[socket.socket]:
-    """Return both ends of a loopback connection that carries the guests' Ethernet frames."""
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        ends = [socket.create_connection(server.getsockname()), server.accept()[0]]
-    for end in ends:
-        end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return ends
-
-
 def start_guest(
-    args: argparse.Namespace, initrd: Path, node: int, link: socket.socket | None
+    args: argparse.Namespace, initrd: Path, node: int, link: Switch | None
 ) -> tuple[subprocess.Popen[bytes], list[socket.socket]]:
     """Start QEMU; return it and the host's ends of its three serial ports."""
     command = ["qemu-system-x86_64", "-nodefaults", "-no-reboot", "-display", "none"]
@@ -234,9 +227,7 @@ def start_guest(
     for i, port in enumerate(theirs):
         command += ["-chardev", f"socket,id=s{i},fd={port.fileno()}", "-serial", f"chardev:s{i}"]
     if link:
-        theirs.append(link)
-        command += ["-netdev", f"socket,id=net,fd={link.fileno()}"]
-        command += ["-device", f"virtio-net-pci,netdev=net,romfile=,mac=52:54:00:00:00:0{node + 1}"]
+        command = link.plug(node, command)
     command += shlex.split(args.qemu_args)
     fds = [end.fileno() for end in theirs]
     qemu = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=fds)
@@ -246,13 +237,18 @@ def start_guest(
 
 
 def pin(pids: Iterable[int]) -> None:
-    """Deal the guests' virtual CPU threads out over the host's cores."""
+    """Deal the guests' virtual CPU threads out over the host's cores.
+
+    They give way to every other thread. QEMU's network card is one, and on a host without a spare
+    core it would otherwise wait out the time slice of a guest that polls for its frames.
+    """
     cores = itertools.cycle(sorted(os.sched_getaffinity(0)))
     for pid in pids:
         for task in sorted(Path(f"/proc/{pid}/task").iterdir()):
             with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # workers come and go
                 if (task / "comm").read_text().startswith("CPU "):
                     os.sched_setaffinity(int(task.name), {next(cores)})
+                    os.sched_setscheduler(int(task.name), os.SCHED_IDLE, os.sched_param(0))
 
 
 def report(name: str, value: float, unit: str) -> None:
@@ -261,11 +257,11 @@ def report(name: str, value: float, unit: str) -> None:
 
 def run(args: argparse.Namespace, initrd: Path) -> int:
     """Boot the guests, start mpirun once all are ready, and relay output until it ends."""
-    links: list[socket.socket | None] = [*cable()] if args.nodes > 1 else [None]
     with contextlib.ExitStack() as cleanup, selectors.DefaultSelector() as selector:
+        link = cleanup.enter_context(switch(args.mtu)) if args.nodes > 1 else None
         start = time.monotonic()
         controls, pids = [], []
-        for node, link in enumerate(links):
+        for node in range(args.nodes):
             qemu, ports = start_guest(args, initrd, node, link)
             cleanup.callback(qemu.wait)
             cleanup.callback(qemu.kill)

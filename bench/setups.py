@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from linux_guest import pin
+from switch import NODES, address_of, switch
 
 HERE = Path(__file__).resolve().parent
 BIN = HERE.parent / "build/bin"
@@ -21,6 +22,8 @@ ACROSS_NODES = ("pingpong_8B", "pingpong_64KiB", "stream_4MiB", "rate_8B")
 LARGE = {"pending_receives": 100_000, "unmatched_messages": 100_000, "communicators": 10_000,
          "datatype_blocks": 1_000_000, "file_mebibytes": 1024}
 PROGRAM_MIB = (10, 100)
+QEMU = ("qemu-system-x86_64 -nodefaults -no-reboot -display none -serial stdio -machine q35 -m 1024"
+        " -accel tcg,thread=multi -cpu max,-erms -name debug-threads=on")
 
 Figures = dict[tuple[str, str], float]  # (name, unit) -> value
 Setups = dict[str, Callable[[], Figures]]
@@ -44,10 +47,10 @@ def on_linux(mpi: str, *words: str | Path) -> Figures:
 
 
 @contextlib.contextmanager
-def standing_nodes(work: Path, nodes: int, cores: int) -> Iterator[list[str | Path]]:
-    """Yield the flags for mpirun. The nodes are like linux_guest's, and pinned like them."""
+def standing_node(work: Path) -> Iterator[list[str | Path]]:
+    """Yield the flags for mpirun. The node is like linux_guest's, and pinned like it."""
     flags: list[str | Path] = ["--hostfile", work / "hosts", "--key", work / "key"]
-    machine = f"--nodes {nodes} --cores {cores} --memory 1G --accel tcg".split()
+    machine = "--cores 2 --memory 1G --accel tcg".split()
     with subprocess.Popen([BIN / "barempi", "up", *flags, *machine], text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as up:
         try:
@@ -59,12 +62,38 @@ def standing_nodes(work: Path, nodes: int, cores: int) -> Iterator[list[str | Pa
             up.terminate()
 
 
-def on_our_nodes(work: Path, nodes: int, program: str, *words: str) -> Figures:
-    with standing_nodes(work, nodes, 2 // nodes) as flags:
-        figures = figures_in(run(BIN / "mpirun", *flags, "-n", "2", work / program, *words))
-        if (nodes, program) == (1, "mpibench"):
+def on_our_node(work: Path, program: str) -> Figures:
+    with standing_node(work) as flags:
+        figures = figures_in(run(BIN / "mpirun", *flags, "-n", "2", work / program))
+        if program == "mpibench":
             figures |= figures_in(run(BIN / "mpirun", *flags, "-n", "1", work / "floor"))
         return figures
+
+
+@contextlib.contextmanager
+def switched_nodes(work: Path) -> Iterator[list[str | Path]]:
+    """Boot two nodes from PC images, on linux_guest's network. Yield mpirun with its flags."""
+    with switch() as link, contextlib.ExitStack() as cleanup:
+        nodes = []
+        for node in range(NODES):
+            image = work / f"node{node}.iso"
+            run(BIN / "barempi", "image", "--board", "pc", "--key", work / "key", "-o", image,
+                "--address", f"{address_of(node)}/24")
+            command = link.plug(node, [*QEMU.split(), "-cdrom", str(image)])
+            nodes.append(cleanup.enter_context(subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)))
+            cleanup.callback(nodes[-1].kill)
+        for qemu in nodes:
+            if not any(b" is at " in line for line in qemu.stdout or ()):
+                sys.exit("a node did not boot")
+        pin(qemu.pid for qemu in nodes)
+        yield [*link.enter, BIN / "mpirun", "--key", work / "key",
+               "-H", ",".join(map(address_of, range(NODES)))]
+
+
+def on_our_two_nodes(work: Path) -> Figures:
+    with switched_nodes(work) as mpirun:
+        return figures_in(run(*mpirun, "-n", "2", work / "mpibench", *ACROSS_NODES))
 
 
 def seconds_for(*words: str | Path) -> float:
@@ -78,7 +107,7 @@ def our_hello(work: Path) -> Figures:
     cold = seconds_for("--cores", "2", "--memory", "1G", "--accel", "tcg", *hello)
     files = HERE.parent / "build/lib/barempi/pc"
     image = [files / "kernel", files / "liblinux", files / "mpiproxy", *files.glob("bin/*")]
-    with standing_nodes(work, 1, 2) as flags:
+    with standing_node(work) as flags:
         status, = json.loads(run(BIN / "barempi", "status", "--json", *flags))
         seconds_for(*flags, *hello)
         return {("cold_hello", "s"): cold,
@@ -112,7 +141,7 @@ def on_the_host(work: Path, mpi: str, cma: bool = True) -> Figures:
 def growth(work: Path) -> Figures:
     """How many times as long the large size takes as a tenth of it."""
     figures: Figures = {}
-    with standing_nodes(work, 1, 2) as flags:
+    with standing_node(work) as flags:
         for kind, size in LARGE.items():
             small, large = (figures_in(run(BIN / "mpirun", *flags, "-n", "2", work / "scaling",
                                            kind, str(count)))[kind, "s"]
@@ -121,9 +150,9 @@ def growth(work: Path) -> Figures:
         small, large = (seconds_for(*flags, "-n", "2", work / f"program{size}")
                         for size in PROGRAM_MIB)
         figures["program_100MiB", "times"] = large / small
-        seconds_for(*flags, "-n", "2", work / "hello")
-        small, large = (seconds_for(*flags, "-n", ranks, "--stack", "1M", work / "hello")
-                        for ranks in ("13", "128"))
+        # The first run uploads the program, and makes the host find memory for the guest's.
+        _, small, large = (seconds_for(*flags, "-n", ranks, "--stack", "1M", work / "hello")
+                           for ranks in ("128", "13", "128"))
         figures["ranks_128", "times"] = large / small
     return figures
 
@@ -141,11 +170,11 @@ def build_programs(work: Path) -> None:
 
 def groups(work: Path) -> dict[str, Setups]:
     source = HERE / "mpibench.c"
-    one: Setups = {OURS: partial(on_our_nodes, work, 1, "mpibench")}
-    two: Setups = {OURS: partial(on_our_nodes, work, 2, "mpibench", *ACROSS_NODES)}
+    one: Setups = {OURS: partial(on_our_node, work, "mpibench")}
+    two: Setups = {OURS: partial(on_our_two_nodes, work)}
     start: Setups = {OURS: partial(our_hello, work)}
     native: Setups = {OURS: partial(on_the_host, work, "barempi")}
-    curves: Setups = {OURS: partial(on_our_nodes, work, 1, "curves")}
+    curves: Setups = {OURS: partial(on_our_node, work, "curves")}
     for name, mpi in MPIS.items():
         for cma, setup in ((True, name), (False, f"{name} without CMA")):
             flags = ["--pin"] if cma else ["--pin", "--no-cma"]

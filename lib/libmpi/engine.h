@@ -225,6 +225,7 @@ class Engine {
     static constexpr unsigned polls_per_look = 128;
     static constexpr unsigned polls_at_once = 256;
     static constexpr int most_passes = 256;
+    static constexpr unsigned sends_per_poll = 64;
 
     struct Spin {
         unsigned polls = 0;

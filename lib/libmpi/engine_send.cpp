@@ -88,9 +88,11 @@ bool Engine::write_waiting(Peer& to) {
     for (; !to.parcels.empty() && write_parcel(to, {to.parcels.front()}); wrote = true) {
         to.parcels.pop_front();
     }
-    while (Request* send = to.sends.first()) {
-        if (!(send->stage == Request::Stage::streaming ? write_data(to, *send)
-                                                       : write_send(to, *send))) {
+    // A peer that keeps up never lets the ring fill, and its throttle must be heard all the same.
+    for (unsigned written = 0; written < sends_per_poll && !to.sends.empty(); written++) {
+        Request& send = *to.sends.first();
+        if (!(send.stage == Request::Stage::streaming ? write_data(to, send)
+                                                      : write_send(to, send))) {
             break;
         }
         wrote = true;

@@ -9,6 +9,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <malloc.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -252,6 +253,37 @@ CASE(threads_take_a_million_sends) {
             MPI_Recv(&got, 1, MPI_INT, 1, 0, world, MPI_STATUS_IGNORE);
             CHECK(got == number);
         }
+    }
+}
+
+/// For two ranks. The sender's pages are untouched and the receiver's heap is not, so the receiver
+/// is the faster, and the ring does not fill while the sender works off its queue.
+CASE(keep_up_with_queued_sends) {
+    constexpr int messages = 7'000;
+    constexpr int bytes = 4'096;
+    mallopt(M_TRIM_THRESHOLD, 1 << 30);
+    for (int round = 0; round < 20; round++) {
+        MPI_Barrier(world);
+        if (rank == 0) {
+            usleep(10'000);
+            MPI_Recv(nullptr, 0, MPI_BYTE, 1, 1, world, MPI_STATUS_IGNORE);
+            CHECK(mallinfo2().uordblks < 18 << 20);
+            std::vector<char> in(bytes);
+            for (int number = 0; number < messages; number++) {
+                MPI_Recv(in.data(), bytes, MPI_BYTE, 1, 0, world, MPI_STATUS_IGNORE);
+            }
+            continue;
+        }
+        constexpr size_t length = size_t{messages} * bytes;
+        auto* out = static_cast<char*>(
+            mmap(nullptr, length, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+        std::vector<MPI_Request> requests(messages);
+        for (size_t number = 0; number < messages; number++) {
+            MPI_Isend(out + number * bytes, bytes, MPI_BYTE, 0, 0, world, &requests[number]);
+        }
+        MPI_Send(nullptr, 0, MPI_BYTE, 0, 1, world);
+        MPI_Waitall(messages, requests.data(), MPI_STATUSES_IGNORE);
+        munmap(out, length);
     }
 }
 

@@ -78,6 +78,10 @@ def test_a_million_sends_to_a_sleeping_rank_arrive_in_order_within_the_budget(ac
     output(mpirun("-n", 2, "--nodes", nodes, actor, "threads_take_a_million_sends", timeout=900))
 
 
+def test_a_receiver_that_keeps_up_can_still_throttle_its_sender(actor, platform):
+    output(mpirun("-n", 2, *platform, actor, "keep_up_with_queued_sends"))
+
+
 def test_native_ranks_stream_where_they_may_not_read_each_other(actor):
     output(mpirun("-n", 3, "--native", actor, "all_to_all_without_peer_reads"))
 

@@ -6,8 +6,10 @@
 namespace barempi::sys {
 namespace {
 
-/// A turn of the loop costs an emulator as much as several moves, so it makes 64.
-void move_words(std::byte* to, const std::byte* from, size_t size) {
+/// A turn of the loop costs an emulator as much as several moves, so it makes 64. It costs far more
+/// if the code crosses a page, where QEMU cannot chain its blocks (translator_use_goto_tb).
+[[gnu::noinline, gnu::aligned(2048)]] void move_words(std::byte* to, const std::byte* from,
+                                                      size_t size) {
     constexpr size_t stride = 64 * sizeof(uint64_t);
     for (; size >= stride; size -= stride, to += stride, from += stride) {
 #pragma GCC unroll 64

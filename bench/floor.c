@@ -2,6 +2,7 @@
  *
  * Usage: mpirun -n 1 floor    (the rank needs two cores)
  * Prints "name<TAB>value<TAB>unit", like mpibench. Each figure is the best of many batches.
+ * The copies have the sizes and places of the messages in mpibench's two streams.
  */
 #include <mpi.h>
 #include <pthread.h>
@@ -12,6 +13,8 @@
 #include <string.h>
 
 enum { BATCHES = 200, TRIPS = 1000, SIZE = 8 << 20, GAP = 37 << 12 };
+
+typedef void* Routine(void* to, const void* from, size_t size);
 
 static _Alignas(128) atomic_int ping;
 static _Alignas(128) atomic_int pong;
@@ -25,37 +28,43 @@ static void* answer(void* unused) {
     return unused;
 }
 
-static void pass_flags(char* to, const char* from) {
-    (void)to, (void)from;
-    for (int count = 0; count < TRIPS; count++) {
-        int trip = atomic_load_explicit(&ping, memory_order_relaxed) + 1;
-        atomic_store_explicit(&ping, trip, memory_order_release);
-        while (atomic_load_explicit(&pong, memory_order_acquire) != trip) {
-        }
-    }
-}
-
-static void copy_with_library(char* to, const char* from) {
-    memcpy(to, from, SIZE);
-}
-
-static void copy_words(char* to, const char* from) {
-    for (size_t at = 0; at < SIZE; at += 512) {
-#pragma GCC unroll 64
-        for (size_t word = 0; word < 64; word++)
-            ((volatile uint64_t*)(to + at))[word] = ((const volatile uint64_t*)(from + at))[word];
-    }
-}
-
-static double best_seconds(void (*work)(char*, const char*), char* memory) {
+static double flag_microseconds(void) {
     double best = 1e9;
     for (int batch = 0; batch < BATCHES; batch++) {
         double start = MPI_Wtime();
-        work(memory + SIZE + GAP, memory);
+        for (int trip = batch * TRIPS + 1; trip <= (batch + 1) * TRIPS; trip++) {
+            atomic_store_explicit(&ping, trip, memory_order_release);
+            while (atomic_load_explicit(&pong, memory_order_acquire) != trip) {
+            }
+        }
         double seconds = MPI_Wtime() - start;
         best = seconds < best ? seconds : best;
     }
-    return best;
+    return best / TRIPS / 2 * 1e6;
+}
+
+static void* copy_words(void* destination, const void* source, size_t size) {
+    volatile uint64_t* to = destination;
+    const volatile uint64_t* from = source;
+    for (size_t at = 0; at < size / sizeof *to; at += 64) {
+#pragma GCC unroll 64
+        for (size_t word = 0; word < 64; word++)
+            to[at + word] = from[at + word];
+    }
+    return destination;
+}
+
+static double megabytes_per_second(char* memory, size_t piece, size_t pieces) {
+    Routine* const volatile routines[] = {memcpy, copy_words};
+    double best = 1e9;
+    for (int batch = 0; batch < 2 * BATCHES; batch++) {
+        double start = MPI_Wtime();
+        for (size_t at = 0; at < pieces * piece; at += piece)
+            routines[batch / BATCHES](memory + SIZE + GAP + at, memory + at, piece);
+        double seconds = MPI_Wtime() - start;
+        best = seconds < best ? seconds : best;
+    }
+    return (double)(pieces * piece) / best / 1e6;
 }
 
 int main(int argc, char** argv) {
@@ -65,10 +74,9 @@ int main(int argc, char** argv) {
     if (!memory || pthread_create(&other, NULL, answer, NULL) != 0)
         return MPI_Abort(MPI_COMM_WORLD, 1);
     memset(memory, 1, 2 * SIZE + GAP);
-    printf("flag_pingpong\t%.3f\tus\n", best_seconds(pass_flags, memory) / TRIPS / 2 * 1e6);
+    printf("flag_pingpong\t%.3f\tus\n", flag_microseconds());
     pthread_join(other, NULL);
-    double library = best_seconds(copy_with_library, memory);
-    double words = best_seconds(copy_words, memory);
-    printf("fastest_copy\t%.0f\tMB/s\n", SIZE / (library < words ? library : words) / 1e6);
+    printf("fastest_copy_64KiB\t%.0f\tMB/s\n", megabytes_per_second(memory, 64 << 10, 16));
+    printf("fastest_copy_4MiB\t%.0f\tMB/s\n", megabytes_per_second(memory, 4 << 20, 2));
     return MPI_Finalize();
 }

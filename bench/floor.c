@@ -14,7 +14,11 @@
 
 enum { BATCHES = 200, TRIPS = 1000, SIZE = 8 << 20, GAP = 37 << 12 };
 
-typedef void* Routine(void* to, const void* from, size_t size);
+struct stream {
+    void* (*copy)(void* to, const void* from, size_t size);
+    char* memory;
+    size_t piece, pieces;
+};
 
 static _Alignas(128) atomic_int ping;
 static _Alignas(128) atomic_int pong;
@@ -28,22 +32,19 @@ static void* answer(void* unused) {
     return unused;
 }
 
-static double flag_microseconds(void) {
-    double best = 1e9;
-    for (int batch = 0; batch < BATCHES; batch++) {
-        double start = MPI_Wtime();
-        for (int trip = batch * TRIPS + 1; trip <= (batch + 1) * TRIPS; trip++) {
-            atomic_store_explicit(&ping, trip, memory_order_release);
-            while (atomic_load_explicit(&pong, memory_order_acquire) != trip) {
-            }
+static void pass_flags(const void* unused) {
+    (void)unused;
+    int last = atomic_load_explicit(&ping, memory_order_relaxed);
+    for (int trip = last + 1; trip <= last + TRIPS; trip++) {
+        atomic_store_explicit(&ping, trip, memory_order_release);
+        while (atomic_load_explicit(&pong, memory_order_acquire) != trip) {
         }
-        double seconds = MPI_Wtime() - start;
-        best = seconds < best ? seconds : best;
     }
-    return best / TRIPS / 2 * 1e6;
 }
 
-static void* copy_words(void* destination, const void* source, size_t size) {
+/* Within one page of code, like the loop in libsys/copy.cpp. */
+__attribute__((noinline, aligned(2048))) static void* copy_words(void* destination,
+                                                                 const void* source, size_t size) {
     volatile uint64_t* to = destination;
     const volatile uint64_t* from = source;
     for (size_t at = 0; at < size / sizeof *to; at += 64) {
@@ -54,17 +55,27 @@ static void* copy_words(void* destination, const void* source, size_t size) {
     return destination;
 }
 
-static double megabytes_per_second(char* memory, size_t piece, size_t pieces) {
-    Routine* const volatile routines[] = {memcpy, copy_words};
+static void copy_pieces(const void* argument) {
+    const struct stream* s = argument;
+    for (size_t at = 0; at < s->pieces * s->piece; at += s->piece)
+        s->copy(s->memory + SIZE + GAP + at, s->memory + at, s->piece);
+}
+
+static double best_seconds(void (*work)(const void*), const void* argument) {
     double best = 1e9;
-    for (int batch = 0; batch < 2 * BATCHES; batch++) {
+    for (int batch = 0; batch < BATCHES; batch++) {
         double start = MPI_Wtime();
-        for (size_t at = 0; at < pieces * piece; at += piece)
-            routines[batch / BATCHES](memory + SIZE + GAP + at, memory + at, piece);
+        work(argument);
         double seconds = MPI_Wtime() - start;
         best = seconds < best ? seconds : best;
     }
-    return (double)(pieces * piece) / best / 1e6;
+    return best;
+}
+
+static double megabytes_per_second(char* memory, size_t piece, size_t pieces) {
+    double library = best_seconds(copy_pieces, &(struct stream){memcpy, memory, piece, pieces});
+    double words = best_seconds(copy_pieces, &(struct stream){copy_words, memory, piece, pieces});
+    return (double)(pieces * piece) / (library < words ? library : words) / 1e6;
 }
 
 int main(int argc, char** argv) {
@@ -74,7 +85,7 @@ int main(int argc, char** argv) {
     if (!memory || pthread_create(&other, NULL, answer, NULL) != 0)
         return MPI_Abort(MPI_COMM_WORLD, 1);
     memset(memory, 1, 2 * SIZE + GAP);
-    printf("flag_pingpong\t%.3f\tus\n", flag_microseconds());
+    printf("flag_pingpong\t%.3f\tus\n", best_seconds(pass_flags, NULL) / TRIPS / 2 * 1e6);
     pthread_join(other, NULL);
     printf("fastest_copy_64KiB\t%.0f\tMB/s\n", megabytes_per_second(memory, 64 << 10, 16));
     printf("fastest_copy_4MiB\t%.0f\tMB/s\n", megabytes_per_second(memory, 4 << 20, 2));

@@ -5,6 +5,8 @@
     scons units                the unit tests and the simulator, with sanitizers
     scons compile_commands     build/compile_commands.json, for clang-tidy
     scons install PREFIX=DIR   a copy of the prefix (default /usr/local; DESTDIR goes in front)
+
+With WERROR=1 in the environment, as in CI, warnings are errors.
 """
 
 import os
@@ -46,7 +48,9 @@ base = Environment(
     RANLIB="${CROSS}ranlib",
     CPPPATH=["#", "#lib", "#lib/libsys/arch/$ARCH", "#kernel/arch/$ARCH"],
     CPPDEFINES={"BAREMPI_VERSION": f'\\"{VERSION}\\"', "BAREMPI_BOARD": '\\"$BOARD\\"'},
-    CCFLAGS="-O2 -Wall -Wextra -Werror -ffunction-sections -fdata-sections $BOARD_FLAGS".split(),
+    CCFLAGS="-O2 -Wall -Wextra $WERROR -ffunction-sections -fdata-sections $BOARD_FLAGS".split(),
+    # A compiler that is newer than ours has new warnings, which must not stop a user's build.
+    WERROR="-Werror" if os.environ.get("WERROR") == "1" else "",
     CXXFLAGS=["-std=c++20"],
     LINKFLAGS=["-Wl,--gc-sections"],
     CXXCOMSTR="compile $TARGET",
@@ -150,7 +154,7 @@ def build_board(board):
         objects(hosted, *PROXY, "server/mpiproxy/node/*.cpp", "lib/libcore/node_client.cpp",
                 "lib/libnet/*.cpp", "lib/libsettings/*.cpp", "lib/libnic/$NIC_BUS/*.cpp",
                 "lib/libnic/board/${BOARD}.cpp"),
-        LIBS=["lz4", "sodium"],
+        LIBS=["lz4", "xxhash", "sodium"],  # Debian 13's static liblz4 calls libxxhash.
         # With plain -static, the first exception builds an index on the heap, which then cannot
         # shrink.
         LINKFLAGS=hosted["LINKFLAGS"] + ["-static-pie"],

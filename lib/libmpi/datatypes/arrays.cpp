@@ -1,5 +1,7 @@
 #include "libmpi/datatypes/arrays.h"
 
+#include <algorithm>
+
 namespace barempi::mpi {
 
 Layout slice_array(std::span<const Slice> slices, DatatypePointer element) {

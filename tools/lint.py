@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tidy import tidy
+from tidy import clang_tool, tidy
 
 FOLDERS = ("bench", "bin", "examples", "host", "kernel", "lib", "server", "test", "tools")
 
@@ -27,14 +27,15 @@ def passes(*command: str) -> bool:
 
 def main(arguments: list[str]) -> bool:
     formatted = files(".c", ".cpp", ".h")
+    clang_format = clang_tool("clang-format")
     if arguments == ["--fix"]:
-        return passes("clang-format-16", "-i", *formatted)
+        return passes(clang_format, "-i", *formatted)
     if arguments:
         return tidy(arguments)
     python = files(".py")
     typed = [path for path in python if not path.startswith("test/")]
     results = {
-        "clang-format": passes("clang-format-16", "--dry-run", "--Werror", *formatted),
+        "clang-format": passes(clang_format, "--dry-run", "--Werror", *formatted),
         "flake8": passes(sys.executable, "-m", "flake8", "SConstruct", "test/SConscript", *python),
         "mypy": passes(sys.executable, "-m", "mypy", "--cache-dir=build/mypy", *typed),
         "clang-tidy": tidy(files(".cpp")),

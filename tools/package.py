@@ -16,9 +16,10 @@ PRIORITY = 10
 # Debian's two groups. Each first name leads the others.
 ALTERNATIVES = {"mpi": ["mpicc", "mpicxx", "mpic++", "mpifort", "mpif77", "mpif90"],
                 "mpirun": ["mpirun", "mpiexec"]}
+GCC_VERSION = subprocess.check_output(["g++", "-dumpversion"], text=True).strip()
 # Their code is in the boot images, in libmpi or in the commands.
-LINKED_IN = ["libc6-dev", "libstdc++-12-dev", "liblz4-dev", "libsodium-dev", "libxxhash-dev",
-             "libfmt-dev", "libcli11-dev", "nlohmann-json3-dev"]
+LINKED_IN = ["libc6-dev", f"libstdc++-{GCC_VERSION}-dev", "liblz4-dev", "libsodium-dev",
+             "libxxhash-dev", "libfmt-dev", "libcli11-dev", "nlohmann-json3-dev"]
 LICENCE_TEXTS = Path("/usr/share/common-licenses")
 
 

@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
 from collections import defaultdict
@@ -17,6 +18,11 @@ from pathlib import Path
 
 DATABASE = Path("build/compile_commands.json")
 MOST_JOINED = 12
+
+
+def clang_tool(name: str) -> str:
+    """Debian 12's version of a tool, which CI runs; or else Debian 13's, or the system's own."""
+    return shutil.which(f"{name}-16") or shutil.which(f"{name}-19") or name
 
 
 def flags_by_file() -> dict[str, tuple[str, ...]]:
@@ -42,8 +48,9 @@ def complaints(flags: tuple[str, ...], sources: list[str]) -> str:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=DATABASE.parent) as together:
         print(joined(sources), file=together, flush=True)
         file = together.name if sources[1:] else sources[0]
-        result = subprocess.run(["clang-tidy-16", "--quiet", file, "--", *flags, "-Wno-everything"],
-                                stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        command = [clang_tool("clang-tidy"), "--quiet", file, "--", *flags, "-Wno-everything"]
+        result = subprocess.run(command, text=True,
+                                stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     if result.returncode == 0:
         return ""
     if half := len(sources) // 2:

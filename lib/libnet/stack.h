@@ -1,6 +1,7 @@
 // Ethernet, ARP, IPv4, ping, one UDP port and DHCP. It does no I/O: frames and time come in as
 // arguments, and frames leave through a sink. Its tables are fixed, so no packet makes it allocate.
-// Fragments are dropped, since nothing that we speak needs them.
+// Fragments are dropped: the link's search for the path's MTU then settles on packets that arrive
+// whole.
 #pragma once
 
 #include "libbase/udp_address.h"

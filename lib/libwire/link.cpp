@@ -1,6 +1,7 @@
 #include "libwire/link.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace barempi::wire {
 namespace {
@@ -16,54 +17,43 @@ constexpr uint64_t reordering = 3;
 constexpr double smallest_congestion_window = 8;
 /// An acknowledgement costs both sides as much as a full segment, so one answers this many.
 constexpr unsigned longest_run = 16;
+/// A long segment that is lost so often may be too long for what the path has become.
+constexpr unsigned sends_in_full = 4;
+/// More than a window, since a sender that cuts its stream anew sends some of it twice.
+constexpr size_t most_early_segments = 4 * Link::window;
 
 } // namespace
 
-void Link::send(Bytes head, Bytes tail) {
-    const size_t count = outgoing_.size();
-    const uint16_t last_size = count > 0 ? outgoing_.back().size : 0;
-    try {
-        append(bytes_of(static_cast<MessageSize>(head.size() + tail.size())));
-        append(head);
-        append(tail);
-    } catch (const std::bad_alloc&) {
-        // Half a message would swallow the next one, which is the one that tells of the failure.
-        outgoing_.resize(count);
-        if (count > 0) {
-            outgoing_.back().size = last_size;
-        }
-        throw;
-    }
+/// Only the start of it goes out now. If that arrives where the whole did not, the path is a black
+/// hole for long packets. A mere timeout shows no such thing: the other side may just be busy.
+bool Link::Segment::is_cut_short() const {
+    return sends > sends_in_full && size > base_segment_size;
 }
 
-/// Small messages share a segment for as long as it has to wait.
-void Link::append(Bytes bytes) {
-    while (!bytes.empty()) {
-        if (sent_count_ == outgoing_.size() || outgoing_.back().size == segment_size) {
-            outgoing_.emplace_back();
-        }
-        Segment& segment = outgoing_.back();
-        const size_t size = std::min(bytes.size(), segment_size - segment.size);
-        put(std::span(segment.data).subspan(segment.size), bytes.first(size));
-        segment.size += size;
-        bytes = bytes.subspan(size);
-    }
+void Link::send(Bytes head, Bytes tail) {
+    outgoing_.append({bytes_of(static_cast<MessageSize>(head.size() + tail.size())), head, tail});
 }
 
 bool Link::receive(Bytes packet, Nanoseconds now) {
     auto header = take<Header>(packet);
-    if (!header || packet.size() > segment_size || header->next > first_sequence_ + sent_count_ ||
-        header->echo > last_number_ ||
-        (!packet.empty() && header->sequence >= next_sequence_ + window) ||
-        !is_new(header->number)) {
+    if (!header || !is_sensible(*header, packet.size()) || !is_new(header->number)) {
         return false;
     }
     last_heard_ = now;
     take_acknowledgements(*header, now);
     if (!packet.empty() && !broken_) {
-        take_segment(*header, packet, now);
+        take_payload(*header, packet, now);
     }
     return true;
+}
+
+bool Link::is_sensible(const Header& header, size_t payload_size) const {
+    const bool is_early =
+        payload_size > 0 && header.offset != Header::padding && header.offset > next_offset_;
+    const bool has_room =
+        header.offset - next_offset_ < window * segment_size && early_.size() < most_early_segments;
+    return payload_size <= segment_size && header.next <= highest_sent_ &&
+           header.echo <= last_number_ && (!is_early || has_room);
 }
 
 /// A packet that is too old to tell counts as seen.
@@ -83,57 +73,85 @@ bool Link::is_new(uint64_t number) {
 }
 
 void Link::take_acknowledgements(const Header& header, Nanoseconds now) {
-    const uint64_t end = header.next + std::bit_width(header.have);
-    bool progress = false;
-    for (size_t index = 0; index < sent_count_ && first_sequence_ + index < end; index++) {
-        const uint64_t sequence = first_sequence_ + index;
-        Segment& segment = outgoing_[index];
-        if (segment.state == Segment::State::acknowledged ||
-            (sequence >= header.next && (header.have >> (sequence - header.next) & 1) == 0)) {
-            continue;
+    bool progress = header.next > outgoing_.begin();
+    if (progress) {
+        for (; segment_count_ > 0 && segment(0).end() <= header.next; segment_count_--) {
+            acknowledge(segment(0), header.echo, now);
+            first_segment_++;
         }
-        (segment.state == Segment::State::lost ? lost_ : in_flight_)--;
-        segment.state = Segment::State::acknowledged;
-        progress = true;
-        if (segment.number == header.echo) {
-            measure(now - segment.sent_at);
-        }
-        congestion_window_ += congestion_window_ < threshold_ ? 1 : 1 / congestion_window_;
-        congestion_window_ = std::min(congestion_window_, double{window});
+        outgoing_.drop_before(header.next);
+        cut_ = std::max(cut_, header.next);
     }
-    for (; first_sequence_ < header.next; first_sequence_++, sent_count_--) {
-        outgoing_.pop_front();
-    }
-
     if (header.echo > highest_echo_) {
         highest_echo_ = header.echo;
-        // A probe went out a whole timeout after its predecessors: they are not merely late.
-        const uint64_t overtaken = header.echo + 1 - std::min(header.echo, reordering);
-        declare_lost_before(std::max(overtaken, header.echo >= probe_number_ ? probe_number_ : 0));
+        progress |= take_echo(header, now);
     }
     if (progress) {
         last_progress_ = now;
         probes_ = 0;
-        probe_at_ = sent_count_ > 0 ? now + timeout() : never;
+        probe_at_ = segment_count_ > 0 ? now + timeout() : never;
     }
 }
 
-/// Halves the congestion window, but only once for the losses of one round trip.
-void Link::declare_lost_before(uint64_t number) {
-    for (size_t index = 0; index < sent_count_; index++) {
-        Segment& segment = outgoing_[index];
-        if (segment.state != Segment::State::in_flight || segment.number >= number) {
-            continue;
-        }
-        segment.state = Segment::State::lost;
-        in_flight_--;
-        lost_++;
-        if (segment.number > recovery_number_) {
-            recovery_number_ = last_number_;
-            congestion_window_ = std::max(congestion_window_ / 2, smallest_congestion_window);
-            threshold_ = congestion_window_;
+/// Learns which packets have arrived, and which are lost. Returns whether any segment has arrived.
+bool Link::take_echo(const Header& header, Nanoseconds now) {
+    // A probe went out a whole timeout after its predecessors: they are not merely late.
+    const uint64_t overtaken = header.echo + 1 - std::min(header.echo, reordering);
+    const uint64_t lost_before =
+        std::max(overtaken, header.echo >= probe_number_ ? probe_number_ : 0);
+    if (const uint64_t probe = mtu_.awaited();
+        probe != 0 && (header.acknowledges(probe) || probe < lost_before)) {
+        mtu_.note_outcome(header.acknowledges(probe), now);
+    }
+
+    bool progress = false;
+    for (size_t index = 0; index < segment_count_; index++) {
+        Segment& each = segment(index);
+        if (each.state == Segment::State::acknowledged || !header.acknowledges(each.number)) {
+            if (each.state == Segment::State::in_flight && each.number < lost_before) {
+                declare_lost(each);
+            }
+        } else if (each.is_cut_short()) {
+            fall_back_to_base_size();
+            return true;
+        } else {
+            acknowledge(each, header.echo, now);
+            progress = true;
         }
     }
+    return progress;
+}
+
+void Link::acknowledge(Segment& segment, uint64_t echo, Nanoseconds now) {
+    if (segment.state == Segment::State::acknowledged) {
+        return;
+    }
+    (segment.state == Segment::State::due ? due_ : in_flight_)--;
+    segment.state = Segment::State::acknowledged;
+    if (segment.number == echo) {
+        measure(now - segment.sent_at);
+    }
+    congestion_window_ += congestion_window_ < threshold_ ? 1 : 1 / congestion_window_;
+    congestion_window_ = std::min(congestion_window_, double{window});
+}
+
+/// Halves the congestion window, but only once for the losses of one round trip.
+void Link::declare_lost(Segment& segment) {
+    segment.state = Segment::State::due;
+    in_flight_--;
+    due_++;
+    if (segment.number > recovery_number_) {
+        recovery_number_ = last_number_;
+        congestion_window_ = std::max(congestion_window_ / 2, smallest_congestion_window);
+        threshold_ = congestion_window_;
+    }
+}
+
+/// All that is not acknowledged goes out again in short segments, and the search begins anew.
+void Link::fall_back_to_base_size() {
+    mtu_ = {base_segment_size, segment_size};
+    segment_count_ = in_flight_ = due_ = 0;
+    cut_ = outgoing_.begin();
 }
 
 /// The estimator of RFC 6298. An acknowledgement that has sat out an outage measures only that.
@@ -157,25 +175,35 @@ Nanoseconds Link::timeout() const {
     return std::min(base << std::min(probes_, 10U), longest_timeout);
 }
 
-void Link::take_segment(const Header& header, Bytes data, Nanoseconds now) {
+void Link::take_payload(const Header& header, Bytes data, Nanoseconds now) {
     echo_ = std::max(echo_, header.number);
     // A gap, a repeat or a run of segments is news that the sender needs at once.
-    const bool in_turn = header.sequence == next_sequence_;
-    const bool can_wait = in_turn && early_.empty() && ++unacknowledged_ < longest_run;
+    const bool is_padding = header.offset == Header::padding;
+    const bool can_wait = (is_padding || header.offset == next_offset_) && early_.empty() &&
+                          ++unacknowledged_ < longest_run;
     acknowledge_at_ = std::min(acknowledge_at_, can_wait ? now + acknowledgement_delay : now);
-
-    if (header.sequence > next_sequence_) {
-        early_.try_emplace(header.sequence, data.begin(), data.end());
+    if (is_padding) {
+        return;
     }
-    if (!in_turn) {
+    if (header.offset > next_offset_) {
+        if (std::vector<std::byte>& held = early_[header.offset]; held.size() < data.size()) {
+            held.assign(data.begin(), data.end());
+        }
         return;
     }
     stream_.erase(stream_.begin(), stream_.begin() + static_cast<ptrdiff_t>(stream_read_));
     stream_read_ = 0;
-    stream_.insert(stream_.end(), data.begin(), data.end());
-    while (auto next = early_.extract(++next_sequence_)) {
-        stream_.insert(stream_.end(), next.mapped().begin(), next.mapped().end());
+    extend_stream(header.offset, data);
+    for (; !early_.empty() && early_.begin()->first <= next_offset_; early_.erase(early_.begin())) {
+        extend_stream(early_.begin()->first, early_.begin()->second);
     }
+}
+
+/// Takes what is new of a segment that leaves no gap.
+void Link::extend_stream(uint64_t offset, Bytes data) {
+    const Bytes fresh = data.subspan(std::min<uint64_t>(next_offset_ - offset, data.size()));
+    stream_.insert(stream_.end(), fresh.begin(), fresh.end());
+    next_offset_ += fresh.size();
 }
 
 std::optional<Bytes> Link::next_message() {
@@ -191,54 +219,80 @@ std::optional<Bytes> Link::next_message() {
 
 /// On a timeout only the oldest segment goes out again, as a probe. The other side may just be
 /// busy, and if more was lost, the probe's echo will show it.
-std::optional<size_t> Link::choose_segment(Nanoseconds now) {
+Link::Segment* Link::choose_segment(Nanoseconds now) {
     if (now >= probe_at_) {
         probes_++;
         probe_at_ = now + timeout();
         probe_number_ = last_number_ + 1;
-        return 0;
+        return &segment(0);
     }
     if (static_cast<double>(in_flight_) >= congestion_window_) {
-        return std::nullopt;
+        return nullptr;
     }
-    if (lost_ > 0) {
-        return std::ranges::find(outgoing_, Segment::State::lost, &Segment::state) -
-               outgoing_.begin();
+    for (size_t index = 0; due_ > 0; index++) {
+        if (segment(index).state == Segment::State::due) {
+            return &segment(index);
+        }
     }
-    if (sent_count_ == std::min(outgoing_.size(), window)) {
-        return std::nullopt;
+    if (cut_ == outgoing_.end() || segment_count_ == window) {
+        return nullptr;
     }
-    if (sent_count_ == 0) {
+    if (segment_count_ == 0) {
         last_progress_ = now;
         probe_at_ = now + timeout();
     }
-    return sent_count_++;
+    // Small messages share a segment for as long as they have had to wait.
+    const auto size = static_cast<uint16_t>(std::min(outgoing_.end() - cut_, mtu_.size()));
+    Segment& fresh = segment(segment_count_++) = {cut_, size};
+    due_++;
+    cut_ += size;
+    wants_longer_ |= cut_ < outgoing_.end();
+    highest_sent_ = std::max(highest_sent_, cut_);
+    return &fresh;
 }
 
 size_t Link::transmit(MutableBytes out, Nanoseconds now) {
-    const std::optional<size_t> index = choose_segment(now);
-    if (!index && now < deadline()) {
+    if (Segment* segment = choose_segment(now)) {
+        return write_segment(*segment, out, now);
+    }
+    // An MTU probe follows a burst, so that it is still within `have` when that is acknowledged.
+    if (const auto size =
+            std::exchange(wants_longer_, false) ? mtu_.next_probe(now) : std::nullopt) {
+        std::ranges::fill(write_header(out, Header::padding, now).first(*size), std::byte{0});
+        mtu_.note_probe(last_number_);
+        return sizeof(Header) + *size;
+    }
+    if (now < deadline()) {
         return 0;
     }
-    Header header{++last_number_, first_sequence_ + index.value_or(0), next_sequence_, 0, echo_};
-    for (const auto& [sequence, data] : early_) {
-        header.have |= uint64_t{1} << (sequence - next_sequence_);
-    }
-    Bytes data;
-    if (index) {
-        Segment& segment = outgoing_[*index];
-        lost_ -= segment.state == Segment::State::lost ? 1 : 0;
-        in_flight_ += segment.state == Segment::State::in_flight ? 0 : 1;
-        segment.state = Segment::State::in_flight;
-        segment.number = header.number;
-        segment.sent_at = now;
-        data = std::span(segment.data).first(segment.size);
-    }
-    put(put(out, bytes_of(header)), data);
+    write_header(out, 0, now);
+    return sizeof(Header);
+}
+
+size_t Link::write_segment(Segment& segment, MutableBytes out, Nanoseconds now) {
+    due_ -= segment.state == Segment::State::due ? 1 : 0;
+    in_flight_ += segment.state == Segment::State::in_flight ? 0 : 1;
+    segment.state = Segment::State::in_flight;
+    segment.sends++;
+    segment.number = last_number_ + 1;
+    segment.sent_at = now;
+
+    // If the stream was cut anew, the start of the oldest segment may be acknowledged already.
+    const uint64_t begin = std::max(segment.offset, outgoing_.begin());
+    const size_t size =
+        std::min(segment.end() - begin, segment.is_cut_short() ? base_segment_size : segment_size);
+    outgoing_.copy(begin, write_header(out, begin, now).first(size));
+    return sizeof(Header) + size;
+}
+
+/// Returns the room for the payload.
+MutableBytes Link::write_header(MutableBytes out, uint64_t offset, Nanoseconds now) {
+    const uint64_t since_echo = highest_number_ - echo_;
+    const uint64_t have = since_echo < 64 ? numbers_seen_ >> since_echo : 1;
     acknowledge_at_ = never;
     unacknowledged_ = 0;
     last_sent_ = now;
-    return sizeof header + data.size();
+    return put(out, bytes_of(Header{++last_number_, offset, next_offset_, have, echo_}));
 }
 
 Nanoseconds Link::deadline() const {

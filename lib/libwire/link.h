@@ -4,17 +4,16 @@
 // out. mpirun, the proxy and the simulator all run it. It takes packets as intact: its user wraps
 // them in a cipher or a checksum.
 //
-// Messages form a stream of bytes, cut into numbered segments. Each *packet* has a number too,
-// which is never used again, even for a segment that is sent again. The other side echoes the
-// highest that it has seen, so each round trip can be measured, and a segment that was overtaken is
-// known lost.
+// Messages form a stream of bytes, which is cut into segments as it is sent. Each *packet* has a
+// number, which is never used again, even for a segment that is sent again. The other side says
+// which numbers it has seen, so each round trip can be measured, and a segment that was overtaken
+// is known lost. A segment is known only by its offset in the stream, so the sender is free to cut
+// the stream anew when the path's MTU changes.
 #pragma once
 
-#include "libbase/bytes.h"
-#include "libbase/time.h"
+#include "libwire/mtu_search.h"
+#include "libwire/send_buffer.h"
 
-#include <array>
-#include <deque>
 #include <map>
 #include <vector>
 
@@ -23,14 +22,24 @@ namespace barempi::wire {
 class Link {
   public:
     struct Header {
-        uint64_t number;   ///< First, and from 1 up: the cipher takes it as its nonce.
-        uint64_t sequence; ///< Of the segment that follows, if one does.
-        uint64_t next;     ///< The first segment that the sender of this packet lacks.
-        uint64_t have;     ///< Bit n: it has segment `next + n`.
-        uint64_t echo;     ///< The highest number of a packet with a segment that it has seen.
+        /// As an offset: what follows is the padding of an MTU probe.
+        static constexpr uint64_t padding = UINT64_MAX;
+
+        uint64_t number; ///< First, and from 1 up: the cipher takes it as its nonce.
+        uint64_t offset; ///< Of the segment that follows, if one does.
+        uint64_t next;   ///< The offset of the first byte that the sender of this packet lacks.
+        uint64_t have;   ///< Bit n: it has seen packet `echo - n`.
+        uint64_t echo;   ///< The highest number of a packet with a payload that it has seen.
+
+        bool acknowledges(uint64_t packet) const {
+            return packet <= echo && echo - packet < 64 && (have >> (echo - packet) & 1) != 0;
+        }
     };
 
+    /// The longest segment, which with all headers fills an MTU of 1,500.
     static constexpr size_t segment_size = 1400;
+    /// What fills an MTU of 1,280, which every path must have.
+    static constexpr size_t base_segment_size = segment_size - (1500 - 1280);
     static constexpr size_t largest_packet = sizeof(Header) + segment_size;
     static constexpr size_t largest_message = mib;
     /// In segments. A default socket buffer, and so QEMU's user networking, holds about 90.
@@ -56,11 +65,11 @@ class Link {
     /// Makes the next `transmit` send what it would have delayed.
     void acknowledge_now() { acknowledge_at_ = 0; }
 
-    /// How many bytes are not acknowledged yet, counted in whole segments.
-    size_t backlog() const { return outgoing_.size() * segment_size; }
+    /// How many bytes are not acknowledged yet.
+    size_t backlog() const { return outgoing_.end() - outgoing_.begin(); }
     Nanoseconds silence(Nanoseconds now) const { return now - last_heard_; }
     /// For how long segments have been waiting without any being acknowledged.
-    Nanoseconds stall(Nanoseconds now) const { return sent_count_ > 0 ? now - last_progress_ : 0; }
+    Nanoseconds stall(Nanoseconds now) const { return is_waiting() ? now - last_progress_ : 0; }
     /// This side was not running, so the time that has passed says nothing about the other.
     void excuse(Nanoseconds now) { last_heard_ = last_progress_ = now; }
     /// The other side has announced a message beyond the limit. No more will be delivered.
@@ -68,24 +77,34 @@ class Link {
 
   private:
     struct Segment {
-        enum class State : uint8_t { unsent, in_flight, lost, acknowledged };
+        enum class State : uint8_t { due, in_flight, acknowledged };
 
-        Segment() {} // NOLINT(modernize-use-equals-default): leaves `data` uninitialized.
-
-        State state = State::unsent;
+        uint64_t offset = 0;
         uint16_t size = 0;
+        State state = State::due;
+        unsigned sends = 0;
         uint64_t number = 0; ///< Of the last packet that carried it.
         Nanoseconds sent_at = 0;
-        std::array<std::byte, segment_size> data;
+
+        uint64_t end() const { return offset + size; }
+        bool is_cut_short() const;
     };
 
-    void append(Bytes bytes);
+    bool is_waiting() const { return outgoing_.begin() < highest_sent_; }
+    Segment& segment(size_t index) { return segments_[(first_segment_ + index) % window]; }
+    bool is_sensible(const Header& header, size_t payload_size) const;
     bool is_new(uint64_t number);
     void take_acknowledgements(const Header& header, Nanoseconds now);
-    void take_segment(const Header& header, Bytes data, Nanoseconds now);
+    bool take_echo(const Header& header, Nanoseconds now);
+    void acknowledge(Segment& segment, uint64_t echo, Nanoseconds now);
+    void declare_lost(Segment& segment);
+    void fall_back_to_base_size();
     void measure(Nanoseconds round_trip);
-    void declare_lost_before(uint64_t number);
-    std::optional<size_t> choose_segment(Nanoseconds now);
+    void take_payload(const Header& header, Bytes data, Nanoseconds now);
+    void extend_stream(uint64_t offset, Bytes data);
+    Segment* choose_segment(Nanoseconds now);
+    size_t write_segment(Segment& segment, MutableBytes out, Nanoseconds now);
+    MutableBytes write_header(MutableBytes out, uint64_t offset, Nanoseconds now);
     Nanoseconds timeout() const;
 
     bool heartbeats_;
@@ -93,11 +112,16 @@ class Link {
     Nanoseconds last_heard_;
 
     // Sending.
-    std::deque<Segment> outgoing_;
-    uint64_t first_sequence_ = 0; // Of `outgoing_.front()`.
-    size_t sent_count_ = 0;       // The segments after these are unsent.
+    SendBuffer<segment_size> outgoing_;
+    MtuSearch mtu_{base_segment_size, segment_size};
+    std::array<Segment, window> segments_; // A ring, so that `transmit` needs no memory.
+    size_t first_segment_ = 0;
+    size_t segment_count_ = 0;
+    uint64_t cut_ = 0;          // The offset at which the next segment will begin.
+    uint64_t highest_sent_ = 0; // Beyond `cut_` after a fall back to the base size.
+    bool wants_longer_ = false; // A segment of this burst could not take all that was waiting.
     size_t in_flight_ = 0;
-    size_t lost_ = 0;
+    size_t due_ = 0;
     uint64_t last_number_ = 0;
     uint64_t highest_echo_ = 0;
     uint64_t probe_number_ = 0;
@@ -114,8 +138,8 @@ class Link {
     uint64_t highest_number_ = 0;
     uint64_t numbers_seen_ = 1; // Bit n: packet `highest_number_ - n`.
     uint64_t echo_ = 0;
-    uint64_t next_sequence_ = 0;
-    std::map<uint64_t, std::vector<std::byte>> early_;
+    uint64_t next_offset_ = 0;
+    std::map<uint64_t, std::vector<std::byte>> early_; // By offset. They may overlap.
     std::vector<std::byte> stream_;
     size_t stream_read_ = 0;
     Nanoseconds acknowledge_at_ = never;

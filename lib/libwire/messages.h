@@ -80,6 +80,7 @@ struct Exec {
     uint64_t token = 0;
     uint64_t replaces = 0;         ///< The id of a job that may be ended to make room.
     uint16_t node = 0;             ///< The receiver's number.
+    std::string node_name;         ///< What its ranks call it: no other node of the job has it.
     std::vector<UdpAddress> nodes; ///< As mpirun reaches them.
     std::vector<RankRun> ranks;    ///< All that the job has ever had.
     World world;                   ///< The one to start, which has the last of those.
@@ -91,8 +92,8 @@ struct Exec {
 
     JobIdentity job() const { return {owner.job_id, token}; }
 
-    BAREMPI_FIELDS(owner, token, replaces, node, nodes, ranks, world, programs, cores_per_rank,
-                   stack_size, link_timeout, wall_time)
+    BAREMPI_FIELDS(owner, token, replaces, node, node_name, nodes, ranks, world, programs,
+                   cores_per_rank, stack_size, link_timeout, wall_time)
 };
 
 /// The node does not have this program.

@@ -9,7 +9,7 @@ namespace barempi::wire {
 
 constexpr uint16_t default_port = 6660;
 /// Raise it with any change to a packet or a message.
-constexpr uint8_t protocol_version = 3;
+constexpr uint8_t protocol_version = 4;
 
 enum class PacketType : uint8_t {
     other_version, ///< The answer to a packet of any other version: its header, with ours.

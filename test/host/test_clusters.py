@@ -180,7 +180,7 @@ def test_a_terminal_is_told_that_the_node_is_emulated():
 def test_a_slow_upload_shows_its_progress_on_a_terminal(actor, tmp_path):
     with cluster(tmp_path, "--cores", 1) as node, BadNetwork(node.ports) as network:
         end = time.monotonic() + 3
-        network.blocks = lambda datagram: len(datagram) > 1400 and time.monotonic() < end
+        network.blocks = lambda datagram: len(datagram) > 1000 and time.monotonic() < end
         screen = on_a_terminal("-H", network.hosts, actor, "echo")
     assert re.search(r"mpirun: uploading, \d+% of \d", screen)
 

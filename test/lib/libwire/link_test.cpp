@@ -21,20 +21,40 @@ std::string message_for(size_t number) {
     return std::string(number * 7919 % 5'000, static_cast<char>(number));
 }
 
-/// Both ends send `count` messages over a bad wire. Returns how many packets that took.
-size_t exchange(unsigned seed, unsigned loss_percent, size_t count) {
+/// What a link packet lacks of an IP packet: the headers of IP, UDP and ours, and the cipher's tag.
+constexpr size_t wrapping = 20 + 8 + 16 + 16;
+
+struct Traffic {
+    size_t packets = 0;
+    size_t too_long = 0;
+    size_t longest = 0; ///< Of the IP packets that carried a segment and fitted.
+};
+
+/// The path's MTU, given how many packets have been sent.
+using Mtu = std::function<size_t(size_t)>;
+
+/// Both ends send `count` messages over a bad wire.
+Traffic exchange(
+    unsigned seed, unsigned loss_percent, size_t count,
+    const Mtu& mtu = [](size_t) { return 1500; }) {
     std::mt19937 random(seed);
     std::array links{Link(0, false), Link(0, false)};
     std::array<size_t, 2> received{};
     std::multimap<Nanoseconds, std::pair<size_t, Packet>> wire;
-    size_t packets = 0;
+    Traffic traffic;
     for (size_t number = 0; number < 2 * count; number++) {
         links[number % 2].send(text_bytes(message_for(number / 2)));
     }
     for (Nanoseconds now = 0; now < 100 * second;) {
         for (size_t side = 0; side < 2; side++) {
             for (const Packet& packet : packets_due(links[side], now)) {
-                packets++;
+                if (packet.size() + wrapping > mtu(traffic.packets++)) {
+                    traffic.too_long++;
+                    continue;
+                }
+                if (load<Link::Header>(packet)->offset != Link::Header::padding) {
+                    traffic.longest = std::max(traffic.longest, packet.size() + wrapping);
+                }
                 for (int copy = random() % 100 < loss_percent ? 2 : 1;
                      copy > 0 && random() % 100 >= loss_percent; copy--) {
                     const Nanoseconds jitter =
@@ -55,7 +75,7 @@ size_t exchange(unsigned seed, unsigned loss_percent, size_t count) {
     }
     EXPECT_EQ(received, (std::array{count, count})) << "seed " << seed;
     EXPECT_EQ(links[0].backlog() + links[1].backlog(), 0);
-    return packets;
+    return traffic;
 }
 
 TEST(Link, DeliversOnceAndInOrderThroughLossRepetitionAndReordering) {
@@ -65,9 +85,45 @@ TEST(Link, DeliversOnceAndInOrderThroughLossRepetitionAndReordering) {
 }
 
 TEST(Link, SendsAgainLittleMoreThanWasLost) {
-    const size_t perfect = exchange(1, 0, 500);
+    const size_t perfect = exchange(1, 0, 500).packets;
     EXPECT_LT(perfect, 2 * 500 * 2'500 / Link::segment_size * 11 / 10);
-    EXPECT_LT(exchange(1, 5, 500), perfect * 3 / 2);
+    EXPECT_LT(exchange(1, 5, 500).packets, perfect * 3 / 2);
+}
+
+TEST(Link, FindsThePathsMtuAndLosesOnlyAFewProbesToIt) {
+    for (size_t mtu : {1280, 1281, 1350, 1420, 1492, 1499, 1500, 9000}) {
+        const Traffic traffic = exchange(1, 0, 1'500, [&](size_t) { return mtu; });
+        EXPECT_GE(traffic.longest, mtu < 1500 ? mtu - 8 : 1500) << mtu;
+        EXPECT_LE(traffic.too_long, mtu < 1500 ? 2 * 18 : 0) << mtu;
+    }
+}
+
+TEST(Link, OutlivesAnMtuThatKeepsChangingOnABadWire) {
+    for (unsigned seed = 0; seed < 30; seed++) {
+        const Traffic traffic = exchange(seed, seed, 300, [&](size_t packets) {
+            return std::array{1500, 1280, 1500, 1400, 1300}[packets / (200 + 7 * seed) % 5];
+        });
+        EXPECT_GT(traffic.too_long, 0);
+    }
+}
+
+TEST(Link, ABusyReceiverIsNotTakenForAShorterMtu) {
+    Link sender(0, false);
+    Link receiver(0, false);
+    auto deliver = [](const std::vector<Packet>& packets, Link& to, Nanoseconds now) {
+        std::ranges::for_each(packets, [&](const Packet& each) { to.receive(each, now); });
+    };
+    for (Nanoseconds start : {0 * second, 10 * second}) {
+        sender.send(Packet(10'000));
+        std::vector<Packet> waiting;
+        for (Nanoseconds now = start; now < start + 5 * second; now = sender.deadline()) {
+            std::ranges::move(packets_due(sender, now), std::back_inserter(waiting));
+        }
+        deliver(waiting, receiver, start + 6 * second);
+        deliver(packets_due(receiver, start + 6 * second), sender, start + 6 * second);
+    }
+    sender.send(Packet(2 * Link::segment_size - sizeof(uint32_t)));
+    EXPECT_EQ(packets_due(sender, 20 * second).size(), 2);
 }
 
 TEST(Link, AcknowledgesARunOfSegmentsOnceButAGapAtOnce) {
@@ -134,7 +190,8 @@ TEST(Link, RefusesWhatLiesBeyondItsLimits) {
         return bytes;
     };
     Link link(0, false);
-    EXPECT_FALSE(link.receive(packet({1, Link::window, 0, 0, 0}, 0), 0)) << "beyond the window";
+    EXPECT_FALSE(link.receive(packet({1, Link::window * Link::segment_size, 0, 0, 0}, 0), 0))
+        << "beyond the window";
     EXPECT_FALSE(link.receive(packet({1, 0, 1, 0, 0}, 0), 0)) << "acknowledges what was never sent";
     EXPECT_TRUE(link.receive(packet({1, 0, 0, 0, 0}, Link::largest_message + 1), 0));
     EXPECT_FALSE(link.next_message());

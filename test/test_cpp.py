@@ -42,5 +42,10 @@ def test_a_link_that_runs_out_of_memory_sends_no_half_message():
 
 
 @pytest.mark.slow
+def test_a_proxy_is_heard_and_obeys_ctrl_c_while_memory_is_cleared():
+    assert "for 2 ranks: 1202 MiB are needed" in output(run(BUILT / "simulator", "memory"))
+
+
+@pytest.mark.slow
 def test_a_deadlock_ends_within_3_s_and_ctrl_c_within_1_s_of_simulated_time():
     assert output(run(BUILT / "simulator", "deadlines")).count("to spare") == 2

@@ -1,5 +1,8 @@
 // The CoreClient: how the proxy gets shared memory, and starts and ends processes on cores. On a
 // node the core server does the work; with --native, Linux; in tests, a simulation.
+//
+// No call takes long. A node clears memory when it is taken, so large memory is taken a slice at a
+// time, and given back in the background. Linux does that by itself, and needs only the defaults.
 #pragma once
 
 #include "libbase/result.h"
@@ -24,6 +27,11 @@ class SharedMemory {
     Range range() const {
         return {address_of(memory_.get()), address_of(memory_.get()) + bytes().size()};
     }
+    /// The pages of the slice that begins at `offset`.
+    Range slice_at(size_t offset) const {
+        const uint64_t begin = range().begin + offset;
+        return {begin, std::min(begin + slice_size, align_up(range().end, sys::page_size))};
+    }
     template <typename T> T& as() const { return *reinterpret_cast<T*>(memory_.get()); }
 
     /// Where it starts, if all of it is physically contiguous; otherwise 0.
@@ -44,6 +52,11 @@ struct Resources {
     uint32_t cores;
     uint64_t total_memory;
     uint64_t free_memory;
+
+    /// The kernel keeps the rest for the servers.
+    uint64_t free_for_ranks() const {
+        return free_memory - std::min({free_memory, sys::server_reserve, total_memory / 8});
+    }
 };
 
 struct Launch {
@@ -64,6 +77,8 @@ struct ProcessEnding {
     sys::Ending ending;
 };
 
+enum class Progress : uint8_t { finished, unfinished, no_memory };
+
 class CoreClient {
   public:
     CoreClient() = default;
@@ -72,13 +87,27 @@ class CoreClient {
     virtual ~CoreClient() = default;
 
     virtual Resources resources() = 0;
+    /// For what is no larger than a slice.
     virtual std::optional<SharedMemory> allocate(size_t size, sys::Placement placement) = 0;
+    /// For any size. Each slice of it can be used once it is committed.
+    virtual std::optional<SharedMemory> reserve(size_t size) {
+        return allocate(size, sys::Placement::anywhere);
+    }
+    /// Returns false if there is too little memory.
+    virtual bool commit(Range /*slice*/) { return true; }
+    /// Some of what was stopped, destroyed or released has yet to go, and its memory is not free.
+    /// `load` would wait for that, and so would any call that finds too little memory.
+    virtual bool is_freeing() const { return false; }
 
-    /// Makes a process, which runs from `start` on.
+    /// The least memory that one more process of a program takes.
+    virtual uint64_t footprint(Bytes /*image*/, uint64_t /*stack_size*/) { return 0; }
+    /// Makes a process, which is to be populated, and runs from `start` on.
     virtual Failure load(const Launch& launch) = 0;
-    /// Lets a process write the memory, at the same address, for as long as that exists. Processes
-    /// on Linux do not need this: they share memory by themselves.
-    virtual bool lend(unsigned /*slot*/, const SharedMemory& /*memory*/) { return false; }
+    /// Gives a process the next slice of its static data and its stack.
+    virtual Progress populate(unsigned /*slot*/) { return Progress::finished; }
+    /// Lets a process write a slice of shared memory, at the same address, for as long as that
+    /// exists. Processes on Linux do not need this: they share memory by themselves.
+    virtual bool lend(unsigned /*slot*/, Range /*slice*/) { return false; }
     virtual void start(unsigned slot) = 0;
     virtual void stop(unsigned slot) = 0;
     /// A process that has ended keeps its memory until this, for its peers to read.

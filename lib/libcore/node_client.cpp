@@ -5,8 +5,20 @@
 #include <cstdlib>
 
 namespace barempi::core {
+namespace {
 
 using Kind = Request::Kind;
+
+Range range_of(Bytes bytes) {
+    return {address_of(bytes.data()), address_of(bytes.data()) + bytes.size()};
+}
+
+} // namespace
+
+/// Destructors add to the queue, and they must not fail for lack of memory.
+NodeClient::NodeClient() {
+    removals_.reserve(2 * channel::max_slots + most_allocations);
+}
 
 Reply NodeClient::ask(const Request& request) {
     if (!server_.out.push(bytes_of(request))) {
@@ -23,6 +35,45 @@ Reply NodeClient::ask(const Request& request) {
     });
 }
 
+Reply NodeClient::ask_for_memory(const Request& request) {
+    const Reply reply = ask(request);
+    if (reply.failure != Failure::no_memory || !is_freeing()) {
+        return reply;
+    }
+    free_all();
+    return ask(request);
+}
+
+std::optional<SharedMemory> NodeClient::ask_for_shared_memory(const Request& request) {
+    const Reply reply = ask_for_memory(request);
+    if (reply.failure != Failure::none) {
+        return std::nullopt;
+    }
+    return SharedMemory(*this, {pointer_to(reply.address), request.range.size()}, reply.physical);
+}
+
+/// A request that is unfinished has done a slice's worth of work, and so ends the batch.
+void NodeClient::free_some() {
+    constexpr size_t batch = 16;
+    size_t done = 0;
+    for (; done < std::min(batch, removals_.size()); done++) {
+        Removal& next = removals_[done];
+        const Reply reply = ask({.kind = next.kind, .slot = next.slot, .range = {next.address, 0}});
+        if (reply.is_unfinished) {
+            next.slot = reply.slot;
+            break;
+        }
+    }
+    removals_.erase(removals_.begin(), removals_.begin() + static_cast<ptrdiff_t>(done));
+}
+
+void NodeClient::free_all() {
+    while (is_freeing()) {
+        free_some();
+        show_sign_of_life();
+    }
+}
+
 Resources NodeClient::resources() {
     const sys::NodeInfo& info = sys::kernel::info();
     return {info.core_count, info.total_pages * sys::page_size,
@@ -30,15 +81,20 @@ Resources NodeClient::resources() {
 }
 
 std::optional<SharedMemory> NodeClient::allocate(size_t size, sys::Placement placement) {
-    const Reply reply = ask({.kind = Kind::allocate, .range = {0, size}, .placement = placement});
-    if (reply.failure != Failure::none) {
-        return std::nullopt;
-    }
-    return SharedMemory(*this, {pointer_to(reply.address), size}, reply.physical);
+    return ask_for_shared_memory(
+        {.kind = Kind::allocate, .range = {0, size}, .placement = placement});
+}
+
+std::optional<SharedMemory> NodeClient::reserve(size_t size) {
+    return ask_for_shared_memory({.kind = Kind::reserve, .range = {0, size}});
+}
+
+bool NodeClient::commit(Range slice) {
+    return ask_for_memory({.kind = Kind::commit, .range = slice}).failure == Failure::none;
 }
 
 void NodeClient::release(MutableBytes memory) {
-    ask({.kind = Kind::release, .range = {address_of(memory.data()), 0}});
+    removals_.push_back({.kind = Kind::release, .address = address_of(memory.data())});
 }
 
 volatile std::byte* NodeClient::map_device(Range physical) {
@@ -49,7 +105,15 @@ volatile std::byte* NodeClient::map_device(Range physical) {
                                           : nullptr;
 }
 
+uint64_t NodeClient::footprint(Bytes image, uint64_t stack_size) {
+    Request request{.kind = Kind::measure};
+    request.load.image = range_of(image);
+    request.load.stack_size = stack_size;
+    return ask(request).size;
+}
+
 Failure NodeClient::load(const Launch& launch) {
+    free_all(); // The slot's last process may still be there.
     std::string text;
     for (const auto* list : {&launch.arguments, &launch.environment}) {
         for (const std::string& word : *list) {
@@ -64,9 +128,8 @@ Failure NodeClient::load(const Launch& launch) {
 
     const Range block = launch.block.range();
     const uint64_t writable = block.begin + channel::block_read_only_size;
-    const uint64_t image = address_of(launch.image.data());
     const LoadRequest request{.cores = launch.cores,
-                              .image = {image, image + launch.image.size()},
+                              .image = range_of(launch.image),
                               .strings = strings->range(),
                               .argument_count = static_cast<uint32_t>(launch.arguments.size()),
                               .stack_size = launch.stack_size,
@@ -76,9 +139,16 @@ Failure NodeClient::load(const Launch& launch) {
     return ask({.kind = Kind::load, .slot = launch.slot, .load = request}).failure;
 }
 
-bool NodeClient::lend(unsigned slot, const SharedMemory& memory) {
-    return ask({.kind = Kind::lend, .slot = slot, .range = memory.range()}).failure ==
-           Failure::none;
+Progress NodeClient::populate(unsigned slot) {
+    const Reply reply = ask_for_memory({.kind = Kind::populate, .slot = slot});
+    if (reply.failure != Failure::none) {
+        return Progress::no_memory;
+    }
+    return reply.is_unfinished ? Progress::unfinished : Progress::finished;
+}
+
+bool NodeClient::lend(unsigned slot, Range slice) {
+    return ask({.kind = Kind::lend, .slot = slot, .range = slice}).failure == Failure::none;
 }
 
 void NodeClient::start(unsigned slot) {
@@ -86,16 +156,17 @@ void NodeClient::start(unsigned slot) {
 }
 
 void NodeClient::stop(unsigned slot) {
-    ask({.kind = Kind::stop, .slot = slot});
+    removals_.push_back({.kind = Kind::stop, .slot = slot});
 }
 
 void NodeClient::destroy(unsigned slot) {
-    ask({.kind = Kind::destroy, .slot = slot});
+    removals_.push_back({.kind = Kind::destroy, .slot = slot});
 }
 
 std::optional<ProcessEnding> NodeClient::next_ending() {
     link_.ending_bell.take_pending([&](unsigned) { may_have_endings_ = true; });
-    if (may_have_endings_) {
+    // Until the queue is empty, an ending may be that of a process which the caller has destroyed.
+    if (may_have_endings_ && !is_freeing()) {
         const Reply reply = ask({.kind = Kind::next_ending});
         if (reply.ending.cause != sys::Cause::running) {
             return ProcessEnding{reply.slot, reply.ending};
@@ -110,7 +181,7 @@ std::optional<uint64_t> NodeClient::rest() {
     // these are equal, they were so between the two loads.
     const uint64_t restings = sys::kernel::info().rank_restings.load(std::memory_order_acquire);
     const uint64_t wakings = sys::kernel::info().rank_wakings.load(std::memory_order_acquire);
-    return restings == wakings ? std::optional(wakings) : std::nullopt;
+    return restings == wakings && !is_freeing() ? std::optional(wakings) : std::nullopt;
 }
 
 std::vector<ThreadView> NodeClient::inspect(unsigned slot) {

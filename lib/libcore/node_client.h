@@ -1,4 +1,5 @@
-// The CoreClient on a node: each call is a request to the core server.
+// The CoreClient on a node: each call is a request to the core server. Those that take something
+// away are queued, since a job's end brings hundreds at once, and `free_some` makes them in order.
 #pragma once
 
 #include "libcore/core_client.h"
@@ -7,10 +8,17 @@ namespace barempi::core {
 
 class NodeClient final : public CoreClient {
   public:
+    NodeClient();
+
     Resources resources() override;
     std::optional<SharedMemory> allocate(size_t size, sys::Placement placement) override;
+    std::optional<SharedMemory> reserve(size_t size) override;
+    bool commit(Range slice) override;
+    bool is_freeing() const override { return !removals_.empty(); }
+    uint64_t footprint(Bytes image, uint64_t stack_size) override;
     Failure load(const Launch& launch) override;
-    bool lend(unsigned slot, const SharedMemory& memory) override;
+    Progress populate(unsigned slot) override;
+    bool lend(unsigned slot, Range slice) override;
     void start(unsigned slot) override;
     void stop(unsigned slot) override;
     void destroy(unsigned slot) override;
@@ -18,6 +26,9 @@ class NodeClient final : public CoreClient {
     std::optional<uint64_t> rest() override;
     std::vector<ThreadView> inspect(unsigned slot) override;
     void wake(const std::atomic<uint32_t>& word) override;
+
+    /// Call it in each lap of the loop, and do not sleep while `is_freeing`.
+    void free_some();
 
     /// Maps a device's registers for good. Returns null if it cannot.
     volatile std::byte* map_device(Range physical);
@@ -29,11 +40,22 @@ class NodeClient final : public CoreClient {
     channel::Doorbell& ending_bell() { return link_.ending_bell; }
 
   private:
+    /// A request to stop, destroy or release.
+    struct Removal {
+        Request::Kind kind;
+        uint32_t slot = 0;
+        uint64_t address = 0;
+    };
+
     void release(MutableBytes memory) override;
+    void free_all();
     Reply ask(const Request& request);
+    Reply ask_for_memory(const Request& request);
+    std::optional<SharedMemory> ask_for_shared_memory(const Request& request);
 
     CoreLink& link_ = CoreLink::mapped();
     channel::Endpoint server_ = link_.client();
+    std::vector<Removal> removals_; // The oldest first.
     bool may_have_endings_ = false;
 };
 

@@ -1,5 +1,6 @@
 // What the proxy asks of the core server, and the channels that carry it. One request is under way
-// at a time, and each gets one Reply.
+// at a time, and each gets one Reply. The proxy waits for that, so no request takes long: work that
+// grows with a size is cut into slices, and the proxy goes round its loop between them.
 #pragma once
 
 #include "libchannel/block.h"
@@ -8,6 +9,11 @@
 namespace barempi::core {
 
 enum class Failure : uint32_t { none, invalid, no_memory, bad_program, wrong_machine };
+
+/// The most memory that one request clears, copies or lends. It is a whole number of large pages.
+constexpr uint64_t slice_size = 4 * mib;
+/// How many pieces of shared memory can exist at a time.
+constexpr size_t most_allocations = 512 + channel::most_segments;
 
 /// A part of the shared memory that a process gets, at the same address.
 struct Loan {
@@ -27,13 +33,17 @@ struct LoadRequest {
 struct Request {
     enum class Kind : uint32_t {
         allocate,    ///< `range.size()` bytes of shared memory -> address, physical
+        reserve,     ///< Addresses for `range.size()` bytes of shared memory -> address
+        commit,      ///< Memory for `range`, a slice of what is reserved
         map_device,  ///< The physical `range` -> address
-        release,     ///< What `allocate` put at `range.begin`
+        release,     ///< The allocation at `range.begin`, lent to none below `slot` -> unfinished
+        measure,     ///< The `image` and `stack_size` of `load` -> size
         load,        ///< A process into `slot`, which can then read the others and they it
-        lend,        ///< The allocation `range` to `slot`, until it is released
+        populate,    ///< The next slice of the memory of `slot` -> unfinished
+        lend,        ///< `range`, a slice of an allocation, to `slot`, until that is released
         start,       ///< `slot`
         stop,        ///< `slot`
-        destroy,     ///< `slot`
+        destroy,     ///< `slot` -> unfinished
         next_ending, ///< -> slot, ending; its cause is `running` if no process has ended
         inspect,     ///< `slot`, `thread` -> CoreLink's `inspected`
     };
@@ -48,9 +58,11 @@ struct Request {
 
 struct Reply {
     Failure failure = Failure::none;
+    bool is_unfinished = false; ///< The request is to be made again, with this reply's `slot`.
     uint32_t slot = 0;
     uint64_t address = 0;
     uint64_t physical = 0;
+    uint64_t size = 0;
     sys::Ending ending{};
 };
 

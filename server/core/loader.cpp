@@ -14,35 +14,46 @@ using sys::page_size;
 
 constinit sys::ThreadSample sample{}; // Too large for the stack.
 
+uint64_t free_pages() {
+    return kernel::info().free_pages.load(std::memory_order_relaxed);
+}
+
 /// Code and constants are lent, not copied: all ranks of a program share them, in memory and in
 /// the caches, and a large program starts as quickly as a small one.
-Error load_segment(sys::SpaceId space, Bytes file, const Segment& segment) {
-    if (!allows(segment.access, sys::Access::read_write) &&
-        segment.file.size() == segment.memory.size() &&
-        segment.file.begin % page_size == segment.memory.begin % page_size) {
-        return kernel::lend(space, segment.pages(), segment.access,
-                            address_of(file.data()) + align_down(segment.file.begin, page_size));
+bool is_lent(const Segment& segment) {
+    return !allows(segment.access, sys::Access::read_write) &&
+           segment.file.size() == segment.memory.size() &&
+           segment.file.begin % page_size == segment.memory.begin % page_size;
+}
+
+/// Loads those of the segment's pages that are in `pages`.
+Error load_segment(sys::SpaceId space, Bytes file, const Segment& segment, Range pages) {
+    if (is_lent(segment)) {
+        const uint64_t first = address_of(file.data()) + align_down(segment.file.begin, page_size);
+        return kernel::lend(space, pages, segment.access,
+                            first + (pages.begin - segment.pages().begin));
     }
-    if (Error error = kernel::map(space, segment.pages(), segment.access); error != Error::none) {
+    if (Error error = kernel::map(space, pages, segment.access); error != Error::none) {
         return error;
     }
-    return kernel::space_write(space, segment.memory.begin,
-                               file.subspan(segment.file.begin, segment.file.size()));
+    const uint64_t begin = std::max(pages.begin, segment.memory.begin);
+    const uint64_t end = std::min(pages.end, segment.memory.begin + segment.file.size());
+    if (begin >= end) {
+        return Error::none;
+    }
+    return kernel::space_write(
+        space, begin,
+        file.subspan(segment.file.begin + (begin - segment.memory.begin), end - begin));
 }
 
 bool load_image(sys::SpaceId space, const Image& image) {
     return std::ranges::all_of(image.program.segments(), [&](const Segment& segment) {
-        return load_segment(space, image.file, segment) == Error::none;
+        return load_segment(space, image.file, segment, segment.pages()) == Error::none;
     });
 }
 
-/// Refusing at once saves zeroing all of the node's memory to find out.
-bool could_fit(const ProcessPlan& plan) {
-    uint64_t needed = plan.stack_size;
-    for (const Segment& segment : plan.image.program.segments()) {
-        needed += segment.memory.size() - segment.file.size();
-    }
-    return needed / page_size <= kernel::info().free_pages.load(std::memory_order_relaxed);
+sys::Access stack_access(const ElfProgram& program) {
+    return sys::make_access(true, true, program.executable_stack);
 }
 
 } // namespace
@@ -58,8 +69,18 @@ Result<Image, Failure> Image::parse(Bytes file, Range allowed) {
     return Image{file, *program};
 }
 
+uint64_t Image::footprint(uint64_t stack_size) const {
+    uint64_t size = std::min(stack_size, sys::layout::process_size);
+    for (const Segment& segment : program.segments()) {
+        size += is_lent(segment) ? 0 : segment.pages().size();
+    }
+    return size;
+}
+
 Result<Process, Failure> Process::load(const ProcessPlan& plan) {
-    if (plan.stack_size > sys::layout::stack.size() / 2 || !could_fit(plan)) {
+    // Refusing at once saves zeroing all of the node's memory to find out.
+    if (plan.stack_size > sys::layout::stack.size() / 2 ||
+        plan.image.footprint(plan.stack_size) / page_size > free_pages()) {
         return Failure::no_memory;
     }
     auto space =
@@ -72,8 +93,7 @@ Result<Process, Failure> Process::load(const ProcessPlan& plan) {
     process.entry_ = plan.liblinux.program.entry;
     process.code_ = plan.image.program.code();
     const bool loaded =
-        load_image(*space, plan.image) && load_image(*space, plan.liblinux) &&
-        std::ranges::all_of(plan.loans, [&](const Loan& loan) {
+        load_image(*space, plan.liblinux) && std::ranges::all_of(plan.loans, [&](const Loan& loan) {
             return kernel::lend(*space, loan.range, loan.access, loan.range.begin) == Error::none;
         });
     if (Failure failure = loaded ? process.build_stack(plan) : Failure::no_memory;
@@ -104,9 +124,9 @@ Failure Process::build_stack(const ProcessPlan& plan) {
     kernel::random(stack.random);
 
     const uint64_t top = sys::layout::stack.end;
-    const Range pages{top - align_up(plan.stack_size + stack.size(), page_size), top};
-    const sys::Access access = sys::make_access(true, true, program.executable_stack);
-    if (kernel::map(space(), pages, access) != Error::none) {
+    const uint64_t bottom = top - align_up(plan.stack_size + stack.size(), page_size);
+    stack_ = {bottom, std::max(bottom, align_down(top - stack.size(), sys::large_page_size))};
+    if (kernel::map(space(), {stack_.end, top}, stack_access(program)) != Error::none) {
         return Failure::no_memory;
     }
     stack.build(top, [&](uint64_t at, Bytes bytes) { kernel::space_write(space(), at, bytes); });
@@ -114,9 +134,49 @@ Failure Process::build_stack(const ProcessPlan& plan) {
     return Failure::none;
 }
 
+/// Small segments share a slice. It ends with a large page, so that it keeps none from being used.
+Failure Process::populate(const Image& image) {
+    const std::span segments = image.program.segments();
+    for (uint64_t left = slice_size; left >= sys::large_page_size && !is_populated();) {
+        const auto next = std::ranges::find_if(
+            segments, [&](const Segment& segment) { return segment.pages().end > populated_; });
+        const Segment segment =
+            next != segments.end() ? *next : Segment{stack_, {}, stack_access(image.program)};
+        const uint64_t begin = std::max(populated_, segment.pages().begin);
+        const Range pages{
+            begin, std::min(align_down(begin + left, sys::large_page_size), segment.pages().end)};
+        if (load_segment(space(), image.file, segment, pages) != Error::none) {
+            kernel::unmap(space(), pages);
+            return Failure::no_memory;
+        }
+        populated_ = pages.end;
+        left -= pages.size();
+    }
+    return Failure::none;
+}
+
+/// Freeing a page is far quicker than clearing it, so this goes by larger steps than `populate`.
+/// Nothing tells where the process has memory, but to look at an empty step costs only a call.
+bool Process::depopulate() {
+    constexpr uint64_t step = gib;
+    kill();
+    while (depopulated_ < sys::layout::stack.end &&
+           kernel::info().total_pages - free_pages() > step / page_size) {
+        const uint64_t free_before = free_pages();
+        const uint64_t begin = std::max(depopulated_, sys::layout::program.begin);
+        depopulated_ += step;
+        kernel::unmap(space(), {begin, depopulated_});
+        if (free_pages() != free_before) {
+            return false;
+        }
+    }
+    return true;
+}
+
 Process::Process(Process&& other) noexcept
     : space_(std::exchange(other.space_, std::nullopt)), core_(other.core_), entry_(other.entry_),
-      stack_pointer_(other.stack_pointer_), code_(other.code_) {}
+      stack_pointer_(other.stack_pointer_), code_(other.code_), stack_(other.stack_),
+      populated_(other.populated_), depopulated_(other.depopulated_) {}
 
 Process::~Process() {
     if (space_) {

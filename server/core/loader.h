@@ -12,6 +12,8 @@ struct Image {
     ElfProgram program;
 
     static Result<Image, Failure> parse(Bytes file, Range allowed);
+    /// The least memory that a process of it takes. What processes share does not count.
+    uint64_t footprint(uint64_t stack_size) const;
 };
 
 struct ProcessPlan {
@@ -28,6 +30,7 @@ struct ProcessPlan {
 /// Owns an address space.
 class Process {
   public:
+    /// Leaves the program's segments and most of the stack to `populate`.
     static Result<Process, Failure> load(const ProcessPlan& plan);
 
     Process(Process&& other) noexcept;
@@ -35,6 +38,13 @@ class Process {
     ~Process();
 
     sys::SpaceId space() const { return *space_; }
+    /// Maps the next slice of the process, whose program is `image`. It can be tried again after
+    /// a failure.
+    Failure populate(const Image& image);
+    bool is_populated() const { return populated_ >= stack_.end; }
+    /// Ends the process, and frees a part of its memory. Returns whether the destructor can now
+    /// free the rest in a moment.
+    bool depopulate();
     /// If even that fails, the process ends as killed.
     void start() const;
     void kill() const;
@@ -53,6 +63,9 @@ class Process {
     uint64_t entry_ = 0;
     uint64_t stack_pointer_ = 0;
     Range code_;
+    Range stack_;              // The part of it that `load` has left out.
+    uint64_t populated_ = 0;   // All below this address has been mapped,
+    uint64_t depopulated_ = 0; // and all below this one has been freed again.
 };
 
 } // namespace barempi::core

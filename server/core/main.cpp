@@ -60,12 +60,20 @@ class Server {
         switch (request.kind) {
         case Request::Kind::allocate:
             return arena_.allocate(request.range.size(), request.placement);
+        case Request::Kind::reserve:
+            return arena_.reserve(request.range.size());
+        case Request::Kind::commit:
+            return {arena_.commit(request.range)};
         case Request::Kind::map_device:
             return arena_.map_device(request.range);
         case Request::Kind::release:
-            return {release(request.range.begin)};
+            return release(request.range.begin, request.slot);
+        case Request::Kind::measure:
+            return ranks_.measure(request.load);
         case Request::Kind::load:
             return {ranks_.load(request.slot, request.load)};
+        case Request::Kind::populate:
+            return ranks_.populate(request.slot);
         case Request::Kind::lend:
             return {ranks_.lend(request.slot, request.range)};
         case Request::Kind::start:
@@ -73,7 +81,7 @@ class Server {
         case Request::Kind::stop:
             return {ranks_.stop(request.slot)};
         case Request::Kind::destroy:
-            return {ranks_.destroy(request.slot)};
+            return ranks_.destroy(request.slot);
         case Request::Kind::next_ending:
             return ranks_.next_ending();
         case Request::Kind::inspect:
@@ -82,14 +90,16 @@ class Server {
         return {Failure::invalid};
     }
 
-    Failure release(uint64_t address) {
+    Reply release(uint64_t address, unsigned first_borrower) {
         auto allocation = arena_.find({address, address});
         if (!allocation || ranks_.borrow_from(*allocation)) {
-            return Failure::invalid;
+            return {Failure::invalid};
         }
-        ranks_.recall(*allocation);
-        arena_.release(*allocation);
-        return Failure::none;
+        const Reply reply = ranks_.recall(*allocation, first_borrower);
+        if (!reply.is_unfinished) {
+            arena_.release(*allocation);
+        }
+        return reply;
     }
 
     Image liblinux_;

@@ -46,7 +46,9 @@ sys::SpaceId ProxyProcess::restart() {
                                  .argument_count = 1,
                                  .stack_size = 256 * kib,
                                  .loans = loans});
-    if (!loaded) {
+    while (loaded && !loaded->is_populated() && loaded->populate(image_) == Failure::none) {
+    }
+    if (!loaded || !loaded->is_populated()) {
         die("too little memory to boot");
     }
     process_.emplace(std::move(*loaded)).start();

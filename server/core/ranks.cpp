@@ -9,7 +9,22 @@ Bytes bytes_in(Range range) {
     return {pointer_to(range.begin), range.size()};
 }
 
+Result<Image, Failure> program_in(Range range) {
+    return Image::parse(bytes_in(range), sys::layout::program);
+}
+
 } // namespace
+
+Reply Ranks::measure(const LoadRequest& request) const {
+    if (!arena_.find(request.image)) {
+        return {Failure::invalid};
+    }
+    const auto image = program_in(request.image);
+    if (!image) {
+        return {image.error()};
+    }
+    return {.size = image->footprint(request.stack_size) + liblinux_.footprint(0)};
+}
 
 Failure Ranks::load(unsigned slot, const LoadRequest& request) {
     const bool all_shared = arena_.find(request.image) && arena_.find(request.strings) &&
@@ -19,7 +34,7 @@ Failure Ranks::load(unsigned slot, const LoadRequest& request) {
     if (slot >= ranks_.size() || ranks_[slot] || !all_shared) {
         return Failure::invalid;
     }
-    auto image = Image::parse(bytes_in(request.image), sys::layout::program);
+    auto image = program_in(request.image);
     if (!image) {
         return image.error();
     }
@@ -39,8 +54,19 @@ Failure Ranks::load(unsigned slot, const LoadRequest& request) {
     return Failure::none;
 }
 
+/// To parse the headers again is cheaper than to keep them for every slot.
+Reply Ranks::populate(unsigned slot) {
+    if (!is_loaded(slot)) {
+        return {Failure::invalid};
+    }
+    Process& process = ranks_[slot]->process;
+    const auto image = program_in(ranks_[slot]->image);
+    const Failure failure = image ? process.populate(*image) : image.error();
+    return {.failure = failure, .is_unfinished = !process.is_populated(), .slot = slot};
+}
+
 Failure Ranks::lend(unsigned slot, Range range) {
-    if (!is_loaded(slot) || !arena_.find(range)) {
+    if (!is_loaded(slot) || !arena_.find(range) || range.size() > slice_size) {
         return Failure::invalid;
     }
     ranks_[slot]->has_later_loans = true;
@@ -49,16 +75,22 @@ Failure Ranks::lend(unsigned slot, Range range) {
     return error == sys::Error::none ? Failure::none : Failure::no_memory;
 }
 
-void Ranks::recall(Range allocation) const {
-    for (const std::optional<Rank>& rank : ranks_) {
-        if (rank && rank->has_later_loans) {
-            sys::kernel::unmap(rank->process.space(), allocation);
+/// For each rank, the kernel has to wait until the other cores have flushed their TLBs.
+Reply Ranks::recall(Range allocation, unsigned slot) const {
+    constexpr unsigned batch = 8;
+    for (unsigned count = 0; slot < ranks_.size(); slot++) {
+        if (ranks_[slot] && ranks_[slot]->has_later_loans) {
+            if (count++ == batch) {
+                return {.is_unfinished = true, .slot = slot};
+            }
+            sys::kernel::unmap(ranks_[slot]->process.space(), allocation);
         }
     }
+    return {};
 }
 
 Failure Ranks::start(unsigned slot) {
-    if (!is_loaded(slot)) {
+    if (!is_loaded(slot) || !ranks_[slot]->process.is_populated()) {
         return Failure::invalid;
     }
     ranks_[slot]->process.start();
@@ -73,12 +105,15 @@ Failure Ranks::stop(unsigned slot) {
     return Failure::none;
 }
 
-Failure Ranks::destroy(unsigned slot) {
+Reply Ranks::destroy(unsigned slot) {
     if (!is_loaded(slot)) {
-        return Failure::invalid;
+        return {Failure::invalid};
+    }
+    if (!ranks_[slot]->process.depopulate()) {
+        return {.is_unfinished = true, .slot = slot};
     }
     ranks_[slot].reset();
-    return Failure::none;
+    return {};
 }
 
 void Ranks::destroy_all() {
@@ -90,12 +125,15 @@ Failure Ranks::inspect(unsigned slot, unsigned thread, InspectedThread& out) con
                                                                          : Failure::invalid;
 }
 
+/// The search goes on from its last find, so ranks that end together take one round of the slots.
 Reply Ranks::next_ending() {
-    for (unsigned slot = 0; slot < ranks_.size(); slot++) {
+    for (unsigned step = 0; step < ranks_.size(); step++) {
+        const unsigned slot = (last_ended_ + step) % channel::max_slots;
         if (ranks_[slot] && !ranks_[slot]->reported) {
             const sys::Ending ending = ranks_[slot]->process.ending();
             if (ending.cause != sys::Cause::running) {
                 ranks_[slot]->reported = true;
+                last_ended_ = slot;
                 return {.slot = slot, .ending = ending};
             }
         }

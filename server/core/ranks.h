@@ -10,13 +10,15 @@ class Ranks {
   public:
     Ranks(const SharedArena& arena, const Image& liblinux) : arena_(arena), liblinux_(liblinux) {}
 
+    Reply measure(const LoadRequest& request) const;
     Failure load(unsigned slot, const LoadRequest& request);
+    Reply populate(unsigned slot);
     Failure lend(unsigned slot, Range range);
-    /// Takes back what `lend` has given of it.
-    void recall(Range allocation) const;
+    /// Takes back what `lend` has given of an allocation, from a few ranks from `slot` on.
+    Reply recall(Range allocation, unsigned slot) const;
     Failure start(unsigned slot);
     Failure stop(unsigned slot);
-    Failure destroy(unsigned slot);
+    Reply destroy(unsigned slot);
     void destroy_all();
     Reply next_ending();
     Failure inspect(unsigned slot, unsigned thread, InspectedThread& out) const;
@@ -37,6 +39,7 @@ class Ranks {
     const SharedArena& arena_;
     const Image& liblinux_;
     std::array<std::optional<Rank>, channel::max_slots> ranks_{};
+    unsigned last_ended_ = 0;
 };
 
 } // namespace barempi::core

@@ -36,7 +36,7 @@ void SharedArena::serve(sys::SpaceId proxy) {
 }
 
 void SharedArena::release_orphans() {
-    for (size_t index = 0; has_orphans_ && index < max_allocations; index++) {
+    for (size_t index = 0; has_orphans_ && index < most_allocations; index++) {
         if (std::exchange(is_orphan_[index], false)) {
             release(allocations_[index]);
         }
@@ -45,6 +45,20 @@ void SharedArena::release_orphans() {
 }
 
 Reply SharedArena::allocate(uint64_t size, sys::Placement placement) {
+    Reply reply = reserve(size);
+    if (reply.failure != Failure::none) {
+        return reply;
+    }
+    const Range pages{reply.address, reply.address + align_up(size, page_size)};
+    if (const Failure failure = commit(pages, placement); failure != Failure::none) {
+        release(pages);
+        return {failure};
+    }
+    reply.physical = placement == sys::Placement::contiguous ? physical_if_contiguous(pages) : 0;
+    return reply;
+}
+
+Reply SharedArena::reserve(uint64_t size) {
     auto* record = std::ranges::find(allocations_, Range{});
     if (size == 0 || record == allocations_.end() ||
         size / page_size > kernel::info().free_pages.load(std::memory_order_relaxed)) {
@@ -56,15 +70,20 @@ Reply SharedArena::allocate(uint64_t size, sys::Placement placement) {
         return {Failure::no_memory};
     }
     *record = *range;
-    const sys::Access access = sys::Access::read_write;
-    if (kernel::map(sys::SpaceId::self, *range, access, placement) != Error::none ||
-        kernel::lend(proxy_, *range, access, range->begin) != Error::none) {
-        release(*range);
-        return {Failure::no_memory};
+    return {.address = range->begin};
+}
+
+Failure SharedArena::commit(Range slice, sys::Placement placement) {
+    if (!find(slice) || slice.size() > slice_size) {
+        return Failure::invalid;
     }
-    return {.address = range->begin,
-            .physical =
-                placement == sys::Placement::contiguous ? physical_if_contiguous(*range) : 0};
+    const sys::Access access = sys::Access::read_write;
+    if (kernel::map(sys::SpaceId::self, slice, access, placement) != Error::none ||
+        kernel::lend(proxy_, slice, access, slice.begin) != Error::none) {
+        unmap(slice);
+        return Failure::no_memory;
+    }
+    return Failure::none;
 }
 
 Reply SharedArena::map_device(Range physical) {
@@ -82,10 +101,14 @@ std::optional<Range> SharedArena::find(Range range) const {
     return found == allocations_.end() ? std::nullopt : std::optional(*found);
 }
 
+/// This cannot fail: no large page reaches past a slice, so none has to be split.
+void SharedArena::unmap(Range pages) const {
+    kernel::unmap(proxy_, pages);
+    kernel::unmap(sys::SpaceId::self, pages);
+}
+
 void SharedArena::release(Range allocation) {
-    // Neither can fail: no large page reaches past an allocation, so none has to be split.
-    kernel::unmap(proxy_, allocation);
-    kernel::unmap(sys::SpaceId::self, allocation);
+    unmap(allocation);
     (void)free_.add(allocation);
     *std::ranges::find(allocations_, allocation) = {};
 }

@@ -14,6 +14,9 @@ class SharedArena {
     void release_orphans();
 
     Reply allocate(uint64_t size, sys::Placement placement);
+    Reply reserve(uint64_t size);
+    /// After a failure, nothing of the slice is mapped.
+    Failure commit(Range slice, sys::Placement placement = sys::Placement::anywhere);
     Reply map_device(Range physical);
     /// The pages of the allocation that covers `range`.
     std::optional<Range> find(Range range) const;
@@ -21,12 +24,12 @@ class SharedArena {
     void release(Range allocation);
 
   private:
-    static constexpr size_t max_allocations = 512 + channel::most_segments;
+    void unmap(Range pages) const;
 
     sys::SpaceId proxy_{};
-    RangeSet<max_allocations + 1> free_;
-    std::array<Range, max_allocations> allocations_{};
-    std::array<bool, max_allocations> is_orphan_{};
+    RangeSet<most_allocations + 1> free_;
+    std::array<Range, most_allocations> allocations_{};
+    std::array<bool, most_allocations> is_orphan_{};
     bool has_orphans_ = false;
 };
 

@@ -8,6 +8,7 @@ namespace {
 constexpr channel::ProcessId host{0};
 constexpr size_t most_kept_for_host = 64 * kib; // Beyond this the rank waits.
 constexpr size_t most_kept_for_rank = 16 * mib; // The host cannot be made to wait.
+constexpr size_t most_queued = 256;             // Beyond this, datagrams are lost.
 
 /// The protocol has no flow control, and the client's socket holds some 90 full datagrams.
 constexpr int burst = 16;
@@ -31,19 +32,6 @@ wire::Program program_of(std::string_view command) {
     return program;
 }
 
-Image image_of(Node& node, const std::string& name) {
-    const Bytes frame = node.program_frame(name);
-    Image image = node.cache.find(hash_of_name(name));
-    if (!image) {
-        image = ImageBuilder(node.cache, ImageBuilder::content_size(frame)).add(frame);
-        if (!image) {
-            throw JobFailure(Reason::bad_program, "its LZ4 frame is cut short");
-        }
-        node.cache.add(hash_of_name(name), image);
-    }
-    return image;
-}
-
 } // namespace
 
 ClassicJob::ClassicJob(Node& node, UdpAddress client)
@@ -55,15 +43,36 @@ bool ClassicJob::is_continued_by(UdpAddress from, const classic::Request& exec) 
 }
 
 bool ClassicJob::is_over() const {
-    return std::ranges::all_of(members_, [](const auto& entry) { return entry.second.terminated; });
+    return queue_.empty() &&
+           std::ranges::all_of(members_, [](const auto& entry) { return entry.second.terminated; });
 }
 
 void ClassicJob::take(const classic::Request& request) {
-    const classic::Header& header = request.header;
-    if (header.operation == classic::Operation::exec) {
-        exec(request);
+    if (request.header.operation == classic::Operation::exec) {
+        command_ = as_text(request.payload);
+        world_size_ = request.header.datatype;
+    } else if (queue_.empty()) {
+        pass_on(request);
         return;
     }
+    if (queue_.size() < most_queued) {
+        queue_.push_back({request.header, {request.payload.begin(), request.payload.end()}});
+    }
+}
+
+void ClassicJob::take_queued() {
+    for (; !queue_.empty(); queue_.pop_front()) {
+        const Queued& next = queue_.front();
+        if (next.header.operation != classic::Operation::exec) {
+            pass_on({next.header, next.payload});
+        } else if (node_.core.is_freeing() || !exec(next.header)) {
+            return;
+        }
+    }
+}
+
+void ClassicJob::pass_on(const classic::Request& request) {
+    const classic::Header& header = request.header;
     auto found = members_.find(header.core);
     if (found == members_.end() || found->second.rank.number() != header.rank) {
         classic::refuse(node_.network, client_, header);
@@ -79,39 +88,72 @@ void ClassicJob::take(const classic::Request& request) {
     }
 }
 
-void ClassicJob::exec(const classic::Request& request) {
-    const classic::Header& header = request.header;
-    command_ = as_text(request.payload);
-    world_size_ = header.datatype;
+/// Does a slice of the work, and returns whether the client has its answer.
+bool ClassicJob::exec(const classic::Header& header) {
     auto found = members_.find(header.core);
     const bool repeated = found != members_.end() && found->second.rank.number() == header.rank;
     try {
-        if (!repeated) {
-            start(header, command_);
+        if (!repeated && !start(header)) {
+            return false;
         }
         classic::answer(node_.network, client_, header, classic::success);
     } catch (const std::exception& error) {
+        builder_.reset();
+        if (loading_) {
+            crew_.remove(*std::exchange(loading_, nullptr));
+        }
         node_.settings.log("cannot start classic rank " + std::to_string(header.rank) + ": " +
                            error.what() + "\n");
         classic::refuse(node_.network, client_, header);
     }
+    return true;
 }
 
-void ClassicJob::start(const classic::Header& header, std::string_view command) {
+/// Returns null until the program is whole.
+Image ClassicJob::fetch(const std::string& name) {
+    Image image = node_.cache.find(hash_of_name(name));
+    if (image) {
+        return image;
+    }
+    if (!builder_) {
+        builder_.emplace(node_.cache, node_.program_frame(name));
+    }
+    image = builder_->step();
+    if (image) {
+        builder_.reset();
+        node_.cache.add(hash_of_name(name), image);
+    }
+    return image;
+}
+
+/// Returns whether the rank runs.
+bool ClassicJob::start(const classic::Header& header) {
+    if (!loading_) {
+        loading_ = load(header);
+    }
+    if (!loading_ || !loading_->populate()) {
+        return false;
+    }
+    members_.emplace(header.core, Member{*loading_});
+    node_.core.start(std::exchange(loading_, nullptr)->slot());
+    return true;
+}
+
+/// Returns null until the program is whole.
+Rank* ClassicJob::load(const classic::Header& header) {
     if (header.core >= node_.core.resources().cores || members_.contains(header.core)) {
         throw JobFailure(Reason::other, "its core does not exist or is taken");
     }
     if (header.rank == 0 || header.rank >= world_size_ || crew_.find(header.rank)) {
         throw JobFailure(Reason::other, "its number is outside the world or is taken");
     }
-    const wire::Program program = program_of(command);
+    const wire::Program program = program_of(command_);
     if (!node_.settings.programs.contains(program.path)) {
         throw JobFailure(Reason::no_such_program, "its program is not in the image");
     }
-    Rank& rank = crew_.add(
-        {header.rank, world_size_, {header.core, 1}, program, image_of(node_, program.path)});
-    members_.emplace(header.core, Member{rank});
-    node_.core.start(rank.slot());
+    const Image image = fetch(program.path);
+    return image ? &crew_.add({header.rank, world_size_, {header.core, 1}, program, image})
+                 : nullptr;
 }
 
 void ClassicJob::send(Member& member, const classic::Request& request) {
@@ -145,13 +187,23 @@ void ClassicJob::terminate(Member& member, const classic::Header& header) {
 }
 
 Nanoseconds ClassicJob::step(Nanoseconds now) {
-    bool more = false;
+    take_queued();
+    bool more = !queue_.empty();
     crew_.serve([&](Rank& rank) {
+        if (&rank == loading_) {
+            return true;
+        }
         Member& member = members_.at(rank.loaded().core);
         const bool done = serve(member);
         more |= !done && member.to_host.size() < most_kept_for_host;
         return done;
     });
+    try {
+        more |= crew_.serve_segments();
+    } catch (const std::exception& error) {
+        node_.settings.log(std::string(error.what()) + "\n");
+        more = true;
+    }
 
     if (now >= next_burst_) {
         int sent = 0;

@@ -32,8 +32,18 @@ class ClassicJob {
         bool terminated = false;
     };
 
-    void exec(const classic::Request& request);
-    void start(const classic::Header& header, std::string_view command);
+    /// A request that waits until a rank has been loaded.
+    struct Queued {
+        classic::Header header;
+        std::vector<std::byte> payload;
+    };
+
+    void take_queued();
+    bool exec(const classic::Header& header);
+    bool start(const classic::Header& header);
+    Rank* load(const classic::Header& header);
+    Image fetch(const std::string& name);
+    void pass_on(const classic::Request& request);
     void send(Member& member, const classic::Request& request);
     void terminate(Member& member, const classic::Header& header);
     bool serve(Member& member);
@@ -42,7 +52,10 @@ class ClassicJob {
     Node& node_;
     UdpAddress client_;
     Crew crew_;
-    std::map<uint16_t, Member> members_; // By core, as the client knows them.
+    std::map<uint16_t, Member> members_;  // By core, as the client knows them.
+    std::deque<Queued> queue_;            // The oldest first.
+    std::optional<ImageBuilder> builder_; // Of the program that the oldest `exec` names.
+    Rank* loading_ = nullptr;             // The rank that it asks for.
     std::string command_;
     uint16_t world_size_ = 0;
     Nanoseconds next_burst_ = 0;

@@ -15,6 +15,10 @@ Crew::~Crew() {
     }
 }
 
+uint64_t Crew::footprint(const Image& image) const {
+    return sizeof(channel::Block) + node_.core.footprint(image->bytes(), plan_.stack_size);
+}
+
 Rank& Crew::add(const RankPlan& plan) {
     const size_t slot = std::find(ranks_.begin(), ranks_.end(), nullptr) - ranks_.begin();
     if (slot == channel::max_slots) {
@@ -85,6 +89,16 @@ channel::Cores Crew::emptiest_cores(uint32_t count) const {
         best = load[last] < load[best] ? last : best;
     }
     return {best + 1 - count, count};
+}
+
+bool Crew::serve_segments() {
+    if (const auto answer = segments_.step()) {
+        if (Rank* rank = find(answer->process)) {
+            visits_++;
+            rank->give_reply(answer->caller, bytes_of(answer->address));
+        }
+    }
+    return !segments_.is_idle();
 }
 
 void Crew::collect() {

@@ -15,6 +15,9 @@ class Crew {
     Crew& operator=(const Crew&) = delete;
     ~Crew();
 
+    /// The least memory that a rank of this program takes.
+    uint64_t footprint(const Image& image) const;
+    /// The rank is still to be populated.
     Rank& add(const RankPlan& plan);
     /// For a rank that no other has been in touch with.
     void remove(Rank& rank);
@@ -26,8 +29,8 @@ class Crew {
     Rank* in_slot(uint64_t slot) const {
         return slot < ranks_.size() ? ranks_[slot].get() : nullptr;
     }
-    /// No rank is waiting for `serve`.
-    bool is_idle() const { return wanting_.none() && !bell().has_pending(); }
+    /// No rank is waiting for `serve` or for `serve_segments`.
+    bool is_idle() const { return wanting_.none() && !bell().has_pending() && segments_.is_idle(); }
     /// How often `serve` has seen to a rank.
     uint64_t visits() const { return visits_; }
     channel::Doorbell& bell() const { return board_.as<channel::Board>().proxy; }
@@ -54,6 +57,9 @@ class Crew {
             remove_departed();
         }
     }
+
+    /// Does a slice of what the ranks have asked of segments. Returns whether more is to be done.
+    bool serve_segments();
 
   private:
     void collect();

@@ -19,6 +19,14 @@ auto make_context() {
                                                               LZ4F_freeDecompressionContext);
 }
 
+/// The size that a frame's header announces.
+uint64_t content_size(Bytes frame) {
+    LZ4F_frameInfo_t info{};
+    size_t size = frame.size();
+    const size_t result = LZ4F_getFrameInfo(make_context().get(), &info, frame.data(), &size);
+    return LZ4F_isError(result) != 0 ? 0 : info.contentSize;
+}
+
 } // namespace
 
 ImageCache::ImageCache(core::CoreClient& core)
@@ -55,9 +63,21 @@ uint64_t ImageCache::size() const {
 }
 
 Image ImageCache::make_image(size_t size) {
-    return std::allocate_shared<core::SharedMemory>(
-        std::pmr::polymorphic_allocator<>(&pool_),
-        allocate(size, sys::Placement::anywhere, "the program"));
+    do {
+        if (auto memory = core_.reserve(size)) {
+            return std::allocate_shared<core::SharedMemory>(
+                std::pmr::polymorphic_allocator<>(&pool_), std::move(*memory));
+        }
+    } while (give_way());
+    throw too_large("the program", size, core_.resources().free_memory);
+}
+
+void ImageCache::commit(Range slice) {
+    while (!core_.commit(slice)) {
+        if (!give_way()) {
+            throw JobFailure(Reason::no_memory, "the program");
+        }
+    }
 }
 
 core::SharedMemory ImageCache::allocate(size_t size, sys::Placement placement,
@@ -70,37 +90,53 @@ core::SharedMemory ImageCache::allocate(size_t size, sys::Placement placement,
     throw JobFailure(Reason::no_memory, purpose);
 }
 
-ImageBuilder::ImageBuilder(ImageCache& cache, uint64_t size) : context_(make_context()) {
+ImageBuilder::ImageBuilder(ImageCache& cache, uint64_t size)
+    : cache_(cache), context_(make_context()) {
     if (size == 0 || size > core::largest_program) {
         throw JobFailure(Reason::bad_program, "it is empty or larger than 256 MiB");
     }
     memory_ = cache.make_image(size);
 }
 
-uint64_t ImageBuilder::content_size(Bytes frame) {
-    LZ4F_frameInfo_t info{};
-    size_t size = frame.size();
-    const size_t result = LZ4F_getFrameInfo(make_context().get(), &info, frame.data(), &size);
-    return LZ4F_isError(result) != 0 ? 0 : info.contentSize;
+ImageBuilder::ImageBuilder(ImageCache& cache, Bytes frame)
+    : ImageBuilder(cache, content_size(frame)) {
+    input_ = frame;
+    has_whole_frame_ = true;
 }
 
-Image ImageBuilder::add(Bytes piece) {
+void ImageBuilder::add(Bytes piece) {
+    received_.erase(received_.begin(), received_.end() - std::ssize(input_));
+    received_.insert(received_.end(), piece.begin(), piece.end());
+    input_ = received_;
+}
+
+/// LZ4 may hold back output for which there was no room.
+bool ImageBuilder::needs_input() const {
+    return input_.empty() && (done_ < committed_ || done_ == memory_->bytes().size());
+}
+
+Image ImageBuilder::step() {
+    const MutableBytes all = memory_->bytes();
+    if (done_ == committed_ && done_ < all.size()) {
+        cache_.commit(memory_->slice_at(committed_));
+        committed_ = std::min(committed_ + core::slice_size, all.size());
+    }
     LZ4F_decompressOptions_t options{};
     options.stableDst = 1;
-    while (!piece.empty()) {
-        const MutableBytes room = memory_->bytes().subspan(done_);
-        size_t written = room.size();
-        size_t read = piece.size();
-        const size_t more =
-            LZ4F_decompress(context_.get(), room.data(), &written, piece.data(), &read, &options);
-        done_ += written;
-        if (more == 0 && done_ == memory_->bytes().size()) {
-            return memory_;
-        }
-        if (LZ4F_isError(more) != 0 || more == 0 || read + written == 0) {
-            throw JobFailure(Reason::bad_program, "its LZ4 frame is damaged");
-        }
-        piece = piece.subspan(read);
+    size_t written = committed_ - done_;
+    size_t read = input_.size();
+    const size_t more = LZ4F_decompress(context_.get(), all.data() + done_, &written, input_.data(),
+                                        &read, &options);
+    done_ += written;
+    input_ = input_.subspan(read);
+    if (more == 0 && done_ == all.size()) {
+        return memory_;
+    }
+    if (LZ4F_isError(more) != 0 || more == 0 || (read + written == 0 && !input_.empty())) {
+        throw JobFailure(Reason::bad_program, "its LZ4 frame is damaged");
+    }
+    if (has_whole_frame_ && needs_input()) {
+        throw JobFailure(Reason::bad_program, "its LZ4 frame is cut short");
     }
     return nullptr;
 }

@@ -25,8 +25,9 @@ class ImageCache {
     bool give_way();
     uint64_t size() const;
 
-    /// Room for a program. Throws JobFailure.
+    /// Room for a program, which is still to be committed. Throws JobFailure, as does `commit`.
     Image make_image(size_t size);
+    void commit(Range slice);
     /// Memory for a job, for which the cache gives way. Throws JobFailure.
     core::SharedMemory allocate(size_t size, sys::Placement placement, const std::string& purpose);
 
@@ -45,21 +46,31 @@ class ImageCache {
     std::pmr::list<Entry> entries_{&pool_}; // The most recently used first.
 };
 
-/// Decompresses an LZ4 frame piece by piece, so that a large program holds nothing else up.
+/// Decompresses an LZ4 frame a slice at a time, so that a large program holds nothing else up.
 /// Throws JobFailure.
 class ImageBuilder {
   public:
+    /// For a frame that is yet to arrive, of a program of this size.
     ImageBuilder(ImageCache& cache, uint64_t size);
+    /// For a frame that is all there, and stays.
+    ImageBuilder(ImageCache& cache, Bytes frame);
 
-    /// The size that a frame's header announces.
-    static uint64_t content_size(Bytes frame);
-
+    bool has_whole_frame() const { return has_whole_frame_; }
+    /// Only if it has not.
+    void add(Bytes piece);
     /// Returns the image once the frame has ended.
-    Image add(Bytes piece);
+    Image step();
+    /// `step` gets no further before the next `add`.
+    bool needs_input() const;
 
   private:
+    ImageCache& cache_;
     Image memory_;
     std::unique_ptr<LZ4F_dctx_s, size_t (*)(LZ4F_dctx_s*)> context_;
+    std::vector<std::byte> received_;
+    Bytes input_; // What is left of `received_`, or of the whole frame.
+    bool has_whole_frame_ = false;
+    size_t committed_ = 0;
     size_t done_ = 0;
 };
 

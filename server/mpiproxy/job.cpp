@@ -37,10 +37,12 @@ template <typename Work> void Job::work_on_launch(Work work) {
 
 Nanoseconds Job::step(Nanoseconds now) {
     more_to_do_ = false;
+    has_reported_crash_ = false;
     if (launch_ && !launch_->is_ready()) {
         work_on_launch([&] { more_to_do_ = launch_->step(); });
     }
     crew_.serve([&](Rank& rank) { return serve(rank, now); });
+    more_to_do_ |= crew_.serve_segments();
     if (inspections_ > 0 && !is_host_busy()) {
         inspect_next();
         more_to_do_ = true;
@@ -127,8 +129,16 @@ bool Job::serve(Rank& rank, Nanoseconds now) {
                    ((!messages_done && !link_is_full) || (!output_done && output_credit_ > 0));
 
     // What a rank sent before it ended goes on its way even after mpirun has heard of the end.
-    if (rank.has_ended() && output_done && !std::exchange(rank.is_reported, true)) {
-        tell(session_, last_report(rank));
+    if (rank.has_ended() && output_done && !rank.is_reported) {
+        // A report with a backtrace takes time, and all ranks may have crashed at once.
+        if (has_reported_crash_) {
+            more_to_do_ = true;
+            return false;
+        }
+        const wire::RankEnded report = last_report(rank);
+        has_reported_crash_ = !report.culprit.empty();
+        rank.is_reported = true;
+        tell(session_, report);
     }
     if (rank.is_reported && messages_done && rank.is_spawned() &&
         rank.report().phase == channel::Phase::finalized) {

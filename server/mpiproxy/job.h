@@ -56,7 +56,8 @@ class Job {
 
     int64_t output_credit_ = 0;
     bool more_to_do_ = false;
-    unsigned inspections_ = 0; // That mpirun has asked for.
+    bool has_reported_crash_ = false; // In this step.
+    unsigned inspections_ = 0;        // That mpirun has asked for.
     uint32_t next_inspected_ = 0;
     std::vector<std::byte> input_;
     size_t input_read_ = 0;

@@ -9,32 +9,67 @@ Launch::Launch(Node& node, wire::Session& session, Crew& crew, wire::Exec exec,
       world_size_(placement.process_count() - static_cast<uint32_t>(exec_.world.first)),
       images_(exec_.programs.size()) {}
 
+/// The programs come first, since they say how much memory the ranks need.
 bool Launch::step() {
-    if (loaded_.size() == wanted_.size()) {
-        wire::Ready ready;
-        for (const Rank* rank : loaded_) {
-            ready.ranks.push_back(rank->loaded());
+    if (node_.core.is_freeing()) {
+        return true;
+    }
+    for (; fetched_ < wanted_.size(); fetched_++) {
+        const uint16_t program = wanted_[fetched_].program;
+        if (exec_.programs[program].source != wire::Program::Source::host_file &&
+            !images_[program]) {
+            return fetch(program);
         }
-        tell(session_, ready);
-        is_ready_ = true;
-        return false;
     }
-    const Placement::LocalRank& next = wanted_[loaded_.size()];
-    const wire::Program& program = exec_.programs[next.program];
-    if (program.source != wire::Program::Source::host_file && !images_[next.program]) {
-        return fetch(next.program);
+    if (populated_ < wanted_.size()) {
+        if (!loaded_.empty() || make_room()) {
+            load_next();
+        }
+        return true;
     }
-    wire::World world = exec_.world;
-    world.program = next.program;
-    const channel::Cores cores =
-        is_spawn() ? crew_.emptiest_cores(exec_.cores_per_rank) : next.cores;
-    loaded_.push_back(
-        &crew_.add({next.rank, world_size_, cores, program, images_[next.program], world}));
-    return true;
+    wire::Ready ready;
+    for (const Rank* rank : loaded_) {
+        ready.ranks.push_back(rank->loaded());
+    }
+    tell(session_, ready);
+    is_ready_ = true;
+    return false;
+}
+
+/// Returns false if the cache has had to give way first. Page tables and the like are not counted,
+/// so this never refuses ranks that would fit.
+bool Launch::make_room() {
+    std::vector<uint64_t> footprints;
+    footprints.reserve(images_.size());
+    for (const Image& image : images_) {
+        footprints.push_back(image ? crew_.footprint(image) : 0);
+    }
+    uint64_t needed = 0;
+    for (const Placement::LocalRank& rank : wanted_) {
+        needed += footprints[rank.program];
+    }
+    const uint64_t free = node_.core.resources().free_for_ranks();
+    if (needed > free && !node_.cache.give_way()) {
+        const size_t count = wanted_.size();
+        throw too_large(std::to_string(count) + (count == 1 ? " rank" : " ranks"), needed, free);
+    }
+    return needed <= free;
+}
+
+void Launch::load_next() {
+    if (loaded_.size() == populated_) {
+        const Placement::LocalRank& next = wanted_[populated_];
+        wire::World world = exec_.world;
+        world.program = next.program;
+        const channel::Cores cores =
+            is_spawn() ? crew_.emptiest_cores(exec_.cores_per_rank) : next.cores;
+        loaded_.push_back(&crew_.add({next.rank, world_size_, cores, exec_.programs[next.program],
+                                      images_[next.program], world}));
+    }
+    populated_ += loaded_.back()->populate() ? 1 : 0;
 }
 
 bool Launch::fetch(uint16_t index) {
-    constexpr size_t slice = 64 * kib;
     const wire::Program& program = exec_.programs[index];
     const bool upload = program.source == wire::Program::Source::upload;
     if (!fetch_) {
@@ -43,37 +78,30 @@ bool Launch::fetch(uint16_t index) {
         if (images_[index]) {
             return true;
         }
-        const Bytes frame = upload ? Bytes{} : node_.program_frame(program.path);
-        const uint64_t size = upload ? program.size : ImageBuilder::content_size(frame);
-        fetch_.emplace(Fetch{index, hash, ImageBuilder(node_.cache, size), frame});
         if (upload) {
+            fetch_.emplace(Fetch{hash, ImageBuilder(node_.cache, program.size)});
             tell(session_, wire::Need{index});
+        } else {
+            fetch_.emplace(
+                Fetch{hash, ImageBuilder(node_.cache, node_.program_frame(program.path))});
         }
     }
-    if (!upload) {
-        const Bytes piece = fetch_->frame.first(std::min(slice, fetch_->frame.size()));
-        if (piece.empty()) {
-            throw JobFailure(Reason::bad_program, "its LZ4 frame is cut short");
-        }
-        fetch_->frame = fetch_->frame.subspan(piece.size());
-        add_to_image(piece);
+    if (fetch_->builder.needs_input()) {
+        return false;
     }
-    return !upload;
-}
-
-void Launch::add_to_image(Bytes piece) {
-    if (Image image = fetch_->builder.add(piece)) {
-        images_[fetch_->program] = image;
-        node_.cache.add(fetch_->hash, image);
+    images_[index] = fetch_->builder.step();
+    if (images_[index]) {
+        node_.cache.add(fetch_->hash, images_[index]);
         fetch_.reset();
     }
+    return true;
 }
 
 void Launch::take(const wire::ImageData& message) {
-    if (!fetch_) {
+    if (!fetch_ || fetch_->builder.has_whole_frame()) {
         throw JobFailure(Reason::other, "mpirun sent a program that was not asked for");
     }
-    add_to_image(message.data);
+    fetch_->builder.add(message.data);
 }
 
 void Launch::start() {

@@ -20,8 +20,8 @@ class Launch {
     bool is_spawn() const { return exec_.world.parent != channel::ProcessId::none; }
     bool is_ready() const { return is_ready_; }
 
-    /// One rank or one slice of a program at a time, so that heartbeats keep going. Returns whether
-    /// there is more to do without news from mpirun.
+    /// One slice of a program or of a rank at a time, so that heartbeats keep going. Returns
+    /// whether there is more to do without news from mpirun.
     bool step();
     void take(const wire::ImageData& message);
     void start();
@@ -30,7 +30,8 @@ class Launch {
 
   private:
     bool fetch(uint16_t index);
-    void add_to_image(Bytes piece);
+    bool make_room();
+    void load_next();
 
     Node& node_;
     wire::Session& session_;
@@ -39,14 +40,14 @@ class Launch {
     std::vector<Placement::LocalRank> wanted_;
     uint32_t world_size_;
     std::vector<Image> images_; // By program.
+    size_t fetched_ = 0;        // How many of `wanted_` have their program here.
     std::vector<Rank*> loaded_;
+    size_t populated_ = 0; // How many of those have all their memory.
     bool is_ready_ = false;
 
     struct Fetch {
-        uint16_t program;
         wire::ContentHash hash;
         ImageBuilder builder;
-        Bytes frame; ///< What is left of it, if it is in the node's image.
     };
     std::optional<Fetch> fetch_;
 };

@@ -7,6 +7,9 @@
 namespace barempi::proxy {
 namespace {
 
+/// Each thread has one call open at most, so a rank cannot heap them up without end.
+constexpr size_t most_calls = 2048;
+
 std::string hexadecimal(uint64_t value) {
     std::array<char, 16> digits{};
     return "0x" +
@@ -80,6 +83,15 @@ Rank::~Rank() {
     node_.core.destroy(slot_);
 }
 
+bool Rank::populate() {
+    const core::Progress progress = node_.core.populate(slot_);
+    if (progress == core::Progress::no_memory && !node_.cache.give_way()) {
+        const auto first = static_cast<uint32_t>(block().facts.world.first);
+        throw JobFailure(Reason::no_memory, "rank " + std::to_string(number() - first));
+    }
+    return progress == core::Progress::finished;
+}
+
 void Rank::introduce(const Rank& neighbour) {
     // Release: pairs with libmpi's search for a late neighbour, which then reads its memory.
     block().facts.process_in_slot[neighbour.slot_].store(channel::ProcessId{neighbour.number()},
@@ -140,10 +152,8 @@ bool Rank::take_libmpi_request(Bytes record, const CallHost& call_host) {
     return take_request(*request, record, call_host);
 }
 
-/// Each thread has one call open at most, so a rank cannot heap them up without end.
 bool Rank::take_host_call(const channel::SystemRequest& request, Bytes part,
                           const CallHost& call_host) {
-    constexpr size_t most_calls = 2048;
     std::vector<std::byte>& call = unfinished_calls_[request.caller];
     if (!call_host || call.size() + part.size() > channel::largest_host_call ||
         unfinished_calls_.size() + open_calls_ > most_calls) {
@@ -163,6 +173,18 @@ bool Rank::take_host_call(const channel::SystemRequest& request, Bytes part,
     return true;
 }
 
+void Rank::take_segment_request(const channel::SystemRequest& request, Bytes payload) {
+    if (open_calls_++ > most_calls) {
+        throw scribbled();
+    }
+    if (request.kind == channel::SystemRequest::Kind::free_segment) {
+        segments_.free(number(), request.caller, request.number);
+    } else {
+        segments_.make(number(), request.caller, request.number,
+                       load<channel::SlotSet>(payload).value_or(channel::SlotSet{}));
+    }
+}
+
 bool Rank::take_request(const channel::SystemRequest& request, Bytes payload,
                         const CallHost& call_host) {
     using Kind = channel::SystemRequest::Kind;
@@ -175,6 +197,9 @@ bool Rank::take_request(const channel::SystemRequest& request, Bytes payload,
         break;
     case Kind::reclaim:
         node_.cache.give_way();
+        if (node_.core.is_freeing()) {
+            return false;
+        }
         reply(request.caller, {});
         break;
     case Kind::host_call:
@@ -183,13 +208,8 @@ bool Rank::take_request(const channel::SystemRequest& request, Bytes payload,
         forget(request.number % channel::max_slots);
         break;
     case Kind::make_segment:
-        reply(request.caller,
-              bytes_of(segments_.make(
-                  request.number, load<channel::SlotSet>(payload).value_or(channel::SlotSet{}))));
-        break;
     case Kind::free_segment:
-        segments_.free(request.number);
-        reply(request.caller, {});
+        take_segment_request(request, payload);
         break;
     case Kind::out_of_memory:
         if (report_.refused_memory == 0 || request.number * kib < report_.refused_memory) {

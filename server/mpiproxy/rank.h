@@ -30,12 +30,15 @@ struct JobPlan {
 
 class Rank {
   public:
-    /// Loads the process. Throws JobFailure.
+    /// Loads the process. Throws JobFailure, as does `populate`.
     Rank(Node& node, const core::SharedMemory& board, Segments& segments, unsigned slot,
          const JobPlan& job, const RankPlan& plan);
     Rank(const Rank&) = delete;
     Rank& operator=(const Rank&) = delete;
     ~Rank();
+
+    /// Gives the process a slice of its memory. Returns whether it now has all, and can start.
+    bool populate();
 
     unsigned slot() const { return slot_; }
     uint32_t number() const { return report_.rank; }
@@ -50,6 +53,7 @@ class Rank {
 
     /// Gets each whole request to mpirun. It returns false if that has to wait.
     using CallHost = std::function<bool(uint32_t caller, Bytes request)>;
+    /// Answers a request to mpirun, or one for a segment.
     void give_reply(uint32_t caller, Bytes data);
 
     /// Passes the rank's MPI records to `take(process, payload)` for as long as it returns true.
@@ -129,6 +133,7 @@ class Rank {
     bool take_libmpi_request(Bytes record, const CallHost& call_host);
     bool take_host_call(const channel::SystemRequest& request, Bytes part,
                         const CallHost& call_host);
+    void take_segment_request(const channel::SystemRequest& request, Bytes payload);
     void reply(uint32_t caller, Bytes data);
     void announce_news();
 

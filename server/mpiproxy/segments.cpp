@@ -2,22 +2,63 @@
 
 namespace barempi::proxy {
 
-uint64_t Segments::make(uint64_t size, const channel::SlotSet& slots) {
-    // The servers could take the last of the memory, which ranks must leave to them.
-    auto has_room = [&] {
-        return fits(size, sys::server_reserve, node_.core.resources().free_memory);
-    };
-    if (size == 0 || segments_.size() == channel::most_segments ||
-        !(has_room() || (node_.cache.give_way() && has_room()))) {
-        return 0;
+void Segments::make(uint32_t process, uint32_t caller, uint64_t size,
+                    const channel::SlotSet& slots) {
+    requests_.push_back({{process, caller}, size, slots});
+}
+
+void Segments::free(uint32_t process, uint32_t caller, uint64_t address) {
+    segments_.erase(address);
+    requests_.push_back({{process, caller}});
+}
+
+std::optional<Segments::Answer> Segments::step() {
+    if (requests_.empty() || node_.core.is_freeing()) {
+        return std::nullopt;
     }
-    auto memory = node_.core.allocate(align_up(size, sys::page_size), sys::Placement::anywhere);
-    for (unsigned slot = 0; memory && slot < slots.size(); slot++) {
-        if (slots[slot] != 0 && !node_.core.lend(slot, *memory)) {
-            return 0;
+    Request& request = requests_.front();
+    if (request.missing > 0 && !grow(request)) {
+        request = {request.answer};
+    }
+    if (request.missing > 0 || node_.core.is_freeing()) {
+        return std::nullopt;
+    }
+    Answer answer = request.answer;
+    if (request.memory) {
+        answer.address = request.memory->range().begin;
+        segments_.emplace(answer.address, std::move(*request.memory));
+    }
+    requests_.pop_front();
+    return answer;
+}
+
+/// Returns false if the segment cannot be had.
+bool Segments::grow(Request& request) {
+    if (segments_.size() == channel::most_segments) {
+        return false;
+    }
+    // The servers could take the last of the memory, which ranks must leave to them.
+    if (!fits(request.missing, sys::server_reserve, node_.core.resources().free_memory)) {
+        return node_.cache.give_way();
+    }
+    if (!request.memory) {
+        request.missing = align_up(request.missing, sys::page_size);
+        request.memory = node_.core.reserve(request.missing);
+    }
+    if (!request.memory) {
+        return false;
+    }
+    const Range slice = request.memory->slice_at(request.memory->bytes().size() - request.missing);
+    if (!node_.core.commit(slice)) {
+        return false;
+    }
+    for (unsigned slot = 0; slot < request.slots.size(); slot++) {
+        if (request.slots[slot] != 0 && !node_.core.lend(slot, slice)) {
+            return false;
         }
     }
-    return memory ? segments_.emplace(memory->range().begin, std::move(*memory)).first->first : 0;
+    request.missing -= slice.size();
+    return true;
 }
 
 } // namespace barempi::proxy

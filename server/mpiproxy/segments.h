@@ -1,21 +1,45 @@
-// Memory that some ranks of a job on this node can all write: that of their MPI windows.
+// Memory that some ranks of a job on this node can all write: that of their MPI windows. A segment
+// is made a slice at a time, so requests wait in a queue and are answered in their order.
 #pragma once
 
 #include "server/mpiproxy/node.h"
+
+#include <deque>
 
 namespace barempi::proxy {
 
 class Segments {
   public:
+    struct Answer {
+        uint32_t process;
+        uint32_t caller;
+        /// Of a new segment, the same in each of its ranks. It is 0 if that cannot be had.
+        uint64_t address = 0;
+    };
+
     explicit Segments(Node& node) : node_(node) {}
 
-    /// Returns its address, the same in each of those ranks, or 0 if it cannot be had.
-    uint64_t make(uint64_t size, const channel::SlotSet& slots);
-    void free(uint64_t address) { segments_.erase(address); }
+    void make(uint32_t process, uint32_t caller, uint64_t size, const channel::SlotSet& slots);
+    /// The answer comes once the memory can be used again.
+    void free(uint32_t process, uint32_t caller, uint64_t address);
+
+    bool is_idle() const { return requests_.empty(); }
+    /// Does a slice of the oldest request.
+    std::optional<Answer> step();
 
   private:
+    struct Request {
+        Answer answer;
+        uint64_t missing = 0; ///< How many bytes are still to be made.
+        channel::SlotSet slots{};
+        std::optional<core::SharedMemory> memory{};
+    };
+
+    bool grow(Request& request);
+
     Node& node_;
     std::map<uint64_t, core::SharedMemory> segments_;
+    std::deque<Request> requests_;
 };
 
 } // namespace barempi::proxy

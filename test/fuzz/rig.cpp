@@ -105,7 +105,8 @@ void Rig::run(Nanoseconds pause) {
         for (const auto& datagram : std::exchange(to_node_.datagrams, {})) {
             proxy.receive(client, datagram, now);
         }
-        proxy.step(now);
+        for (int steps = 0; proxy.step(now) <= now && steps < 4; steps++) {
+        }
         for (const auto& datagram : std::exchange(to_client_.datagrams, {})) {
             caller_.receive(datagram, now);
         }

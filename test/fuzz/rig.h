@@ -19,9 +19,7 @@ class IdleCore final : public core::CoreClient {
     core::Resources resources() override { return {4, budget, budget - used_}; }
     std::optional<core::SharedMemory> allocate(size_t size, sys::Placement placement) override;
     core::Failure load(const core::Launch& launch) override;
-    bool lend(unsigned slot, const core::SharedMemory& /*memory*/) override {
-        return processes.contains(slot);
-    }
+    bool lend(unsigned slot, Range /*slice*/) override { return processes.contains(slot); }
     void start(unsigned slot) override { require(processes.contains(slot)); }
     void stop(unsigned slot) override { require(processes.contains(slot)); }
     void destroy(unsigned slot) override;

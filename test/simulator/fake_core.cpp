@@ -46,7 +46,8 @@ bool ScriptedRank::run() {
             received_[from] = 0;
         }
     }
-    const std::array steps{is_first_run, send(), receive(), write(), read()};
+    const std::array steps{is_first_run, send(), receive(), write(),
+                           window_replies_ > 0 ? use_window() : read()};
     const bool moved = std::ranges::count(steps, true) > 0;
     is_stuck_ = !moved;
     if (moved) {
@@ -62,8 +63,10 @@ bool ScriptedRank::is_done() const {
 
 bool ScriptedRank::is_asleep() const {
     channel::Consumer in = mpi_.in;
-    return has_begun_ && in.peek().empty() && lines_written_ == workload_.lines && input_ended_ &&
-           (sent_.empty() || is_stuck_);
+    channel::Consumer replies = system_.in;
+    const bool awaits_window = window_replies_ > 0 && replies.peek().empty();
+    return has_begun_ && in.peek().empty() && lines_written_ == workload_.lines &&
+           (input_ended_ || awaits_window) && (sent_.empty() || is_stuck_);
 }
 
 bool ScriptedRank::send() {
@@ -122,7 +125,46 @@ bool ScriptedRank::read() {
     return true;
 }
 
+bool ScriptedRank::use_window() {
+    if (!std::exchange(window_asked_, true)) {
+        const channel::SlotSet slots{1};
+        return window_asked_ = system_.out.push(
+                   bytes_of(Request{Request::Kind::make_segment, 0, workload_.window_size}),
+                   bytes_of(slots));
+    }
+    const Bytes record = system_.in.peek();
+    const auto address = barempi::load<uint64_t>(record, sizeof(channel::SystemReply));
+    if (!address) {
+        return false;
+    }
+    if (window_replies_ == 2) {
+        require(*address != 0, "a window that fits has been refused");
+        if (!system_.out.push(bytes_of(Request{Request::Kind::free_segment, 0, *address}))) {
+            return false;
+        }
+    }
+    window_replies_--;
+    (void)system_.in.pop(record);
+    return true;
+}
+
+/// As slowly as under an emulator on a busy host.
+void FakeCore::clear(uint64_t size) {
+    bytes_cleared_ += size;
+    time_spent_ += size / mib * 10 * millisecond;
+}
+
 std::optional<core::SharedMemory> FakeCore::allocate(size_t size, sys::Placement /*placement*/) {
+    clear(size);
+    return reserve(size);
+}
+
+bool FakeCore::commit(Range slice) {
+    clear(slice.size());
+    return true;
+}
+
+std::optional<core::SharedMemory> FakeCore::reserve(size_t size) {
     void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require(memory != MAP_FAILED, "the host is out of memory");
     allocated_ += size;
@@ -131,22 +173,46 @@ std::optional<core::SharedMemory> FakeCore::allocate(size_t size, sys::Placement
 
 void FakeCore::release(MutableBytes memory) {
     allocated_ -= memory.size();
+    unfreed_ += memory.size();
     munmap(memory.data(), memory.size());
 }
 
 core::Failure FakeCore::load(const core::Launch& launch) {
     require(as_text(launch.image) == as_text(workload_.program), "the program has arrived damaged");
     require(ranks_.try_emplace(launch.slot, launch, workload_).second, "a slot is used twice");
+    require(!is_freeing(), "the proxy has waited for memory to be freed");
+    ranks_.at(launch.slot).unpopulated = workload_.static_size;
     return core::Failure::none;
 }
 
+core::Progress FakeCore::populate(unsigned slot) {
+    uint64_t& unpopulated = ranks_.at(slot).unpopulated;
+    const uint64_t size = std::min(unpopulated, core::slice_size);
+    if (size > resources().free_for_ranks()) {
+        return core::Progress::no_memory;
+    }
+    clear(size);
+    allocated_ += size;
+    unpopulated -= size;
+    return unpopulated == 0 ? core::Progress::finished : core::Progress::unfinished;
+}
+
+void FakeCore::start(unsigned slot) {
+    require(ranks_.at(slot).unpopulated == 0, "a rank has started without all its memory");
+    ranks_.at(slot).is_running = true;
+}
+
 void FakeCore::destroy(unsigned slot) {
+    const uint64_t size = workload_.static_size - ranks_.at(slot).unpopulated;
+    allocated_ -= size;
+    unfreed_ += size;
     ranks_.erase(slot);
     std::erase(ended_, slot);
 }
 
 bool FakeCore::run() {
-    bool moved = false;
+    bool moved = is_freeing();
+    unfreed_ -= std::min(unfreed_, core::slice_size);
     for (auto& [slot, rank] : ranks_) {
         if (rank.is_running && rank.run()) {
             moved = true;

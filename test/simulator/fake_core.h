@@ -21,7 +21,9 @@ struct Workload {
     unsigned reach = 1;
     unsigned lines = 0;
     std::string input;
-    bool deadlocks = false; ///< Rank 0 then waits for a message that never comes.
+    bool deadlocks = false;   ///< Rank 0 then waits for a message that never comes.
+    uint64_t static_size = 0; ///< Of each rank's zeroed data.
+    uint64_t window_size = 0; ///< Rank 0 first has a segment of this size made, and freed again.
 
     std::string message(unsigned from, unsigned to, unsigned number) const;
     static std::string line(unsigned rank, unsigned number);
@@ -38,6 +40,7 @@ class ScriptedRank {
     bool is_asleep() const;
 
     bool is_running = false;
+    uint64_t unpopulated = 0; ///< How much of its static data it still lacks.
 
   private:
     bool is_remote(unsigned rank) const;
@@ -45,6 +48,7 @@ class ScriptedRank {
     bool receive();
     bool write();
     bool read();
+    bool use_window();
 
     const Workload& workload_;
     channel::Block& block_;
@@ -61,16 +65,28 @@ class ScriptedRank {
     std::string input_;
     bool input_asked_ = false;
     bool input_ended_ = rank_ != 0;
+    bool window_asked_ = false;
+    /// How many replies about its window it has yet to get.
+    unsigned window_replies_ = rank_ == 0 && workload_.window_size != 0 ? 2 : 0;
 };
 
+/// Like a node's core server, it takes time to clear memory and frees it in the background.
 class FakeCore final : public core::CoreClient {
   public:
     explicit FakeCore(const Workload& workload) : workload_(workload) {}
 
-    core::Resources resources() override { return {2, gib, gib - allocated_}; }
+    core::Resources resources() override { return {2, gib, gib - allocated_ - unfreed_}; }
     std::optional<core::SharedMemory> allocate(size_t size, sys::Placement placement) override;
+    std::optional<core::SharedMemory> reserve(size_t size) override;
+    bool commit(Range slice) override;
+    bool is_freeing() const override { return unfreed_ != 0; }
+    uint64_t footprint(Bytes /*image*/, uint64_t /*stack_size*/) override {
+        return workload_.static_size;
+    }
     core::Failure load(const core::Launch& launch) override;
-    void start(unsigned slot) override { ranks_.at(slot).is_running = true; }
+    core::Progress populate(unsigned slot) override;
+    bool lend(unsigned slot, Range /*slice*/) override { return ranks_.contains(slot); }
+    void start(unsigned slot) override;
     void stop(unsigned slot) override { ranks_.at(slot).is_running = false; }
     void destroy(unsigned slot) override;
     std::optional<core::ProcessEnding> next_ending() override;
@@ -78,16 +94,23 @@ class FakeCore final : public core::CoreClient {
     std::vector<core::ThreadView> inspect(unsigned /*slot*/) override { return {}; }
     void wake(const std::atomic<uint32_t>& /*word*/) override {}
 
-    /// Returns whether any rank got anywhere.
+    /// Returns whether any rank, or the freeing of memory, got anywhere.
     bool run();
+    /// For how long the proxy has waited for this since the last call.
+    Nanoseconds take_time_spent() { return std::exchange(time_spent_, 0); }
+    uint64_t bytes_cleared() const { return bytes_cleared_; }
     size_t allocated() const { return allocated_; }
     size_t process_count() const { return ranks_.size(); }
 
   private:
     void release(MutableBytes memory) override;
+    void clear(uint64_t size);
 
     const Workload& workload_;
     size_t allocated_ = 0;
+    uint64_t unfreed_ = 0;
+    uint64_t bytes_cleared_ = 0;
+    Nanoseconds time_spent_ = 0;
     std::map<unsigned, ScriptedRank> ranks_;
     std::vector<unsigned> ended_;
     uint64_t moves_ = 0;

@@ -3,6 +3,7 @@
 // simulator strangers       feeds nodes packets that are replayed, stale, mislabelled or cut
 // simulator starvation      makes memory run out in the middle of a message
 // simulator deadlines       checks how soon a deadlock is found, and Ctrl-C is obeyed
+// simulator memory          runs jobs whose memory takes many times the link's timeout to clear
 #include "test/simulator/heap_meter.h"
 #include "test/simulator/world.h"
 
@@ -22,6 +23,8 @@ Workload random_workload(std::mt19937_64& random) {
     workload.reach = 1 + random() % 3;
     workload.lines = random() % 20;
     workload.input = std::string(random() % 8'000, 'i') + "end";
+    workload.static_size = random() % 4 == 0 ? random() % (10 * mib) : 0;
+    workload.window_size = random() % 4 == 0 ? random() % (10 * mib) : 0;
     return workload;
 }
 
@@ -159,6 +162,42 @@ void check_deadlines() {
     }
 }
 
+/// Each job needs most of the node's memory, and begins while that of the last is being freed.
+void check_memory() {
+    World world(1, 2, small_workload());
+    world.link_timeout = second;
+    auto run = [&](uint64_t static_size, uint64_t window_size) {
+        world.workload().static_size = static_size;
+        world.workload().window_size = window_size;
+        host::Verdict verdict = world.run_job(2);
+        require(world.notices.empty(), fmt::format("{}", fmt::join(world.notices, "; ")));
+        return verdict;
+    };
+    auto cleared = [&] { return world.core_of(0).bytes_cleared(); };
+
+    for (const auto& [static_size, window_size] : {std::pair{500 * mib, 0 * mib}, {0, 480 * mib}}) {
+        const uint64_t halfway = cleared() + 200 * mib;
+        world.on_step = [&, is_due = true]() mutable {
+            if (cleared() > halfway && std::exchange(is_due, false)) {
+                world.interrupt();
+            }
+        };
+        require(run(static_size, window_size).status == host::status::signalled,
+                "Ctrl-C has not ended the job");
+        require(cleared() < halfway + 20 * mib, "clearing has gone on after Ctrl-C");
+        world.on_step = [] {};
+        const host::Verdict verdict = run(static_size, window_size);
+        require(verdict.status == 0, fmt::format("{}", fmt::join(verdict.lines, "; ")));
+    }
+
+    const uint64_t before = cleared();
+    const host::Verdict refusal = run(600 * mib, 0);
+    require(refusal.status == 1 && cleared() < before + mib, "a job too large has been loaded");
+    world.pass_time(61 * second);
+    require(world.is_clean(), "a node has kept something of a job");
+    fmt::print("{}\n", refusal.lines.at(0));
+}
+
 std::vector<Packet> distortions_of(const Packet& packet) {
     std::vector<Packet> all{packet, {packet.from, packet.to == 0 ? 1 : 0, packet.bytes}};
     for (size_t at = 0; at < std::min<size_t>(packet.bytes.size(), 64); at += at < 8 ? 1 : 7) {
@@ -245,6 +284,8 @@ int main(int argc, char** argv) {
             check_scale();
         } else if (words[0] == "deadlines") {
             check_deadlines();
+        } else if (words[0] == "memory") {
+            check_memory();
         } else if (words[0] == "starvation") {
             check_starvation();
         } else if (words[0] == "strangers") {

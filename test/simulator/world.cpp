@@ -110,7 +110,7 @@ void World::advance(Nanoseconds limit) {
     limit = std::min({limit, in_flight_.empty() ? never : in_flight_.begin()->first,
                       restarts.empty() ? never : restarts.begin()->first});
     for (const auto& node : nodes_) {
-        limit = std::min(limit, node->deadline);
+        limit = std::min(limit, std::max(node->deadline, node->busy_until));
     }
     now_ = std::max(limit, now_ + tick);
 
@@ -122,9 +122,10 @@ void World::advance(Nanoseconds limit) {
         inject(in_flight_.extract(in_flight_.begin()).mapped());
     }
     for (const auto& node : nodes_) {
-        if (node->deadline <= now_) {
+        if (std::max(node->deadline, node->busy_until) <= now_) {
             node->deadline = node->proxy.step(now_);
             node->deadline = node->core.run() ? now_ : node->deadline;
+            node->busy_until = now_ + node->core.take_time_spent();
         }
     }
 }

@@ -54,6 +54,7 @@ class World {
     /// No node has a client, a process, or memory beyond its cache.
     bool is_clean() const;
     size_t memory_in_use() const;
+    const FakeCore& core_of(int station) const { return nodes_.at(station)->core; }
 
     Weather weather;
     std::vector<Cut> cuts;
@@ -86,6 +87,7 @@ class World {
         FakeCore core;
         proxy::Proxy proxy;
         Nanoseconds deadline = 0;
+        Nanoseconds busy_until = 0; ///< Its proxy waits for its core server.
     };
 
     class User;

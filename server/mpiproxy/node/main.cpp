@@ -106,6 +106,7 @@ class Server {
             // Acquire: pairs with the kernel's `announce`.
             const uint32_t interrupts_seen = interrupts_.load(std::memory_order_acquire);
             receive();
+            core_.free_some();
             const Nanoseconds now = kernel::now();
             const Nanoseconds deadline =
                 std::min({card_->poll(now), proxy_.step(now), network_.stack().poll(now),
@@ -116,7 +117,8 @@ class Server {
             if (std::exchange(busy_, !proxy_.is_idle()) && !busy_) {
                 malloc_trim(0);
             }
-            if (deadline > now && !keeps_watch(now) && card_->prepare_to_sleep()) {
+            if (deadline > now && !core_.is_freeing() && !keeps_watch(now) &&
+                card_->prepare_to_sleep()) {
                 sleep(interrupts_seen, deadline);
             }
         }

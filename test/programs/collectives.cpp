@@ -204,6 +204,26 @@ CASE(sums_reach_everyone_whole_in_part_and_by_prefix) {
     run(2'048 * size + 5, true);
 }
 
+CASE(a_reduce_scatter_in_place_changes_only_its_result) {
+    constexpr int share = 3;
+    const Ints counts(size, share);
+    for (int form = 0; form < 4; form++) {
+        Ints data = pattern(rank, share * size);
+        Ints expected = data;
+        std::ranges::copy(sum_of(size, share, rank * share), expected.begin());
+        MPI_Request request = MPI_REQUEST_NULL;
+        int* both = data.data();
+        form == 0   ? MPI_Reduce_scatter(MPI_IN_PLACE, both, counts.data(), MPI_INT, MPI_SUM, world)
+        : form == 1 ? MPI_Reduce_scatter_block(MPI_IN_PLACE, both, share, MPI_INT, MPI_SUM, world)
+        : form == 2 ? MPI_Ireduce_scatter(MPI_IN_PLACE, both, counts.data(), MPI_INT, MPI_SUM,
+                                          world, &request)
+                    : MPI_Ireduce_scatter_block(MPI_IN_PLACE, both, share, MPI_INT, MPI_SUM, world,
+                                                &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK(data == expected);
+    }
+}
+
 /// A long operand is read where its owner has it, or copied first if that would be slow. Which of
 /// the two depends on how the ranks' buffers lie to each other.
 CASE(long_sums_are_right_wherever_the_buffers_lie) {

@@ -2,6 +2,7 @@
 #include "check.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <random>
 #include <thread>
@@ -349,6 +350,32 @@ CASE(the_tool_interface_has_no_variables) {
     CHECK(MPI_T_pvar_start(session, MPI_T_PVAR_ALL_HANDLES) == MPI_T_ERR_INVALID_SESSION);
     CHECK(MPI_T_finalize() == MPI_SUCCESS);
     CHECK(MPI_T_finalize() == MPI_T_ERR_NOT_INITIALIZED);
+}
+
+CASE(accumulates_take_bytes_as_unsigned_integers) {
+    for_each_flavor(1, [](Window& window) {
+        const MPI_Aint place = window.at(next(), 0);
+        const uint8_t step = 100;
+        std::array<uint8_t, 3> old{};
+        std::array<MPI_Request, 2> requests{};
+        MPI_Win_lock_all(0, window);
+        const std::array codes{
+            MPI_Get_accumulate(nullptr, 0, MPI_BYTE, nullptr, 0, MPI_BYTE, next(), place, 0,
+                               MPI_BYTE, MPI_SUM, window),
+            MPI_Accumulate(&step, 1, MPI_BYTE, next(), place, 1, MPI_BYTE, MPI_SUM, window),
+            MPI_Fetch_and_op(&step, old.data(), MPI_BYTE, next(), place, MPI_SUM, window),
+            MPI_Raccumulate(&step, 1, MPI_BYTE, next(), place, 1, MPI_BYTE, MPI_MAX, window,
+                            requests.data()),
+            MPI_Get_accumulate(&step, 1, MPI_BYTE, &old[1], 1, MPI_BYTE, next(), place, 1, MPI_BYTE,
+                               MPI_SUM, window),
+            MPI_Rget_accumulate(&step, 1, MPI_BYTE, &old[2], 1, MPI_BYTE, next(), place, 1,
+                                MPI_BYTE, MPI_PROD, window, &requests[1])};
+        CHECK(std::ranges::count(codes, MPI_SUCCESS) == std::ssize(codes));
+        MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+        MPI_Win_unlock_all(window);
+        MPI_Barrier(world);
+        CHECK(old[0] == 100 && old[1] == 200 && old[2] == 44 && window.data[0] == 4400 % 256);
+    });
 }
 
 int main(int argc, char** argv) {

@@ -89,14 +89,16 @@ size_t checked_size(const Buffer& from, const Buffer& to) {
     return nullptr;
 }
 
-/// What only replaces or reads may be of several types, and is then atomic byte by byte.
+/// What only replaces or reads may be of several types, and is then atomic byte by byte. MPI_BYTE
+/// counts as an unsigned integer, which is beyond the standard: Open MPI and MPICH take it too.
 Action atomic_action(MPI_Op op, const Datatype& type, bool fetches) {
-    const Action action{op, type.uniform ? type.uniform->predefined : MPI_BYTE, fetches, true};
+    const bool is_bytes = !type.uniform || type.uniform->predefined == MPI_BYTE;
+    const Action action{op, is_bytes ? MPI_UINT8_T : type.uniform->predefined, fetches, true};
     if (op == MPI_NO_OP && !fetches) {
         fail(MPI_ERR_OP, "MPI_NO_OP is only for the calls that fetch");
     }
     if (op != MPI_REPLACE && op != MPI_NO_OP && type.size > 0 &&
-        !(type.uniform && type.uniform->kernel_for(op))) {
+        !(type.uniform && action.kernel())) {
         fail(MPI_ERR_OP, "the operation is not a predefined one that is defined on %s",
              type.uniform ? type.uniform->name.c_str() : "a datatype of several kinds");
     }

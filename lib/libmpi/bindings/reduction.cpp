@@ -108,6 +108,7 @@ void scan(Round& round, BAREMPI_OPERANDS, bool inclusive) {
 }
 
 /// In place, the result belongs at the start of the buffer, where another rank's input still lies.
+/// The rest of the buffer stays as it is, as in other MPIs.
 template <typename Count>
 void reduce_scatter(Round& round, const void* sendbuf, void* recvbuf, Count count_of,
                     MPI_Datatype datatype, MPI_Op op) {
@@ -132,9 +133,10 @@ void reduce_scatter(Round& round, const void* sendbuf, void* recvbuf, Count coun
         const int leader = round.rank() == 0 ? round.partner(0) : Round::nobody;
         round.swap(leader, ours, leader, theirs);
         collectives::scatter_from_first(round, theirs, in, out);
-    } else if (in_place) {
-        collectives::reduce_scatter(round, reduction, in, in[round.rank()]);
-        round.copy(in[round.rank()], out);
+    } else if (all.data() == out.data() && in[round.rank()].data() != out.data()) {
+        const MutableBytes result = round.scratch(out.size());
+        collectives::reduce_scatter(round, reduction, in, result);
+        round.copy(result, out);
     } else {
         collectives::reduce_scatter(round, reduction, in, out);
     }

@@ -100,18 +100,17 @@ const Datatype& committed_datatype_of(MPI_Datatype handle) {
     return type;
 }
 
-/// MPI_BOTTOM is a null pointer too, but then the type's offsets are addresses.
-Buffer checked_buffer(const void* base, size_t count, const Datatype& type) {
+Buffer checked_buffer(const void* base, size_t count, const Datatype& type, int64_t displacement) {
     if (type.size > 0 && count > largest_message / type.size) {
         fail(MPI_ERR_COUNT,
              "%zu elements of %ld bytes are more than 16 GiB, the limit for a message", count,
              type.size);
     }
-    const Buffer buffer = Buffer::of(base, count, type);
+    const Buffer buffer = Buffer::of(pointer_to(address_of(base) + displacement), count, type);
     if (buffer.size > 0 && base == MPI_IN_PLACE) {
         fail(MPI_ERR_BUFFER, "MPI_IN_PLACE is not allowed for this buffer");
     }
-    if (buffer.size > 0 && !base && type.true_lb < static_cast<int64_t>(sys::page_size)) {
+    if (buffer.size > 0 && is_null_buffer(base, displacement + type.true_lb)) {
         fail(MPI_ERR_BUFFER, "a buffer is a null pointer");
     }
     return buffer;

@@ -146,7 +146,15 @@ constexpr uint64_t largest_message = 16 * gib;
 
 Datatype& datatype_of(MPI_Datatype handle);
 const Datatype& committed_datatype_of(MPI_Datatype handle);
-Buffer checked_buffer(const void* base, size_t count, const Datatype& type);
+/// The elements begin `displacement` bytes from `base`.
+Buffer checked_buffer(const void* base, size_t count, const Datatype& type,
+                      int64_t displacement = 0);
+
+/// MPI_BOTTOM is a null pointer too, but then the offset of the data is an address, and no data
+/// lies in the first page.
+inline bool is_null_buffer(const void* base, int64_t offset) {
+    return !base && offset < static_cast<int64_t>(sys::page_size);
+}
 
 /// The size of an element, if it is a predefined one without gaps and all is well. Otherwise 0.
 inline size_t dense_size_of(int count, MPI_Datatype datatype) {

@@ -45,12 +45,17 @@ Buffer Spread::block(size_t index) const {
         return {};
     }
     MPI_Datatype handle = form == Form::typed ? (&REQUIRED(types))[index] : type;
-    Buffer buffer = buffer_of(base, length, handle);
+    const size_t checked = checked_count(length);
     const int64_t place = form == Form::even ? static_cast<int64_t>(index) * count
                           : offsets          ? offsets[index]
                                              : displacements[index];
-    buffer.data += form == Form::typed ? place : place * datatype_of(handle).extent();
-    return buffer;
+    if (const size_t unit = dense_size_of(base, length, handle); unit != 0) [[likely]] {
+        return {pointer_to(address_of(base) + (form == Form::typed ? place : place * unit)),
+                checked * unit};
+    }
+    const Datatype& element = committed_datatype_of(handle);
+    return checked_buffer(base, checked, element,
+                          form == Form::typed ? place : place * element.extent());
 }
 
 Blocks Spread::blocks(Round& round, size_t block_count,

@@ -26,7 +26,7 @@ std::byte* advance(const void* buffer, Position capacity, Position* position, si
         fail(MPI_ERR_TRUNCATE, "%zu bytes from position %ld on are not within the buffer's %ld",
              size, int64_t{*position}, int64_t{capacity});
     }
-    if (!buffer && size > 0) {
+    if (size > 0 && is_null_buffer(buffer, *position)) {
         fail(MPI_ERR_BUFFER, "the packed buffer is a null pointer");
     }
     return pointer_to(address_of(buffer) + std::exchange(*position, *position + size));

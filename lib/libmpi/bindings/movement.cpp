@@ -96,7 +96,19 @@ void alltoall(Round& round, const Spread& out, const Spread& in) {
     }
 }
 
-/// A block from MPI_PROC_NULL stays as it is. With `same`, every neighbour gets the first block.
+/// The block of MPI_PROC_NULL is not looked at: from MPI_BOTTOM, it may have no address.
+Blocks blocks_for(Round& round, std::span<const int> neighbours, const Spread& spread,
+                  MutableBytes (Round::*stage)(const Buffer&)) {
+    const Blocks blocks = round.make_blocks(neighbours.size());
+    for (size_t index = 0; index < blocks.size(); index++) {
+        if (neighbours[index] != MPI_PROC_NULL) {
+            blocks[index] = (round.*stage)(spread.block(index));
+        }
+    }
+    return blocks;
+}
+
+/// With `same`, every neighbour gets the first block.
 void with_neighbours(Round& round, const Spread& out, const Spread& in, bool same = false) {
     const Topology* topology = round.communicator().topology.get();
     if (!topology) {
@@ -106,8 +118,8 @@ void with_neighbours(Round& round, const Spread& out, const Spread& in, bool sam
     collectives::exchange_with_neighbours(
         round,
         same && count > 0 ? repeated(round, round.input(out.block(0)), count)
-                          : out.blocks(round, count, &Round::input),
-        in.blocks(round, topology->sources.size(), &Round::in_place));
+                          : blocks_for(round, topology->destinations, out, &Round::input),
+        blocks_for(round, topology->sources, in, &Round::in_place));
 }
 
 } // namespace

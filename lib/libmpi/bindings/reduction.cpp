@@ -170,9 +170,16 @@ BAREMPI_DEFINE(int, Reduce_local,
                (const void* inbuf, void* inoutbuf, int count, MPI_Datatype datatype, MPI_Op op)) {
     return guarded(__func__, [&] {
         const Reduction reduction = reduction_of(op, datatype);
+        const Buffer left = buffer_of(inbuf, count, datatype);
+        const Buffer right = buffer_of(inoutbuf, count, datatype);
+        if (!reduction.kernel && right.size > 0) {
+            // It takes the buffers as they are. A copy of data at MPI_BOTTOM could span terabytes.
+            reduction.user.function(const_cast<void*>(inbuf), inoutbuf, &count, &datatype);
+            return;
+        }
         Round round(*runtime().self, Kind::reduce); // It only stages the buffers.
-        const Bytes in = round.input(buffer_of(inbuf, count, datatype));
-        const MutableBytes inout = round.in_place(buffer_of(inoutbuf, count, datatype));
+        const Bytes in = round.input(left);
+        const MutableBytes inout = round.in_place(right);
         reduction(in, inout, inout);
         round.finish();
     });

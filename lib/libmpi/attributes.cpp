@@ -2,22 +2,27 @@
 
 #include "libmpi/error.h"
 
-#include <algorithm>
-
 namespace barempi::mpi {
 
 int Keyvals::add(Keyval keyval) {
-    keyval.key = first_key + static_cast<int>(slots_.size());
-    const auto shared = std::make_shared<Keyval>(std::move(keyval));
-    slots_.push_back({shared, shared});
-    return shared->key;
+    auto end = [weak_table = std::weak_ptr(table_)](const Keyval* ended) {
+        const auto table = weak_table.lock();
+        if (auto* slot = table ? table->find(pointer_to(ended->key)) : nullptr) {
+            table->remove(*slot);
+        }
+        delete ended;
+    };
+    const std::shared_ptr<Keyval> shared(new Keyval(std::move(keyval)), end);
+    auto& slot = table_->add();
+    slot.known = slot.held = shared;
+    return shared->key = static_cast<int>(slot.id);
 }
 
 std::shared_ptr<Keyval> Keyvals::find(int key, HandleKind kind) const {
-    const auto index = static_cast<size_t>(int64_t{key} - first_key);
-    auto keyval = index < slots_.size() ? slots_[index].known.lock() : nullptr;
+    const auto* slot = table_->find(pointer_to(key));
+    auto keyval = slot ? slot->known.lock() : nullptr;
     if (!keyval || keyval->kind != kind) {
-        fail(MPI_ERR_KEYVAL, "%d is not a key that the program has made for %s", key,
+        fail(MPI_ERR_KEYVAL, "%d is not a key for %s, or has been freed", key,
              kind == HandleKind::comm     ? "communicators"
              : kind == HandleKind::window ? "windows"
                                           : "datatypes");
@@ -26,33 +31,46 @@ std::shared_ptr<Keyval> Keyvals::find(int key, HandleKind kind) const {
 }
 
 void Keyvals::free(int key, HandleKind kind) {
-    slots_[find(key, kind)->key - first_key].held.reset();
+    const auto keyval = find(key, kind);
+    table_->find(pointer_to(key))->held.reset();
 }
 
 AttributeValue* Attributes::find(int key) {
-    auto found = std::ranges::find(list_, key, [](auto& each) { return each.keyval->key; });
-    return found == list_.end() ? nullptr : &found->value;
+    const auto found = by_key_.find(key);
+    return found == by_key_.end() ? nullptr : &found->second->value;
+}
+
+/// If memory runs out, neither container changes.
+void Attributes::append(Attribute attribute) {
+    std::list<Attribute> added{std::move(attribute)};
+    by_key_[added.front().keyval->key] = added.begin();
+    list_.splice(list_.end(), added);
+}
+
+void Attributes::forget(int key) {
+    if (const auto place = by_key_.extract(key)) {
+        list_.erase(place.mapped());
+    }
 }
 
 void Attributes::set(const void* owner, std::shared_ptr<Keyval> keyval, AttributeValue value) {
     erase(owner, keyval->key);
-    list_.push_back({std::move(keyval), value});
+    append({std::move(keyval), value});
 }
 
 /// The callback may change the list, so nothing of it is held across the call.
 void Attributes::erase(const void* owner, int key) {
-    auto has_key = [&](const Attribute& each) { return each.keyval->key == key; };
-    const auto found = std::ranges::find_if(list_, has_key);
-    if (found == list_.end()) {
+    const auto found = by_key_.find(key);
+    if (found == by_key_.end()) {
         return;
     }
-    Attribute attribute = *found;
+    Attribute attribute = *found->second;
     if (const auto& callback = attribute.keyval->erase) {
         if (const int code = callback(address_of(owner), key, attribute.value)) {
             fail(code, "the delete callback of attribute %d has returned %d", key, code);
         }
     }
-    list_.remove_if(has_key);
+    forget(key);
 }
 
 void Attributes::erase_all(const void* owner) {
@@ -71,7 +89,7 @@ void Attributes::copy_to(const void* owner, Attributes& other) {
             fail(code, "the copy callback of attribute %d has returned %d", keyval.key, code);
         }
         if (copy) {
-            other.list_.push_back({attribute.keyval, *copy});
+            other.append({attribute.keyval, *copy});
         }
     }
 }

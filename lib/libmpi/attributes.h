@@ -6,6 +6,8 @@
 
 #include <functional>
 #include <list>
+#include <optional>
+#include <unordered_map>
 
 namespace barempi::mpi {
 
@@ -43,13 +45,18 @@ class Keyvals {
         std::weak_ptr<Keyval> known;
     };
 
-    static constexpr int first_key = 1024; // Above the predefined ones.
-    std::vector<Slot> slots_;
+    using Table = HandleTable<void*, Slot, HandleKind::keyval>;
+
+    /// Each Keyval leaves it when it ends, unless the table has ended first.
+    std::shared_ptr<Table> table_ = std::make_shared<Table>();
 };
 
 /// Each function that takes the `owner` calls back, and throws the error that a callback returns.
 class Attributes {
   public:
+    Attributes() = default;
+    Attributes(Attributes&&) = default; // A copy's index would point into the original.
+
     AttributeValue* find(int key);
     void set(const void* owner, std::shared_ptr<Keyval> keyval, AttributeValue value);
     void erase(const void* owner, int key);
@@ -63,7 +70,11 @@ class Attributes {
         AttributeValue value;
     };
 
-    std::list<Attribute> list_; // Programs hold pointers into it.
+    void append(Attribute attribute);
+    void forget(int key);
+
+    std::list<Attribute> list_; // The oldest first. Programs hold pointers into it.
+    std::unordered_map<int, std::list<Attribute>::iterator> by_key_;
 };
 
 } // namespace barempi::mpi

@@ -1,5 +1,9 @@
-// Objects that a program knows by handle. A handle is an index, in a range of its kind's own, so a
-// wrong one is an error and never a crash, and every one fits a Fortran INTEGER.
+// Objects that a program knows by handle. A handle holds a kind and a serial number, so one that is
+// wrong or has been freed is an error and never a crash, and every one fits a Fortran INTEGER.
+//
+// Each kind counts its 2^26 numbers in a cycle, as Unix counts process ids. An object lies in the
+// slot that the low bits of its number name, and the count skips the slots that are taken, which
+// are half at most. So 2^25 objects of a kind can exist, and a cycle takes at least that many.
 #pragma once
 
 #include "libbase/bytes.h"
@@ -23,6 +27,7 @@ enum class HandleKind : uintptr_t {
     message,
     window,
     file,
+    keyval,
 };
 
 template <typename Handle>
@@ -31,18 +36,18 @@ constexpr HandleKind kind_of = std::is_same_v<Handle, MPI_Comm>   ? HandleKind::
                                : std::is_same_v<Handle, MPI_File> ? HandleKind::file
                                                                   : HandleKind::datatype;
 
-/// Objects do not move, and a freed one's place serves the next.
+/// Objects do not move, and a freed one's memory serves the next, under another handle.
 template <typename Handle, typename Object, HandleKind Kind> class HandleTable {
   public:
     struct Entry : Object {
-        uint32_t index = 0;
+        uint32_t id = 0; ///< The handle, or in a free entry the one that it will have next.
         bool in_use = false;
         Entry* next_free = nullptr;
 
-        Handle handle() const { return reinterpret_cast<Handle>(first_handle + index); }
+        Handle handle() const { return reinterpret_cast<Handle>(uintptr_t{id}); }
     };
 
-    /// It is as its last user left it.
+    /// The object is not reset: it still has the values of the one that was freed.
     Entry& add() {
         if (!free_) [[unlikely]] {
             grow();
@@ -59,29 +64,71 @@ template <typename Handle, typename Object, HandleKind Kind> class HandleTable {
     }
 
     Entry* find(Handle handle) const {
-        const uintptr_t index = address_of(handle) - first_handle;
-        return index < entries_.size() && entries_[index]->in_use ? entries_[index].get() : nullptr;
+        Entry* entry = slots_[slot_of(address_of(handle))].get();
+        return entry && entry->id == address_of(handle) && entry->in_use ? entry : nullptr;
     }
 
     void remove(Entry& entry) {
         entry.in_use = false;
         entry.next_free = std::exchange(free_, &entry);
+        if (++entry.id % generations == 0) [[unlikely]] {
+            renumber(entry, entry.id - 1);
+        }
     }
 
   private:
-    static constexpr uintptr_t capacity = 1 << 26;
-    static constexpr uintptr_t first_handle = static_cast<uintptr_t>(Kind) * capacity;
+    static constexpr uint32_t numbers = 1 << 26;
+    /// Requests come and go on the hot path, so the low bits of theirs count generations, and only
+    /// every 16th takes a new number. That puts them from 2^30 on, above all other kinds.
+    static constexpr uint32_t generations = Kind == HandleKind::request ? 16 : 1;
 
-    [[gnu::noinline]] void grow() {
-        if (entries_.size() == capacity) {
-            throw std::bad_alloc();
+    size_t slot_of(uintptr_t id) const { return id / generations & mask_; }
+
+    /// The first id of the next number whose slot is vacant.
+    uint32_t draw_id() {
+        while (slots_[count_ & mask_]) {
+            count_++;
         }
-        free_ = entries_.emplace_back(std::make_unique<Entry>()).get();
-        free_->index = entries_.size() - 1;
+        return (static_cast<uint32_t>(Kind) * numbers + count_++ % numbers) * generations;
     }
 
-    std::vector<std::unique_ptr<Entry>> entries_;
+    [[gnu::noinline]] void renumber(Entry& entry, uint32_t old_id) {
+        entry.id = draw_id();
+        slots_[slot_of(entry.id)] = std::move(slots_[slot_of(old_id)]);
+    }
+
+    [[gnu::noinline]] void grow() {
+        if (2 * (entry_count_ + 1) > slots_.size()) {
+            double_slots();
+        }
+        auto entry = std::make_unique<Entry>();
+        entry->id = draw_id();
+        free_ = entry.get();
+        slots_[slot_of(free_->id)] = std::move(entry);
+        entry_count_++;
+    }
+
+    /// Numbers that had different slots still have, with one more bit.
+    void double_slots() {
+        if (slots_.size() == numbers) {
+            throw std::bad_alloc();
+        }
+        Slots old = std::exchange(slots_, Slots(2 * slots_.size()));
+        mask_ = slots_.size() - 1;
+        for (std::unique_ptr<Entry>& entry : old) {
+            if (entry) {
+                slots_[slot_of(entry->id)].swap(entry);
+            }
+        }
+    }
+
+    using Slots = std::vector<std::unique_ptr<Entry>>;
+
+    Slots slots_ = Slots(1);
+    size_t mask_ = 0;
     Entry* free_ = nullptr;
+    size_t entry_count_ = 0;
+    uint32_t count_ = 0;
 };
 
 /// For objects that may outlive their handle, because something under way still needs them.

@@ -87,7 +87,7 @@ void Runtime::count_references(MPI_Errhandler handler, int change) {
     }
     auto* entry = errhandlers.find(handler);
     if (!entry) {
-        fail(MPI_ERR_ARG, "the error handler is not one");
+        fail(MPI_ERR_ARG, "the error handler is not one, or has been freed");
     }
     entry->references += change;
     if (entry->references == 0) {

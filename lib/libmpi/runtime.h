@@ -16,6 +16,7 @@ struct UserErrhandler {
     MPI_Comm_errhandler_function* function; ///< Or its like for the `kind`.
     HandleKind kind;
     unsigned references;
+    unsigned program_references; ///< The rest are those of communicators, windows and files.
 };
 
 /// What MPI_Mprobe has taken out of the matching.

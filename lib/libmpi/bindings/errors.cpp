@@ -26,9 +26,19 @@ std::string_view meaning_of(int code) {
 
 /// Without a class, the new code is a class itself.
 int add_error(std::optional<int> error_class) {
-    const int code = ++runtime().last_error_code;
+    const int code = runtime().last_error_code + 1;
     runtime().user_errors.push_back({error_class.value_or(code)});
-    return code;
+    return runtime().last_error_code = code;
+}
+
+/// Null for a predefined one. A handler lives on while a communicator has it, but its handle is no
+/// longer the program's to use once that has freed it.
+UserErrhandler* user_handler_of(MPI_Errhandler handle) {
+    UserErrhandler* handler = runtime().errhandlers.find(handle);
+    if (handler && handler->program_references == 0) {
+        fail(MPI_ERR_ARG, "the error handler has been freed");
+    }
+    return handler;
 }
 
 template <typename Handle>
@@ -40,7 +50,7 @@ int create_handler(const char* name, void (*function)(Handle*, int*, ...),
         auto& entry = runtime().errhandlers.add();
         entry.function = reinterpret_cast<MPI_Comm_errhandler_function*>(function);
         entry.kind = kind_of<Handle>;
-        entry.references = 1;
+        entry.references = entry.program_references = 1;
         out = entry.handle();
     });
 }
@@ -62,8 +72,7 @@ template <typename Handle>
 int set_handler(const char* name, Handle owner, MPI_Errhandler errhandler) {
     return guarded(name, as_comm(owner), [&] {
         MPI_Errhandler& handler = handler_of(owner);
-        if (const auto* own = runtime().errhandlers.find(errhandler);
-            own && own->kind != kind_of<Handle>) {
+        if (const auto* own = user_handler_of(errhandler); own && own->kind != kind_of<Handle>) {
             fail(MPI_ERR_ARG, "the error handler is for another kind of object");
         }
         runtime().count_references(errhandler, 1);
@@ -75,6 +84,9 @@ template <typename Handle>
 int get_handler(const char* name, Handle owner, MPI_Errhandler* errhandler) {
     return guarded(name, as_comm(owner), [&] {
         runtime().count_references(REQUIRED(errhandler) = handler_of(owner), 1);
+        if (auto* own = runtime().errhandlers.find(*errhandler)) {
+            own->program_references++;
+        }
     });
 }
 
@@ -148,7 +160,10 @@ BAREMPI_HANDLER_CALLS(MPI_Comm, Errhandler_create, Errhandler_set, Errhandler_ge
 
 BAREMPI_DEFINE(int, Errhandler_free, (MPI_Errhandler * errhandler)) {
     return guarded(__func__, [&] {
-        runtime().count_references(REQUIRED(errhandler), -1);
+        if (auto* own = user_handler_of(REQUIRED(errhandler))) {
+            own->program_references--;
+        }
+        runtime().count_references(*errhandler, -1);
         *errhandler = MPI_ERRHANDLER_NULL;
     });
 }

@@ -113,8 +113,9 @@ Operations::Entry& new_request(std::unique_ptr<Task> task, MPI_Comm comm);
 /// Null for MPI_REQUEST_NULL.
 [[gnu::always_inline]] inline Operations::Entry* operation_of(MPI_Request handle) {
     Operations::Entry* operation = runtime().operations.find(handle);
-    if (!operation && handle != MPI_REQUEST_NULL) [[unlikely]] {
-        fail(MPI_ERR_REQUEST, "a request is not one, or has been completed already");
+    if (operation ? operation->task && operation->task->is_abandoned : handle != MPI_REQUEST_NULL)
+        [[unlikely]] {
+        fail(MPI_ERR_REQUEST, "a request is not one, or has been completed or freed already");
     }
     return operation;
 }

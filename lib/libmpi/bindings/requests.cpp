@@ -141,13 +141,14 @@ BAREMPI_DEFINE(int, Grequest_start,
 
 BAREMPI_DEFINE(int, Grequest_complete, (MPI_Request request)) {
     return guarded(__func__, [&] {
-        Operations::Entry& operation = existing(request);
-        if (task_kind_of(operation) != Task::Kind::generalized) {
-            fail(MPI_ERR_REQUEST, "the request is not a generalized one");
+        // This is the one call that takes a request that the program has freed.
+        Operations::Entry* operation = runtime().operations.find(request);
+        if (!operation || task_kind_of(*operation) != Task::Kind::generalized) {
+            fail(MPI_ERR_REQUEST, "the request is not a generalized one that is under way");
         }
-        operation.request.complete = true;
-        if (operation.task->is_abandoned) {
-            release(operation);
+        operation->request.complete = true;
+        if (operation->task->is_abandoned) {
+            release(*operation);
         }
     });
 }

@@ -63,9 +63,9 @@ void File::open(const std::string& path, int mode) {
     const Datatype& byte = *find_predefined(MPI_BYTE);
     view_.emplace(0, byte, byte, Representation::named("native"), false);
     position_ = shared_base_ = value_of_rank(all, 0, start);
-    // A handle is used again, so mpirun keeps few counters. A context never is.
+    // A descriptor is used again, so mpirun keeps few counters. A context never is.
     counter_ = value_of_rank(
-        all, 0, static_cast<uint64_t>(Attachment::get().process()) << 32 | address_of(all.handle));
+        all, 0, static_cast<uint64_t>(Attachment::get().process()) << 32 | host_.descriptor());
     era_ = uint64_t{all.contacts()[0].context} << 32;
 }
 

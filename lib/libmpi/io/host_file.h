@@ -23,6 +23,7 @@ class HostFile {
     static void remove(const std::string& path);
     void open(const std::string& path, int flags);
     void close();
+    int descriptor() const { return descriptor_; }
 
     int64_t size() const;
     void resize(int64_t size) const;

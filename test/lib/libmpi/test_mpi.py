@@ -9,7 +9,7 @@ from harness import ROOT, cases_in, mpirun, output, run
 
 CASES = [pytest.param(name, case, id=case)
          for name in ("point_to_point", "collectives", "types_and_errors", "objects", "properties",
-                      "windows", "parallel_io")
+                      "windows", "parallel_io", "handles")
          for case in cases_in(name)]
 
 
@@ -57,6 +57,11 @@ def test_properties_hold_for_1_to_9_ranks(program, ranks, case):
 @pytest.mark.slow
 def test_freed_windows_make_room_for_others(program):
     output(mpirun("-n", 2, "--cores", 2, program("windows"), "more_windows_in_turn_than_at_once"))
+
+
+def test_a_million_requests_have_handles_that_fit_fortran(program, platform):
+    output(mpirun("-n", 1, *platform, program("handles"),
+                  "a_million_requests_have_handles_that_fit_fortran"))
 
 
 def test_a_program_without_mpirun_is_a_world_of_one(program):

@@ -2,9 +2,12 @@
 // the C library because C has names for two of them.
 #include "libmpi/fortran/arguments.h"
 
-// NOLINTBEGIN(readability-identifier-naming)
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" {
-#define BAREMPI_MARKER(name, size) alignas(64) int barempi_##name##_[size]
+/// A COMMON block gets as many underscores as a routine does.
+#define BAREMPI_MARKER(name, size)                                                                 \
+    alignas(64) int barempi_##name##_[size];                                                       \
+    [[gnu::alias("barempi_" #name "_")]] extern int barempi_##name[size], barempi_##name##__[size]
 BAREMPI_MARKER(bottom, 1);
 BAREMPI_MARKER(in_place, 1);
 BAREMPI_MARKER(status_ignore, MPI_F_STATUS_SIZE);
@@ -21,4 +24,4 @@ MPI_F08_status* MPI_F08_STATUS_IGNORE = reinterpret_cast<MPI_F08_status*>(baremp
 MPI_F08_status* MPI_F08_STATUSES_IGNORE =
     reinterpret_cast<MPI_F08_status*>(barempi_statuses_ignore_);
 }
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

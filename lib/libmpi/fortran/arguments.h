@@ -4,14 +4,27 @@
 
 #include "libmpi/bindings/binding.h"
 
-/// Defines pmpi_name_, with mpi_name_ as a weak alias that a profiling library can replace.
+/// Another symbol for pmpi_name_. It is weak, so a profiling library can replace it.
+#define BAREMPI_FORTRAN_ALIAS(type, symbol, name, parameters)                                      \
+    extern "C" [[gnu::weak, gnu::alias("pmpi_" #name "_")]] type symbol parameters;
+
+/// gfortran appends one underscore to a name, two with -fsecond-underscore, and none with
+/// -fno-underscoring. These are all the symbols of a `routine` but pmpi_routine_.
+#define BAREMPI_FORTRAN_ALIASES(type, routine, name, parameters)                                   \
+    BAREMPI_FORTRAN_ALIAS(type, mpi_##routine, name, parameters)                                   \
+    BAREMPI_FORTRAN_ALIAS(type, mpi_##routine##_, name, parameters)                                \
+    BAREMPI_FORTRAN_ALIAS(type, mpi_##routine##__, name, parameters)                               \
+    BAREMPI_FORTRAN_ALIAS(type, pmpi_##routine, name, parameters)                                  \
+    BAREMPI_FORTRAN_ALIAS(type, pmpi_##routine##__, name, parameters)
+
+/// Defines MPI_NAME and PMPI_NAME for mpif.h and the module mpi.
 #define BAREMPI_FORTRAN_ONLY(type, name, parameters)                                               \
-    extern "C" [[gnu::weak, gnu::alias("pmpi_" #name "_")]] type mpi_##name##_ parameters;         \
+    BAREMPI_FORTRAN_ALIASES(type, name, name, parameters)                                          \
     extern "C" type pmpi_##name##_ parameters
 
 /// The same, and for mpi_f08 too, whose handles and statuses look the same in memory.
 #define BAREMPI_FORTRAN(type, name, parameters)                                                    \
-    extern "C" [[gnu::weak, gnu::alias("pmpi_" #name "_")]] type mpi_##name##_f08_ parameters;     \
+    BAREMPI_FORTRAN_ALIASES(type, name##_f08, name, parameters)                                    \
     extern "C" [[gnu::alias("pmpi_" #name "_")]] type pmpi_##name##_f08_ parameters;               \
     BAREMPI_FORTRAN_ONLY(type, name, parameters)
 

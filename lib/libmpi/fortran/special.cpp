@@ -107,7 +107,7 @@ int neighbours(const int* comm, std::vector<int> Topology::*side) {
 using namespace barempi::mpi;
 using namespace barempi::mpi::fortran;
 
-// NOLINTBEGIN(bugprone-macro-parentheses,readability-identifier-naming)
+// NOLINTBEGIN(bugprone-macro-parentheses,bugprone-reserved-identifier,readability-identifier-naming)
 BAREMPI_FORTRAN(void, init, (int* ierror)) {
     give(ierror, PMPI_Init(nullptr, nullptr));
 }
@@ -255,4 +255,4 @@ BAREMPI_CACHING(MPI_Comm, MPI_Aint, comm_create_keyval, comm_set_attr, comm_get_
 BAREMPI_CACHING(MPI_Datatype, MPI_Aint, type_create_keyval, type_set_attr, type_get_attr, type_)
 BAREMPI_CACHING(MPI_Win, MPI_Aint, win_create_keyval, win_set_attr, win_get_attr, win_)
 BAREMPI_CACHING(MPI_Comm, int, keyval_create, attr_put, attr_get, )
-// NOLINTEND(bugprone-macro-parentheses,readability-identifier-naming)
+// NOLINTEND(bugprone-macro-parentheses,bugprone-reserved-identifier,readability-identifier-naming)

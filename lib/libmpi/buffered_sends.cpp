@@ -13,28 +13,40 @@ void BufferedSends::attach(MutableBytes buffer) {
 
 MutableBytes BufferedSends::detach() {
     engine_.wait([&] {
-        forget_completed();
+        while (forget_first_if_complete()) {
+        }
         return pending_.empty();
     });
     return std::exchange(buffer_, {});
 }
 
-void BufferedSends::forget_completed() {
-    pending_.remove_if([&](const Pending& pending) {
-        used_ -= pending.request.complete ? pending.copy.size() + MPI_BSEND_OVERHEAD : 0;
-        return pending.request.complete;
-    });
+bool BufferedSends::forget_first_if_complete() {
+    if (pending_.empty() || !pending_.front().request.complete) {
+        return false;
+    }
+    used_ -= pending_.front().copy.size() + MPI_BSEND_OVERHEAD;
+    pending_.pop_front();
+    return true;
+}
+
+/// It stops as soon as there is room, and moves the sends that it passes to the back. So a message
+/// that stays pending for long is not looked at again for each of the others.
+bool BufferedSends::make_room(size_t size) {
+    auto has_room = [&] { return used_ + size <= buffer_.size(); };
+    for (size_t left = pending_.size(); left > 0 && !has_room(); left--) {
+        if (!forget_first_if_complete()) {
+            pending_.splice(pending_.end(), pending_, pending_.begin());
+        }
+    }
+    return has_room();
 }
 
 void BufferedSends::send(Peer& to, const Envelope& envelope, const Buffer& data) {
     const size_t needed = data.size + MPI_BSEND_OVERHEAD;
-    auto has_room = [&] {
-        if (used_ + needed > buffer_.size()) {
-            forget_completed();
-        }
-        return used_ + needed <= buffer_.size();
-    };
-    if (!engine_.test(has_room)) {
+    if (used_ + needed > buffer_.size()) {
+        engine_.catch_up(); // A search is long while no send is known to be complete.
+    }
+    if (!engine_.test([&] { return make_room(needed); })) {
         fail(MPI_ERR_BUFFER,
              "the message needs %zu bytes of the attached buffer, which has %zu free", needed,
              buffer_.size() - used_);

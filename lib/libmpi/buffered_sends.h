@@ -24,7 +24,8 @@ class BufferedSends {
         Request request;
     };
 
-    void forget_completed();
+    bool forget_first_if_complete();
+    bool make_room(size_t size);
 
     Engine& engine_;
     MutableBytes buffer_;

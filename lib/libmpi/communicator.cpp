@@ -54,16 +54,28 @@ int compare(const Group& one, const Group& other) {
                : MPI_UNEQUAL;
 }
 
+/// Most groups are consecutive processes, in which a rank is a difference. Any other group is
+/// searched for one process, and indexed for more.
 std::vector<int> ranks_in(const Group& some, const Group& all) {
-    std::unordered_map<ProcessId, int> rank_of(all.size());
-    for (int rank = 0; ProcessId process : all) {
-        rank_of[process] = rank++;
-    }
-    std::vector<int> ranks;
-    for (ProcessId process : some) {
-        const auto found = rank_of.find(process);
-        ranks.push_back(found == rank_of.end() ? MPI_UNDEFINED : found->second);
-    }
+    std::unordered_map<ProcessId, int> index;
+    auto rank_of = [&](ProcessId process) {
+        const size_t guess =
+            all.empty() ? 0 : static_cast<uint32_t>(process) - static_cast<uint32_t>(all.front());
+        if (guess < all.size() && all[guess] == process) {
+            return static_cast<int>(guess);
+        }
+        if (some.size() == 1) {
+            const auto found = std::ranges::find(all, process);
+            return found == all.end() ? MPI_UNDEFINED : static_cast<int>(found - all.begin());
+        }
+        for (size_t rank = index.empty() ? 0 : all.size(); rank < all.size(); rank++) {
+            index[all[rank]] = static_cast<int>(rank);
+        }
+        const auto found = index.find(process);
+        return found == index.end() ? MPI_UNDEFINED : found->second;
+    };
+    std::vector<int> ranks(some.size());
+    std::ranges::transform(some, ranks.begin(), rank_of);
     return ranks;
 }
 

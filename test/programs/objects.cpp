@@ -215,6 +215,23 @@ CASE(threads_complete_each_others_generalized_requests) {
     }
 }
 
+CASE(an_info_object_keeps_its_keys_in_order) {
+    MPI_Info info;
+    MPI_Info copy;
+    MPI_Info_create(&info);
+    for (const char* key : {"d", "a", "c", "b", "d"}) {
+        MPI_Info_set(info, key, key);
+    }
+    MPI_Info_delete(info, "a");
+    MPI_Info_set(info, "a", "again");
+    MPI_Info_dup(info, &copy);
+    std::array<char, MPI_MAX_INFO_KEY> key{};
+    for (int number = 0; const std::string expected : {"d", "c", "b", "a"}) {
+        MPI_Info_get_nthkey(copy, number++, key.data());
+        CHECK(key.data() == expected);
+    }
+}
+
 int main(int argc, char** argv) {
     return run_case(argc, argv);
 }

@@ -136,11 +136,12 @@ const Group& group_of(MPI_Group group);
 /// An empty group is MPI_GROUP_EMPTY.
 MPI_Group publish(Group group);
 
-using Info = std::vector<std::pair<std::string, std::string>>;
+class Info;
+using Hints = std::vector<std::pair<std::string, std::string>>;
 /// MPI_INFO_NULL has no hints.
 const Info& hints_of(MPI_Info info);
 std::optional<std::string> find_hint(const Info& info, std::string_view key);
-MPI_Info publish(Info info);
+MPI_Info publish(const Hints& hints);
 
 constexpr uint64_t largest_message = 16 * gib;
 

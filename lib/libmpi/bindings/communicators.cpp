@@ -21,7 +21,7 @@ void publish_copy(const std::shared_ptr<Communicator>& copy, Communicator& paren
     MPI_Comm handle = runtime().publish(copy, parent);
     try {
         parent.attributes.copy_to(parent.handle, copy->attributes);
-    } catch (const Error&) {
+    } catch (...) {
         runtime().withdraw(*copy);
         throw;
     }
@@ -116,7 +116,7 @@ BAREMPI_DEFINE(int, Comm_set_info, (MPI_Comm comm, MPI_Info info)) {
 BAREMPI_DEFINE(int, Comm_get_info, (MPI_Comm comm, MPI_Info* info_used)) {
     return guarded(__func__, comm, [&] {
         communicator_of(comm);
-        REQUIRED(info_used) = publish(Info{});
+        REQUIRED(info_used) = publish(Hints{});
     });
 }
 

@@ -6,6 +6,9 @@ namespace {
 
 enum class Patience { wait, test };
 
+/// Where this thread's last `search` of a long array ended.
+constinit thread_local size_t last_find = 0;
+
 template <Patience How, typename Done> bool await(Done done, const Operation& subject) {
     if constexpr (How == Patience::wait) {
         runtime().engine.wait(done, &subject.request);
@@ -114,9 +117,25 @@ bool is_complete(MPI_Request handle) {
     return operation && operation->request.complete;
 }
 
-const Operation* first_active(std::span<const MPI_Request> requests) {
-    const auto found = std::ranges::find_if(requests, active_operation);
-    return found == requests.end() ? nullptr : operation_of(*found);
+/// A request for which `holds`, or null. A long array is searched in a circle from the last find,
+/// so a loop that takes its requests one by one does not pass the finished ones again and again.
+template <typename Holds> MPI_Request* search(std::span<MPI_Request> requests, Holds holds) {
+    constexpr size_t longest_from_start = 64;
+    size_t start_of_short = 0;
+    size_t& start = requests.size() > longest_from_start ? last_find : start_of_short;
+    start = start < requests.size() ? start : 0;
+    for (const std::span<MPI_Request> part : {requests.subspan(start), requests.first(start)}) {
+        if (const auto found = std::ranges::find_if(part, holds); found != part.end()) {
+            start = &*found - requests.data();
+            return &*found;
+        }
+    }
+    return nullptr;
+}
+
+const Operation* any_active(std::span<MPI_Request> requests) {
+    const MPI_Request* found = search(requests, active_operation);
+    return found ? operation_of(*found) : nullptr;
 }
 
 template <Patience How> [[gnu::always_inline]] inline bool await_one(MPI_Request handle) {
@@ -148,18 +167,17 @@ int any(const char* function, int count, MPI_Request* array, int* index, int* fl
     return guarded(function, blamed, [&] {
         const auto requests = requests_of(count, array);
         REQUIRED(index) = MPI_UNDEFINED;
-        const Operation* first = first_active(requests);
+        const Operation* first = any_active(requests);
         REQUIRED(flag) = !first;
         if (*flag) {
             report(nullptr, status);
             return;
         }
-        auto found = requests.end();
-        *flag = await<How>(
-            [&] { return (found = std::ranges::find_if(requests, is_complete)) != requests.end(); },
-            *first);
+        MPI_Request* found = nullptr;
+        *flag =
+            await<How>([&] { return (found = search(requests, is_complete)) != nullptr; }, *first);
         if (*flag) {
-            *index = static_cast<int>(found - requests.begin());
+            *index = static_cast<int>(found - requests.data());
             Retirement retirement(blamed);
             retirement.retire(*found, status);
             retirement.raise();
@@ -173,8 +191,10 @@ int all(const char* function, int count, MPI_Request* array, int* flag, MPI_Stat
     return guarded(function, blamed, [&] {
         const auto requests = requests_of(count, array);
         REQUIRED(flag) = 1;
-        for (size_t index = 0; index < requests.size() && *flag; index++) {
-            *flag = await_one<How>(requests[index]);
+        if constexpr (How == Patience::wait) {
+            std::ranges::for_each(requests, [](MPI_Request each) { await_one<How>(each); });
+        } else {
+            *flag = !search(requests, [](MPI_Request each) { return !await_one<How>(each); });
         }
         if (*flag) {
             Retirement retirement(blamed);
@@ -193,12 +213,12 @@ int some(const char* function, int count, MPI_Request* array, int* outcount, int
     return guarded(function, blamed, [&] {
         const auto requests = requests_of(count, array);
         REQUIRED(outcount) = MPI_UNDEFINED;
-        const Operation* first = first_active(requests);
+        const Operation* first = any_active(requests);
         if (!first) {
             return;
         }
         required(indices, "the array of indices");
-        await<How>([&] { return std::ranges::any_of(requests, is_complete); }, *first);
+        await<How>([&] { return search(requests, is_complete) != nullptr; }, *first);
         runtime().engine.catch_up();
         *outcount = 0;
         Retirement retirement(blamed);

@@ -117,7 +117,7 @@ BAREMPI_DEFINE(int, File_set_info, (MPI_File fh, MPI_Info info)) {
 BAREMPI_DEFINE(int, File_get_info, (MPI_File fh, MPI_Info* info_used)) {
     return on_file(__func__, fh, [&](File& file) {
         const std::string name = file.communicator->name.substr(0, MPI_MAX_INFO_VAL - 1);
-        REQUIRED(info_used) = publish(Info{{"filename", name}});
+        REQUIRED(info_used) = publish(Hints{{"filename", name}});
     });
 }
 

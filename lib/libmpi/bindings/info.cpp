@@ -2,8 +2,74 @@
 #include "libmpi/bindings/binding.h"
 
 #include <cerrno>
+#include <ext/pb_ds/assoc_container.hpp>
 
 namespace barempi::mpi {
+
+/// Keys are numbered in the order in which they were first set. Finding one by its name or by its
+/// number, and deleting one, take logarithmic time.
+class Info {
+  public:
+    explicit Info(const Hints& hints = {}) {
+        for (const auto& [key, value] : hints) {
+            set(key, value);
+        }
+    }
+
+    size_t size() const { return by_key_.size(); }
+    const std::string& key_at(size_t number) const { return keys_.find_by_order(number)->second; }
+
+    std::optional<std::string> find(std::string_view key) const {
+        const auto found = by_key_.find(key);
+        return found == by_key_.end() ? std::nullopt : std::optional(found->second.value);
+    }
+
+    void set(std::string_view key, std::string value) {
+        const auto [place, is_new] = by_key_.try_emplace(std::string(key), Hint{keys_added_, {}});
+        try {
+            if (is_new) {
+                keys_.insert({keys_added_++, place->first});
+            }
+        } catch (...) {
+            by_key_.erase(place);
+            throw;
+        }
+        place->second.value = std::move(value);
+    }
+
+    /// Returns whether there was such a key.
+    bool erase(std::string_view key) {
+        const auto found = by_key_.find(key);
+        if (found == by_key_.end()) {
+            return false;
+        }
+        keys_.erase(found->second.serial);
+        by_key_.erase(found);
+        return true;
+    }
+
+    Hints hints() const {
+        Hints all;
+        for (const auto& [serial, key] : keys_) {
+            all.emplace_back(key, by_key_.at(key).value);
+        }
+        return all;
+    }
+
+  private:
+    struct Hint {
+        uint64_t serial;
+        std::string value;
+    };
+
+    std::map<std::string, Hint, std::less<>> by_key_;
+    /// An order statistic tree, by `serial`.
+    __gnu_pbds::tree<uint64_t, std::string, std::less<>, __gnu_pbds::rb_tree_tag,
+                     __gnu_pbds::tree_order_statistics_node_update>
+        keys_;
+    uint64_t keys_added_ = 0;
+};
+
 namespace {
 
 auto& infos() {
@@ -12,9 +78,9 @@ auto& infos() {
 }
 
 Info& environment() {
-    static Info& info = *new Info{{"command", program_invocation_name},
-                                  {"maxprocs", std::to_string(Attachment::get().world_size())},
-                                  {"host", Attachment::get().facts().node_name.data()}};
+    static Info& info = *new Info({{"command", program_invocation_name},
+                                   {"maxprocs", std::to_string(Attachment::get().world_size())},
+                                   {"host", Attachment::get().facts().node_name.data()}});
     return info;
 }
 
@@ -57,17 +123,16 @@ size_t checked_length(int length) {
 } // namespace
 
 const Info& hints_of(MPI_Info info) {
-    static constinit const Info none;
+    static const Info& none = *new Info;
     return info == MPI_INFO_NULL ? none : info_of(info);
 }
 
 std::optional<std::string> find_hint(const Info& info, std::string_view key) {
-    const auto found = std::ranges::find(info, key, &Info::value_type::first);
-    return found == info.end() ? std::nullopt : std::optional(found->second);
+    return info.find(key);
 }
 
-MPI_Info publish(Info info) {
-    return infos().add(std::make_shared<Info>(std::move(info)));
+MPI_Info publish(const Hints& hints) {
+    return infos().add(std::make_shared<Info>(hints));
 }
 
 } // namespace barempi::mpi
@@ -75,11 +140,11 @@ MPI_Info publish(Info info) {
 using namespace barempi::mpi;
 
 BAREMPI_DEFINE(int, Info_create, (MPI_Info * info)) {
-    return guarded(__func__, [&] { REQUIRED(info) = publish(Info{}); });
+    return guarded(__func__, [&] { REQUIRED(info) = publish(Hints{}); });
 }
 
 BAREMPI_DEFINE(int, Info_dup, (MPI_Info info, MPI_Info* newinfo)) {
-    return guarded(__func__, [&] { REQUIRED(newinfo) = publish(info_of(info)); });
+    return guarded(__func__, [&] { REQUIRED(newinfo) = publish(info_of(info).hints()); });
 }
 
 BAREMPI_DEFINE(int, Info_free, (MPI_Info * info)) {
@@ -94,18 +159,18 @@ BAREMPI_DEFINE(int, Info_free, (MPI_Info * info)) {
 BAREMPI_DEFINE(int, Info_set, (MPI_Info info, const char* key, const char* value)) {
     return guarded(__func__, [&] {
         Info& hints = info_of(info);
-        const auto found = std::ranges::find(hints, checked_key(key), &Info::value_type::first);
+        const std::string_view name = checked_key(key);
         if (!value || std::strlen(value) > MPI_MAX_INFO_VAL) {
             fail(MPI_ERR_INFO_VALUE, "a value has at most %d characters", MPI_MAX_INFO_VAL);
         }
-        (found == hints.end() ? hints.emplace_back() : *found) = {key, value};
+        hints.set(name, value);
     });
 }
 
 BAREMPI_DEFINE(int, Info_delete, (MPI_Info info, const char* key)) {
     return guarded(__func__, [&] {
         const std::string_view name = checked_key(key);
-        if (std::erase_if(info_of(info), [&](auto& hint) { return hint.first == name; }) == 0) {
+        if (!info_of(info).erase(name)) {
             fail(MPI_ERR_INFO_NOKEY, "the info object has no key \"%s\"", key);
         }
     });
@@ -142,6 +207,6 @@ BAREMPI_DEFINE(int, Info_get_nthkey, (MPI_Info info, int n, char* key)) {
         if (static_cast<size_t>(n) >= hints.size()) {
             fail(MPI_ERR_ARG, "there is no key number %d among %zu", n, hints.size());
         }
-        give_text(hints[n].first, key, MPI_MAX_INFO_KEY - 1);
+        give_text(hints.key_at(n), key, MPI_MAX_INFO_KEY - 1);
     });
 }

@@ -17,12 +17,22 @@ const std::array<std::pair<const char*, const char*>, 6> default_hints{{
     {"alloc_shared_noncontig", "false"},
 }};
 
-void take_hints(Window& window, const Info& given) {
-    for (auto& [key, value] : window.hints) {
-        value = find_hint(given, key).value_or(value);
+bool has_hint(const Window& window, const char* key) {
+    return std::ranges::count(window.hints, Hints::value_type(key, "true")) > 0;
+}
+
+/// The same keys, with the values that `info` gives them.
+Hints updated(Hints hints, MPI_Info info) {
+    for (auto& [key, value] : hints) {
+        value = find_hint(hints_of(info), key).value_or(value);
     }
+    return hints;
+}
+
+void take_hints(Window& window, Hints hints) {
+    window.hints = std::move(hints);
     collectives::all_or_none(*window.communicator, [&] {
-        if (find_hint(window.hints, "no_locks") != "true") {
+        if (!has_hint(window, "no_locks")) {
             window.expect_locks();
         }
     });
@@ -33,7 +43,7 @@ int create(const char* function, int flavor, void* base, MPI_Aint size, int disp
     return guarded(function, comm, [&] {
         Communicator& parent = intracommunicator_of(comm);
         REQUIRED(win) = MPI_WIN_NULL;
-        const Info given = hints_of(info);
+        Hints hints = updated(Hints(default_hints.begin(), default_hints.end()), info);
         const bool allocates = flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED;
         void** address = allocates ? &required(static_cast<void**>(baseptr), "baseptr") : &base;
         if (size < 0) {
@@ -45,9 +55,8 @@ int create(const char* function, int flavor, void* base, MPI_Aint size, int disp
         const auto window = std::make_shared<Window>();
         window->communicator = duplicate(parent);
         window->communicator->handle = comm;
-        window->hints.assign(default_hints.begin(), default_hints.end());
         window->open(flavor, base, size, disp_unit);
-        take_hints(*window, given);
+        take_hints(*window, std::move(hints));
         *address = pointer_to(window->own().base);
         *win = runtime().windows.add(window);
         window->communicator->handle = as_comm(*win);
@@ -121,8 +130,8 @@ BAREMPI_DEFINE(int, Win_shared_query,
             target = target && target->size > 0 ? target : &window.target(next);
         }
         const uint64_t reach = target->guard ? target->size : 0;
-        const bool has_place = window.flavor() == MPI_WIN_FLAVOR_SHARED &&
-                               find_hint(window.hints, "alloc_shared_noncontig") != "true";
+        const bool has_place =
+            window.flavor() == MPI_WIN_FLAVOR_SHARED && !has_hint(window, "alloc_shared_noncontig");
         REQUIRED(size) = static_cast<MPI_Aint>(reach);
         REQUIRED(disp_unit) = static_cast<int>(target->unit);
         required(static_cast<void**>(baseptr), "baseptr") =
@@ -137,7 +146,8 @@ BAREMPI_DEFINE(int, Win_get_group, (MPI_Win win, MPI_Group* group)) {
 }
 
 BAREMPI_DEFINE(int, Win_set_info, (MPI_Win win, MPI_Info info)) {
-    return on_window(__func__, win, [&](Window& window) { take_hints(window, hints_of(info)); });
+    return on_window(__func__, win,
+                     [&](Window& window) { take_hints(window, updated(window.hints, info)); });
 }
 
 BAREMPI_DEFINE(int, Win_get_info, (MPI_Win win, MPI_Info* info_used)) {

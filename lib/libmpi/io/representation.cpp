@@ -4,12 +4,19 @@
 
 #include <algorithm>
 #include <climits>
+#include <set>
 
 namespace barempi::mpi::io {
 namespace {
 
-std::list<Representation>& known() {
-    static auto& all = *new std::list<Representation>{
+struct ByName {
+    bool operator()(const Representation& a, const Representation& b) const {
+        return a.name < b.name;
+    }
+};
+
+auto& known() {
+    static auto& all = *new std::set<Representation, ByName>{
         {"native"},
         {"internal"},
         {"external32", [](const Datatype& type) { return type.external_size; },
@@ -41,7 +48,7 @@ Representation::Convert adapted(const Conversion& conversion) {
 } // namespace
 
 const Representation& Representation::named(const std::string& name) {
-    const auto found = std::ranges::find(known(), name, &Representation::name);
+    const auto found = known().find({name});
     if (found == known().end()) {
         fail(MPI_ERR_UNSUPPORTED_DATAREP,
              "the representation \"%.80s\" is not native, internal, external32 or a registered one",
@@ -51,10 +58,10 @@ const Representation& Representation::named(const std::string& name) {
 }
 
 void Representation::add(Representation representation) {
-    if (std::ranges::count(known(), representation.name, &Representation::name) > 0) {
+    if (known().contains(representation)) {
         fail(MPI_ERR_DUP_DATAREP, "the representation \"%s\" exists", representation.name.c_str());
     }
-    known().push_back(std::move(representation));
+    known().insert(std::move(representation));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the program's nesting.

@@ -43,7 +43,8 @@ bool Exposure::covers(Piece piece) const {
         return false;
     }
     uint64_t end = std::prev(region)->second;
-    for (; region != regions_.end() && region->first == end; ++region) {
+    for (; !fits(piece.offset, piece.size, end) && region != regions_.end() && region->first == end;
+         ++region) {
         end = region->second;
     }
     return fits(piece.offset, piece.size, end);

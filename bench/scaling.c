@@ -3,6 +3,7 @@
  * Usage: mpirun -n 2 scaling KIND SIZE
  * Prints "KIND<TAB>seconds<TAB>s". Exits 1 on a wrong result.
  */
+#include <malloc.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -85,6 +86,166 @@ static void file_mebibytes(int count) {
     require(!file || fclose(file) == 0);
 }
 
+static void iallreduces(int count) {
+    int* words = calloc(count, sizeof *words);
+    MPI_Request* requests = calloc(count, sizeof *requests);
+    for (int index = 0; index < count; index++) {
+        words[index] = index;
+        MPI_Iallreduce(MPI_IN_PLACE, &words[index], 1, MPI_INT, MPI_SUM, WORLD, &requests[index]);
+    }
+    MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+    for (int index = 0; index < count; index++)
+        require(words[index] == 2 * index);
+    free(words);
+    free(requests);
+}
+
+/* The ranks take turns at being the root. */
+static void ibcasts(int count) {
+    int* words = calloc(count, sizeof *words);
+    MPI_Request* requests = calloc(count, sizeof *requests);
+    for (int index = 0; index < count; index++) {
+        words[index] = index % 2 == rank ? index : -1;
+        MPI_Ibcast(&words[index], 1, MPI_INT, index % 2, WORLD, &requests[index]);
+    }
+    MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+    for (int index = 0; index < count; index++)
+        require(words[index] == index);
+    free(words);
+    free(requests);
+}
+
+/* One call for each of the receives, whose messages have all arrived. */
+static void waitany_requests(int count) {
+    int* words = calloc(count, sizeof *words);
+    MPI_Request* requests = calloc(count, sizeof *requests);
+    for (int index = 0; index < count; index++) {
+        if (rank == 0)
+            MPI_Irecv(&words[index], 1, MPI_INT, 1, 0, WORLD, &requests[index]);
+        else
+            MPI_Send(&index, 1, MPI_INT, 0, 0, WORLD);
+    }
+    MPI_Barrier(WORLD);
+    for (int left = count, index = 0; rank == 0 && left > 0; left--) {
+        MPI_Waitany(count, requests, &index, MPI_STATUS_IGNORE);
+        require(words[index] == index);
+    }
+    free(words);
+    free(requests);
+}
+
+/* The messages are too long to leave before their receives, so all are in the buffer at once. */
+static void buffered_sends(int count) {
+    static int message[2100];
+    int size = count * (int)(sizeof message + MPI_BSEND_OVERHEAD);
+    void* buffer = malloc(rank == 0 ? size : 1);
+    if (rank == 0)
+        MPI_Buffer_attach(buffer, size);
+    for (int index = 0; rank == 0 && index < count; index++) {
+        message[0] = index;
+        MPI_Bsend(message, sizeof message, MPI_BYTE, 1, 0, WORLD);
+    }
+    MPI_Barrier(WORLD);
+    for (int index = 0; rank == 1 && index < count; index++) {
+        MPI_Recv(message, sizeof message, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        require(message[0] == index);
+    }
+    if (rank == 0)
+        MPI_Buffer_detach(&buffer, &size);
+    free(buffer);
+}
+
+static void attributes(int count) {
+    int* keys = calloc(count, sizeof *keys);
+    for (int index = 0; index < count; index++) {
+        MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &keys[index], NULL);
+        MPI_Comm_set_attr(WORLD, keys[index], &keys[index]);
+    }
+    for (int index = 0, found = 0; index < count; index++) {
+        int* value = NULL;
+        MPI_Comm_get_attr(WORLD, keys[index], &value, &found);
+        require(found && value == &keys[index]);
+        MPI_Comm_delete_attr(WORLD, keys[index]);
+        MPI_Comm_free_keyval(&keys[index]);
+    }
+    free(keys);
+}
+
+static void info_keys(int count) {
+    char key[MPI_MAX_INFO_KEY];
+    MPI_Info info;
+    MPI_Info_create(&info);
+    for (int index = 0; index < count; index++) {
+        snprintf(key, sizeof key, "%d", index);
+        MPI_Info_set(info, key, "value");
+    }
+    for (int index = 0; index < count; index++) {
+        MPI_Info_get_nthkey(info, 0, key);
+        require(atoi(key) == index);
+        MPI_Info_delete(info, key);
+    }
+    MPI_Info_free(&info);
+}
+
+/* Rank 0 puts a word into each of the adjacent regions that rank 1 has attached. */
+static void attached_regions(int count) {
+    int* words = calloc(count, sizeof *words);
+    MPI_Win window;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, WORLD, &window);
+    for (int index = 0; rank == 1 && index < count; index++)
+        MPI_Win_attach(window, &words[index], sizeof *words);
+    MPI_Aint base;
+    MPI_Get_address(words, &base);
+    MPI_Bcast(&base, 1, MPI_AINT, 1, WORLD);
+    MPI_Win_fence(0, window);
+    for (int index = 0; rank == 0 && index < count; index++) {
+        words[index] = index;
+        MPI_Put(&words[index], 1, MPI_INT, 1, base + index * sizeof *words, 1, MPI_INT, window);
+    }
+    MPI_Win_fence(0, window);
+    for (int index = 0; rank == 1 && index < count; index++) {
+        require(words[index] == index);
+        MPI_Win_detach(window, &words[index]);
+    }
+    MPI_Win_free(&window);
+    free(words);
+}
+
+/* One block grows by 16 KiB at a time. */
+static void realloc_steps(int count) {
+    const size_t step = 16 << 10;
+    char* block = NULL;
+    for (int index = 0; index < count; index++) {
+        block = realloc(block, (index + 1) * step);
+        require(block != NULL);
+        block[index * step] = (char)index;
+    }
+    for (int index = 0; index < count; index++)
+        require(block[index * step] == (char)index);
+    free(block);
+}
+
+/* Each block is a mapping of its own. Every other one then makes way for a larger. */
+static void large_mallocs(int count) {
+    const int threshold = 128 << 10;
+    int** blocks = calloc(count, sizeof *blocks);
+    mallopt(M_MMAP_THRESHOLD, threshold); /* Or glibc raises it at the first free. */
+    for (int pass = 1; pass <= 2; pass++) {
+        for (int index = 0; index < count; index += pass)
+            free(blocks[index]);
+        for (int index = 0; index < count; index += pass) {
+            blocks[index] = malloc(threshold + pass * 8192);
+            require(blocks[index] != NULL);
+            *blocks[index] = index;
+        }
+    }
+    for (int index = 0; index < count; index++) {
+        require(*blocks[index] == index);
+        free(blocks[index]);
+    }
+    free(blocks);
+}
+
 int main(int argc, char** argv) {
     static const struct {
         const char* name;
@@ -93,7 +254,16 @@ int main(int argc, char** argv) {
                  {"unmatched_messages", unmatched_messages},
                  {"communicators", communicators},
                  {"datatype_blocks", datatype_blocks},
-                 {"file_mebibytes", file_mebibytes}};
+                 {"file_mebibytes", file_mebibytes},
+                 {"iallreduces", iallreduces},
+                 {"ibcasts", ibcasts},
+                 {"waitany_requests", waitany_requests},
+                 {"buffered_sends", buffered_sends},
+                 {"attributes", attributes},
+                 {"info_keys", info_keys},
+                 {"attached_regions", attached_regions},
+                 {"realloc_steps", realloc_steps},
+                 {"large_mallocs", large_mallocs}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     for (size_t kind = 0; argc == 3 && kind < sizeof kinds / sizeof *kinds; kind++) {

@@ -20,7 +20,10 @@ MPIS = {"Open MPI": "openmpi", "MPICH": "mpich"}
 ACROSS_NODES = ("pingpong_8B", "pingpong_64KiB", "stream_4MiB", "rate_8B")
 # Ten times the usual size. The cost at each is compared with that at a tenth of it.
 LARGE = {"pending_receives": 100_000, "unmatched_messages": 100_000, "communicators": 10_000,
-         "datatype_blocks": 1_000_000, "file_mebibytes": 1024}
+         "datatype_blocks": 1_000_000, "file_mebibytes": 1024, "iallreduces": 20_000,
+         "ibcasts": 20_000, "waitany_requests": 100_000, "buffered_sends": 10_000,
+         "attributes": 100_000, "info_keys": 100_000, "attached_regions": 100_000,
+         "realloc_steps": 4096, "large_mallocs": 1000}
 PROGRAM_MIB = (10, 100)
 QEMU = ("qemu-system-x86_64 -nodefaults -no-reboot -display none -serial stdio -machine q35 -m 1024"
         " -accel tcg,thread=multi -cpu max,-erms -name debug-threads=on")

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from bad_network import BadNetwork
-from harness import ROOT, cases_in, mpirun, output, run
+from harness import ROOT, cases_in, cluster, mpirun, output, run
 
 CASES = [pytest.param(name, case, id=case)
          for name in ("point_to_point", "collectives", "types_and_errors", "objects", "properties",
@@ -45,6 +45,26 @@ def test_on_two_nodes_that_lose_repeat_and_reorder(program, three_nodes, name, c
 @pytest.mark.parametrize("case", cases_in("collectives"))
 def test_collectives_with_other_numbers_of_ranks(program, ranks, case):
     output(mpirun("-n", ranks, "--native", program("collectives"), case))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", cases_in("collectives"))
+def test_collectives_with_33_ranks(program, platform, case):
+    output(mpirun("-n", 33, "--stack", "1M", *platform, program("collectives"), case))
+
+
+@pytest.fixture(scope="module")
+def five_nodes(tmp_path_factory):
+    with cluster(tmp_path_factory.mktemp("five"), "--nodes", 5, "--cores", 1,
+                 "--memory", "256M") as nodes:
+        yield nodes
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ranks", [5, 33])
+@pytest.mark.parametrize("case", cases_in("collectives"))
+def test_collectives_on_five_nodes(program, five_nodes, ranks, case):
+    output(five_nodes.mpirun("-n", ranks, "--stack", "1M", program("collectives"), case))
 
 
 @pytest.mark.slow

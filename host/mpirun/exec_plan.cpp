@@ -35,7 +35,7 @@ wire::Program describe(const Part& part, const JobNode& node, const wire::Welcom
 } // namespace
 
 ExecPlan::ExecPlan(const JobRequest& job, const std::vector<wire::Welcome>& facts)
-    : job_(job), facts_(facts), load_(job.nodes.size()) {
+    : job_(job), facts_(facts), processor_names_(processor_names(facts)), load_(job.nodes.size()) {
     wire::World world{.universe_size = 0};
     for (size_t node = 0; node < job.nodes.size(); node++) {
         common_.nodes.push_back(job.nodes[node].target.address);
@@ -61,7 +61,7 @@ uint16_t ExecPlan::emptiest_node(const Part& part, const std::vector<unsigned>& 
     uint16_t best = 0;
     for (size_t node = 0; node < load.size(); node++) {
         const bool is_named = part.host.empty() || part.host == job_.nodes[node].target.name ||
-                              part.host == facts_[node].name;
+                              part.host == facts_[node].name || part.host == processor_names_[node];
         const std::pair cost{part.packed && part.packed->machine != facts_[node].elf_machine,
                              (load[node] + 1.0) / slots_of(node)};
         if (usable[node] && is_named && job_.nodes[node].is_native == part.is_native &&
@@ -153,6 +153,7 @@ void ExecPlan::note_ending(uint32_t process, channel::Phase phase) {
 wire::Exec ExecPlan::exec_for(uint16_t node) const {
     wire::Exec exec = common_;
     exec.node = node;
+    exec.node_name = processor_names_[node];
     exec.programs = programs_[node];
     exec.programs.resize(parts_.size());
     return exec;

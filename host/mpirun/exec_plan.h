@@ -59,6 +59,7 @@ class ExecPlan {
 
     const JobRequest& job_;
     const std::vector<wire::Welcome>& facts_;
+    Words processor_names_;
     wire::Exec common_;
     std::vector<Part> parts_;
     std::vector<std::vector<wire::Program>> programs_; // By node, then by part.

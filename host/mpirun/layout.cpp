@@ -130,4 +130,24 @@ std::vector<wire::RankRun> lay_out(const JobRequest& job, const std::vector<wire
     return runs;
 }
 
+Words processor_names(const std::vector<wire::Welcome>& facts) {
+    constexpr size_t longest = sizeof(channel::RankFacts::node_name) - 1;
+    std::multiset<std::string> own;
+    for (const wire::Welcome& node : facts) {
+        own.insert(node.name.substr(0, longest));
+    }
+    Words names;
+    for (const wire::Welcome& node : facts) {
+        std::string name = node.name.substr(0, longest);
+        // Names with different numbers differ, but a node may have such a name as its own.
+        for (size_t number = names.size(), allowed = 1; own.count(name) > allowed;
+             number += facts.size(), allowed = 0) {
+            const std::string suffix = '-' + std::to_string(number);
+            name = node.name.substr(0, longest - suffix.size()) + suffix;
+        }
+        names.push_back(name);
+    }
+    return names;
+}
+
 } // namespace barempi::host

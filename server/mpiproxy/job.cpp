@@ -10,7 +10,8 @@ Job::Job(Node& node, wire::Session& session, wire::Exec exec, Nanoseconds now)
                    .peer_ring_size = channel::peer_ring_size(placement_.local().size()),
                    .boot_time = exec.wall_time - now,
                    .classic = false,
-                   .node = exec.node}),
+                   .node = exec.node,
+                   .node_name = exec.node_name}),
       launch_(std::in_place, node, session, crew_, std::move(exec), placement_) {}
 
 void Job::extend(wire::Exec exec) {

@@ -23,7 +23,8 @@ void write_facts(channel::RankFacts& facts, const Settings& settings, const JobP
     facts.classic = job.classic ? 1 : 0;
     facts.spin_ns = settings.spin;
     facts.boot_time = job.boot_time;
-    settings.name.copy(facts.node_name.data(), facts.node_name.size() - 1);
+    const std::string& name = job.node_name.empty() ? settings.name : job.node_name;
+    name.copy(facts.node_name.data(), facts.node_name.size() - 1);
     for (auto& process : facts.process_in_slot) {
         process.store(channel::ProcessId::none, std::memory_order_relaxed);
     }

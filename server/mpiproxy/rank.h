@@ -26,6 +26,7 @@ struct JobPlan {
     Nanoseconds boot_time;
     bool classic;
     uint32_t node = 0;
+    std::string node_name{}; ///< Empty for the node's own.
 };
 
 class Rank {

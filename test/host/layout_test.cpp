@@ -76,6 +76,21 @@ TEST(Layout, RefusesMoreRanksThanANodeRuns) {
     EXPECT_THROW(nodes_of(job_of({385})), Problem);
 }
 
+Words names_for(const Words& own) {
+    std::vector<wire::Welcome> facts;
+    for (const std::string& name : own) {
+        facts.emplace_back().name = name;
+    }
+    return processor_names(facts);
+}
+
+TEST(ProcessorNames, DifferWhateverTheNodesCallThemselves) {
+    EXPECT_EQ(names_for({"a", "b", "a"}), (Words{"a-0", "b", "a-2"}));
+    EXPECT_EQ(names_for({"a", "a", "a-1"}), (Words{"a-0", "a-4", "a-1"}));
+    const std::string start(61, 'x');
+    EXPECT_EQ(names_for({start + "xxa", start + "xxb"}), (Words{start + "-0", start + "-1"}));
+}
+
 std::string main_cores(uint32_t ranks, uint32_t cores, uint32_t cores_per_rank = 0) {
     wire::Exec exec;
     exec.owner.job_id = 1;

@@ -42,6 +42,14 @@ def test_private_nodes_share_the_ranks():
         == ["node0", "node0", "node1"]
 
 
+def test_nodes_of_one_name_get_different_processor_names(actor, three_nodes, tmp_path):
+    with cluster(tmp_path, "--cores", 1, "--memory", "128M") as other:
+        result = three_nodes.mpirun("-f", other.hostfile, "-l", actor, "processor_name")
+    assert nodes_by_rank(result) == ["node0-0", "node1", "node2", "node0-3"]
+    result = mpirun("--native", "--nodes", 2, "-n", 2, "-l", actor, "processor_name")
+    assert len(set(nodes_by_rank(result))) == 2
+
+
 def test_rank_0_can_live_on_the_host(three_nodes):
     result = three_nodes.mpirun("-n", 1, "--native", "mpiprime", 1000,
                                 ":", "-n", 3, "mpiprime", 1000)

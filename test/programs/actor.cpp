@@ -46,6 +46,13 @@ CASE(machine) {
     std::puts(names.machine);
 }
 
+CASE(processor_name) {
+    std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
+    int length = 0;
+    MPI_Get_processor_name(name.data(), &length);
+    std::puts(name.data());
+}
+
 CASE(echo_lines) {
     if (rank == 0) {
         std::puts("running");

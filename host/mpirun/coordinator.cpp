@@ -307,7 +307,9 @@ void Coordinator::advance(Nanoseconds now) {
         stage_ = Stage::running;
         surroundings_.show_progress(0, 0);
         start_loaded(false);
-        stall_watch_.start(now);
+        if (!job_.skips_deadlock_check) {
+            stall_watch_.start(now);
+        }
     }
     if (stage_ == Stage::running) {
         advance_spawns();

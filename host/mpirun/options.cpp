@@ -81,6 +81,8 @@ class Parser {
         flags_.add("-l,--tag-output", "Start each line with its rank", options_.tag_output);
         flags_.add("--timeout", "SECONDS", "End the job after this long",
                    [&](auto& text) { options_.timeout = parse_seconds(text); });
+        flags_.add("--no-deadlock-check", "Neither end it for a deadlock, nor warn of polling",
+                   job.skips_deadlock_check);
         flags_.add("-N,--ppn", "N", "Ranks for each node in turn", [&](auto& text) {
             job.ranks_per_node = parse_number(text, 1, channel::max_slots);
         });

@@ -60,6 +60,7 @@ struct JobRequest {
     unsigned cores_per_rank = 0;
     uint64_t stack_size = 8 * mib;
     Nanoseconds link_timeout = 60 * second;
+    bool skips_deadlock_check = false;
     bool force = false;
     bool verbose = false;
     wire::Owner owner;

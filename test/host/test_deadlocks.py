@@ -26,6 +26,11 @@ def test_many_ranks_in_a_ring_fold_into_one_line(stage):
     assert cycle.endswith("rank 5 -> 5 more -> rank 11 -> rank 0")
 
 
+def test_without_the_check_a_deadlock_lasts(actor, platform):
+    result = mpirun("-n", 2, *platform, "--no-deadlock-check", "--timeout", 4, actor, "deadlock")
+    assert HEADING not in report(result, 124)
+
+
 def test_head_to_head_sends(stage):
     lines = report(stage.fail("-n", 2, "head_to_head"), 1)
     assert lines[2] == (f"  rank 1: waiting in MPI_Send, to rank 0, tag 3, {WORLD}, "

@@ -79,7 +79,8 @@ class Choice {
     }
 
     std::vector<NodeTarget> targets() const {
-        const std::vector<Host> hosts = find_hosts(hostfiles_, lists_);
+        const std::vector<Host> hosts =
+            pick_hosts(read_hostfiles(hostfiles_), read_host_lists(lists_));
         if (hosts.empty()) {
             throw Problem(status::usage, "name the nodes with --hostfile FILE");
         }

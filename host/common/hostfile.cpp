@@ -124,15 +124,54 @@ void parse_setting(const std::string& word, Entry& entry) {
 
 } // namespace
 
-std::vector<Host> find_hosts(const Words& files, const Words& lists) {
+std::vector<Host> with_ports_of(const std::vector<Host>& file, const std::vector<Host>& list) {
+    std::vector<Host> hosts;
+    for (const Host& host : list) {
+        auto has_its_ip = [&](const Host& known) { return known.address.ip == host.address.ip; };
+        if (host.has_port || std::ranges::count(file, host.address, &Host::address) > 0 ||
+            std::ranges::none_of(file, has_its_ip)) {
+            hosts.push_back(host);
+            continue;
+        }
+        for (const Host& known : file) {
+            if (has_its_ip(known) && std::ranges::count(list, known.address, &Host::address) == 0) {
+                hosts.emplace_back(known).slots = host.slots;
+            }
+        }
+    }
+    return hosts;
+}
+
+std::vector<Host> pick_hosts(const std::vector<Host>& file, const std::vector<Host>& list) {
+    std::vector<Host> hosts = with_ports_of(file, list);
+    bool picks = false;
+    for (Host& host : hosts) {
+        if (const auto known = std::ranges::find(file, host.address, &Host::address);
+            known != file.end()) {
+            host.slots = host.slots ? host.slots : known->slots;
+            picks = true;
+        }
+    }
+    if (!picks) {
+        hosts.insert(hosts.begin(), file.begin(), file.end());
+    }
+    return hosts;
+}
+
+std::vector<Host> read_hostfiles(const Words& paths) {
     HostList hosts(posix::resolve);
-    for (const std::string& path : files) {
+    for (const std::string& path : paths) {
         try {
             hosts.add_file_content(path, posix::read_file(path, largest_hostfile + 1));
         } catch (const std::system_error& error) {
             throw Problem(status::usage, "{}", error.what());
         }
     }
+    return hosts.hosts();
+}
+
+std::vector<Host> read_host_lists(const Words& lists) {
+    HostList hosts(posix::resolve);
     for (const std::string& list : lists) {
         hosts.add_list(list);
     }
@@ -177,7 +216,8 @@ void HostList::add_entry(std::string_view text) {
     }
     Host host{lower_case(entry.host),
               {0, static_cast<uint16_t>(entry.port.value_or(wire::default_port))},
-              entry.slots};
+              entry.slots,
+              entry.port.has_value()};
     try {
         host.address.ip = resolver_(host.name);
     } catch (const std::runtime_error& error) {

@@ -12,6 +12,7 @@ struct Host {
     std::string name; ///< As the user wrote it, with the port if that is not the usual one.
     UdpAddress address;
     std::optional<unsigned> slots; ///< None: one for each core.
+    bool has_port = false;         ///< The user wrote one.
 
     bool operator==(const Host&) const = default;
 };
@@ -37,8 +38,15 @@ class HostList {
     std::vector<Host> hosts_;
 };
 
-/// Reads the files and the lists, and looks up the names in them.
-std::vector<Host> find_hosts(const std::vector<std::string>& files,
-                             const std::vector<std::string>& lists);
+/// The hosts of `list`. One without a port stands for those that `file` has at its IP address,
+/// unless one of them has the usual port.
+std::vector<Host> with_ports_of(const std::vector<Host>& file, const std::vector<Host>& list);
+/// A list that names hosts of the file picks from it, and they keep the slots that it leaves open.
+/// Any other list adds to the file.
+std::vector<Host> pick_hosts(const std::vector<Host>& file, const std::vector<Host>& list);
+
+// These look up the names that they read.
+std::vector<Host> read_hostfiles(const std::vector<std::string>& paths);
+std::vector<Host> read_host_lists(const std::vector<std::string>& lists);
 
 } // namespace barempi::host

@@ -109,6 +109,7 @@ void Coordinator::begin_spawn(Spawning& spawn) {
                          : command.directory.starts_with('/') || parent.origin->directory.empty()
                              ? command.directory
                              : parent.origin->directory + '/' + command.directory;
+        part.environment = parent.origin->environment;
         part.search_path = command.search_path;
         part.host = command.host == "localhost" ? name_of(parent.node) : command.host;
         surroundings_.find_program(part);

@@ -11,6 +11,7 @@ wire::Program describe(const Part& part, const JobNode& node, const wire::Welcom
     using Source = wire::Program::Source;
     wire::Program program;
     program.arguments = part.command;
+    program.environment = part.environment;
     if (part.is_native) {
         program.source = Source::host_file;
         program.path = part.host_path;
@@ -97,7 +98,7 @@ void ExecPlan::add_world(std::vector<Part> parts, uint32_t parent, uint32_t tag,
         throw Problem(status::usage,
                       "a spawn takes 1 to 65,535 commands, and at least one process");
     }
-    check_argument_size(parts, job_.environment);
+    check_argument_size(parts);
     const uint32_t universe_size =
         std::max(common_.world.universe_size, std::accumulate(load.begin(), load.end(), 0U));
     adopt(std::move(parts), runs,
@@ -113,7 +114,6 @@ void ExecPlan::adopt(std::vector<Part> parts, const std::vector<wire::RankRun>& 
         wire::Program& program = programs[run.node][run.program];
         if (program.arguments.empty()) {
             program = describe(parts[run.program], job_.nodes[run.node], facts_[run.node]);
-            program.environment = job_.environment;
         }
     }
     uint32_t rank = 0;
@@ -121,8 +121,8 @@ void ExecPlan::adopt(std::vector<Part> parts, const std::vector<wire::RankRun>& 
         const Part& part = parts[run.program];
         const bool is_in_image =
             programs[run.node][run.program].source == wire::Program::Source::image;
-        const auto origin = std::make_shared<Origin>(
-            Origin{part.directory, is_in_image ? "" : part.host_path, part.modified});
+        const auto origin = std::make_shared<Origin>(Origin{
+            part.directory, part.environment, is_in_image ? "" : part.host_path, part.modified});
         for (uint32_t index = 0; index < run.count; index++) {
             processes_.push_back({run.node, rank++, world.parent, origin});
         }

@@ -6,9 +6,11 @@
 
 namespace barempi::host {
 
-/// Where a process starts, and the file that has its symbols: none for a program of a node's image.
+/// Where and with what variables a process starts, and the file that has its symbols: none for a
+/// program of a node's image.
 struct Origin {
     std::string directory;
+    Words environment;
     std::string program;
     std::filesystem::file_time_type modified;
 };

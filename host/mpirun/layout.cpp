@@ -10,20 +10,29 @@ namespace {
 /// Which nodes a part runs on: this host, any other, or those of one ELF machine.
 enum class Kind : uint32_t { any = 0x10000, native };
 
-/// The nodes of one kind, and the node for each rank that runs on them.
+/// The nodes that some parts share, and the node for each of their ranks.
 class Pool {
   public:
-    Pool(const JobRequest& job, const std::vector<wire::Welcome>& facts, Kind kind) {
+    /// All nodes of a kind. `load` has the ranks of other pools, by node.
+    Pool(const JobRequest& job, const std::vector<wire::Welcome>& facts,
+         const std::vector<unsigned>& load, Kind kind) {
         for (size_t index = 0; index < job.nodes.size(); index++) {
             const JobNode& node = job.nodes[index];
             if (node.is_native ? kind == Kind::native
                                : kind == Kind::any || kind == Kind{facts[index].elf_machine}) {
-                const unsigned by_cores =
-                    std::max(facts[index].cores / std::max(job.cores_per_rank, 1U), 1U);
-                nodes_.push_back(index);
-                slots_.push_back(job.ranks_per_node.value_or(node.target.slots.value_or(by_cores)));
-                spread_ = node.is_private && !job.ranks_per_node;
+                add(job, index, free_slots(job, facts, load, index));
             }
+        }
+    }
+
+    /// A part's own nodes.
+    Pool(const JobRequest& job, const std::vector<wire::Welcome>& facts,
+         const std::vector<unsigned>& load, const std::vector<Host>& hosts) {
+        for (const Host& host : hosts) {
+            const auto node = std::ranges::find(
+                job.nodes, host.address, [](const JobNode& each) { return each.target.address; });
+            const size_t index = node - job.nodes.begin();
+            add(job, index, host.slots.value_or(free_slots(job, facts, load, index)));
         }
     }
 
@@ -32,7 +41,8 @@ class Pool {
     /// Slots fill in order. Ranks beyond them are shared out evenly, and so are all ranks on nodes
     /// that were started for this job. With `in_turns` the nodes take their slots' worth, round and
     /// round.
-    void deal(bool in_turns) {
+    std::vector<uint16_t> deal(unsigned ranks, bool in_turns) const {
+        std::vector<uint16_t> order;
         std::vector<unsigned> counts(nodes_.size());
         unsigned left = ranks;
         do {
@@ -40,27 +50,35 @@ class Pool {
                 counts[index] = std::min(slots_[index], left);
                 left -= counts[index];
                 if (in_turns) {
-                    order_.insert(order_.end(), std::exchange(counts[index], 0), nodes_[index]);
+                    order.insert(order.end(), std::exchange(counts[index], 0), nodes_[index]);
                 }
             }
         } while (in_turns && left > 0);
         for (size_t index = 0; index < nodes_.size(); index++) {
             const size_t extra = left / nodes_.size() + (index < left % nodes_.size() ? 1 : 0);
-            order_.insert(order_.end(), counts[index] + extra, nodes_[index]);
+            order.insert(order.end(), counts[index] + extra, nodes_[index]);
         }
+        return order;
     }
 
-    uint16_t next_node() { return order_[dealt_++]; }
-
-    unsigned ranks = 0;
-    std::optional<size_t> open_part; ///< The last that has no -n.
-
   private:
+    static unsigned free_slots(const JobRequest& job, const std::vector<wire::Welcome>& facts,
+                               const std::vector<unsigned>& load, size_t node) {
+        const unsigned by_cores =
+            std::max(facts[node].cores / std::max(job.cores_per_rank, 1U), 1U);
+        const unsigned slots = job.nodes[node].target.slots.value_or(by_cores);
+        return slots - std::min(slots, load[node]);
+    }
+
+    void add(const JobRequest& job, size_t node, unsigned slots) {
+        nodes_.push_back(node);
+        slots_.push_back(job.ranks_per_node.value_or(slots));
+        spread_ = job.nodes[node].is_private && !job.ranks_per_node;
+    }
+
     std::vector<uint16_t> nodes_;
     std::vector<unsigned> slots_;
     bool spread_ = false;
-    std::vector<uint16_t> order_;
-    size_t dealt_ = 0;
 };
 
 /// Programs go to their own machines only if the job has one for each of several. Otherwise ranks
@@ -86,46 +104,83 @@ std::vector<Kind> kinds_of(const JobRequest& job, const std::vector<wire::Welcom
     return kinds;
 }
 
-} // namespace
+/// The parts, in groups that share a pool, and in the order in which those choose their slots:
+/// first the parts that have their own nodes, and of these first the ones that have -n.
+std::vector<std::vector<size_t>> groups_of(const JobRequest& job, const std::vector<Kind>& kinds) {
+    std::vector<std::vector<size_t>> groups;
+    std::map<Kind, std::vector<size_t>> by_kind;
+    for (size_t part = 0; part < job.parts.size(); part++) {
+        (job.parts[part].hosts.empty() ? by_kind[kinds[part]] : groups.emplace_back())
+            .push_back(part);
+    }
+    std::ranges::stable_partition(
+        groups, [&](auto& group) { return job.parts[group[0]].ranks.has_value(); });
+    for (const auto& [kind, group] : by_kind) {
+        groups.push_back(group);
+    }
+    return groups;
+}
 
-std::vector<wire::RankRun> lay_out(const JobRequest& job, const std::vector<wire::Welcome>& facts) {
-    const std::vector<Kind> kinds = kinds_of(job, facts);
+/// A part without -n gets one rank; the last such part of a group, the slots that are left.
+std::vector<unsigned> rank_counts(const JobRequest& job, const std::vector<size_t>& group,
+                                  unsigned slots) {
     const bool all_native = std::ranges::all_of(job.parts, &Part::is_native);
-    std::map<Kind, Pool> pools;
     std::vector<unsigned> counts;
-    // A part without -n gets one rank; the last such part on its nodes, the slots that are left.
-    for (size_t index = 0; const Part& part : job.parts) {
-        Pool& pool = pools.try_emplace(kinds[index], job, facts, kinds[index]).first->second;
-        pool.ranks += counts.emplace_back(part.ranks.value_or(1));
+    std::optional<size_t> open;
+    for (const size_t index : group) {
+        const Part& part = job.parts[index];
         if (!part.ranks && part.is_native == all_native) {
-            pool.open_part = index;
+            open = counts.size();
         }
-        index++;
+        slots -= std::min(slots, counts.emplace_back(part.ranks.value_or(1)));
     }
-    for (auto& [kind, pool] : pools) {
-        if (pool.open_part && pool.slot_count() > pool.ranks) {
-            counts[*pool.open_part] += pool.slot_count() - pool.ranks;
-            pool.ranks = pool.slot_count();
-        }
-        pool.deal(job.ranks_per_node.has_value());
+    if (open) {
+        counts[*open] += slots;
     }
+    return counts;
+}
 
-    std::vector<wire::RankRun> runs;
-    std::vector<unsigned> on_node(job.nodes.size());
-    for (size_t part = 0; part < counts.size(); part++) {
-        for (unsigned rank = 0; rank < counts[part]; rank++) {
-            const uint16_t node = pools.at(kinds[part]).next_node();
-            if (++on_node[node] > channel::max_slots) {
+/// By part, then by rank.
+std::vector<std::vector<uint16_t>> nodes_of_ranks(const JobRequest& job,
+                                                  const std::vector<wire::Welcome>& facts) {
+    const std::vector<Kind> kinds = kinds_of(job, facts);
+    std::vector<std::vector<uint16_t>> nodes(job.parts.size());
+    std::vector<unsigned> load(job.nodes.size());
+    for (const std::vector<size_t>& group : groups_of(job, kinds)) {
+        const std::vector<Host>& hosts = job.parts[group[0]].hosts;
+        const Pool pool =
+            hosts.empty() ? Pool(job, facts, load, kinds[group[0]]) : Pool(job, facts, load, hosts);
+        const std::vector<unsigned> counts = rank_counts(job, group, pool.slot_count());
+        const std::vector<uint16_t> order =
+            pool.deal(std::reduce(counts.begin(), counts.end()), job.ranks_per_node.has_value());
+        for (const uint16_t node : order) {
+            if (++load[node] > channel::max_slots) {
                 throw Problem(status::usage,
                               "{} would get more than 128 ranks, the limit for a node; "
                               "use fewer ranks or more nodes",
                               job.nodes[node].target.name);
             }
+        }
+        auto next = order.begin();
+        for (size_t index = 0; index < group.size(); next += counts[index++]) {
+            nodes[group[index]].assign(next, next + counts[index]);
+        }
+    }
+    return nodes;
+}
+
+} // namespace
+
+std::vector<wire::RankRun> lay_out(const JobRequest& job, const std::vector<wire::Welcome>& facts) {
+    std::vector<wire::RankRun> runs;
+    for (uint16_t part = 0; const std::vector<uint16_t>& nodes : nodes_of_ranks(job, facts)) {
+        for (const uint16_t node : nodes) {
             if (runs.empty() || runs.back().node != node || runs.back().program != part) {
-                runs.push_back({0, node, static_cast<uint16_t>(part)});
+                runs.push_back({0, node, part});
             }
             runs.back().count++;
         }
+        part++;
     }
     return runs;
 }

@@ -1,10 +1,10 @@
 #include "host/mpirun/options.h"
 
 #include "host/common/values.h"
+#include "host/mpirun/part_flags.h"
 #include "libwire/recording.h"
 
 #include <filesystem>
-#include <map>
 #include <unistd.h>
 
 namespace barempi::host {
@@ -19,15 +19,34 @@ std::string checked_directory(const std::string& text) {
     return std::filesystem::absolute(text);
 }
 
+/// A name alone passes our own value, if we have one.
+void pass_variable(const std::string& text, Variables& variables) {
+    const size_t equals = text.find('=');
+    const std::string name = text.substr(0, equals);
+    if (name.empty()) {
+        throw Problem(status::usage, "\"{}\" names no variable", text);
+    }
+    std::optional<std::string>& value = variables[name];
+    if (equals != std::string::npos) {
+        value = text.substr(equals + 1);
+    } else if (const char* ours = std::getenv(name.c_str())) {
+        value = ours;
+    }
+}
+
+Variables inherited_variables() {
+    Variables variables;
+    for (char** entry = environ; *entry; entry++) {
+        if (const std::string text = *entry; text.starts_with("OMP_") || text.starts_with("TZ=")) {
+            pass_variable(text, variables);
+        }
+    }
+    return variables;
+}
+
 class Parser {
   public:
     Parser() {
-        for (char** entry = environ; *entry; entry++) {
-            if (const std::string text = *entry;
-                text.starts_with("OMP_") || text.starts_with("TZ=")) {
-                pass_variable(text);
-            }
-        }
         add_job_flags();
         add_node_flags();
         flags_.heading("Accepted, so that scripts for other MPIs run, and without effect");
@@ -39,6 +58,7 @@ class Parser {
 
     std::optional<Options> parse(const Words& words) {
         for (Words rest = words;;) {
+            part_flags_.emplace_back();
             auto command = flags_.parse(rest);
             if (!command) {
                 return std::nullopt;
@@ -71,11 +91,14 @@ class Parser {
         flags_.add("--wdir", "DIR", "Its working directory", [&](auto& text) {
             options_.shares.push_back(part_.directory = checked_directory(text));
         });
+        flags_.add("-x", "NAME[=VALUE]", "Give it a variable; the others too, unless they differ",
+                   [&](auto& text) { pass_variable(text, part_flags_.back().variables); });
         flags_.heading("For the job");
-        flags_.add("-x", "NAME[=VALUE]", "Give the ranks a variable",
-                   [&](auto& text) { pass_variable(text); });
-        flags_.add_pair("--genv", "NAME VALUE", "The same",
-                        [&](auto& name, auto& value) { pass_variable(name + '=' + value); });
+        flags_.add_pair("--genv", "NAME VALUE", "Give all ranks a variable",
+                        [&](auto& name, auto& value) {
+                            pass_variable(name + '=' + value, part_flags_.back().variables);
+                            pass_variable(name + '=' + value, global_variables_);
+                        });
         flags_.add("--share", "DIR", "Let the ranks reach it, besides their working directory",
                    [&](auto& text) { options_.shares.push_back(checked_directory(text)); });
         flags_.add("-l,--tag-output", "Start each line with its rank", options_.tag_output);
@@ -98,11 +121,11 @@ class Parser {
 
     void add_node_flags() {
         JobRequest& job = options_.job;
-        flags_.heading("For nodes that are up already");
+        flags_.heading("For nodes that are up already (each program may name its own)");
         flags_.add("-f,--hostfile,--machinefile", "FILE", "The nodes, one on each line",
-                   [&](auto& text) { hostfiles_.push_back(text); });
-        flags_.add("-H,--host,--hosts", "A,B:2", "The nodes, between commas",
-                   [&](auto& text) { host_lists_.push_back(text); });
+                   [&](auto& text) { part_flags_.back().hostfiles.push_back(text); });
+        flags_.add("-H,--host,--hosts", "A,B:2", "The nodes, between commas; picks from a hostfile",
+                   [&](auto& text) { part_flags_.back().host_lists.push_back(text); });
         flags_.add("--key", "FILE", "Their key (~/.config/barempi/key)",
                    [&](auto& text) { options_.key_file = text; });
         flags_.add("--force", "End any job that they are running", job.force);
@@ -117,31 +140,15 @@ class Parser {
         options_.machine.add_flags(flags_);
     }
 
-    /// A name alone passes our own value, if we have one.
-    void pass_variable(const std::string& text) {
-        const size_t equals = text.find('=');
-        const std::string name = text.substr(0, equals);
-        if (name.empty()) {
-            throw Problem(status::usage, "\"{}\" names no variable", text);
-        }
-        if (equals != std::string::npos) {
-            variables_[name] = text.substr(equals + 1);
-        } else if (const char* value = std::getenv(name.c_str())) {
-            variables_[name] = value;
-        }
-    }
-
     Options finish() {
         if (options_.profile || options_.trace_file) {
-            variables_[wire::launcher::recording_variable] =
+            global_variables_[wire::launcher::recording_variable] =
                 options_.trace_file ? "trace" : "profile";
         }
-        for (const auto& [name, value] : variables_) {
-            options_.job.environment.push_back(fmt::format("{}={}", name, value));
-        }
-        check_argument_size(options_.job.parts, options_.job.environment);
+        assign_variables(options_.job.parts, part_flags_, global_variables_, inherited_variables());
+        check_argument_size(options_.job.parts);
 
-        options_.hosts = find_hosts(hostfiles_, host_lists_);
+        options_.hosts = assign_hosts(options_.job.parts, part_flags_);
         if (!options_.hosts.empty() && !options_.machine.is_default()) {
             throw Problem(status::usage,
                           "--nodes, --cores, --memory and --accel describe nodes to start; "
@@ -156,9 +163,8 @@ class Parser {
 
     Options options_;
     Part part_;
-    Words hostfiles_;
-    Words host_lists_;
-    std::map<std::string, std::string> variables_;
+    std::vector<PartFlags> part_flags_;
+    Variables global_variables_;
     bool ignored_ = false;
     Flags flags_{
         "mpirun", "[FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...",

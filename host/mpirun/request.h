@@ -1,6 +1,7 @@
 // A job as the user asks for it, before any node has answered.
 #pragma once
 
+#include "host/common/hostfile.h"
 #include "host/common/node_link.h"
 #include "host/common/problem.h"
 #include "host/common/program_file.h"
@@ -18,6 +19,9 @@ struct Part {
     std::optional<unsigned> ranks{};
     bool is_native = false;
     std::string directory{};
+    Words environment{}; ///< NAME=VALUE
+    /// If there are any, it runs on these nodes only, and has the slots that they name to itself.
+    std::vector<Host> hosts{};
     std::string search_path{}, host{}; ///< From the info of a spawn.
 
     // What `find_program` makes of the name. A bare name is first sought in each node's image.
@@ -30,10 +34,10 @@ struct Part {
     bool has_bare_name() const { return name().find('/') == std::string::npos; }
 };
 
-inline void check_argument_size(const std::vector<Part>& parts, const Words& environment) {
+inline void check_argument_size(const std::vector<Part>& parts) {
     size_t size = 0;
     for (const Part& part : parts) {
-        for (const Words* words : {&part.command, &environment}) {
+        for (const Words* words : {&part.command, &part.environment}) {
             for (const std::string& word : *words) {
                 size += word.size() + 1;
             }
@@ -55,7 +59,6 @@ struct JobNode {
 struct JobRequest {
     std::vector<Part> parts;
     std::vector<JobNode> nodes;
-    Words environment; ///< NAME=VALUE
     std::optional<unsigned> ranks_per_node;
     unsigned cores_per_rank = 0;
     uint64_t stack_size = 8 * mib;

@@ -14,17 +14,20 @@ uint32_t resolve(const std::string& name) {
     return std::hash<std::string>()(name == "alias" ? "a" : name);
 }
 
+std::string text_of(const std::vector<Host>& hosts) {
+    std::string text;
+    for (const Host& host : hosts) {
+        text += fmt::format("{}={} ", host.name, host.slots ? std::to_string(*host.slots) : "all");
+    }
+    return text;
+}
+
 /// The hosts as "name=slots", or the complaint.
 std::string read(const std::string& content) {
     try {
         HostList list(resolve);
         list.add_file_content("boards", text_bytes(content));
-        std::string text;
-        for (const Host& host : list.hosts()) {
-            text +=
-                fmt::format("{}={} ", host.name, host.slots ? std::to_string(*host.slots) : "all");
-        }
-        return text;
+        return text_of(list.hosts());
     } catch (const Problem& problem) {
         return problem.what();
     }
@@ -48,6 +51,23 @@ TEST(Hostfile, ReadsEveryForm) {
 
 TEST(Hostfile, ARepeatedHostAddsUpUnderAnyOfItsNames) {
     EXPECT_EQ(read("a\nb:2\nA\nalias slots=3\nb\nb port=6661"), "a=5 b=3 b:6661=all ");
+}
+
+TEST(Hostfile, AListPicksFromItOrAddsToIt) {
+    HostList file(resolve);
+    file.add_file_content("boards", text_bytes("a:2\nb\nc:7000 slots=3\nc:7001\nb:7000"));
+    for (const auto& [entries, expected] :
+         std::initializer_list<std::pair<const char*, const char*>>{
+             {"b,alias", "b=all alias=2 "},
+             {"a:5", "a=5 "},
+             {"c", "c:7000=3 c:7001=all "},
+             {"c:7001,c:1", "c:7001=all c:7000=1 "},
+             {"z,a", "z=all a=2 "},
+             {"c:6660", "a=2 b=all c:7000=3 c:7001=all b:7000=all c=all "}}) {
+        HostList list(resolve);
+        list.add_list(entries);
+        EXPECT_EQ(text_of(pick_hosts(file.hosts(), list.hosts())), expected) << entries;
+    }
 }
 
 TEST(Hostfile, ReadsWhatAnyEditorSaves) {

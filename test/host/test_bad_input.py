@@ -25,6 +25,8 @@ EXAMPLE = ROOT / "examples/mandelbrot.c"
     (["-wdir", "/no/such", "hostname"], 2, "/no/such is not a directory"),
     (["-f", "/no/such", "hostname"], 2, "cannot read /no/such: No such file"),
     (["-H", "127.0.0.1", "--cores", 2, "hostname"], 2, "leave them out with --hostfile"),
+    (["-H", "127.0.0.1", "--native", "hostname", ":", "-H", "127.0.0.2", "hostname"], 2,
+     "--native runs hostname on this host; give it no --hostfile or --host"),
     (["./absent"], 127, "./absent: no such program"),
     (["--native", "./absent"], 127, "./absent: no such program"),
     (["absent"], 127, "absent: no such program in the node's image, this directory or the PATH"),

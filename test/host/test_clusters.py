@@ -37,6 +37,28 @@ def test_a_hostfile_from_windows_and_a_list_of_hosts(three_nodes, tmp_path):
     assert nodes_by_rank(result) == ["node2", "node2", "node0", "node1"]
 
 
+@pytest.mark.parametrize("line, expected", [
+    ("-H {2} : -H {0}", "20"),
+    ("-n 2 -H {1} : -n 3 -H {2},{0}", "11220"),
+    ("-H {0}:2,{1}:1 : -H {0}:1,{1}:1", "00101"),
+    ("-H {0},{1} : -n 1 -H {0}", "10"),
+    ("-n 1 : -H {2},{1}", "21"),
+    ("-f {all} -H {2},{0}", "20"),
+    ("-f {all} -H 127.0.0.1:2", "001122"),
+    ("-f {all} : -H {0} : -H {2}", "102"),
+    ("-f {all} -H {1} : -H {0}", "10"),
+    ("-f {all} -n 1 : -f {all}", "012"),
+    ("-f {last} -n 2 : -f {all} -H {1}", "221"),
+])
+def test_each_program_runs_on_the_nodes_that_it_names(three_nodes, tmp_path, line, expected):
+    hosts = [f"127.0.0.1:{port}" for port in three_nodes.ports]
+    (tmp_path / "last").write_text(hosts[2])
+    words = [word.format(*hosts, all=three_nodes.hostfile, last=tmp_path / "last")
+             for word in re.sub(" :|$", r" hostname\g<0>", line).split()]
+    words = [re.sub(r"(:\d{4,}):", r"\1 slots=", word) for word in words]
+    assert nodes_by_rank(mpirun("-l", *words)) == [f"node{digit}" for digit in expected]
+
+
 def test_private_nodes_share_the_ranks():
     assert nodes_by_rank(mpirun("--nodes", 2, "-n", 3, "-l", "hostname")) \
         == ["node0", "node0", "node1"]

@@ -25,6 +25,23 @@ def test_a_rank_gets_only_the_variables_that_are_meant_for_it(actor):
         "TZ=UTC"]
 
 
+@pytest.mark.parametrize("flags, expected", [
+    (["-x A=1", "-x A=2", ""], "1 2 unset unset"),
+    (["", "-x A=1", "-x A=1"], "1 1 1 1"),
+    (["-x A=1", "", ""], "1 1 1 1"),
+    (["-x A", "", "-x A=2"], "unset unset 2 2"),
+    (["-genv A 0", "-x A=1", ""], "0 1 0 0"),
+], ids=str)
+def test_programs_share_a_variable_unless_they_give_different_values(actor, platform, flags,
+                                                                     expected):
+    """The last value is that of a child of the last program."""
+    native = platform if platform == ["--native"] else []
+    words = [word for own in flags
+             for word in (":", "-n", 1, *native, *own.split(), actor, "variable", "A", actor)]
+    lines = sorted(output(mpirun("-l", "--stack", "1M", *words[1:])).splitlines())
+    assert [line.split()[1] for line in lines] == expected.split()
+
+
 @pytest.mark.parametrize("size", [0, 3_000_000])
 def test_input_reaches_rank_0_alone_and_any_bytes_come_back(actor, platform, size):
     data = random.Random(1).randbytes(size)

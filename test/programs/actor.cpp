@@ -69,6 +69,23 @@ CASE(environment) {
     }
 }
 
+/// With a second argument, the last rank spawns a child that does the same.
+CASE(variable) {
+    const char* value = std::getenv(arguments.at(0).c_str());
+    std::puts(value ? value : "unset");
+    MPI_Comm other = MPI_COMM_NULL;
+    MPI_Comm_get_parent(&other);
+    if (arguments.size() > 1 && rank == size - 1) {
+        std::string name = "variable";
+        std::array<char*, 3> words{name.data(), arguments[0].data()};
+        MPI_Comm_spawn(arguments[1].c_str(), words.data(), 1, MPI_INFO_NULL, 0, MPI_COMM_SELF,
+                       &other, MPI_ERRCODES_IGNORE);
+    }
+    if (other != MPI_COMM_NULL) {
+        MPI_Comm_disconnect(&other);
+    }
+}
+
 CASE(date) {
     const std::time_t now = std::time(nullptr);
     std::printf("%ld %d\n", now, std::localtime(&now)->tm_hour);

@@ -66,6 +66,7 @@ void Flags::add_pair(const std::string& names, const std::string& values, const 
 
 /// CLI11 knows neither `-np` nor where a program's own flags begin, so it gets one flag at a time.
 std::optional<Words> Flags::parse(std::span<const std::string> words) {
+    given_.clear();
     while (!words.empty() && words[0].size() > 1 && words[0][0] == '-') {
         const std::string word = words[0];
         words = words.subspan(1);
@@ -91,6 +92,7 @@ std::optional<Words> Flags::parse(std::span<const std::string> words) {
             throw Problem(status::usage, "{} takes {}", typed,
                           wanted == 0 ? "no value" : "a value: " + option->get_type_name());
         }
+        given_[option->get_name()] = flag.back();
         try {
             app_->parse(Words(flag.rbegin(), flag.rend()));
         } catch (const CLI::CallForHelp&) {

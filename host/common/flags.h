@@ -4,6 +4,7 @@
 
 #include "host/common/problem.h"
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -35,7 +36,12 @@ class Flags {
     /// version.
     bool parse_all(std::span<const std::string> words);
 
+    /// The flags of the last `parse`, by their first long names, each with the last word that it
+    /// took.
+    const std::map<std::string, std::string>& given() const { return given_; }
+
   private:
+    std::map<std::string, std::string> given_;
     std::string command_;
     std::string heading_ = "Options";
     std::unique_ptr<CLI::App> app_;

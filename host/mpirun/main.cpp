@@ -200,6 +200,9 @@ int run_job(const Words& words) {
     const posix::Descriptor signals = posix::watch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
     Insight insight(*options);
     Terminal terminal(options->tag_output, options->shares);
+    for (const std::string& line : options->notices) {
+        terminal.notice(line);
+    }
     std::optional<Runner> runner(std::in_place, *options, signals, terminal);
     Verdict verdict = runner->run();
     const bool hurried = runner->was_signalled();

@@ -73,6 +73,7 @@ class Parser {
             if (part_.directory.empty()) {
                 options_.shares.emplace_back(".");
             }
+            note_given_flags();
             options_.job.parts.push_back(std::exchange(part_, {}));
             if (colon == command->end()) {
                 return finish();
@@ -140,6 +141,40 @@ class Parser {
         options_.machine.add_flags(flags_);
     }
 
+    void note_given_flags() {
+        constexpr std::array one_for_the_job{"--timeout", "--ppn",    "--cores-per-rank", "--stack",
+                                             "--trace",   "--key",    "--link-timeout",   "--nodes",
+                                             "--cores",   "--memory", "--accel"};
+        for (const auto& [name, value] : flags_.given()) {
+            const std::string before = std::exchange(given_[name], value);
+            if (!before.empty() && before != value &&
+                std::ranges::count(one_for_the_job, name) > 0) {
+                options_.notices.push_back(
+                    fmt::format("{} is for the whole job, so {} replaces {} for all programs", name,
+                                value, before));
+            }
+        }
+    }
+
+    void note_idle_flags() {
+        const bool all_native = std::ranges::all_of(options_.job.parts, &Part::is_native);
+        auto note = [&](std::initializer_list<const char*> names, const char* when) {
+            for (const char* name : names) {
+                if (given_.contains(name)) {
+                    options_.notices.push_back(fmt::format("{} has no effect {}", name, when));
+                }
+            }
+        };
+        if (all_native) {
+            note({"--memory", "--accel"}, "with --native, which boots no node");
+            note({"--share"}, "with --native, where ranks reach all files");
+        }
+        if (options_.hosts.empty()) {
+            note({"--key", "--force"},
+                 all_native ? "with --native" : "without --hostfile or --host");
+        }
+    }
+
     Options finish() {
         if (options_.profile || options_.trace_file) {
             global_variables_[wire::launcher::recording_variable] =
@@ -158,6 +193,7 @@ class Parser {
             throw Problem(status::usage,
                           "--native runs on this host; leave out --hostfile and --host");
         }
+        note_idle_flags();
         return std::move(options_);
     }
 
@@ -165,6 +201,7 @@ class Parser {
     Part part_;
     std::vector<PartFlags> part_flags_;
     Variables global_variables_;
+    std::map<std::string, std::string> given_; // As in Flags, but for all programs.
     bool ignored_ = false;
     Flags flags_{
         "mpirun", "[FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...",

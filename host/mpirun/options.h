@@ -17,6 +17,7 @@ struct Options {
     bool profile = false;
     std::optional<std::string> trace_file;
     Nanoseconds timeout = 0;
+    Words notices; ///< Of the flags that will not do what they say.
 };
 
 /// Returns nothing if it has printed the help or the version.

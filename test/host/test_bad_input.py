@@ -56,6 +56,18 @@ def test_without_qemu_the_cure_is_named():
         in refusal(mpirun("-n", 1, "hostname", env={"PATH": "/no/such"}), 1)
 
 
+@pytest.mark.parametrize("line, expected", [
+    ("--native -memory 1G", "--memory has no effect with --native"),
+    ("--native --accel tcg", "--accel has no effect with --native"),
+    ("--native --share .", "--share has no effect with --native"),
+    ("--native --key absent", "--key has no effect with --native"),
+    ("--force", "--force has no effect without --hostfile or --host"),
+    ("-N 2 -n 1 hostname : -ppn 3", "--ppn is for the whole job, so 3 replaces 2 for all programs"),
+])
+def test_a_flag_that_will_not_do_what_it_says_is_named(line, expected):
+    assert expected in refusal(mpirun(*line.split(), "-n", 1, "hostname"), 0)
+
+
 def test_flags_for_other_mpis_are_accepted_in_any_spelling():
     result = mpirun("--oversubscribe", "-allow-run-as-root", "--bind-to", "core", "-mca", "btl",
                     "^openib", "--np=2", "-tag-output", "-cores=1", "--", "hostname")

@@ -1,13 +1,14 @@
 #include "host/mpirun/insight.h"
 
+#include "host/common/draft_file.h"
 #include "host/mpirun/profile.h"
 #include "host/mpirun/trace.h"
 
 namespace barempi::host {
 
-Insight::Insight(const Options& options) : profile_(options.profile) {
-    if (options.trace_file) {
-        trace_.emplace(*options.trace_file, 0666);
+Insight::Insight(const Options& options) : profile_(options.profile), trace_(options.trace_file) {
+    if (trace_) { // A draft that stayed for the whole job would outlast an mpirun that is killed.
+        const DraftFile trial(*trace_, 0666);
     }
 }
 
@@ -25,8 +26,9 @@ Words Insight::conclude(const Recordings& recordings) {
                                     missing, recordings.names.size(), product));
     }
     if (trace_) {
-        write_trace(recordings, *trace_);
-        trace_->commit();
+        DraftFile file(*trace_, 0666);
+        write_trace(recordings, file);
+        file.commit();
         uint64_t dropped = 0;
         for (const auto& [process, rank] : recordings.ranks) {
             dropped += rank.summary.dropped;

@@ -1,7 +1,6 @@
 // What --profile and --trace make of the ranks' recordings, once the job is over.
 #pragma once
 
-#include "host/common/draft_file.h"
 #include "host/mpirun/options.h"
 #include "host/mpirun/recordings.h"
 
@@ -17,7 +16,7 @@ class Insight {
 
   private:
     bool profile_;
-    std::optional<DraftFile> trace_;
+    std::optional<std::string> trace_;
 };
 
 } // namespace barempi::host

@@ -26,6 +26,14 @@ Verdict output_failure(int error) {
             {fmt::format("cannot write the job's output: {}", std::strerror(error))}};
 }
 
+std::string discard_notice(const Words& files) {
+    const std::string others =
+        files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "";
+    return fmt::format("threw away {:?}{}, which the job left in a /tmp of its own; "
+                       "--share /tmp gives it the host's",
+                       files[0], others);
+}
+
 class Runner {
   public:
     Runner(const Options& options, const posix::Descriptor& signals, Terminal& terminal)
@@ -209,6 +217,9 @@ int run_job(const Words& words) {
     const Recordings recordings = runner->take_recordings();
     runner.reset();
 
+    if (const Words files = terminal.files().discard_tmp(); !files.empty()) {
+        verdict.lines.push_back(discard_notice(files));
+    }
     try {
         std::ranges::copy(insight.conclude(recordings), std::back_inserter(verdict.lines));
     } catch (const std::runtime_error& error) {

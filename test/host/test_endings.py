@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from harness import descendants, eventually, finish, is_alive, mpirun, refusal, report, running_job
+from harness import (descendants, eventually, finish, is_alive, mpirun, output, refusal, report,
+                     running_job)
 
 
 @pytest.mark.parametrize("how, status, words", [
@@ -53,6 +54,19 @@ def test_nothing_outlives_mpirun(actor, platform, ending):
         status, _ = finish(job)
     assert started and status == (-9 if ending == signal.SIGKILL else 128 + ending)
     eventually(lambda: not any(map(is_alive, started)))
+
+
+def test_the_next_mpirun_removes_the_folder_of_one_that_was_killed(actor, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    (tmp_path / "barempi-master").mkdir(0o700)
+    with running_job("-n", 1, "--trace", tmp_path / "trace", actor,
+                     "hang_with_a_file_in_tmp") as job:
+        output(mpirun("--native", "hostname"))
+        assert len(list(tmp_path.rglob("left"))) == 1, "its job still runs"
+        job.kill()
+        job.wait()
+    output(mpirun("--native", "hostname"))
+    assert os.listdir(tmp_path) == ["barempi-master"]
 
 
 def test_a_private_node_that_dies_is_named(actor, platform):

@@ -208,6 +208,11 @@ CASE(hang) {
     wait_for_ever();
 }
 
+CASE(hang_with_a_file_in_tmp) {
+    CHECK(std::fopen("/tmp/left", "w"));
+    hang();
+}
+
 CASE(deadlock) {
     wait_for_ever();
 }

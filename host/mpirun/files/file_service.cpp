@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <future>
 #include <sys/resource.h>
 
 namespace barempi::host {
@@ -38,7 +39,9 @@ FileService::FileService(const std::vector<std::string>& folders)
               const std::lock_guard lock(mutex_);
               news_.first_refusal = path;
           }
-      }) {}
+      }) {
+    worker_.add(posix::ScratchFolder::remove_abandoned);
+}
 
 void FileService::serve(uint32_t process, uint32_t caller, const std::string& directory,
                         Bytes request) {
@@ -57,6 +60,14 @@ void FileService::forget(uint32_t process) {
     if (has_served_) {
         worker_.add([=, this] { server_.forget(process); });
     }
+}
+
+std::vector<std::string> FileService::discard_tmp() {
+    const auto task = std::make_shared<std::packaged_task<std::vector<std::string>()>>(
+        [this] { return shares_.discard_tmp(); });
+    auto files = task->get_future();
+    worker_.add([task] { (*task)(); });
+    return files.get();
 }
 
 FileService::News FileService::take_news() {

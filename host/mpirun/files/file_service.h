@@ -18,12 +18,15 @@ class FileService {
         std::optional<std::string> first_refusal; ///< A path. It comes once in a job.
     };
 
-    /// The folders that ranks may reach.
+    /// The folders that ranks may reach. Its thread first removes the /tmp of jobs that were
+    /// killed.
     explicit FileService(const std::vector<std::string>& folders);
 
     /// An empty `directory` is mpirun's own.
     void serve(uint32_t process, uint32_t caller, const std::string& directory, Bytes request);
     void forget(uint32_t process);
+    /// Once the job is over: waits for the requests that are left, and does `Shares::discard_tmp`.
+    std::vector<std::string> discard_tmp();
 
     /// Readable when there is news.
     int descriptor() const { return worker_.descriptor(); }

@@ -55,6 +55,16 @@ std::string Shares::real_path(const std::string& seen) {
     return private_tmp_->path() + seen.substr(std::string_view("/tmp").size());
 }
 
+std::vector<std::string> Shares::discard_tmp() {
+    std::vector<std::string> files =
+        private_tmp_ ? private_tmp_->files() : std::vector<std::string>{};
+    for (std::string& file : files) {
+        file.insert(0, "/tmp/");
+    }
+    private_tmp_.reset();
+    return files;
+}
+
 void Shares::refuse(const std::string& seen) const {
     on_refusal_(seen);
     throw FileError{-EACCES};

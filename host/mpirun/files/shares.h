@@ -39,6 +39,8 @@ class Shares {
 
     /// A relative `path` starts from `from`, which is as `Place::seen`. Throws FileError.
     Place resolve(const std::string& from, std::string_view path, Use use, bool follows_link);
+    /// Removes the private /tmp, and returns the files that it had, as ranks name them.
+    std::vector<std::string> discard_tmp();
 
   private:
     bool leads_to_share(const std::string& seen) const;

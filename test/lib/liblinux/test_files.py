@@ -52,10 +52,14 @@ def test_nothing_outside_the_shares_can_be_reached_and_one_hint_says_so(attempt,
 def test_tmp_is_the_jobs_own_and_goes_with_it(attempt, tmp_path):
     (tmp_path / "scratch").mkdir()
     name = f"/tmp/barempi-test-{os.getpid()}"
-    answers, _ = attempt(f"read {name} write {name} read {name}",
-                         env=os.environ | {"TMPDIR": str(tmp_path / "scratch")})
+    answers, notice = attempt(f"read {name} write {name} read {name}",
+                              env=os.environ | {"TMPDIR": str(tmp_path / "scratch")})
     assert answers == ["ENOENT", "ok", "ok"]
     assert not os.path.exists(name) and not os.listdir(tmp_path / "scratch")
+    assert notice.count("\n") == 1 and f'threw away "{name}", ' in notice
+    assert "--share /tmp" in notice
+    assert '"/tmp/a" and 1 more, ' in attempt("write /tmp/b write /tmp/a")[1]
+    assert attempt(f"write {name} remove {name}") == (["ok", "ok"], "")
 
 
 def test_a_pipe_is_refused_and_stalls_nothing(attempt, tmp_path):

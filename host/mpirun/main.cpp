@@ -50,16 +50,15 @@ class Runner {
     Verdict run() {
         for (;;) {
             const Nanoseconds now = posix::now();
-            if (now >= timeout_at_) {
-                timeout_at_ = never;
+            if (now >= timeout_at_ && !std::exchange(has_timed_out_, true)) {
                 coordinator_.fail_and_show(
                     {status::timed_out,
                      {fmt::format("the job has run for the {:g} s of its --timeout",
                                   static_cast<double>(timeout_) / second)}},
                     now);
             }
-            const Nanoseconds deadline =
-                std::min({coordinator_.step(now), terminal_.step(now), timeout_at_});
+            const Nanoseconds deadline = std::min({coordinator_.step(now), terminal_.step(now),
+                                                   has_timed_out_ ? never : timeout_at_});
             if (coordinator_.is_done() || signals_seen_ > 1) {
                 return coordinator_.verdict();
             }
@@ -68,6 +67,7 @@ class Runner {
     }
 
     bool was_signalled() const { return signals_seen_ > 0; }
+    Nanoseconds timeout_at() const { return timeout_at_; }
     Recordings take_recordings() { return coordinator_.take_recordings(); }
 
   private:
@@ -174,25 +174,43 @@ class Runner {
     Coordinator coordinator_;
     Nanoseconds timeout_;
     Nanoseconds timeout_at_;
+    bool has_timed_out_ = false;
     int signals_seen_ = 0;
 };
 
-/// Waits for the reader to take the rest of the output. A job that a signal ended waits only a
-/// moment, since a stuck reader may be the very reason for the signal.
-void finish_output(Terminal& terminal, const posix::Descriptor& signals, const Verdict& verdict,
-                   bool hurried) {
-    const Nanoseconds deadline = hurried ? posix::now() + 200 * millisecond : never;
-    while (terminal.writer().backlog() > 0) {
-        std::array<pollfd, 2> sources{
-            {{signals.get(), POLLIN, 0}, {terminal.writer().news(), POLLIN, 0}}};
+/// Waits until `backlog` gives 0, and returns whether it has by the deadline. The writer may be
+/// stuck, so a signal ends this process without it.
+bool await_reader(OutputWriter& writer, const posix::Descriptor& signals, Nanoseconds deadline,
+                  const std::function<size_t()>& backlog) {
+    while (backlog() > 0 && posix::now() < deadline) {
+        std::array<pollfd, 2> sources{{{signals.get(), POLLIN, 0}, {writer.news(), POLLIN, 0}}};
         posix::wait_for(sources, deadline);
-        terminal.writer().take_news();
-        const int signal = posix::take_signal(signals);
-        const bool must_end = signal != 0 && signal != SIGQUIT;
-        if (must_end || posix::now() >= deadline) {
-            _exit(must_end ? status::signalled + signal : verdict.status);
+        writer.take_news();
+        if (const int signal = posix::take_signal(signals); signal != 0 && signal != SIGQUIT) {
+            _exit(status::signalled + signal);
         }
     }
+    return backlog() == 0;
+}
+
+/// Waits for the reader to take the rest of the output, but hardly beyond the job's timeout. A job
+/// that a signal ended waits only a moment, since a stuck reader may be the very reason for the
+/// signal.
+void finish_output(Terminal& terminal, const posix::Descriptor& signals, const Verdict& verdict,
+                   bool hurried, Nanoseconds timeout_at) {
+    OutputWriter& writer = terminal.writer();
+    const Nanoseconds deadline =
+        hurried ? posix::now() + 200 * millisecond : std::max(timeout_at, posix::now() + second);
+    if (await_reader(writer, signals, deadline, [&] { return writer.backlog(); })) {
+        return;
+    }
+    if (!hurried) {
+        terminal.notice("dropped the rest of the output, which was not read within the --timeout");
+        terminal.flush();
+        await_reader(writer, signals, posix::now() + second,
+                     [&] { return writer.backlog(STDERR_FILENO); });
+    }
+    _exit(verdict.status != 0 || hurried ? verdict.status : status::timed_out);
 }
 
 int run_job(const Words& words) {
@@ -214,6 +232,7 @@ int run_job(const Words& words) {
     std::optional<Runner> runner(std::in_place, *options, signals, terminal);
     Verdict verdict = runner->run();
     const bool hurried = runner->was_signalled();
+    const Nanoseconds timeout_at = runner->timeout_at();
     const Recordings recordings = runner->take_recordings();
     runner.reset();
 
@@ -231,7 +250,7 @@ int run_job(const Words& words) {
         terminal.notice(line);
     }
     terminal.flush();
-    finish_output(terminal, signals, verdict, hurried);
+    finish_output(terminal, signals, verdict, hurried, timeout_at);
     if (const int error = terminal.writer().error(); error != 0 && verdict.status == 0) {
         verdict = output_failure(error);
         std::ranges::for_each(verdict.lines, [&](auto& line) { terminal.notice(line); });

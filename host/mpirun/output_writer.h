@@ -1,5 +1,5 @@
-// Writes standard output and error on a thread of its own, so that a reader who takes their time
-// never delays a heartbeat.
+// Writes standard output and error on threads of their own, so that a reader who takes their time
+// never delays a heartbeat, or the other stream.
 #pragma once
 
 #include "libposix/worker.h"
@@ -10,15 +10,19 @@ namespace barempi::host {
 
 class OutputWriter {
   public:
+    OutputWriter();
+
     void write(int descriptor, std::string_view text);
     size_t backlog() const;
+    /// What must go out before anything that is now written to this stream.
+    size_t backlog(int descriptor) const;
     /// The `errno` of the first write that failed, or 0. That stream's output is dropped from then
     /// on.
     int error() const;
 
     /// Readable when the backlog has shrunk or a write has failed. `take_news` resets it.
-    int news() const { return worker_.descriptor(); }
-    void take_news() { worker_.take_news(); }
+    int news() const { return news_.get(); }
+    void take_news();
 
   private:
     struct Piece {
@@ -26,14 +30,22 @@ class OutputWriter {
         std::string text;
     };
 
-    void write_first();
+    /// Streams that go to the same place share one, which keeps them in order.
+    struct Lane {
+        std::deque<Piece> queue;
+        size_t backlog = 0;
+        posix::Worker worker; // Last, so that it stops first.
+    };
 
+    size_t lane_for(int descriptor) const;
+    void write_first(Lane& lane);
+
+    bool is_joined_ = posix::outputs_are_one();
+    posix::Descriptor news_;
     mutable std::mutex mutex_;
-    std::deque<Piece> queue_;
-    size_t backlog_ = 0;
     int error_ = 0;
-    std::array<int, 3> stream_errors_{}; // The worker's own.
-    posix::Worker worker_;               // Last, so that it stops first.
+    std::array<int, 3> stream_errors_{}; // Each is its worker's own.
+    std::array<Lane, 2> lanes_;          // Last, likewise.
 };
 
 } // namespace barempi::host

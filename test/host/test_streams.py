@@ -89,6 +89,19 @@ def test_a_reader_who_leaves_ends_the_job_quietly(actor, platform):
         assert (job.wait(60), job.stderr.read()) == (141, b"")
 
 
+@pytest.mark.parametrize("case", [["flood"], ["flood", 1]], ids=["running", "ended"])
+def test_timeout_ends_a_job_whose_output_nobody_reads(actor, platform, case):
+    with background(BIN / "mpirun", "-n", 1, *platform, "--timeout", 3, actor, *case) as job:
+        assert job.wait(60) == 124
+        assert "--timeout" in job.stderr.read().decode()
+
+
+def test_timeout_ends_a_job_whose_errors_nobody_reads_either(actor):
+    with background(BIN / "mpirun", "-n", 1, "--native", "--timeout", 1, actor, "flood",
+                    stderr=subprocess.STDOUT) as job:
+        assert job.wait(60) == 124
+
+
 def test_output_that_cannot_be_written_fails_the_job():
     with open("/dev/full", "w") as full:
         line = refusal(mpirun("-n", 1, "hostname", stdout=full), 1)

@@ -1,5 +1,7 @@
 #include "host/common/problem.h"
 
+#include "libbase/printable.h"
+
 #include <cstdio>
 #include <fcntl.h>
 
@@ -16,7 +18,7 @@ int run_command(const char* name, int argc, char** argv,
     try {
         return body(Words(argv + 1, argv + argc));
     } catch (const std::exception& error) {
-        std::fprintf(stderr, "%s: %s\n", name, error.what());
+        std::fprintf(stderr, "%s: %s\n", name, printable(error.what()).c_str());
         const auto* problem = dynamic_cast<const Problem*>(&error);
         return problem ? problem->status() : status::failed;
     }

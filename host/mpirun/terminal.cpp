@@ -2,6 +2,7 @@
 
 #include "host/common/values.h"
 #include "host/mpirun/find_program.h"
+#include "libbase/printable.h"
 
 #include <csignal>
 #include <filesystem>
@@ -63,7 +64,8 @@ bool Terminal::is_backed_up() {
 
 void Terminal::notice(const std::string& line) {
     show_progress(0, 0);
-    merger_for(true).add(LineMerger::ourselves, true, "mpirun: " + line + "\n", posix::now());
+    merger_for(true).add(LineMerger::ourselves, true, "mpirun: " + printable(line) + "\n",
+                         posix::now());
 }
 
 void Terminal::show_progress(uint64_t sent, uint64_t total) {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import BIN, ROOT, mpirun, output, refusal, run
+from harness import BIN, ROOT, mpirun, output, refusal, report, run
 
 EXAMPLE = ROOT / "examples/mandelbrot.c"
 
@@ -49,6 +49,13 @@ def test_a_file_that_is_no_program_for_the_node_is_refused(actor, tmp_path, chan
     broken.write_bytes(change(actor.read_bytes()))
     broken.chmod(0o755)
     assert expected in refusal(mpirun("-n", 1, broken), 126)
+
+
+def test_control_characters_in_a_name_do_not_reach_the_terminal(actor, tmp_path):
+    program = tmp_path / "a\033[2J\nb"
+    assert "a?[2J?b: no such program" in refusal(mpirun(program), 127)
+    program.symlink_to(actor)
+    assert "a?[2J?b to node0" in report(mpirun("-v", "-n", 1, program, "echo"), 0)[0]
 
 
 def test_without_qemu_the_cure_is_named():

@@ -128,15 +128,8 @@ class Cluster {
     }
 
     void show_console(LocalNode& node) {
-        std::string& pending = unfinished_[&node];
-        pending += node.read_console();
-        for (size_t end = 0; (end = pending.find('\n')) != std::string::npos;
-             pending.erase(0, end + 1)) {
-            const std::string line = pending.substr(0, end);
-            // QEMU says this of each frame that comes before a USB adapter is set up.
-            if (line.find("Slirp: Failed to send packet") == std::string::npos) {
-                std::fprintf(stderr, "%s: %s\n", node.name().c_str(), line.c_str());
-            }
+        for (const std::string& line : node.read_console()) {
+            std::fprintf(stderr, "%s: %s\n", node.name().c_str(), line.c_str());
             // It would reboot, and fail in the same way again.
             if (survey_ && line.starts_with("kernel: panic")) {
                 throw Problem(status::failed, "{} cannot boot; its console, above, says why",
@@ -145,7 +138,7 @@ class Cluster {
         }
         if (const auto why = node.obituary(); why && survey_) {
             throw Problem(status::failed, "{}", *why);
-        } else if (why) {
+        } else if (why && node.console() < 0) {
             std::fprintf(stderr, "barempi: %s\n", why->c_str());
         }
     }
@@ -153,7 +146,6 @@ class Cluster {
     UpOptions options_;
     posix::Descriptor signals_ = posix::watch_signals({SIGINT, SIGTERM, SIGHUP});
     std::list<LocalNode> nodes_;
-    std::map<const LocalNode*, std::string> unfinished_;
     std::optional<Survey> survey_; // While they boot.
 };
 

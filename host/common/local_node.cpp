@@ -1,9 +1,9 @@
 #include "host/common/local_node.h"
 
 #include "host/common/installation.h"
+#include "host/common/values.h"
 
 #include <cstring>
-#include <unistd.h>
 
 namespace barempi::host {
 namespace {
@@ -62,11 +62,12 @@ LocalNode::LocalNode(const wire::Key& key, unsigned cores, bool crowded, UdpAddr
 }
 
 void LocalNode::start(posix::Command command) {
-    posix::Pipe pipe = posix::make_pipe();
-    command.streams[1] = command.streams[2] = pipe.write.get();
+    posix::Pipe console = posix::make_pipe();
+    posix::Pipe errors = posix::make_pipe();
+    command.streams[1] = console.write.get();
+    command.streams[2] = errors.write.get();
     child_.emplace(command);
-    console_ = std::move(pipe.read);
-    posix::set_nonblocking(console_);
+    output_ = {std::move(console.read), std::move(errors.read)};
 }
 
 void LocalNode::make_room_for_bursts() const {
@@ -76,49 +77,53 @@ void LocalNode::make_room_for_bursts() const {
     }
 }
 
-std::string LocalNode::read_console() {
-    constexpr size_t remembered = 2 * kib;
-    std::string text(4 * kib, '\0');
-    const ssize_t size = read(console_.get(), text.data(), text.size());
-    if (size == 0) {
-        console_.close();
-    }
-    text.resize(std::max<ssize_t>(size, 0));
-    std::erase(text, '\r');
-    last_words_ += text;
-    last_words_.erase(0, last_words_.size() - std::min(last_words_.size(), remembered));
-    return text;
-}
-
 std::optional<std::string> LocalNode::read_trouble() {
     read_console();
     if (auto why = obituary()) {
         return why;
     }
-    const size_t begin = last_words_.find("mpiproxy has st");
-    const size_t end = last_words_.find(", and is started again", begin);
+    const std::string& words = output_.last_words();
+    const size_t begin = words.find("mpiproxy has st");
+    const size_t end = words.find(", and is started again", begin);
     if (end == std::string::npos) {
         return std::nullopt;
     }
-    return fmt::format("on {}, {}", name_, last_words_.substr(begin, end - begin));
+    return fmt::format("on {}, {}", name_, words.substr(begin, end - begin));
+}
+
+Words LocalNode::take_complaints() {
+    Words lines = output_.take_complaints();
+    if (lines.empty() || await_exit(200 * millisecond)) {
+        return {};
+    }
+    for (std::string& line : lines) {
+        line = fmt::format("on {}, {}", name_, line);
+    }
+    return lines;
+}
+
+std::optional<posix::ExitStatus> LocalNode::await_exit(Nanoseconds patience) const {
+    pollfd ended{child_->descriptor(), POLLIN, 0};
+    posix::wait_for({&ended, 1}, posix::now() + patience);
+    return child_->exit_status();
 }
 
 std::optional<std::string> LocalNode::obituary() const {
-    if (console_) {
+    if (const auto& error = output_.error()) {
+        const bool is_of_kvm = lower_case(*error).find("kvm") != std::string::npos;
+        return fmt::format("{} has stopped: {}{}", name_, *error,
+                           is_of_kvm ? "; --accel tcg does without KVM" : "");
+    }
+    if (console() >= 0) {
         return std::nullopt;
     }
-    pollfd ended{child_->descriptor(), POLLIN, 0};
-    posix::wait_for({&ended, 1}, posix::now() + second);
-    if (const auto status = child_->exit_status(); status && status->signalled) {
+    if (const auto status = await_exit(second); status && status->signalled) {
         return fmt::format("{} has stopped: its process was killed by SIG{}", name_,
                            sigabbrev_np(status->code));
     }
-    if (last_words_.find("too little memory") != std::string::npos) {
+    const std::string& words = output_.last_words();
+    if (words.find("too little memory") != std::string::npos) {
         return fmt::format("{} has too little memory to boot; give it more with --memory", name_);
-    }
-    std::string words = last_words_.substr(0, last_words_.find_last_not_of('\n') + 1);
-    for (size_t at = 0; (at = words.find('\n', at)) != std::string::npos;) {
-        words.replace(at, 1, "; ");
     }
     return fmt::format("{} has stopped: {}", name_, words.empty() ? "it gave no reason" : words);
 }

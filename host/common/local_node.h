@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/common/boot_image.h"
+#include "host/common/node_output.h"
 #include "host/common/qemu.h"
 #include "libposix/child.h"
 #include "libposix/udp_socket.h"
@@ -28,22 +29,25 @@ class LocalNode {
     void make_room_for_bursts() const;
 
     /// Readable when the node has said something, or has ended.
-    int console() const { return console_.get(); }
-    std::string read_console();
-    /// Once `read_console` has met the node's end: what to tell the user.
+    int console() const { return output_.descriptor(); }
+    /// Whole lines, with QEMU's own among them.
+    Words read_console() { return output_.read_lines(); }
+    /// Once `read_console` has met the node's end, or an error of QEMU's: what to tell the user.
     std::optional<std::string> obituary() const;
     /// Reads the console, and gives the obituary, or what it has said of a proxy that died or
     /// stalled.
     std::optional<std::string> read_trouble();
+    /// What else QEMU has complained of since the last call, unless the obituary will tell it.
+    Words take_complaints();
 
   private:
     void start(posix::Command command);
+    std::optional<posix::ExitStatus> await_exit(Nanoseconds patience) const;
 
     std::string name_;
     std::optional<posix::PortClaim> port_;
     UdpAddress address_;
-    posix::Descriptor console_;
-    std::string last_words_;
+    NodeOutput output_;
     std::optional<posix::Child> child_;
 };
 

@@ -42,12 +42,15 @@ std::optional<std::string> NodeLink::trouble(Nanoseconds now) {
     if (garbled_ || (link() && link()->broken())) {
         return "has sent a message that makes no sense; reflash it from this release";
     }
-    if (!link() && now - started_ >= patience_) {
-        return fmt::format(
-            "does not answer on UDP {}; check that it is up, and its address and port",
-            to_string(target_.address));
+    if (link() || now - started_ < patience_) {
+        return std::nullopt;
     }
-    return std::nullopt;
+    if (target_.is_booting && target_.address.is_loopback()) {
+        return fmt::format("has not come up in {} s; barempi up shows the console of such a node",
+                           patience_ / second);
+    }
+    return fmt::format("does not answer on UDP {}; check that it is up, and its address and port",
+                       to_string(target_.address));
 }
 
 } // namespace barempi::host

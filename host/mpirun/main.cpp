@@ -124,11 +124,19 @@ class Runner {
         }
         for (size_t index = 0; LocalNode & node : nodes_.started) {
             if (sources[first_console + index].revents != 0) {
-                if (const auto why = node.read_trouble()) {
-                    coordinator_.lose_node(index, *why, now);
-                }
+                take_console(node, index, now);
             }
             index++;
+        }
+    }
+
+    void take_console(LocalNode& node, size_t index, Nanoseconds now) {
+        if (const auto why = node.read_trouble()) {
+            coordinator_.lose_node(index, *why, now);
+            return;
+        }
+        for (const std::string& line : node.take_complaints()) {
+            terminal_.notice(line);
         }
     }
 

@@ -1,12 +1,13 @@
 """How a job ends: its status, its message, and that nothing is left behind."""
 
 import os
+import shutil
 import signal
 
 import pytest
 
-from harness import (descendants, eventually, finish, is_alive, mpirun, output, refusal, report,
-                     running_job)
+from harness import (BIN, descendants, eventually, finish, is_alive, mpirun, output, refusal,
+                     report, run, running_job)
 
 
 @pytest.mark.parametrize("how, status, words", [
@@ -67,6 +68,35 @@ def test_the_next_mpirun_removes_the_folder_of_one_that_was_killed(actor, tmp_pa
         job.wait()
     output(mpirun("--native", "hostname"))
     assert os.listdir(tmp_path) == ["barempi-master"]
+
+
+@pytest.fixture
+def qemu_says(tmp_path, monkeypatch):
+    """Has QEMU write a line to its standard error first, and then start with the given flags."""
+    real = shutil.which("qemu-system-x86_64")
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+
+    def prepare(line, flags=""):
+        shim = tmp_path / "qemu-system-x86_64"
+        shim.write_text(f'#!/bin/sh\necho "{line}" >&2\nexec {real} "$@" {flags}\n')
+        shim.chmod(0o755)
+
+    return prepare
+
+
+def test_an_error_that_only_pauses_qemu_ends_the_job_and_is_shown(qemu_says):
+    qemu_says("KVM internal error. Suberror: 1", "-S")
+    expected = "node0 has stopped: KVM internal error. Suberror: 1; --accel tcg does without KVM"
+    assert report(mpirun("hostname"), 1) == [expected]
+    result = run(BIN / "barempi", "up", "--hostfile", "/dev/null")
+    assert result.returncode == 1 and result.stderr.endswith(f"barempi: {expected}\n")
+
+
+def test_other_complaints_of_qemu_are_shown_but_not_its_warnings(qemu_says):
+    qemu_says("qemu-system-x86_64: cannot do that")
+    assert report(mpirun("hostname"), 0) == ["on node0, qemu-system-x86_64: cannot do that"]
+    qemu_says("qemu-system-x86_64: warning: this may be an error")
+    output(mpirun("hostname"))
 
 
 def test_a_private_node_that_dies_is_named(actor, platform):

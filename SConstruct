@@ -205,7 +205,7 @@ host_files = [
     hosted.Program("build/bin/barempi", objects(hosted, "host/barempi/*.cpp", *HOST)),
     hosted.Program("build/bin/mpicc",
                    objects(hosted, "host/mpicc/*.cpp", "host/common/problem.cpp",
-                           "host/common/board.cpp")),
+                           "host/common/board.cpp", "host/common/values.cpp")),
     hosted.Program(
         f"{NATIVE_FILES}/mpiproxy",
         objects(hosted, *PROXY, "server/mpiproxy/native/*.cpp", "lib/libposix/*.cpp")

@@ -2,7 +2,7 @@
 // statically.
 #include "host/common/board.h"
 #include "host/common/installation.h"
-#include "host/common/problem.h"
+#include "host/mpicc/fortran_kinds.h"
 
 #include <algorithm>
 #include <cstring>
@@ -19,11 +19,12 @@ Compiles and links an MPI program for BareMPI. The program is static, and the sa
 node, with mpirun --native, and by itself as a world of one. With -fsanitize it is dynamic, and so
 does not run on a node.
 
-  --board pc|rpi3  The kind of node: x86-64, which is the default, or Raspberry Pi 3
-  -show, -showme   Print the command, and do not run it
-  -showme:WHAT     Print compile, link, incdirs, libdirs, libs, command or version
-  --help           Print this help; {1} --help has the compiler's
-  --version        Print our version and the compiler's
+  --board pc|rpi3      The kind of node: x86-64, which is the default, or Raspberry Pi 3
+  --allow-other-kinds  Accept Fortran flags that change a type's size, like -fdefault-integer-8
+  -show, -showme       Print the command, and do not run it
+  -showme:WHAT         Print compile, link, incdirs, libdirs, libs, command or version
+  --help               Print this help; {1} --help has the compiler's
+  --version            Print our version and the compiler's
 
 The variable {2} names another compiler than {1}.
 )";
@@ -35,6 +36,7 @@ struct Wrapper {
     bool is_fortran;
     const Board* board = &boards::pc;
     Words arguments{};
+    bool allows_other_kinds = false;
     std::optional<std::string> show{}; ///< What follows the colon of -showme.
 
     std::string library_directory() const { return board->files(); }
@@ -123,6 +125,8 @@ void take_words(Wrapper& wrapper, const Words& words) {
             } catch (const Problem& problem) {
                 throw Problem(status::usage, "--board: {}", problem.what());
             }
+        } else if (flag == "-allow-other-kinds") {
+            wrapper.allows_other_kinds = true;
         } else if (flag == "-show" || flag == "-showme") {
             wrapper.show = "";
         } else if (flag.starts_with("-showme:")) {
@@ -168,6 +172,11 @@ int wrap(const std::string& name, const Words& words) {
     if (wrapper.has({"--version"})) {
         fmt::print("{} (BareMPI) {}\n", name, BAREMPI_VERSION);
         std::fflush(stdout);
+    }
+    if (!wrapper.allows_other_kinds && !wrapper.has({"-E", "-M", "-MM"})) {
+        for (const std::string& warning : check_fortran_kinds(wrapper.arguments)) {
+            fmt::print(stderr, "{}: warning: {}\n", name, warning);
+        }
     }
 
     Words command = wrapper.command();

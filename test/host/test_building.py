@@ -48,6 +48,28 @@ def test_a_profiling_library_can_replace_a_function(tmp_path):
     assert output(mpirun("-n", 2, "--native", tmp_path / "a.out")).count("intercepted") == 2
 
 
+@pytest.mark.parametrize("flags, datatype, is_wrong", [
+    ("-fdefault-integer-8", "MPI_BYTE", True),
+    ("-finteger-4-integer-8", "MPI_BYTE", True),
+    ("-fdefault-real-8", "MPI_Real", True),
+    ("-fdefault-real-8", "MPI_DOUBLE_PRECISION", True),
+    ("-freal-4-real-8", "MPI_REAL4", True),
+    ("-freal-8-real-16", "MPI_REAL8", True),
+    ("-fdefault-real-8 -fdefault-double-8", "MPI_DOUBLE_PRECISION", False),
+    ("-fdefault-real-8 -fdefault-double-8", "MPI_REAL8", False),
+])
+def test_a_flag_that_changes_a_fortran_type_is_named(tmp_path, flags, datatype, is_wrong):
+    (tmp_path / "a.F90").write_text("include 'mpif.h' ! MPI_REAL\n"
+                                    f"call MPI_Bcast(x, 1, {datatype}, 0, MPI_COMM_WORLD, i)\nend")
+    command = (BIN / "mpifort", *flags.split())
+    result = run(*command, "-c", "a.F90", cwd=tmp_path)
+    assert f"{command[1]} changes the size of " in refusal(result, 2 if is_wrong else 0)
+    assert (tmp_path / "a.o").exists() != is_wrong
+    output(run(*command, "--allow-other-kinds", "-c", "a.F90", cwd=tmp_path))
+    linking = run(*command, "a.o", cwd=tmp_path)
+    assert linking.returncode == 0 and "mpifort" not in linking.stderr
+
+
 def test_an_unknown_board_is_refused():
     assert '"vax" is not a board' in refusal(run(BIN / "mpicc", "--board=vax", EXAMPLE), 2)
 

@@ -206,6 +206,8 @@ host_files = [
     hosted.Program("build/bin/mpicc",
                    objects(hosted, "host/mpicc/*.cpp", "host/common/problem.cpp",
                            "host/common/board.cpp", "host/common/values.cpp")),
+    hosted.Program(f"{NATIVE_FILES}/mpi_guard.so", objects(hosted, "host/mpi_guard/*.cpp"),
+                   LIBS=[], LINKFLAGS=hosted["LINKFLAGS"] + ["-shared", "-Wl,--as-needed"]),
     hosted.Program(
         f"{NATIVE_FILES}/mpiproxy",
         objects(hosted, *PROXY, "server/mpiproxy/native/*.cpp", "lib/libposix/*.cpp")

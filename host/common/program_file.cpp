@@ -2,6 +2,7 @@
 
 #include "host/common/problem.h"
 #include "host/common/values.h"
+#include "libchannel/native.h"
 #include "libcore/elf.h"
 #include "libposix/descriptor.h"
 
@@ -33,6 +34,14 @@ const char* explain(core::ElfError error) {
         break;
     }
     return "is a damaged ELF file, or does not fit a node's address space; relink it with mpicc";
+}
+
+/// Ours is never a shared library. A dynamic program has the names of those that it needs.
+bool needs_other_mpi(Bytes file) {
+    using namespace std::string_view_literals;
+    const std::string_view text = as_text(file);
+    return text.find("\0libmpi"sv) != std::string_view::npos &&
+           text.find(channel::NativeSlave::variable) == std::string_view::npos;
 }
 
 std::vector<std::byte> compress(Bytes content) {
@@ -78,6 +87,11 @@ PackedProgram pack_program(const std::string& path) {
         file.size() == core::largest_program) {
         throw Problem(status::not_runnable, "{} is larger than {}, the limit for a program", path,
                       size_text(core::largest_program));
+    }
+    if (!program && program.error() == core::ElfError::dynamic && needs_other_mpi(file)) {
+        throw Problem(status::not_runnable,
+                      "{} is linked dynamically with another MPI; rebuild it with BareMPI's mpicc",
+                      path);
     }
     if (!program) {
         throw Problem(status::not_runnable, "{} {}", path, explain(program.error()));

@@ -38,6 +38,22 @@ void note_file(Part& part, const std::string& path) {
     part.modified = fs::last_write_time(path);
 }
 
+/// Adds the library that ends a rank of another MPI to the linker's auditors, unless the rank's
+/// parent has passed it on.
+void add_mpi_guard(Words& environment) {
+    constexpr std::string_view start = "LD_AUDIT=";
+    const std::string guard = installation::files_for("native") / "mpi_guard.so";
+    auto entry =
+        std::ranges::find_if(environment, [&](auto& each) { return each.starts_with(start); });
+    if (entry == environment.end()) {
+        const char* ours = std::getenv("LD_AUDIT");
+        entry = environment.insert(entry, std::string(start) + (ours ? ours : ""));
+    }
+    if (entry->find(guard) == std::string::npos) {
+        *entry += (*entry == start ? "" : ":") + guard;
+    }
+}
+
 } // namespace
 
 void find_program(Part& part, bool nodes_may_have_more) {
@@ -48,6 +64,7 @@ void find_program(Part& part, bool nodes_may_have_more) {
                      : locate(part);
         check_executable(path);
         note_file(part, path);
+        add_mpi_guard(part.environment);
         return;
     }
     if (is_stock) {

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from bad_network import BadNetwork
-from harness import finish, line_of, mpirun, output, read_until, report, running_job
+from harness import cases_in, finish, line_of, mpirun, output, read_until, report, running_job
 
 HEADING = "deadlock: no rank can go on, and no message is on its way"
 WORLD = "on MPI_COMM_WORLD"
@@ -85,6 +85,18 @@ def test_without_g_the_report_names_the_function_and_the_cure(actor):
 
 def test_slow_ranks_are_no_deadlock(stage):
     output(stage.run("-n", 2, "slow"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", [case for case in cases_in("wakers") if "never" not in case])
+def test_a_wait_that_a_handler_or_another_process_can_end_is_no_deadlock(program, tmp_path, case):
+    output(mpirun("--native", "-n", 2, program("wakers"), case, cwd=tmp_path))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", [case for case in cases_in("wakers") if "never" in case])
+def test_a_wait_that_neither_can_end_is_a_deadlock(program, case):
+    assert report(mpirun("--native", "-n", 2, program("wakers"), case), 1)[0] == HEADING
 
 
 def test_a_deadlock_across_nodes_on_a_bad_network(program, three_nodes):

@@ -125,9 +125,14 @@ std::optional<core::ProcessEnding> LinuxClient::next_ending() {
 }
 
 std::optional<uint64_t> LinuxClient::rest() {
+    std::set<pid_t> ranks;
+    for (const auto& [slot, process] : processes_) {
+        ranks.insert(process.id());
+    }
+    Outsiders outsiders(std::move(ranks));
     uint64_t total = 0;
     for (const auto& [slot, process] : processes_) {
-        const auto switches = process.rest();
+        const auto switches = process.rest(outsiders);
         if (!switches) {
             return std::nullopt;
         }

@@ -11,7 +11,7 @@ using Request = channel::SystemRequest;
 
 NativeProcess::NativeProcess(posix::Command command, channel::Block& block, channel::Board& board,
                              bool has_input)
-    : command_(std::move(command)), proxy_bell_(board.proxy), crash_(block.state.crash),
+    : command_(std::move(command)), proxy_bell_(board.proxy), state_(block.state),
       slot_(block.facts.slot), proxy_(channel::system_endpoint(block.from_rank, block.from_proxy)),
       has_input_(has_input) {}
 
@@ -97,17 +97,17 @@ void NativeProcess::pump_input() {
 
 void NativeProcess::watch_for_crash() {
     using Stage = channel::NativeCrash::Stage;
-    if (crash_.stage == Stage::posing) { // Pairs with libmpi's `pose`.
-        crashed_ = view_crashed_thread(child_->id(), crash_);
-        crash_.stage = Stage::seen;
+    if (state_.crash.stage == Stage::posing) { // Pairs with libmpi's `pose`.
+        crashed_ = view_crashed_thread(child_->id(), state_.crash);
+        state_.crash.stage = Stage::seen;
     }
 }
 
-std::optional<uint64_t> NativeProcess::rest() const {
+std::optional<uint64_t> NativeProcess::rest(Outsiders& outsiders) const {
     if (reported_) {
         return 0;
     }
-    return child_ ? switches_at_rest(child_->id()) : std::nullopt;
+    return child_ ? switches_at_rest(child_->id(), state_, outsiders) : std::nullopt;
 }
 
 std::vector<core::ThreadView> NativeProcess::inspect() const {
@@ -138,7 +138,7 @@ std::optional<sys::Ending> NativeProcess::take_ending() {
         return std::nullopt;
     }
     if (status_->signalled && status_->code == SIGSEGV && !crashed_.empty()) {
-        return sys::Ending{sys::Cause::bad_address, 0, crash_.address,
+        return sys::Ending{sys::Cause::bad_address, 0, state_.crash.address,
                            crashed_[0].registers.instruction};
     }
     return sys::Ending{.cause = status_->signalled ? sys::Cause::signalled : sys::Cause::exited,

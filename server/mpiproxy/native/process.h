@@ -5,6 +5,7 @@
 #include "libchannel/block.h"
 #include "libcore/thread_view.h"
 #include "libposix/child.h"
+#include "server/mpiproxy/native/quiescence.h"
 
 namespace barempi::proxy {
 
@@ -15,6 +16,8 @@ class NativeProcess {
 
     void start(bool join_outputs);
     void stop();
+    /// 0 until it has started.
+    pid_t id() const { return child_ ? child_->id() : 0; }
 
     /// Moves what it can between the pipes and the system pair.
     void pump();
@@ -24,7 +27,7 @@ class NativeProcess {
     std::optional<sys::Ending> take_ending();
 
     // As core::CoreClient's.
-    std::optional<uint64_t> rest() const;
+    std::optional<uint64_t> rest(Outsiders& outsiders) const;
     std::vector<core::ThreadView> inspect() const;
 
   private:
@@ -35,7 +38,7 @@ class NativeProcess {
 
     posix::Command command_;
     channel::Doorbell& proxy_bell_;
-    channel::NativeCrash& crash_;
+    channel::RankState& state_;
     std::vector<core::ThreadView> crashed_;
     unsigned slot_;
     channel::Endpoint proxy_;

@@ -1,10 +1,9 @@
 #include "server/mpiproxy/native/threads.h"
 
-#include <filesystem>
-#include <fstream>
+#include "server/mpiproxy/native/procfs.h"
+
 #include <sstream>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
@@ -14,40 +13,9 @@
 namespace barempi::proxy {
 namespace {
 
-namespace fs = std::filesystem;
-
-fs::path folder_of(pid_t process) {
-    return "/proc/" + std::to_string(process);
-}
-
-std::vector<fs::path> threads_of(pid_t process) {
-    std::vector<fs::path> threads;
-    std::error_code error;
-    for (fs::directory_iterator at(folder_of(process) / "task", error), end; !error && at != end;
-         at.increment(error)) {
-        threads.push_back(at->path());
-    }
-    return threads;
-}
-
-std::string text_of(const fs::path& path) {
-    std::ostringstream text;
-    text << std::ifstream(path).rdbuf();
-    return text.str();
-}
-
-/// proc(5): the call's number, then its arguments in hexadecimal. A futex's fourth is its timeout.
-bool is_in_untimed_futex(const fs::path& thread) {
-    std::istringstream fields(text_of(thread / "syscall"));
-    long number = 0;
-    std::array<std::string, 4> arguments;
-    fields >> number >> arguments[0] >> arguments[1] >> arguments[2] >> arguments[3];
-    return number == SYS_futex && arguments[3] == "0x0";
-}
-
 /// Fields 26 and 27. The second is a name that may hold anything, and ends at the last parenthesis.
 Range code_of(pid_t process) {
-    const std::string line = text_of(folder_of(process) / "stat");
+    const std::string line = procfs::text_of(process, "stat");
     std::istringstream fields(line.substr(line.rfind(')') + 1));
     std::string skipped;
     for (int field = 3; field < 26; field++) {
@@ -76,10 +44,7 @@ core::ThreadView view_of(pid_t process, const sys::Registers& registers) {
 }
 
 bool is_in_state(pid_t thread, std::string_view letters) {
-    constexpr std::string_view label = "\nState:\t";
-    const std::string status = text_of(folder_of(thread) / "status");
-    const size_t at = status.find(label);
-    return at != std::string::npos && letters.find(status[at + label.size()]) != letters.npos;
+    return procfs::shows_state(procfs::text_of(thread, "status"), letters);
 }
 
 /// Returns the signal that the thread was about to get, or 0; or nothing if it has ended instead.
@@ -126,27 +91,13 @@ std::optional<core::ThreadView> view_thread(pid_t process, pid_t thread) {
 
 } // namespace
 
-std::optional<uint64_t> switches_at_rest(pid_t process) {
-    constexpr std::string_view label = "\nvoluntary_ctxt_switches:";
-    uint64_t total = 0;
-    for (const fs::path& thread : threads_of(process)) {
-        const std::string status = is_in_untimed_futex(thread) ? text_of(thread / "status") : "";
-        const size_t count = status.find(label);
-        if (count == std::string::npos || !is_in_state(std::stoi(thread.filename()), "S")) {
-            return std::nullopt;
-        }
-        total += std::strtoull(&status[count + label.size()], nullptr, 10);
-    }
-    return total != 0 ? std::optional(total) : std::nullopt;
-}
-
 std::vector<core::ThreadView> view_threads(pid_t process) {
     std::vector<core::ThreadView> views;
-    for (const fs::path& thread : threads_of(process)) {
+    for (const pid_t thread : procfs::threads_of(process)) {
         if (views.size() == core::most_viewed_threads) {
             break;
         }
-        if (auto view = view_thread(process, std::stoi(thread.filename()))) {
+        if (auto view = view_thread(process, thread)) {
             views.push_back(std::move(*view));
         }
     }

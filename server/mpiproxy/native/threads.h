@@ -9,10 +9,6 @@
 
 namespace barempi::proxy {
 
-/// Nothing unless every thread sleeps on a futex without a timeout. Then, how often they have
-/// slept.
-std::optional<uint64_t> switches_at_rest(pid_t process);
-
 std::vector<core::ThreadView> view_threads(pid_t process);
 std::vector<core::ThreadView> view_crashed_thread(pid_t process, const channel::NativeCrash& crash);
 

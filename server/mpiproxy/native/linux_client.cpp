@@ -5,6 +5,7 @@
 #include "server/mpiproxy/failure.h"
 
 #include <fcntl.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
@@ -34,7 +35,8 @@ template <typename Work> auto for_the_job(Work work) {
 LinuxClient::LinuxClient(unsigned cores, bool pin, bool join_outputs)
     : cores_(cores), join_outputs_(join_outputs),
       pinned_cpus_(pin ? posix::usable_cpus() : std::vector<int>{}),
-      event_(posix::check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")) {}
+      event_(posix::check(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")),
+      poller_(posix::check(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")) {}
 
 core::Resources LinuxClient::resources() {
     struct sysinfo info {};
@@ -87,7 +89,7 @@ core::Failure LinuxClient::load(const core::Launch& launch) {
         command.cpus.push_back(pinned_cpus_[(launch.cores.first + core) % pinned_cpus_.size()]);
     }
     processes_.try_emplace(launch.slot, std::move(command), launch.block.as<channel::Block>(),
-                           launch.board.as<channel::Board>(), slave.rank == 0);
+                           launch.board.as<channel::Board>(), slave.rank == 0, poller_);
     return core::Failure::none;
 }
 
@@ -107,6 +109,14 @@ void LinuxClient::destroy(unsigned slot) {
 }
 
 void LinuxClient::pump() {
+    std::array<epoll_event, channel::max_slots> events{};
+    const int count = epoll_wait(poller_.get(), events.data(), events.size(), 0);
+    for (const epoll_event& event : std::span(events).first(std::max(count, 0))) {
+        if (const auto found = processes_.find(unsigned{event.data.u32});
+            found != processes_.end()) {
+            found->second.take_news();
+        }
+    }
     for (auto& [slot, process] : processes_) {
         process.pump();
         if (auto ending = process.take_ending()) {
@@ -150,10 +160,8 @@ void LinuxClient::wake(const std::atomic<uint32_t>& word) {
 }
 
 void LinuxClient::wait(int other, Nanoseconds deadline) {
-    std::vector<pollfd> descriptors{{other, POLLIN, 0}, {event_.get(), POLLIN, 0}};
-    for (const auto& [slot, process] : processes_) {
-        process.list_awaited(descriptors);
-    }
+    std::array<pollfd, 3> descriptors{
+        {{other, POLLIN, 0}, {event_.get(), POLLIN, 0}, {poller_.get(), POLLIN, 0}}};
     posix::wait_for(descriptors, deadline);
     if (eventfd_t count = 0; descriptors[1].revents != 0) {
         eventfd_read(event_.get(), &count);

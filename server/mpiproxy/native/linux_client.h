@@ -37,6 +37,7 @@ class LinuxClient final : public core::CoreClient {
     bool join_outputs_;
     std::vector<int> pinned_cpus_;
     posix::Descriptor event_;
+    posix::Descriptor poller_; // An epoll set, so that a lap costs no call for a quiet rank.
     posix::Descriptor outboxes_;
     std::map<const std::byte*, posix::Descriptor> files_;
     std::map<unsigned, NativeProcess> processes_;

@@ -3,6 +3,7 @@
 #include "server/mpiproxy/native/threads.h"
 
 #include <csignal>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 namespace barempi::proxy {
@@ -10,10 +11,10 @@ namespace barempi::proxy {
 using Request = channel::SystemRequest;
 
 NativeProcess::NativeProcess(posix::Command command, channel::Block& block, channel::Board& board,
-                             bool has_input)
+                             bool has_input, const posix::Descriptor& poller)
     : command_(std::move(command)), proxy_bell_(board.proxy), state_(block.state),
       slot_(block.facts.slot), proxy_(channel::system_endpoint(block.from_rank, block.from_proxy)),
-      has_input_(has_input) {}
+      has_input_(has_input), poller_(poller) {}
 
 void NativeProcess::start(bool join_outputs) {
     std::array<posix::Pipe, 3> pipes{has_input_ ? posix::make_pipe() : posix::Pipe{},
@@ -26,8 +27,15 @@ void NativeProcess::start(bool join_outputs) {
     for (const posix::Descriptor* end : {&input_, &outputs_[0], &outputs_[1]}) {
         if (*end) {
             posix::set_nonblocking(*end);
+            watch(end->get(), EPOLLIN | EPOLLOUT | EPOLLET);
         }
     }
+    watch(child_->descriptor(), EPOLLIN);
+}
+
+void NativeProcess::watch(int descriptor, uint32_t events) const {
+    epoll_event event{events, {.u32 = slot_}};
+    posix::check(epoll_ctl(poller_.get(), EPOLL_CTL_ADD, descriptor, &event), "epoll_ctl");
 }
 
 void NativeProcess::stop() {
@@ -42,10 +50,15 @@ void NativeProcess::pump() {
     }
     watch_for_crash();
     // The status first: all that it wrote before it ended is then in the pipes.
-    if (!status_) {
+    if (has_news_ && !status_) {
         status_ = child_->exit_status();
+        if (status_) {
+            epoll_ctl(poller_.get(), EPOLL_CTL_DEL, child_->descriptor(), nullptr);
+        }
     }
-    ring_is_full_ = !pump_output(0) || !pump_output(1);
+    if (std::exchange(has_news_, false) || ring_is_full_) {
+        ring_is_full_ = !pump_output(0) || !pump_output(1);
+    }
     pump_input();
 }
 
@@ -116,21 +129,6 @@ std::vector<core::ThreadView> NativeProcess::inspect() const {
 
 void NativeProcess::ring_proxy() {
     (void)proxy_bell_.ring(slot_); // The proxy is this very thread, and so awake.
-}
-
-void NativeProcess::list_awaited(std::vector<pollfd>& descriptors) const {
-    if (!child_ || reported_) {
-        return;
-    }
-    if (!status_) {
-        descriptors.push_back({child_->descriptor(), POLLIN, 0});
-    }
-    for (const posix::Descriptor& output : outputs_) {
-        descriptors.push_back({ring_is_full_ ? -1 : output.get(), POLLIN, 0});
-    }
-    if (channel::Consumer replies = proxy_.in; !replies.peek().empty()) {
-        descriptors.push_back({input_.get(), POLLOUT, 0});
-    }
 }
 
 std::optional<sys::Ending> NativeProcess::take_ending() {

@@ -11,18 +11,19 @@ namespace barempi::proxy {
 
 class NativeProcess {
   public:
+    /// Its pipes and its ending become events of `poller`, an epoll set, that name its slot.
     NativeProcess(posix::Command command, channel::Block& block, channel::Board& board,
-                  bool has_input);
+                  bool has_input, const posix::Descriptor& poller);
 
     void start(bool join_outputs);
     void stop();
     /// 0 until it has started.
     pid_t id() const { return child_ ? child_->id() : 0; }
 
+    /// One of its events has come. Without that, `pump` spares itself the calls to Linux.
+    void take_news() { has_news_ = true; }
     /// Moves what it can between the pipes and the system pair.
     void pump();
-    /// Adds the descriptors on which `pump` or `take_ending` is waiting.
-    void list_awaited(std::vector<pollfd>& descriptors) const;
     /// Reports the end once, after all of the output is in the ring.
     std::optional<sys::Ending> take_ending();
 
@@ -31,6 +32,7 @@ class NativeProcess {
     std::vector<core::ThreadView> inspect() const;
 
   private:
+    void watch(int descriptor, uint32_t events) const;
     void watch_for_crash();
     bool pump_output(unsigned index);
     void pump_input();
@@ -43,6 +45,8 @@ class NativeProcess {
     unsigned slot_;
     channel::Endpoint proxy_;
     bool has_input_;
+    const posix::Descriptor& poller_;
+    bool has_news_ = false;
     std::optional<posix::Child> child_;
     std::optional<posix::ExitStatus> status_;
     bool reported_ = false;

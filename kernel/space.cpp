@@ -63,6 +63,7 @@ Result<sys::SpaceId, Error> Space::create(Rights rights) {
     *slot = new (Memory::at(home)) Space(rights, root, process);
 
     const auto id = static_cast<sys::SpaceId>(slot - spaces.begin());
+    node_info.has_stopped[slot - spaces.begin()].store(false, std::memory_order_relaxed);
     const Mapping info{arch::image_address(&node_info), Access::read, Backing::borrowed};
     if ((*slot)->pages_.insert({sys::layout::node_info}, sizeof node_info, info) !=
         sizeof node_info) {
@@ -156,6 +157,8 @@ void Space::stop(const sys::Ending& ending, const Thread* culprit) {
     while (Thread* thread = threads_.pop_front()) {
         discard(*thread);
     }
+    const auto index = std::ranges::find(spaces, this) - spaces.begin();
+    node_info.has_stopped[index].store(true, std::memory_order_relaxed);
     announce(node_info.stopped_spaces);
 }
 

@@ -187,6 +187,8 @@ struct alignas(page_size) NodeInfo {
     // masked from then until a server waits for it again.
     std::atomic<uint32_t> stopped_spaces;
     std::array<std::atomic<uint32_t>, interrupt_lines> interrupts;
+    /// By SpaceId. It is set before `stopped_spaces` counts that space.
+    std::array<std::atomic<bool>, max_spaces> has_stopped;
 
     /// How often a rank's thread has begun to run, and how often one has ended or begun to wait
     /// without a deadline. While they are equal, only a server can set a rank going again.

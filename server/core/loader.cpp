@@ -195,8 +195,12 @@ void Process::kill() const {
     kernel::space_stop(space(), sys::Cause::signalled, sigkill);
 }
 
+/// Only one that has stopped costs a call, since all are asked whenever one has.
 sys::Ending Process::ending() const {
-    return kernel::space_inspect(space());
+    // Relaxed: the caller has acquired `stopped_spaces`, and the kernel's lock guards the rest.
+    const auto& has_stopped = kernel::info().has_stopped[static_cast<uint64_t>(space())];
+    return has_stopped.load(std::memory_order_relaxed) ? kernel::space_inspect(space())
+                                                       : sys::Ending{};
 }
 
 /// The frames beyond the sample are read while the thread runs on, but they seldom change.

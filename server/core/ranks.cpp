@@ -69,7 +69,9 @@ Failure Ranks::lend(unsigned slot, Range range) {
     if (!is_loaded(slot) || !arena_.find(range) || range.size() > slice_size) {
         return Failure::invalid;
     }
-    ranks_[slot]->has_later_loans = true;
+    Range& loans = ranks_[slot]->later_loans;
+    loans = {loans.size() == 0 ? range.begin : std::min(loans.begin, range.begin),
+             std::max(loans.end, range.end)};
     const sys::Error error = sys::kernel::lend(ranks_[slot]->process.space(), range,
                                                sys::Access::read_write, range.begin);
     return error == sys::Error::none ? Failure::none : Failure::no_memory;
@@ -79,7 +81,7 @@ Failure Ranks::lend(unsigned slot, Range range) {
 Reply Ranks::recall(Range allocation, unsigned slot) const {
     constexpr unsigned batch = 8;
     for (unsigned count = 0; slot < ranks_.size(); slot++) {
-        if (ranks_[slot] && ranks_[slot]->has_later_loans) {
+        if (ranks_[slot] && ranks_[slot]->later_loans.overlaps(allocation)) {
             if (count++ == batch) {
                 return {.is_unfinished = true, .slot = slot};
             }
@@ -125,15 +127,12 @@ Failure Ranks::inspect(unsigned slot, unsigned thread, InspectedThread& out) con
                                                                          : Failure::invalid;
 }
 
-/// The search goes on from its last find, so ranks that end together take one round of the slots.
 Reply Ranks::next_ending() {
-    for (unsigned step = 0; step < ranks_.size(); step++) {
-        const unsigned slot = (last_ended_ + step) % channel::max_slots;
+    for (unsigned slot = 0; slot < ranks_.size(); slot++) {
         if (ranks_[slot] && !ranks_[slot]->reported) {
             const sys::Ending ending = ranks_[slot]->process.ending();
             if (ending.cause != sys::Cause::running) {
                 ranks_[slot]->reported = true;
-                last_ended_ = slot;
                 return {.slot = slot, .ending = ending};
             }
         }

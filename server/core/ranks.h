@@ -30,7 +30,7 @@ class Ranks {
         Process process;
         Range image;
         decltype(LoadRequest::loans) loans;
-        bool has_later_loans = false;
+        Range later_loans{}; ///< Covers all that `lend` has given it.
         bool reported = false;
     };
 
@@ -39,7 +39,6 @@ class Ranks {
     const SharedArena& arena_;
     const Image& liblinux_;
     std::array<std::optional<Rank>, channel::max_slots> ranks_{};
-    unsigned last_ended_ = 0;
 };
 
 } // namespace barempi::core

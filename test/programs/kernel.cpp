@@ -7,6 +7,7 @@
 
 #include <cfenv>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 using namespace barempi;
 using sys::Access;
@@ -140,6 +141,34 @@ CASE(a_busy_rank_never_enters_the_kernel) {
     CHECK(entries == before);
     kernel::yield();
     CHECK(entries == before + 1);
+}
+
+/// Some ranks end one by one, while the rest sleep. Rank 0 prints how often the servers' core has
+/// entered the kernel for each.
+CASE(count_the_cost_of_endings) {
+    constexpr int endings = 9;
+    const sys::NodeInfo& info = kernel::info();
+    MPI_Barrier(world);
+    if (rank != 0) {
+        MPI_Recv(nullptr, 0, MPI_INT, 0, 0, world, MPI_STATUS_IGNORE);
+        return;
+    }
+    std::vector<uint32_t> costs;
+    for (int other = 1; other < size; other++) {
+        const uint32_t stopped = info.stopped_spaces;
+        const uint32_t before = info.cores[0].entries;
+        MPI_Send(nullptr, 0, MPI_INT, other, 0, world);
+        if (other <= endings) {
+            while (info.stopped_spaces == stopped) {
+                kernel::wait({&info.stopped_spaces, stopped});
+            }
+            usleep(50'000);
+            costs.push_back(info.cores[0].entries - before);
+        }
+    }
+    for (const uint32_t cost : costs) {
+        std::printf("%u\n", cost);
+    }
 }
 
 /// For two ranks. Rank 1 does what is named, and must crash for it.

@@ -40,12 +40,20 @@ def build(folder, zeroed_mib=0, copied_mib=0):
     return folder / "large"
 
 
+@pytest.fixture(scope="module")
+def large_node(tmp_path_factory):
+    with cluster(tmp_path_factory.mktemp("large"), "--memory", "2G", "--cores", 2) as node:
+        yield node
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("zeroed_mib, window_mib, stack", [(950, 0, "8M"), (0, 950, "8M"),
                                                            (0, 0, "950M")])
-def test_a_node_is_heard_while_it_clears_memory(tmp_path, zeroed_mib, window_mib, stack):
-    output(mpirun("-n", 2, "--memory", "2G", "--stack", stack, "--link-timeout", 1,
-                  build(tmp_path, zeroed_mib), window_mib))
+def test_a_node_is_heard_while_it_clears_memory(large_node, tmp_path, zeroed_mib, window_mib,
+                                                stack):
+    output(large_node.mpirun("-n", 2, "--stack", stack, "--link-timeout", 1,
+                             build(tmp_path, zeroed_mib), window_mib))
+    eventually(lambda: large_node.status()[0]["free_memory"] > 2000 << 20)
 
 
 def test_memory_that_comes_in_slices_is_whole_and_all_comes_back(tmp_path):

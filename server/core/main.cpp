@@ -110,6 +110,8 @@ class Server {
     Ranks ranks_;
 };
 
+static_assert(sizeof(Server) <= 96 * kib, "it is on the stack, to which core.ld gives 128 KiB");
+
 } // namespace
 
 extern "C" [[noreturn]] void core_start() {

@@ -1,27 +1,42 @@
 """Checks the memory orderings with spin. QEMU has the host's stronger ones, and hides faults."""
 
+import functools
+import re
 from pathlib import Path
 
 import pytest
 
 from harness import ROOT, output, run
 
-RING, BELL = "lib/libchannel/memory_channel.h", "lib/libchannel/doorbell.h"
-FENCE = "std::atomic_thread_fence(std::memory_order_seq_cst);"
+CHANNEL, KERNEL = "test/models/orderings.cpp", "kernel/core.cpp"
 
-# Each ordering that a model relies on, and the code that has it.
+# Each ordering that a model relies on, and the accesses that must be in a function for AArch64.
+# There, unlike on x86-64, each ordering has instructions of its own.
 ORDERINGS = [
-    ("ring", "PUBLISH_RELEASE", RING, "stamp_for(position_), std::memory_order_release)"),
-    ("ring", "PEEK_ACQUIRE", RING, "header_at(data_ + offset).load(std::memory_order_acquire)"),
-    ("ring", "POP_RELEASE", RING, "consumed.store(position_, std::memory_order_release)"),
-    ("doorbell", "RING_FENCE", BELL, f"{FENCE} if ((watched_"),
-    ("doorbell", "SLEEP_FENCE", BELL, f"word_.store(asleep, std::memory_order_relaxed); {FENCE}"),
-    ("doorbell", "PENDING_THEN_WORD", BELL, "fetch_or(bit(source)); return word_.load() =="),
-    ("doorbell", "TAKE_ACQUIRE", BELL, "exchange(0, std::memory_order_acquire)"),
-    ("doorbell", "UNWATCH_FENCE", BELL, f"& ~bit(source), std::memory_order_relaxed); {FENCE}"),
-    ("wait", "LOCK_ACQUIRE", "kernel/core.cpp", "locked.exchange(true, std::memory_order_acquire)"),
-    ("wait", "UNLOCK_RELEASE", "kernel/core.cpp", "locked.store(false, std::memory_order_release)"),
+    ("ring", "PUBLISH_RELEASE", CHANNEL, "commit", r"\bstr\b.* stlr\b"),
+    ("ring", "PEEK_ACQUIRE", CHANNEL, "peek", r"\bldar\b"),
+    ("ring", "POP_RELEASE", CHANNEL, "pop", r"\bstlr\b"),
+    ("doorbell", "RING_FENCE", CHANNEL, "ring", r"^dmb.ish ldr\b"),
+    ("doorbell", "SLEEP_FENCE", CHANNEL, "announce_sleep", r"\bstr dmb.ish$"),
+    ("doorbell", "PENDING_THEN_WORD", CHANNEL, "ring", r"\bstlxr ldar\b"),
+    ("doorbell", "TAKE_ACQUIRE", CHANNEL, "take_pending", r"\bldaxr\b"),
+    ("doorbell", "UNWATCH_FENCE", CHANNEL, "unwatch", r"\bstr dmb.ish$"),
+    ("wait", "LOCK_ACQUIRE", KERNEL, "barempi::kernel::lock_kernel()", r"\bldaxrb\b"),
+    ("wait", "UNLOCK_RELEASE", KERNEL, "barempi::kernel::unlock_kernel()", r"^stlrb$"),
 ]
+
+
+@functools.cache
+def accesses_in(source):
+    """For each function, its loads, stores and barriers in the order of the source."""
+    assembly = output(run(
+        "aarch64-linux-gnu-g++", "-std=c++20", "-O2", "-mno-outline-atomics", "-fno-reorder-blocks",
+        "-I.", "-Ilib", "-Ilib/libsys/arch/aarch64", "-Ikernel/arch/aarch64", "-S", "-o-", source,
+        cwd=ROOT))
+    functions = re.findall(r"^(\w\S*):$(.*?)\.size", output(run("c++filt", input=assembly)),
+                           re.M | re.S)
+    return {name: " ".join(re.findall(r"^\t(ld\w+|st\w+|dmb\t\w+)", code, re.M)).replace("\t", ".")
+            for name, code in functions}
 
 
 def verify(folder, model, weakened="0"):
@@ -39,8 +54,9 @@ def test_the_protocol_holds_on_a_weakly_ordered_processor(tmp_path, model):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model, ordering, path, code", ORDERINGS,
+@pytest.mark.parametrize("model, ordering, source, function, accesses", ORDERINGS,
                          ids=[row[1] for row in ORDERINGS])
-def test_the_code_has_each_ordering_and_fails_without_it(tmp_path, model, ordering, path, code):
-    assert code in " ".join((ROOT / path).read_text().split())
+def test_the_machine_code_has_each_ordering_and_the_model_fails_without_it(
+        tmp_path, model, ordering, source, function, accesses):
+    assert re.search(accesses, accesses_in(source)[function])
     assert "errors: 1" in verify(tmp_path, model, ordering)

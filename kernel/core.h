@@ -21,7 +21,7 @@ struct Core {
     Thread* running = nullptr;
     Thread* register_owner = nullptr;   ///< Whose vector registers and TLS the processor holds.
     std::array<ThreadQueue, 2> ready{}; ///< By priority.
-    ThreadQueue timed{};                ///< Waiters with a deadline, earliest first.
+    DeadlineQueue timed{};              ///< Waiters with a deadline, earliest first.
     Thread* charged = nullptr;          ///< Whose time this core has been spending,
     Nanoseconds charged_until = 0;      ///< and up to when that is booked.
     Nanoseconds slice_end = never;

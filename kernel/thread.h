@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/machine.h"
+#include "kernel/pairing_heap.h"
 #include "libbase/list.h"
 
 namespace barempi::kernel {
@@ -26,7 +27,8 @@ struct Thread {
     sys::Priority priority;
     State state = State::waiting;
     ListHook<Thread> sibling{};
-    ListHook<Thread> queue{}; ///< In its core's ready queue, or among its core's timed waiters.
+    ListHook<Thread> queue{}; ///< In its core's ready queue.
+    HeapHook<Thread> timed{}; ///< Among its core's waiters with a deadline.
 
     Nanoseconds cpu_time = 0;
     Nanoseconds deadline = never;
@@ -38,5 +40,6 @@ struct Thread {
 static_assert(sizeof(Thread) <= page_size);
 
 using ThreadQueue = List<Thread, &Thread::queue>;
+using DeadlineQueue = PairingHeap<Thread, &Thread::timed, &Thread::deadline>;
 
 } // namespace barempi::kernel

@@ -45,9 +45,7 @@ void begin_waiting(Thread& thread, std::span<const Physical> words, Nanoseconds 
     }
     thread.deadline = deadline;
     if (deadline != never) {
-        ThreadQueue& timed = thread.core.timed;
-        timed.insert_before(timed.find([&](Thread& other) { return other.deadline > deadline; }),
-                            thread);
+        thread.core.timed.push(thread);
     } else {
         count_resting(thread);
     }
@@ -70,12 +68,17 @@ void stop_waiting(Thread& thread) {
 
 uint64_t wake(Physical word, uint64_t most) {
     uint64_t woken = 0;
-    for (; woken < most; woken++) {
-        Waiter* waiter = queue_for(word).find([&](Waiter& other) { return other.word == word; });
-        if (!waiter) {
-            break;
+    for (Waiter* waiter = queue_for(word).first(); waiter && woken < most;) {
+        Thread& thread = *waiter->thread;
+        // A thread's waiters joined the queue together, and leave it together.
+        bool matches = false;
+        for (; waiter && waiter->thread == &thread; waiter = WaitQueue::after(*waiter)) {
+            matches = matches || waiter->word == word;
         }
-        finish_wait(*waiter->thread, Error::none);
+        if (matches) {
+            finish_wait(thread, Error::none);
+            woken++;
+        }
     }
     return woken;
 }

@@ -18,6 +18,7 @@ constinit Mutex table_lock;
 constinit std::array<Descriptor, most_descriptors> table{{{Kind::input, false, -1, O_RDONLY},
                                                           {Kind::output, false, -1, O_WRONLY},
                                                           {Kind::error, false, -1, O_WRONLY}}};
+constinit int lowest_free = 0; // All below it are open.
 
 bool is_in_table(const Descriptor& descriptor) {
     const Holding holding(table_lock);
@@ -126,7 +127,10 @@ Descriptor descriptor_at(int number) {
 int64_t add_descriptor(Descriptor descriptor, int lowest) {
     {
         const Holding holding(table_lock);
-        for (int number = lowest; number < most_descriptors; number++) {
+        while (lowest_free < most_descriptors && table[lowest_free]) {
+            lowest_free++;
+        }
+        for (int number = std::max(lowest, lowest_free); number < most_descriptors; number++) {
             if (!table[number]) {
                 table[number] = descriptor;
                 return number;
@@ -141,6 +145,7 @@ int64_t set_descriptor(int number, Descriptor descriptor) {
     {
         const Holding holding(table_lock);
         std::swap(table[number], descriptor);
+        lowest_free = table[number] ? lowest_free : std::min(lowest_free, number);
     }
     return let_go(descriptor);
 }

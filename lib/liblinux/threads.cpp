@@ -2,6 +2,7 @@
 #include "liblinux/threads.h"
 
 #include "liblinux/mutex.h"
+#include "liblinux/thread_table.h"
 
 #include <linux/sched.h>
 
@@ -10,39 +11,33 @@ namespace {
 
 namespace kernel = sys::kernel;
 
-struct Thread {
-    std::atomic<uint64_t> pointer; ///< Its TLS pointer; 0 if this place is free.
-    uint32_t id;
-    uint32_t core;
-    std::atomic<uint32_t>* exit_word;
-};
-
 constinit Mutex threads_lock;
 constinit Thread first{};
-constinit std::array<Thread, most_threads - 1> others{};
-constinit std::atomic<size_t> places_used = 0;
+constinit ThreadTable<most_threads - 1> others;
+constinit std::array<unsigned, sys::max_cores> others_on_core{};
 constinit uint32_t last_id = 100'000;
 
-/// Relaxed: a thread finds only what was written before it started.
 Thread& current() {
-    for (Thread& thread : std::span(others).first(places_used.load(std::memory_order_relaxed))) {
-        if (thread.pointer.load(std::memory_order_relaxed) == thread_pointer()) {
-            return thread;
-        }
+    // The first thread has no TLS pointer at its start.
+    Thread* thread = others.most_probes() > 0 ? others.find(thread_pointer()) : nullptr;
+    return thread ? *thread : first;
+}
+
+void forget(Thread& thread) {
+    if (&thread != &first) {
+        others_on_core[thread.core]--;
+        others.remove(thread);
     }
-    return first;
 }
 
 uint32_t emptiest_core() {
     const channel::Cores cores = own_cores();
-    std::array<unsigned, sys::max_cores> counts{};
-    counts[cores.main()] = 1;
-    for (const Thread& thread : std::span(others).first(places_used)) {
-        counts[thread.core] += thread.pointer != 0 ? 1 : 0;
-    }
+    auto count = [&](uint32_t core) {
+        return others_on_core[core] + (core == cores.main() ? 1 : 0);
+    };
     uint32_t best = cores.main();
     for (uint32_t core = cores.main(); core-- > cores.first;) {
-        best = counts[core] < counts[best] ? core : best;
+        best = count(core) < count(best) ? core : best;
     }
     return best;
 }
@@ -54,23 +49,21 @@ Answer clone(const Call& call) {
         return std::nullopt;
     }
     const Holding holding(threads_lock);
-    auto* thread =
-        std::ranges::find_if(others, [](const Thread& each) { return each.pointer == 0; });
-    if (thread == others.end()) {
+    Thread* thread = others.add(request.tls);
+    if (!thread) {
         return -EAGAIN;
     }
     const uint32_t id = thread->id = ++last_id;
     thread->core = emptiest_core();
     thread->exit_word = (request.flags & CLONE_CHILD_CLEARTID) != 0 ? request.child_word : nullptr;
-    thread->pointer = request.tls;
-    places_used = std::max<size_t>(places_used, thread - others.begin() + 1);
+    others_on_core[thread->core]++;
     if ((request.flags & CLONE_PARENT_SETTID) != 0) {
         *request.parent_word = static_cast<int32_t>(id);
     }
     if (kernel::thread_create(
             sys::SpaceId::self, sys::CoreId{thread->core}, address_of(liblinux_thread_entry),
             copy_call_frame(call, request.stack), request.tls) != sys::Error::none) {
-        thread->pointer = 0;
+        forget(*thread);
         return -EAGAIN;
     }
     return id;
@@ -82,7 +75,7 @@ Answer clone(const Call& call) {
         const Holding holding(threads_lock);
         Thread& thread = current();
         word = thread.exit_word;
-        thread.pointer = 0;
+        forget(thread);
     }
     kernel::thread_exit(word);
 }
@@ -113,7 +106,7 @@ uint32_t thread_id() {
 }
 
 bool is_own_thread(uint32_t id) {
-    return id == process.id || std::ranges::any_of(others, [&](const Thread& thread) {
+    return id == process.id || std::ranges::any_of(others.places(), [&](const Thread& thread) {
                return thread.pointer != 0 && thread.id == id;
            });
 }

@@ -214,6 +214,7 @@ constexpr std::array handlers{
     Handler{sys::Call::space_read, calls::space_read, true},
     Handler{sys::Call::thread_inspect, calls::thread_inspect, true},
     Handler{sys::Call::flush_tlb, flush_tlb},
+    Handler{sys::Call::move, calls::move},
 };
 
 static_assert(std::ranges::all_of(handlers,

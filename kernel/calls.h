@@ -25,6 +25,7 @@ CallResult map(const Caller& caller);
 CallResult lend(const Caller& caller);
 CallResult map_device(const Caller& caller);
 CallResult unmap(const Caller& caller);
+CallResult move(const Caller& caller);
 CallResult protect(const Caller& caller);
 CallResult translate(const Caller& caller);
 CallResult space_write(const Caller& caller);

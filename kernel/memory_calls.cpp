@@ -16,6 +16,17 @@ struct Region {
     Range range() const { return {address.value, address.value + size}; }
 };
 
+/// Whether a process may have pages of its own there.
+Error check_range(uint64_t address, uint64_t size, uint64_t alignment = page_size) {
+    if (address % alignment != 0 || size % alignment != 0 || size == 0) {
+        return Error::invalid;
+    }
+    if (address < sys::layout::program.begin || !fits(address, size, sys::layout::node_info)) {
+        return Error::bad_address;
+    }
+    return Error::none;
+}
+
 Result<Region, Error> region_of(const Caller& caller, uint64_t alignment = page_size) {
     auto space = caller.target();
     const uint64_t address = caller.arguments[1];
@@ -23,11 +34,8 @@ Result<Region, Error> region_of(const Caller& caller, uint64_t alignment = page_
     if (!space) {
         return space.error();
     }
-    if (address % alignment != 0 || size % alignment != 0 || size == 0) {
-        return Error::invalid;
-    }
-    if (address < sys::layout::program.begin || !fits(address, size, sys::layout::node_info)) {
-        return Error::bad_address;
+    if (const Error error = check_range(address, size, alignment); error != Error::none) {
+        return error;
     }
     return Region{**space, {address}, size};
 }
@@ -37,13 +45,11 @@ Access access_of(const Caller& caller) {
     return sys::make_access((bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0);
 }
 
-CallResult flush_if_changed(Space& space, Result<bool, Error> changed) {
-    if (!changed) {
-        return changed.error();
+CallResult flush_if_changed(Space& space, Result<Stale, Error> stale) {
+    if (!stale) {
+        return stale.error();
     }
-    if (*changed) {
-        space.flush_translations();
-    }
+    space.flush_translations(*stale);
     return uint64_t{0};
 }
 
@@ -138,11 +144,38 @@ CallResult map_device(const Caller& caller) {
 }
 
 CallResult unmap(const Caller& caller) {
+    auto space = caller.target();
+    if (!space) {
+        return space.error();
+    }
+    if (caller.arguments[2] > sys::max_unmap_ranges) {
+        return Error::invalid;
+    }
+    std::array<Range, sys::max_unmap_ranges> room;
+    const auto ranges = std::span(room).first(caller.arguments[2]);
+    if (!caller.thread.space.read({caller.arguments[1]}, std::as_writable_bytes(ranges))) {
+        return Error::bad_address;
+    }
+    for (Range range : ranges) {
+        if (const Error error = check_range(range.begin, range.size()); error != Error::none) {
+            return error;
+        }
+    }
+    return flush_if_changed(**space, (*space)->pages().remove(ranges));
+}
+
+CallResult move(const Caller& caller) {
     auto region = region_of(caller);
+    const UserAddress to{caller.arguments[3]};
     if (!region) {
         return region.error();
     }
-    return flush_if_changed(region->space, region->space.pages().remove(region->range()));
+    if (const Error error = check_range(to.value, region->size); error != Error::none) {
+        return error;
+    }
+    const Error error = region->space.pages().move(region->range(), to);
+    region->space.flush_translations(Stale::own_and_aliases);
+    return error == Error::none ? CallResult(uint64_t{0}) : error;
 }
 
 CallResult protect(const Caller& caller) {

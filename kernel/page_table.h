@@ -11,6 +11,10 @@
 
 namespace barempi::kernel {
 
+/// Whose translations a change has made wrong. Aliases are read-only and never executed, so those
+/// who look through one are affected only if a page comes, goes, or changes its readability.
+enum class Stale : uint8_t { none, own, own_and_aliases };
+
 template <typename Entry, typename Memory> class PageTable {
   public:
     static constexpr unsigned entries = 512;
@@ -23,7 +27,7 @@ template <typename Entry, typename Memory> class PageTable {
     PageTable& operator=(const PageTable&) = delete;
 
     ~PageTable() {
-        remove_under(process_, process_level, 0, {0, sys::layout::process_size});
+        remove_under(process_, process_level, 0, {0, sys::layout::process_size}, Frames::free);
         Memory::free({process_, page_size});
         Memory::free({root_, page_size});
     }
@@ -89,44 +93,75 @@ template <typename Entry, typename Memory> class PageTable {
         return done;
     }
 
-    /// Unmaps a range, and frees the tables that this empties. Returns whether it changed any.
-    Result<bool, Error> remove(Range range) {
-        if (!split_at_ends(range)) {
+    /// Unmaps all the ranges or none, and frees the tables that this empties.
+    Result<Stale, Error> remove(std::span<const Range> ranges) {
+        if (!std::ranges::all_of(ranges, [&](Range range) { return split_at_ends(range); })) {
             return Error::no_memory;
         }
-        return remove_under(process_, process_level, 0, range);
+        bool changed = false;
+        for (Range range : ranges) {
+            changed |= remove_under(process_, process_level, 0, range, Frames::free);
+        }
+        return changed ? Stale::own_and_aliases : Stale::none;
     }
 
-    /// Sets the access to the mapped pages in a range. Returns whether that changed any.
+    /// Moves the pages in a range to addresses that have none. A failure leaves every page where it
+    /// was, but may have freed tables, so the caller flushes then too.
+    Error move(Range from, UserAddress to) {
+        const Range target{to.value, to.value + from.size()};
+        if (from.overlaps(target) || extent(to, from.size(), false) != from.size()) {
+            return Error::invalid;
+        }
+        // A lender takes its pages back by their address.
+        bool owned = true;
+        for_each_leaf(from, [&](Entry& entry, unsigned, uint64_t) {
+            owned = owned && entry.mapping().backing == Backing::owned;
+        });
+        if (!owned) {
+            return Error::denied;
+        }
+        bool done = split_at_ends(from);
+        for_each_leaf(from, [&](Entry& entry, unsigned level, uint64_t address) {
+            const uint64_t span = span_of(level);
+            done = done && insert(to + (address - from.begin), span, entry.mapping()) == span;
+        });
+        remove_under(process_, process_level, 0, done ? from : target, Frames::keep);
+        return done ? Error::none : Error::no_memory;
+    }
+
+    /// Sets the access to the mapped pages in a range.
     /// A borrower has no say over the access to what it borrowed.
-    Result<bool, Error> protect(Range range, Access access) {
-        bool changes = false;
+    Result<Stale, Error> protect(Range range, Access access) {
+        Stale stale = Stale::none;
         bool denied = false;
-        for_each_leaf(range, [&](Entry& entry, unsigned) {
-            if (entry.mapping().access != access) {
-                changes = true;
-                denied = denied || entry.mapping().backing != Backing::owned;
+        for_each_leaf(range, [&](Entry& entry, unsigned, uint64_t) {
+            if (const Mapping old = entry.mapping(); old.access != access) {
+                const bool stays_readable = old.access != Access::none && access != Access::none;
+                stale = std::max(stale, stays_readable ? Stale::own : Stale::own_and_aliases);
+                denied = denied || old.backing != Backing::owned;
             }
         });
         if (denied) {
             return Error::denied;
         }
-        if (!changes) {
-            return false;
+        if (stale == Stale::none) {
+            return stale;
         }
         if (!split_at_ends(range)) {
             return Error::no_memory;
         }
-        for_each_leaf(range, [&](Entry& entry, unsigned level) {
+        for_each_leaf(range, [&](Entry& entry, unsigned level, uint64_t) {
             entry = Entry::leaf({entry.address(), access, entry.mapping().backing}, level);
         });
-        return true;
+        return stale;
     }
 
   private:
     static constexpr unsigned large_level = 1;
     static constexpr unsigned process_level = 2;
     static constexpr unsigned root_level = 3;
+
+    enum class Frames { free, keep };
 
     struct Place {
         Entry* entry;
@@ -160,7 +195,7 @@ template <typename Entry, typename Memory> class PageTable {
         for (uint64_t address = range.begin; address < range.end;) {
             auto [entry, level] = walk(UserAddress{address});
             if (entry->present()) {
-                visit(*entry, level);
+                visit(*entry, level, address);
             }
             address = align_up(address + 1, span_of(level));
         }
@@ -195,7 +230,8 @@ template <typename Entry, typename Memory> class PageTable {
     }
 
     // NOLINTNEXTLINE(misc-no-recursion): three levels deep.
-    static bool remove_under(Physical frame, unsigned level, uint64_t base, Range range) {
+    static bool remove_under(Physical frame, unsigned level, uint64_t base, Range range,
+                             Frames frames) {
         const uint64_t span = span_of(level);
         bool changed = false;
         for (uint64_t index = range.begin > base ? (range.begin - base) / span : 0;
@@ -205,12 +241,13 @@ template <typename Entry, typename Memory> class PageTable {
                 continue;
             }
             if (!entry.is_leaf(level)) {
-                changed |= remove_under(entry.address(), level - 1, base + index * span, range);
+                changed |=
+                    remove_under(entry.address(), level - 1, base + index * span, range, frames);
                 if (std::ranges::any_of(table(entry.address()), &Entry::present)) {
                     continue;
                 }
                 Memory::free({entry.address(), page_size});
-            } else if (entry.mapping().backing == Backing::owned) {
+            } else if (entry.mapping().backing == Backing::owned && frames == Frames::free) {
                 Memory::free({entry.address(), span});
             }
             entry = {};

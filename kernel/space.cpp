@@ -177,10 +177,13 @@ bool Space::is_seen_by(const Core& core) const {
     return core.loaded == this || (slot_ && core.loaded && core.loaded->slot_);
 }
 
-void Space::flush_translations() {
+void Space::flush_translations(Stale stale) {
+    if (stale == Stale::none) {
+        return;
+    }
     CoreMask busy = 0;
     for (Core* core : cores()) {
-        if (is_seen_by(*core)) {
+        if (stale == Stale::own ? core->loaded == this : is_seen_by(*core)) {
             if (core->running) {
                 busy |= core->mask();
             } else {

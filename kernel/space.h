@@ -42,8 +42,9 @@ class Space {
     /// As sys::ThreadSample describes it. The thread stays where it is until the caller unlocks.
     std::optional<sys::Registers> halt_thread(uint64_t index) const;
 
-    /// Makes every core forget its translations of this space, through aliases too.
-    void flush_translations();
+    /// Makes every core forget its stale translations of this space. This TLB shootdown waits for
+    /// the cores that are busy, which takes milliseconds if one is virtual and not running.
+    void flush_translations(Stale stale);
 
     // User memory is reached through the page tables, so the kernel itself never faults.
     std::optional<Physical> resolve(UserAddress address, Access access) const;

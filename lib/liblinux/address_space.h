@@ -1,15 +1,19 @@
-// A process's heap and mappings, with the meaning that Linux gives to brk, mmap and mprotect.
+// A process's heap and mappings, with the meaning that Linux gives to brk, mmap and their kin.
 // `Pages` changes the page tables, which lets the tests run this on the host.
 //
-// Memory that the program frees stays mapped, up to a budget, and is zeroed when it is used again.
-// So a rank that allocates and frees in a loop never makes the kernel flush another core's TLB.
+// To unmap is a TLB shootdown, which waits for every core that runs a rank. So memory that the
+// program frees stays mapped as a *spare*, and is zeroed when it is used again. When the spares
+// outgrow their budget, they all go in one shootdown.
 #pragma once
 
-#include "libsys/abi.h"
+#include "liblinux/area_tree.h"
 
 namespace barempi::liblinux {
 
 template <typename Pages> class AddressSpace {
+    using Access = sys::Access;
+    using Kind = Use::Kind;
+
   public:
     /// Large mappings are aligned to large pages only if `mappings` is.
     void start(Range heap, Range mappings, uint64_t spare_budget) {
@@ -17,7 +21,16 @@ template <typename Pages> class AddressSpace {
         heap_ = heap;
         mappings_ = mappings;
         break_ = mapped_end_ = dirty_end_ = heap.begin;
-        (void)free_.add(mappings);
+        areas_.start({Kind::edited});
+        areas_.assign(mappings, {});
+        adopt(heap);
+    }
+
+    /// Takes note of anonymous memory that the process has started with.
+    void adopt(Range range) {
+        if (range.begin < range.end && areas_.reserve()) {
+            areas_.assign(range, {Kind::anonymous, Access::read_write});
+        }
     }
 
     /// Returns the break, which has stayed where it was if it could not move.
@@ -30,78 +43,193 @@ template <typename Pages> class AddressSpace {
         }
         break_ = wanted;
         dirty_end_ = std::max(dirty_end_, wanted);
-        trim_heap(spare_budget_ - spare_.total());
+        keep_to_budget();
         return break_;
     }
 
-    std::optional<uint64_t> map(uint64_t size, sys::Access access) {
-        const bool aligns =
-            size >= sys::large_page_size && mappings_.begin % sys::large_page_size == 0;
-        if (auto range = access == sys::Access::read_write ? spare_.take(size, sys::page_size)
-                                                           : std::nullopt) {
-            if (protect(*range, access)) {
-                Pages::zero(*range);
-                return range->begin;
-            }
-            release(*range);
-        }
-        auto range = free_.take(size, aligns ? sys::large_page_size : sys::page_size);
-        if (range && !populate(*range, access)) {
-            release(*range);
+    std::optional<uint64_t> map(uint64_t size, Use use) {
+        if (!reserve()) {
             return std::nullopt;
         }
-        return range ? std::optional(range->begin) : std::nullopt;
+        const auto spares = spare_.ranges();
+        const auto spare =
+            std::ranges::find_if(spares, [&](Range each) { return each.size() >= size; });
+        const auto address = use.access == Access::read_write && spare != spares.end()
+                                 ? spare->begin
+                                 : find_room(size);
+        return address && occupy({*address, *address + size}, use) ? address : std::nullopt;
     }
 
     /// Replaces whatever was there.
-    bool map_fixed(Range range, sys::Access access) {
-        if (!mappings_.covers(range)) {
-            return false;
-        }
-        release_spares();
-        if (!Pages::unmap(range) || !free_.remove(range)) {
-            return false;
-        }
-        if (!populate(range, access)) {
-            release(range);
-            return false;
-        }
-        return true;
-    }
+    bool map_fixed(Range range, Use use) { return vacate(range) && occupy(range, use); }
 
     void unmap(Range range) {
-        const bool keep = mappings_.covers(range) && is_in_use(range) &&
-                          spare_.total() + heap_slack() + range.size() <= spare_budget_;
-        if (!keep || !spare_.add(range)) {
-            if (spare_.overlaps(range)) {
-                release_spares();
-            }
+        const bool keeps =
+            mappings_.covers(range) && range.size() <= spare_budget_ && is_in_use(range);
+        if (keeps && reserve() && (spare_.add(range) || (release_spares() && spare_.add(range)))) {
+            spares_need_access_ |= !areas_.all_of(
+                range, [](Area area) { return area.use.access == Access::read_write; });
+            areas_.assign(range, {Kind::spare});
+            keep_to_budget();
+        } else {
             release(range);
         }
+    }
+
+    /// The use of a range that lies within one mapping.
+    std::optional<Use> use_of(Range range) const {
+        const Area area = areas_.at(range.begin);
+        return mappings_.covers(range) && area.range.covers(range) && !area.use.is_unused()
+                   ? std::optional(area.use)
+                   : std::nullopt;
+    }
+
+    /// Makes a range that has a `use_of` longer, and returns where it then is.
+    std::optional<uint64_t> grow(Range range, uint64_t size, bool may_move) {
+        if (!reserve()) {
+            return std::nullopt;
+        }
+        if (const Range tail{range.end, range.begin + size}; is_unused(tail)) {
+            return occupy(tail, *use_of(range)) ? std::optional(range.begin) : std::nullopt;
+        }
+        const auto to = may_move ? find_room_to_grow(range.begin, size) : std::nullopt;
+        return to && relocate(range, {*to, *to + size}) ? to : std::nullopt;
+    }
+
+    /// Moves a range that has a `use_of` to another, no shorter, and replaces whatever was there.
+    bool move(Range from, Range to) { return vacate(to) && relocate(from, to); }
+
+    /// A range that has never been accessible gets its memory only now.
+    bool protect(Range range, Access access) {
+        if (!reserve() || !Pages::protect(range, access) || !populate(range, access)) {
+            return false;
+        }
+        return areas_.all_of(range, [&](Area area) {
+            const bool edits = area.use.kind == Kind::file && allows(access, Access::read_write);
+            areas_.assign(area.range, {edits ? Kind::edited : area.use.kind, access});
+            return true;
+        });
+    }
+
+    /// MADV_DONTNEED, for a range in use: it reads as when it was mapped. Only what cannot be
+    /// accessed gives up its memory, since nothing would bring that back at the next access.
+    bool discard(Range range, uint64_t stack_pointer) {
+        // The C library discards each thread's stack as it ends. No program can count on what is
+        // below its stack pointer, so that is not worth zeroing.
+        const Area stack = areas_.at(stack_pointer);
+        const Range dead{stack.range.begin, stack.use.kind == Kind::stack ? stack_pointer : 0};
+        return areas_.all_of(range, [](Area area) { return area.use.kind != Kind::edited; }) &&
+               areas_.all_of(range, [&](Area area) {
+                   return area.use.kind == Kind::shared || area.use.kind == Kind::file ||
+                          dead.covers(area.range) || zero(area);
+               });
     }
 
     /// What the program has asked for, whether it can be accessed or not.
     uint64_t size() const {
-        return break_ - heap_.begin + mappings_.size() - free_.total() - spare_.total();
+        return break_ - heap_.begin + mappings_.size() - areas_.total_free() - spare_.total();
     }
 
-    bool is_in_use(Range range) const { return !free_.overlaps(range) && !spare_.overlaps(range); }
+    bool is_in_use(Range range) const {
+        return !range.overlaps({heap_end(), heap_.end}) &&
+               areas_.all_of(range, [](Area area) { return !area.use.is_unused(); });
+    }
+
     bool is_unused(Range range) const {
-        auto covers = [&](Range unused) { return unused.covers(range); };
-        return std::ranges::any_of(free_.ranges(), covers) ||
-               std::ranges::any_of(spare_.ranges(), covers);
-    }
-
-    /// A range that has never been accessible gets its memory only now.
-    bool protect(Range range, sys::Access access) {
-        return Pages::protect(range, access) && populate(range, access);
+        return areas_.all_of(range, [](Area area) { return area.use.is_unused(); });
     }
 
   private:
-    uint64_t heap_slack() const { return mapped_end_ - align_up(break_, sys::page_size); }
+    uint64_t heap_end() const { return align_up(break_, sys::page_size); }
 
-    bool populate(Range range, sys::Access access) {
-        if (access == sys::Access::none || Pages::map(range, access)) {
+    bool reserve() { return areas_.reserve() || (release_spares() && areas_.reserve()); }
+
+    std::optional<uint64_t> find_room(uint64_t size) const {
+        const bool aligns =
+            size >= sys::large_page_size && mappings_.begin % sys::large_page_size == 0;
+        const uint64_t alignment = aligns ? sys::large_page_size : sys::page_size;
+        for (const uint64_t wanted : {size, size + alignment - sys::page_size}) {
+            if (const auto room = areas_.first_free(wanted);
+                room && fits(align_up(room->begin, alignment), size, room->end)) {
+                return align_up(room->begin, alignment);
+            }
+        }
+        return std::nullopt;
+    }
+
+    /// With as much again free on both sides, for it and for a growing neighbour, so that they have
+    /// doubled when they next move. It keeps its offset in a large page, and so its large pages.
+    std::optional<uint64_t> find_room_to_grow(uint64_t from, uint64_t size) const {
+        const uint64_t step = size >= sys::large_page_size ? sys::large_page_size : sys::page_size;
+        const auto room = areas_.first_free(3 * size + step);
+        if (!room) {
+            return find_room(size);
+        }
+        const uint64_t lowest = room->begin + size;
+        return lowest + (from - lowest) % step;
+    }
+
+    /// Gives zeroed memory to an unused range, which does not begin inside a spare.
+    bool occupy(Range range, Use use) {
+        if (use.access != Access::read_write && !release_spares_in(range)) {
+            return false;
+        }
+        const bool is_dirty = spare_.overlaps(range);
+        const bool must_protect = is_dirty && spares_need_access_;
+        const bool must_populate =
+            must_protect || !is_dirty || !areas_.at(range.begin).range.covers(range);
+        (void)spare_.remove(range);
+        areas_.assign(range, use);
+        if ((must_protect && !Pages::protect(range, use.access)) ||
+            (must_populate && !populate(range, use.access))) {
+            release(range);
+            return false;
+        }
+        if (is_dirty) {
+            Pages::zero(range);
+        }
+        return true;
+    }
+
+    /// `to` is free. A copy of less than a large page is cheaper than a slow shootdown.
+    bool relocate(Range from, Range to) {
+        const Use use = *use_of(from);
+        if (from.size() < sys::large_page_size && use.access == Access::read_write) {
+            if (!occupy(to, use)) {
+                return false;
+            }
+            Pages::copy(from, to.begin);
+            unmap(from);
+            return true;
+        }
+        if (!populate({to.begin + from.size(), to.end}, use.access) ||
+            !Pages::move(from, to.begin)) {
+            release(to);
+            return false;
+        }
+        areas_.assign(to, use);
+        areas_.assign(from, {});
+        return true;
+    }
+
+    static bool zero(Area area) {
+        const auto [range, use] = area;
+        if (use.access == Access::none) {
+            return Pages::unmap({&range, 1});
+        }
+        if (allows(use.access, Access::read_write)) {
+            Pages::zero(range);
+            return true;
+        }
+        if (!Pages::protect(range, Access::read_write)) {
+            return false;
+        }
+        Pages::zero(range);
+        return Pages::protect(range, use.access);
+    }
+
+    bool populate(Range range, Access access) {
+        if (access == Access::none || Pages::map(range, access)) {
             return true;
         }
         release_spares();
@@ -114,43 +242,69 @@ template <typename Pages> class AddressSpace {
             return true;
         }
         // A heap that has outgrown a small program's takes whole large pages, while there are any.
-        const uint64_t exact = align_up(wanted, sys::page_size);
-        const uint64_t ample =
-            wanted - heap_.begin > mib ? align_up(wanted, sys::large_page_size) : exact;
-        if (Pages::map({mapped_end_, ample}, sys::Access::read_write)) {
-            mapped_end_ = ample;
+        const Range exact{mapped_end_, align_up(wanted, sys::page_size)};
+        const Range ample{mapped_end_, wanted - heap_.begin > mib
+                                           ? align_up(wanted, sys::large_page_size)
+                                           : exact.end};
+        if (Pages::map(ample, Access::read_write)) {
+            mapped_end_ = ample.end;
             return true;
         }
-        Pages::unmap({mapped_end_, ample});
+        Pages::unmap({&ample, 1});
         trim_heap(0);
-        if (!populate({mapped_end_, exact}, sys::Access::read_write)) {
-            Pages::unmap({mapped_end_, exact});
+        const Range rest{mapped_end_, exact.end};
+        if (!populate(rest, Access::read_write)) {
+            Pages::unmap({&rest, 1});
             return false;
         }
-        mapped_end_ = exact;
+        mapped_end_ = rest.end;
         return true;
     }
 
     void trim_heap(uint64_t slack) {
-        const uint64_t end = align_up(break_, sys::page_size) + slack;
-        if (end < mapped_end_ && Pages::unmap({end, mapped_end_})) {
-            mapped_end_ = end;
-            dirty_end_ = std::min(dirty_end_, end);
+        const Range excess{heap_end() + slack, mapped_end_};
+        if (excess.begin < excess.end && Pages::unmap({&excess, 1})) {
+            mapped_end_ = excess.begin;
+            dirty_end_ = std::min(dirty_end_, mapped_end_);
         }
     }
 
-    /// If the set of free ranges is full, these addresses are lost, but their memory is not.
-    void release(Range range) {
-        if (Pages::unmap(range) && mappings_.covers(range)) {
-            (void)free_.add(range);
+    /// It goes well below the budget, or a program that went on freeing would be over it each time.
+    void keep_to_budget() {
+        if (spare_.total() + mapped_end_ - heap_end() > spare_budget_) {
+            release_spares();
+            trim_heap(spare_budget_ / 2);
         }
     }
 
-    void release_spares() {
+    bool vacate(Range range) { return mappings_.covers(range) && reserve() && release(range); }
+
+    /// If there is no memory to note that the addresses are free, they are lost, but not their
+    /// pages.
+    bool release(Range range) {
+        if (!release_spares_in(range) || !Pages::unmap({&range, 1}) || !areas_.reserve()) {
+            return false;
+        }
+        if (mappings_.overlaps(range)) {
+            areas_.assign(
+                {std::max(range.begin, mappings_.begin), std::min(range.end, mappings_.end)}, {});
+        }
+        return true;
+    }
+
+    bool release_spares_in(Range range) { return !spare_.overlaps(range) || release_spares(); }
+
+    /// Each spare is a whole area, so this takes no nodes.
+    bool release_spares() {
+        if (spare_.ranges().empty() || !Pages::unmap(spare_.ranges())) {
+            return false;
+        }
         for (Range range : spare_.ranges()) {
-            release(range);
+            areas_.assign(range, {});
         }
         spare_ = {};
+        spares_need_access_ = false;
+        return true;
     }
 
     Range heap_;
@@ -159,8 +313,9 @@ template <typename Pages> class AddressSpace {
     uint64_t break_ = 0;
     uint64_t mapped_end_ = 0;
     uint64_t dirty_end_ = 0; // The heap above this has never been in the program's hands.
-    RangeSet<2048> free_;
-    RangeSet<32> spare_;
+    AreaTree<Pages> areas_;
+    RangeSet<sys::max_unmap_ranges> spare_;
+    bool spares_need_access_ = false; // Some were not read-write, and may have no memory yet.
 };
 
 } // namespace barempi::liblinux

@@ -7,9 +7,8 @@ namespace barempi::liblinux {
 namespace {
 
 /// glibc tries these of its own accord and does without them, so they explain no failure.
-constexpr std::array<uint64_t, 7> optional_calls{
-    __NR_rseq,  __NR_set_robust_list, __NR_mremap,         __NR_clone3,
-    __NR_statx, __NR_sendfile,        __NR_copy_file_range};
+constexpr std::array<uint64_t, 6> optional_calls{
+    __NR_rseq, __NR_set_robust_list, __NR_clone3, __NR_statx, __NR_sendfile, __NR_copy_file_range};
 
 constexpr std::array names{
     NamedCall{__NR_clone, "fork"},          NamedCall{__NR_execve, "execve"},

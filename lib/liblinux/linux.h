@@ -59,6 +59,8 @@ constexpr int user_id = 1000;
 constexpr size_t most_threads = 1024;
 
 void start_memory();
+/// For the zeroed memory that the program starts with: its stack and its .bss.
+void adopt_memory(Range range);
 /// The most memory that the program has had in its heap and mappings.
 uint64_t peak_memory();
 uint32_t thread_id();

@@ -17,6 +17,8 @@ using sys::page_size;
 constexpr auto self = sys::SpaceId::self;
 
 constinit std::atomic<uint64_t> peak = 0;
+/// The tree of areas grows in the upper half of liblinux's own addresses.
+constinit uint64_t tree_end = sys::layout::liblinux.begin + sys::layout::liblinux.size() / 2;
 
 struct KernelPages {
     /// A request for more than the node has is refused without first zeroing all that it has.
@@ -38,13 +40,32 @@ struct KernelPages {
         return false;
     }
 
-    static bool unmap(Range range) { return kernel::unmap(self, range) == Error::none; }
+    static MutableBytes more() {
+        const Range page{tree_end, tree_end + page_size};
+        if (!sys::layout::liblinux.covers(page) || !map(page, sys::Access::read_write)) {
+            return {};
+        }
+        tree_end = page.end;
+        return {pointer_to(page.begin), page_size};
+    }
+
+    static bool unmap(std::span<const Range> ranges) {
+        return kernel::unmap_all(self, ranges) == Error::none;
+    }
+
+    static bool move(Range range, uint64_t to) {
+        return kernel::move(self, range, to) == Error::none;
+    }
 
     static bool protect(Range range, sys::Access access) {
         return kernel::protect(self, range, access) == Error::none;
     }
 
     static void zero(Range range) { __builtin_memset(pointer_to(range.begin), 0, range.size()); }
+
+    static void copy(Range range, uint64_t to) {
+        __builtin_memcpy(pointer_to(to), pointer_to(range.begin), range.size());
+    }
 };
 
 constinit Mutex space_lock;
@@ -67,16 +88,26 @@ sys::Access access_of(uint64_t protection) {
                             (protection & PROT_EXEC) != 0);
 }
 
-std::optional<Range> pages_of(const Call& call) {
-    const uint64_t address = call.arguments[0];
-    const uint64_t size = call.arguments[1];
+std::optional<Range> pages_at(uint64_t address, uint64_t size) {
     if (address % page_size != 0 || size == 0 || !fits(address, size, sys::layout::process_size)) {
         return std::nullopt;
     }
     return Range{address, address + align_up(size, page_size)};
 }
 
-int64_t map_memory(const Call& call, sys::Access access) {
+std::optional<Range> pages_of(const Call& call) {
+    return pages_at(call.arguments[0], call.arguments[1]);
+}
+
+/// The answer to a call that has looked for a place for a mapping.
+int64_t placed(std::optional<uint64_t> address, uint64_t size, Use use) {
+    if (address && use.access != sys::Access::none) {
+        emulator::widen_tlb_for({*address, *address + size});
+    }
+    return address ? static_cast<int64_t>(*address) : -ENOMEM;
+}
+
+int64_t map_memory(const Call& call, Use use) {
     const uint64_t size = call.arguments[1];
     const int flags = call.integer(3);
     if (size == 0) {
@@ -87,11 +118,7 @@ int64_t map_memory(const Call& call, sys::Access access) {
     }
     const Locked locked;
     if ((flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) == 0) {
-        auto address = space.map(align_up(size, page_size), access);
-        if (address && access != sys::Access::none) {
-            emulator::widen_tlb_for({*address, *address + size});
-        }
-        return address ? static_cast<int64_t>(*address) : -ENOMEM;
+        return placed(space.map(align_up(size, page_size), use), size, use);
     }
     auto range = pages_of(call);
     if (!range) {
@@ -100,7 +127,7 @@ int64_t map_memory(const Call& call, sys::Access access) {
     if ((flags & MAP_FIXED_NOREPLACE) != 0 && !space.is_unused(*range)) {
         return -EEXIST;
     }
-    return space.map_fixed(*range, access) ? static_cast<int64_t>(range->begin) : -ENOMEM;
+    return space.map_fixed(*range, use) ? static_cast<int64_t>(range->begin) : -ENOMEM;
 }
 
 /// A mapping of a file is a copy, made at once. So it cannot be one that writes back.
@@ -110,7 +137,10 @@ int64_t map(const Call& call) {
     const auto offset = static_cast<int64_t>(call.arguments[5]);
     const Descriptor file = descriptor_at(call.integer(4));
     if ((flags & MAP_ANONYMOUS) != 0 || file.kind == Descriptor::Kind::zero) {
-        return map_memory(call, access);
+        const Use::Kind kind = (flags & MAP_SHARED) != 0  ? Use::Kind::shared
+                               : (flags & MAP_STACK) != 0 ? Use::Kind::stack
+                                                          : Use::Kind::anonymous;
+        return map_memory(call, {kind, access});
     }
     if (!file.is_host() || ((flags & MAP_SHARED) != 0 && allows(access, sys::Access::read_write))) {
         return file ? -ENODEV : -EBADF;
@@ -118,7 +148,7 @@ int64_t map(const Call& call) {
     if ((file.flags & O_ACCMODE) == O_WRONLY || offset < 0 || offset % page_size != 0) {
         return offset < 0 || offset % page_size != 0 ? -EINVAL : -EACCES;
     }
-    const int64_t address = map_memory(call, sys::Access::read_write);
+    const int64_t address = map_memory(call, {Use::Kind::file, sys::Access::read_write});
     if (address < 0) {
         return address;
     }
@@ -135,6 +165,59 @@ int64_t map(const Call& call) {
     return Locked()->protect(range, access) ? address : -ENOMEM;
 }
 
+int64_t remap(const Call& call) {
+    const int flags = call.integer(3);
+    const bool is_fixed = flags == (MREMAP_MAYMOVE | MREMAP_FIXED);
+    const auto old = pages_of(call);
+    const auto wanted = pages_at(is_fixed ? call.arguments[4] : 0, call.arguments[2]);
+    if (!old || !wanted || (is_fixed ? old->overlaps(*wanted) : (flags & ~MREMAP_MAYMOVE) != 0)) {
+        return -EINVAL;
+    }
+    const uint64_t size = wanted->size();
+    const Range kept{old->begin, old->begin + std::min(old->size(), size)};
+    const Locked locked;
+    const auto use = space.use_of(kept);
+    if (!use) {
+        return -EFAULT;
+    }
+    if (size > kept.size() && (use->kind == Use::Kind::file || use->kind == Use::Kind::edited)) {
+        return -ENOMEM; // The file is no longer at hand.
+    }
+    if (kept != *old) {
+        space.unmap({kept.end, old->end});
+    }
+    if (is_fixed) {
+        return space.move(kept, *wanted) ? static_cast<int64_t>(wanted->begin) : -ENOMEM;
+    }
+    return placed(size == kept.size() ? kept.begin : space.grow(kept, size, flags != 0), size,
+                  *use);
+}
+
+/// Advice that a node follows by doing nothing: it has no paging, no fork and no core dumps.
+constexpr std::array idle_advice{
+    MADV_NORMAL,      MADV_RANDOM,   MADV_SEQUENTIAL,    MADV_WILLNEED,      MADV_FREE,
+    MADV_DONTFORK,    MADV_DOFORK,   MADV_WIPEONFORK,    MADV_KEEPONFORK,    MADV_MERGEABLE,
+    MADV_UNMERGEABLE, MADV_HUGEPAGE, MADV_NOHUGEPAGE,    MADV_DONTDUMP,      MADV_DODUMP,
+    MADV_COLD,        MADV_PAGEOUT,  MADV_POPULATE_READ, MADV_POPULATE_WRITE};
+
+/// Other advice must fail: glibc takes the success of MADV_GUARD_INSTALL for a guard page.
+int64_t advise(const Call& call) {
+    const int advice = call.integer(2);
+    const bool discards = advice == MADV_DONTNEED || advice == MADV_DONTNEED_LOCKED;
+    if (!discards && std::ranges::count(idle_advice, advice) == 0) {
+        return -EINVAL;
+    }
+    const auto range = pages_of(call);
+    if (!range) {
+        return call.arguments[0] % page_size == 0 && call.arguments[1] == 0 ? 0 : -EINVAL;
+    }
+    const Locked locked;
+    if (!space.is_in_use(*range)) {
+        return -ENOMEM;
+    }
+    return !discards || space.discard(*range, address_of(&call)) ? 0 : -EINVAL;
+}
+
 } // namespace
 
 uint64_t peak_memory() {
@@ -147,6 +230,10 @@ void start_memory() {
     const uint64_t skew = process.block ? emulator::skew_for(process.block->facts.slot) : 0;
     space.start({process.heap + skew, sys::layout::program.end},
                 {sys::layout::mappings.begin + skew, sys::layout::mappings.end}, spare_budget);
+}
+
+void adopt_memory(Range range) {
+    space.adopt({align_up(range.begin, page_size), align_up(range.end, page_size)});
 }
 
 Answer memory_call(const Call& call) {
@@ -169,8 +256,10 @@ Answer memory_call(const Call& call) {
                        : -ENOMEM;
         }
         return call.arguments[1] == 0 ? 0 : -EINVAL;
-    case __NR_madvise: // All advice is only that, but for this one, which would have to zero.
-        return call.integer(2) == MADV_DONTNEED ? -EINVAL : 0;
+    case __NR_mremap:
+        return remap(call);
+    case __NR_madvise:
+        return advise(call);
     case __NR_msync:
     case __NR_mlock: // Nothing is ever paged out.
     case __NR_munlock:

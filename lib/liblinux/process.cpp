@@ -17,7 +17,9 @@ int64_t describe_system(new_utsname* out) {
     *out = {};
     set(out->sysname, "BareMPI");
     set(out->nodename, process.block ? field_text(process.block->facts.node_name) : "");
-    set(out->release, BAREMPI_VERSION);
+    // Before 2.36, glibc ends a program whose kernel seems older than the one it was built for.
+    set(out->release, "5.10.0-barempi-" BAREMPI_VERSION);
+    set(out->version, BAREMPI_VERSION);
     set(out->machine, sys::arch::name);
     return 0;
 }

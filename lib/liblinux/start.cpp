@@ -46,11 +46,20 @@ void take_slave_words(uint64_t* stack) {
     stack[0] -= slave_words;
 }
 
-void widen_tlb(std::span<const Elf64_Phdr> headers) {
-    emulator::widen_tlb_for({sys::layout::stack.end - process.stack_size, sys::layout::stack.end});
+void take_over_memory(std::span<const Elf64_Phdr> headers) {
+    const Range stack{sys::layout::stack.end - process.stack_size, sys::layout::stack.end};
+    emulator::widen_tlb_for(stack);
+    adopt_memory(stack);
+    uint64_t base = 0;
     for (const Elf64_Phdr& header : headers) {
+        // A position-independent program is linked for address 0, and begins with its headers.
+        if (header.p_type == PT_LOAD && header.p_vaddr == 0) {
+            base = align_down(address_of(headers.data()), sys::page_size);
+        }
         if (header.p_type == PT_LOAD && (header.p_flags & PF_W) != 0) {
-            emulator::widen_tlb_for({header.p_vaddr, header.p_vaddr + header.p_memsz});
+            const uint64_t begin = base + header.p_vaddr;
+            emulator::widen_tlb_for({begin, begin + header.p_memsz});
+            adopt_memory({begin + header.p_filesz, begin + header.p_memsz});
         }
     }
 }
@@ -95,9 +104,9 @@ extern "C" uint64_t liblinux_start(uint64_t* stack) {
         process.id += static_cast<uint32_t>(process.block->facts.world.first);
         proxy::connect();
         emulator::detect();
-        widen_tlb({pointer_to<const Elf64_Phdr>(headers), headers != 0 ? header_count : 0});
     }
     start_memory();
+    take_over_memory({pointer_to<const Elf64_Phdr>(headers), headers != 0 ? header_count : 0});
     sys::kernel::thread_set(sys::ThreadSetting::linux_handler, address_of(liblinux_handler));
     return entry;
 }

@@ -17,6 +17,7 @@ constexpr unsigned max_cores = 64;
 constexpr unsigned alias_slots = 128;
 constexpr unsigned max_spaces = alias_slots + 8;
 constexpr unsigned max_wait_words = 4;
+constexpr unsigned max_unmap_ranges = 128;
 constexpr unsigned interrupt_lines = 8;
 /// The most memory that is kept from ranks, so that the servers can carry their output.
 constexpr uint64_t server_reserve = 4 * mib;
@@ -59,7 +60,7 @@ enum class Call : uint64_t {
     map,              ///< space, address, size, access, placement -> bytes done
     lend,             ///< * space, address, size, access, source -> bytes done
     map_device,       ///< * space, address, size, physical address
-    unmap,            ///< space, address, size
+    unmap,            ///< space, Range*, count
     protect,          ///< space, address, size, access
     translate,        ///< * address -> physical address
     thread_create,    ///< space, core, entry, stack, argument
@@ -72,6 +73,7 @@ enum class Call : uint64_t {
     space_read,     ///< * space, address, size, destination
     thread_inspect, ///< * space, index, ThreadSample* -> how many bytes of its stack that holds
     flush_tlb,      ///< of the caller's core
+    move,           ///< space, address, size, new address
 };
 
 /// A call returns a value from 0 up, or one of these negated.

@@ -126,8 +126,18 @@ inline Error map_device(SpaceId space, Range range, uint64_t physical) {
     return error_of(call(Call::map_device, space, range.begin, range.size(), physical));
 }
 
+/// Up to `max_unmap_ranges`, all or none, for the price of one TLB shootdown.
+inline Error unmap_all(SpaceId space, std::span<const Range> ranges) {
+    return error_of(call(Call::unmap, space, address_of(ranges.data()), ranges.size()));
+}
+
 inline Error unmap(SpaceId space, Range range) {
-    return error_of(call(Call::unmap, space, range.begin, range.size()));
+    return unmap_all(space, {&range, 1});
+}
+
+/// Moves all the pages in `range` or none, with their access, to addresses that have none.
+inline Error move(SpaceId space, Range range, uint64_t to) {
+    return error_of(call(Call::move, space, range.begin, range.size(), to));
 }
 
 inline Error protect(SpaceId space, Range range, Access access) {

@@ -59,6 +59,10 @@ class MemoryTest : public testing::Test {
         return run.first;
     }
 
+    static Result<Stale, Error> remove(Pages& pages, Range range) {
+        return pages.remove({&range, 1});
+    }
+
     FrameAllocator& frames = TestMemory::frames;
     const uint64_t all_pages = ram_size / page_size - 1;
 };
@@ -127,7 +131,7 @@ TEST_F(MemoryTest, PageTablesAgreeWithAModelAndFreeAllTheyOwn) {
             const Access access =
                 sys::make_access(random() % 2 == 0, random() % 2 == 0, random() % 4 == 0);
             if (const unsigned kind = random() % 3; kind == 0) {
-                ASSERT_EQ(*pages.remove(range) || first == last, true);
+                ASSERT_TRUE(*remove(pages, range) == Stale::own_and_aliases || first == last);
                 model.erase(first, last);
             } else if (kind == 1) {
                 ASSERT_TRUE(pages.protect(range, access));
@@ -159,7 +163,7 @@ TEST_F(MemoryTest, ALargePageNeedsNoLastTableAndUnmappingFreesEmptyOnes) {
     const uint64_t before = frames.free_pages();
     map_large(pages, 4 * mib);
     EXPECT_EQ(before - frames.free_pages(), 512 + 1);
-    EXPECT_TRUE(*pages.remove({4 * mib, 6 * mib}));
+    EXPECT_EQ(*remove(pages, {4 * mib, 6 * mib}), Stale::own_and_aliases);
     EXPECT_EQ(frames.free_pages(), before);
 }
 
@@ -168,10 +172,42 @@ TEST_F(MemoryTest, ASplitWithoutMemoryChangesNothing) {
     const Physical frame = map_large(pages, 4 * mib);
     while (frames.allocate_up_to(gib)) {
     }
-    EXPECT_EQ(pages.remove({4 * mib, 5 * mib}).error(), Error::no_memory);
+    EXPECT_EQ(remove(pages, {4 * mib, 5 * mib}).error(), Error::no_memory);
     EXPECT_EQ(pages.protect({4 * mib, 5 * mib}, Access::read).error(), Error::no_memory);
     EXPECT_EQ(pages.lookup({4 * mib})->frame, frame);
     EXPECT_EQ(pages.lookup({4 * mib})->access, Access::read_write);
+}
+
+TEST_F(MemoryTest, AMoveKeepsFramesAndAccessOrChangesNothing) {
+    for (uint64_t tables = 0; tables <= 4; tables++) {
+        TestMemory::reset();
+        Pages pages = make_pages();
+        const Physical first = map_large(pages, 4 * mib);
+        const Physical second = map_large(pages, 6 * mib);
+        ASSERT_TRUE(pages.protect({6 * mib, 8 * mib}, Access::read));
+        EXPECT_EQ(pages.move({4 * mib, 5 * mib}, {7 * mib}), Error::invalid);
+        while (frames.free_pages() > tables) {
+            frames.allocate_up_to((frames.free_pages() - tables) * page_size);
+        }
+        // It takes a table for the split, and three at the new place.
+        const Error error = pages.move({5 * mib, 8 * mib}, {gib});
+        EXPECT_EQ(error, tables == 4 ? Error::none : Error::no_memory);
+        const UserAddress now{error == Error::none ? gib : 5 * mib};
+        EXPECT_EQ(pages.lookup({4 * mib})->frame, first);
+        EXPECT_EQ(pages.lookup(now)->frame, first + mib);
+        EXPECT_EQ(pages.lookup(now + 2 * mib)->frame, second + mib);
+        EXPECT_EQ(pages.lookup(now + 2 * mib)->access, Access::read);
+        EXPECT_EQ(pages.extent({error == Error::none ? 5 * mib : gib}, 3 * mib, false), 3 * mib);
+    }
+}
+
+TEST_F(MemoryTest, AliasesGoStaleOnlyWhenReadabilityChanges) {
+    Pages pages = make_pages();
+    map_large(pages, 4 * mib);
+    EXPECT_EQ(*pages.protect({4 * mib, 6 * mib}, Access::read_write), Stale::none);
+    EXPECT_EQ(*pages.protect({4 * mib, 6 * mib}, Access::read), Stale::own);
+    EXPECT_EQ(*pages.protect({4 * mib, 6 * mib}, Access::none), Stale::own_and_aliases);
+    EXPECT_EQ(*pages.protect({4 * mib, 6 * mib}, Access::read), Stale::own_and_aliases);
 }
 
 TEST_F(MemoryTest, BorrowedPagesGainNoAccessAndAreNotFreed) {
@@ -179,7 +215,8 @@ TEST_F(MemoryTest, BorrowedPagesGainNoAccessAndAreNotFreed) {
     const uint64_t before = frames.free_pages();
     pages.insert({mib}, page_size, {{0}, Access::read, Backing::borrowed});
     EXPECT_EQ(pages.protect({mib, 2 * mib}, Access::read_write).error(), Error::denied);
-    EXPECT_TRUE(*pages.remove({mib, 2 * mib}));
+    EXPECT_EQ(pages.move({mib, 2 * mib}, {gib}), Error::denied);
+    EXPECT_EQ(*remove(pages, {mib, 2 * mib}), Stale::own_and_aliases);
     EXPECT_EQ(frames.free_pages(), before);
 }
 

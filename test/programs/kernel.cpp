@@ -6,7 +6,9 @@
 #include "test_arch.h"
 
 #include <cfenv>
+#include <fcntl.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 using namespace barempi;
@@ -60,6 +62,14 @@ CASE(bad_arguments_are_errors) {
           Error::bad_address);
     CHECK(kernel::protect(self, {address_of(&block()), address_of(&block()) + sys::page_size},
                           Access::all) == Error::denied);
+    CHECK(kernel::move(self, {address_of(&block()), address_of(&block()) + sys::page_size},
+                       unused.begin) == Error::denied);
+    CHECK(kernel::move(self, unused, address_of(&block())) == Error::invalid);
+    CHECK(kernel::move(self, unused, sys::layout::alias(0)) == Error::bad_address);
+    CHECK(kernel::unmap_all(self, {pointer_to<Range>(unused.begin), 1}) == Error::bad_address);
+    CHECK(kernel::unmap_all(self, std::vector(sys::max_unmap_ranges + 1, unused)) ==
+          Error::invalid);
+    CHECK(kernel::unmap(self, {unused.end, unused.begin}) == Error::bad_address);
     CHECK(kernel::wait({&nowhere, 0}) == Error::bad_address);
     CHECK(kernel::wait({&baton, 0}, kernel::now() + millisecond) == Error::timed_out);
     CHECK(kernel::thread_set(sys::ThreadSetting::tls, UINT64_MAX / 2) == Error::bad_address);
@@ -171,6 +181,102 @@ CASE(count_the_cost_of_endings) {
     }
 }
 
+/// For two ranks, each alone on a secondary core. A shootdown makes the other core enter the
+/// kernel.
+CASE(many_frees_share_a_shootdown) {
+    MPI_Barrier(world);
+    if (rank == 1) {
+        for (int arrived = 0; arrived == 0;) {
+            MPI_Iprobe(0, 0, world, &arrived, MPI_STATUS_IGNORE);
+        }
+        MPI_Recv(nullptr, 0, MPI_INT, 0, 0, world, MPI_STATUS_IGNORE);
+        return;
+    }
+    const auto& entries = kernel::info().cores[core_number() + 1].entries;
+    const uint32_t before = entries;
+    std::vector<void*> blocks(600);
+    std::ranges::generate(blocks, [] { return std::malloc(140'000); });
+    for (void*& block : blocks) {
+        block = std::realloc(block, 150'000); // NOLINT(bugprone-suspicious-realloc-usage)
+        CHECK(block);
+    }
+    for (size_t first : {0, 1}) {
+        for (size_t index = first; index < blocks.size(); index += 2) {
+            std::free(blocks[index]);
+        }
+    }
+    for (int step = 0; step < 600; step++) {
+        CHECK(sbrk(128 * kib) != MAP_FAILED);
+    }
+    for (int step = 0; step < 600; step++) {
+        sbrk(-128 * kib);
+    }
+    CHECK(entries - before < 40);
+    MPI_Send(nullptr, 0, MPI_INT, 1, 0, world);
+}
+
+/// They grow in turn, so each is in the others' way.
+CASE(growing_blocks_seldom_move) {
+    constexpr size_t step = 16 * kib;
+    constexpr size_t steps = 512;
+    std::array<uint64_t, 3> blocks{};
+    size_t moved = 0;
+    for (size_t done = 0; done < steps; done++) {
+        for (uint64_t& block : blocks) {
+            const uint64_t old = block;
+            block = address_of(std::realloc(pointer_to(old), (done + 1) * step));
+            CHECK(block != 0);
+            moved += block != old ? done : 0;
+            *pointer_to<size_t>(block + done * step) = done;
+        }
+        CHECK(moved < 4 * steps * blocks.size());
+    }
+    for (size_t done = 0; done < steps * blocks.size(); done++) {
+        CHECK(*pointer_to<size_t>(blocks[done / steps] + done % steps * step) == done % steps);
+    }
+}
+
+CASE(thousands_of_holes_lose_no_addresses) {
+    constexpr size_t piece = 20 * mib;
+    constexpr size_t pieces = 10'000; // Most of the addresses that there are.
+    auto reserve = [] {
+        return mmap(nullptr, pieces * piece, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    };
+    auto* area = static_cast<char*>(reserve());
+    CHECK(area != MAP_FAILED);
+    for (size_t first : {0, 1}) {
+        for (size_t index = first; index < pieces; index += 2) {
+            munmap(area + index * piece, piece);
+        }
+    }
+    CHECK(reserve() != MAP_FAILED);
+}
+
+/// Linux would put a guard there, and bring back what the file holds.
+CASE(advice_that_cannot_be_followed_is_refused) {
+    constexpr int guard_install = 102;
+    const int file = open("/tmp/empty", O_CREAT | O_RDWR, 0600);
+    void* copy = mmap(nullptr, sys::page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, 0);
+    CHECK(copy != MAP_FAILED);
+    for (int advice : {guard_install, MADV_DONTNEED}) {
+        CHECK(madvise(copy, sys::page_size, advice) == -1 && errno == EINVAL);
+    }
+}
+
+/// Takes so many mebibytes. No two pages of them may be the same memory.
+CASE(every_page_is_its_own) {
+    constexpr size_t words = sys::page_size / sizeof(size_t);
+    const size_t pages = std::stoul(arguments.at(0)) * mib / sys::page_size;
+    auto* memory = static_cast<volatile size_t*>(std::malloc(pages * sys::page_size));
+    CHECK(memory);
+    for (size_t page = 0; page < pages; page++) {
+        memory[page * words] = page;
+    }
+    for (size_t page = 0; page < pages; page++) {
+        CHECK(memory[page * words] == page);
+    }
+}
+
 /// For two ranks. Rank 1 does what is named, and must crash for it.
 CASE(trespass) {
     alignas(4) static auto data = return_instruction;
@@ -184,13 +290,17 @@ CASE(trespass) {
     MPI_Barrier(world);
     if (rank == 0 && what == "unmapped") {
         kernel::unmap(self, unused);
+    } else if (rank == 0 && what == "moved") {
+        kernel::move(self, unused, unused.end);
+    } else if (rank == 0 && what == "hidden") {
+        kernel::protect(self, unused, Access::none);
     }
     MPI_Barrier(world);
     if (rank == 0) {
         MPI_Barrier(world);
     } else if (what == "neighbour") {
         *theirs = 0;
-    } else if (what == "unmapped") {
+    } else if (what == "unmapped" || what == "moved" || what == "hidden") {
         *mine = *theirs;
     } else if (what == "code") {
         *reinterpret_cast<volatile char*>(second_thread) = 0;

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from harness import cases_in, mpirun, output
+from harness import BIN, cases_in, mpirun, output, run
 
 
 @pytest.mark.parametrize("case", cases_in("runtime"))
@@ -28,6 +28,13 @@ def test_threads_work_on_a_raspberry_pi(program, two_pis, case):
 def test_openmp_spreads_over_the_cores_of_its_rank(board):
     result = board.mpirun("-n", 2, "--cores", 4, board.program("threads"), "show_openmp")
     assert output(result) == "499500 by 2 threads on 2 of 2 cores\n" * 2
+
+
+def test_a_position_independent_program_may_have_a_large_array(tmp_path):
+    source = "char array[64 << 20]; int main(void) { return array[5]; }"
+    output(run(BIN / "mpicc", "-static-pie", "-xc", "-", "-xnone", "-o", tmp_path / "pie",
+               input=source))
+    output(mpirun("-n", 1, "--cores", 2, tmp_path / "pie"))
 
 
 def test_a_time_zone_is_read_from_the_host(actor, monkeypatch):

@@ -1,5 +1,6 @@
 """Makes a node's own software fail, through QEMU's stub for gdb. The product has no such switch."""
 
+import contextlib
 import shutil
 import socket
 
@@ -7,6 +8,32 @@ from harness import PATIENCE_S, ROOT, output, run
 
 PROXY_BASE = 0x410000
 ENDLESS_LOOP = {"pc": "ebfe", "rpi3": "00000014"}
+TRAP_STUB_SIZE = 16
+
+
+class Stub:
+    """Speaks gdb's remote protocol."""
+
+    def __init__(self, stream):
+        self.stream = stream
+
+    def read_up_to(self, mark):
+        return b"".join(iter(lambda: self.stream.read(1), mark)).decode()
+
+    def send(self, text):
+        self.stream.write(f"+${text}#{sum(text.encode()) % 256:02x}".encode())
+
+    def ask(self, text, answer="OK"):
+        """Returns the packets that came before the answer."""
+        self.send(text)
+        packets = []
+        while not (packet := self.read_up_to(b"#").partition("$")[2]).startswith(answer):
+            packets.append(packet)
+        return packets
+
+    def resume(self, address=""):
+        self.send(f"c{address}")
+        self.read_up_to(b"+")
 
 
 class Debugger:
@@ -24,30 +51,36 @@ class Debugger:
         table = output(run("nm", "-C", ROOT / f"build/obj/{self.board}/{file}")).splitlines()
         return next(int(line[:16], 16) for line in table if line[19:].startswith(symbol))
 
-    def divert(self, at, to, *commands):
+    @contextlib.contextmanager
+    def attached(self):
+        """The node stands still until it is told to go on."""
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(PATIENCE_S)
+            connection.connect(str(self.path))
+            with connection.makefile("rwb", buffering=0) as stream:
+                yield Stub(stream)
+
+    def divert(self, at, to, *commands, provoke=lambda: None):
         """Whoever next comes to `at` goes on from `to`."""
-        with socket.socket(socket.AF_UNIX) as stub:
-            stub.settimeout(PATIENCE_S)
-            stub.connect(str(self.path))
-            replies = stub.makefile("rb")
+        with self.attached() as stub:
+            stub.ask(f"Z1,{at:x},4")
+            provoke()
+            stub.ask("c", "T05")
+            for command in (f"z1,{at:x},4", *commands):
+                stub.ask(command)
+            stub.resume(f"{to:x}")
 
-            def send(text):
-                stub.sendall(f"+${text}#{sum(text.encode()) % 256:02x}".encode())
+    def monitor(self, command):
+        with self.attached() as stub:
+            packets = stub.ask(f"qRcmd,{command.encode().hex()}")
+            stub.resume()
+        return "".join(bytes.fromhex(packet[1:]).decode() for packet in packets if packet[0] == "O")
 
-            def until(start):
-                while True:
-                    while replies.read(1) != b"$":
-                        pass
-                    if b"".join(iter(lambda: replies.read(1), b"#")).startswith(start):
-                        return
-
-            for text, answer in ((f"Z1,{at:x},4", b"OK"), ("c", b"T05"), (f"z1,{at:x},4", b"OK"),
-                                 *((command, b"OK") for command in commands)):
-                send(text)
-                until(answer)
-            send(f"c{to:x}")
-            while replies.read(1) != b"+":
-                pass
+    def replace_exception(self, vector, other, provoke):
+        """On a PC, for two that have no error code."""
+        stubs = self.address("kernel.elf", "trap_stubs")
+        self.divert(stubs + vector * TRAP_STUB_SIZE, stubs + other * TRAP_STUB_SIZE,
+                    provoke=provoke)
 
     def crash_proxy(self):
         self.divert(PROXY_BASE + self.address("mpiproxy", "barempi::proxy::Proxy::step("), 0x10)

@@ -4,6 +4,7 @@
 #include "test_arch.h"
 
 #include <array>
+#include <cfenv>
 #include <mutex>
 #include <thread>
 #include <unistd.h>
@@ -38,6 +39,14 @@ void announce() {
     frame[zero] = 1;                            // huge
 }
 
+/// QEMU's x87 traps only at an `fwait`, which feraiseexcept has for an inexact result.
+template <typename Float> void divide_by_zero() {
+    feenableexcept(FE_DIVBYZERO);
+    volatile Float value = 0;
+    value = 1 / value;
+    std::feraiseexcept(FE_INEXACT);
+}
+
 [[gnu::noinline]] void misbehave(const std::string& how) {
     if (how == "address") {
         store(reinterpret_cast<int*>(zero + 16L)); // address
@@ -45,6 +54,10 @@ void announce() {
         illegal_instruction(); // instruction
     } else if (how == "division") {
         zero = size / zero; // division
+    } else if (how == "double") {
+        divide_by_zero<double>();
+    } else if (how == "long_double") {
+        divide_by_zero<long double>();
     } else if (how == "abort") {
         std::abort(); // abort
     } else if (how == "call") {
@@ -209,6 +222,12 @@ CASE(crash) {
     }
     frame[zero] = 1;
     MPI_Barrier(world);
+}
+
+CASE(crash_after_input) {
+    announce();
+    std::getchar();
+    misbehave(arguments.at(0));
 }
 
 /// Rank 0 sends so many numbers from that address.

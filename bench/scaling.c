@@ -5,9 +5,14 @@
  */
 #include <malloc.h>
 #include <mpi.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <time.h>
 
 #define WORLD MPI_COMM_WORLD
 
@@ -246,6 +251,44 @@ static void large_mallocs(int count) {
     free(blocks);
 }
 
+/* Every other one is replaced by a larger one, which fits none of the holes. */
+static void mappings(int count) {
+    enum { PAGE = 4096, ACCESS = PROT_READ | PROT_WRITE, FLAGS = MAP_PRIVATE | MAP_ANONYMOUS };
+    void** all = calloc(count, sizeof *all);
+    for (int index = 0; index < count; index++)
+        require((all[index] = mmap(NULL, PAGE, ACCESS, FLAGS, -1, 0)) != MAP_FAILED);
+    for (int index = 1; index < count; index += 2)
+        munmap(all[index], PAGE);
+    for (int index = 1; index < count; index += 2)
+        require((all[index] = mmap(NULL, (size_t)2 * PAGE, ACCESS, FLAGS, -1, 0)) != MAP_FAILED);
+    for (int index = 0; index < count; index++)
+        munmap(all[index], (size_t)(1 + index % 2) * PAGE);
+    free(all);
+}
+
+static void* sleep_on(void* semaphore) {
+    const struct timespec deadline = {time(NULL) + 3600, 0};
+    require(sem_timedwait(semaphore, &deadline) == 0);
+    return NULL;
+}
+
+static void sleeping_threads(int count) {
+    pthread_t* all = calloc(count, sizeof *all);
+    pthread_attr_t small;
+    sem_t semaphore;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 128 << 10);
+    sem_init(&semaphore, 0, 0);
+    for (int index = 0; index < count; index++)
+        require(pthread_create(&all[index], &small, sleep_on, &semaphore) == 0);
+    sched_yield();
+    for (int index = 0; index < count; index++)
+        sem_post(&semaphore);
+    for (int index = 0; index < count; index++)
+        pthread_join(all[index], NULL);
+    free(all);
+}
+
 int main(int argc, char** argv) {
     static const struct {
         const char* name;
@@ -263,7 +306,9 @@ int main(int argc, char** argv) {
                  {"info_keys", info_keys},
                  {"attached_regions", attached_regions},
                  {"realloc_steps", realloc_steps},
-                 {"large_mallocs", large_mallocs}};
+                 {"large_mallocs", large_mallocs},
+                 {"mappings", mappings},
+                 {"sleeping_threads", sleeping_threads}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     for (size_t kind = 0; argc == 3 && kind < sizeof kinds / sizeof *kinds; kind++) {

@@ -23,7 +23,8 @@ LARGE = {"pending_receives": 100_000, "unmatched_messages": 100_000, "communicat
          "datatype_blocks": 1_000_000, "file_mebibytes": 1024, "iallreduces": 20_000,
          "ibcasts": 20_000, "waitany_requests": 100_000, "buffered_sends": 10_000,
          "attributes": 100_000, "info_keys": 100_000, "attached_regions": 100_000,
-         "realloc_steps": 4096, "large_mallocs": 1000}
+         "realloc_steps": 4096, "large_mallocs": 1000,
+         "mappings": 20_000, "sleeping_threads": 1_000}
 PROGRAM_MIB = (10, 100)
 QEMU = ("qemu-system-x86_64 -nodefaults -no-reboot -display none -serial stdio -machine q35 -m 1024"
         " -accel tcg,thread=multi -cpu max,-erms -name debug-threads=on")

@@ -94,6 +94,9 @@ std::vector<Whereabouts::Doing> Whereabouts::doings_of(const wire::RankView& vie
     };
     auto tell_wait = [&](const Wait& wait, std::string_view verb) {
         tell(describe(wait, verb), thread_in(wait, view));
+        if (wait.refused_from != ProcessId::none) {
+            doings.push_back({"out of memory for a message from ", name_of(wait.refused_from), ""});
+        }
         if (wait.kind == Wait::Kind::receive && wait.unmatched_from != ProcessId::none) {
             doings.push_back({"holding a message that no receive has matched, from ",
                               name_of(wait.unmatched_from),

@@ -10,7 +10,7 @@
 
 namespace barempi::channel {
 
-constexpr uint32_t layout_version = 6;
+constexpr uint32_t layout_version = 7;
 
 /// A rank's place on its node: the index of its doorbells, its rings and its alias.
 constexpr unsigned max_slots = sys::alias_slots;
@@ -121,11 +121,18 @@ constexpr size_t peer_ring_size(size_t ranks) {
 
 /// Starts each record of the MPI pair. The proxy carries the rest to that process, unread, and
 /// there this names the sender. With `launcher`, a SystemRequest or a SystemReply follows.
-struct alignas(8) Routing {
+struct Routing {
+    enum class Kind : uint32_t {
+        packet,
+        watch, ///< From a rank: it wants to hear when that process has finalized.
+        gone,  ///< To that rank, after all that the process has sent it through the proxy.
+    };
+
     ProcessId process;
+    Kind kind = Kind::packet;
 };
 
-/// How many bytes of records one process may have on their way to one on another node.
+/// How many bytes of records one process may have on their way to another through proxies.
 constexpr size_t remote_window = mib;
 
 using SlotSet = std::array<uint8_t, max_slots>;

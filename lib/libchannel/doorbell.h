@@ -53,11 +53,6 @@ class alignas(cache_line) Doorbell {
         }
     }
 
-    /// Makes the next `take_pending` come back to a source.
-    void defer(unsigned source) {
-        pending_[source / 64].fetch_or(bit(source), std::memory_order_relaxed);
-    }
-
     /// Drops the ring of a source that is gone.
     void forget(unsigned source) {
         pending_[source / 64].fetch_and(~bit(source), std::memory_order_relaxed);

@@ -23,8 +23,9 @@ struct Wait {
     uint32_t communicator_size;
     ProcessId unmatched_from; ///< Of the oldest message that no receive has taken, or `none`.
     int32_t unmatched_tag;
-    uint64_t stack; ///< An address on the thread's stack.
-    std::array<char, 40> function;
+    uint64_t stack;         ///< An address on the thread's stack.
+    ProcessId refused_from; ///< Whose message stays in its ring for lack of memory, or `none`.
+    std::array<char, 36> function;
     std::array<char, 64> communicator; ///< Its name, if it has one, or a window's or a file's.
 };
 

@@ -20,7 +20,7 @@ void send_to_host(Engine& engine, Bytes data) {
 }
 
 void receive_from_host(Engine& engine, MutableBytes data) {
-    std::vector<std::byte>& input = engine.classic_input();
+    std::pmr::vector<std::byte>& input = engine.classic_input();
     while (!data.empty()) {
         engine.wait([&] { return !input.empty(); });
         const size_t size = std::min(data.size(), input.size());
@@ -39,6 +39,7 @@ void await_neighbour(Engine& engine, int rank) {
             fail(MPI_ERR_RANK, "rank %d is not on this node, and a classic job reaches no other",
                  rank);
         }
+        engine.catch_up();
         usleep(1000);
     }
 }

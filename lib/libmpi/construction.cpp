@@ -8,17 +8,13 @@ namespace {
 
 using collectives::Kind;
 using collectives::Round;
+using collectives::share_values;
 
 struct Applicant {
     Member member;
     int color;
     int key;
 };
-
-template <Plain T> std::span<T> share_values(Round& round, const T& own) {
-    const MutableBytes all = collectives::share(round, bytes_of(own));
-    return {reinterpret_cast<T*>(all.data()), all.size() / sizeof(T)};
-}
 
 Member new_member() {
     return {Attachment::get().process(), active_runtime->new_context()};
@@ -101,17 +97,22 @@ std::shared_ptr<Communicator> gather_subgroup(Communicator& parent, std::span<co
     return split(*makeshift(members, tag), 0, 0);
 }
 
+/// The exchange comes first, so that a rank without memory for the copy keeps nobody waiting.
 std::shared_ptr<Communicator> duplicate(Round& round) {
     Communicator& parent = round.communicator();
     const Member own = new_member();
+    const auto contexts = share_values(round, own.context);
     std::vector<Member> members(parent.contacts().begin(), parent.contacts().end());
     members[parent.rank()] = own;
     auto copy =
         make(std::span(members).first(parent.size()), std::span(members).subspan(parent.size()));
     copy->topology = parent.topology;
-    round.then([copy, contexts = share_values(round, own.context)] {
+    if (round.is_recording()) {
+        round.keep(copy);
+    }
+    round.then([contacts = copy->contacts(), contexts] {
         for (size_t index = 0; index < contexts.size(); index++) {
-            copy->contacts()[index].context = contexts[index];
+            contacts[index].context = contexts[index];
         }
     });
     return copy;
@@ -123,7 +124,7 @@ std::shared_ptr<Communicator> duplicate(Communicator& parent) {
 }
 
 std::shared_ptr<Communicator> join_groups(Communicator& local, int leader,
-                                          const std::function<Bridge()>& find_bridge) {
+                                          FunctionRef<Bridge()> find_bridge) {
     Round round(local, Kind::construction);
     const auto members = share_values(round, new_member());
     Meeting meeting;
@@ -131,8 +132,8 @@ std::shared_ptr<Communicator> join_groups(Communicator& local, int leader,
     if (local.rank() == leader) {
         try {
             remote = trade_members(find_bridge(), members);
-        } catch (const Error& error) {
-            meeting.error = error;
+        } catch (...) {
+            meeting.error = current_error();
         }
         meeting.remote_size = remote.size();
     }

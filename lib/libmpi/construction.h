@@ -26,6 +26,6 @@ struct Bridge {
 /// Makes an intercommunicator of `local` and another group. `find_bridge` runs on the leader alone;
 /// if it throws, the whole group does.
 std::shared_ptr<Communicator> join_groups(Communicator& local, int leader,
-                                          const std::function<Bridge()>& find_bridge);
+                                          FunctionRef<Bridge()> find_bridge);
 
 } // namespace barempi::mpi

@@ -1,4 +1,4 @@
-// The engine's talk with the proxy itself: calls to mpirun, and news of neighbours that have ended.
+// The engine's talk with the proxy itself: calls to mpirun, and news of peers that have ended.
 #include "libmpi/engine.h"
 
 namespace barempi::mpi {
@@ -18,11 +18,11 @@ uint32_t Engine::call_launcher(Bytes request) {
     return call;
 }
 
-std::vector<std::byte> Engine::ask_launcher(Bytes request) {
+std::pmr::vector<std::byte> Engine::ask_launcher(Bytes request) {
     return await_reply(call_launcher(request));
 }
 
-void Engine::await_launcher(Bytes request, const std::function<bool()>& done) {
+void Engine::await_launcher(Bytes request, FunctionRef<bool()> done) {
     const LauncherReply& reply = launcher_replies_[call_launcher(request)];
     wait([&] { return reply.is_whole || done(); });
 }
@@ -33,7 +33,7 @@ uint64_t Engine::ask_proxy(SystemRequest::Kind kind, uint64_t number, Bytes payl
     return load<uint64_t>(await_reply(call)).value_or(0);
 }
 
-std::vector<std::byte> Engine::await_reply(uint32_t call) {
+std::pmr::vector<std::byte> Engine::await_reply(uint32_t call) {
     const LauncherReply& reply = launcher_replies_[call];
     wait([&] { return reply.is_whole; });
     return std::move(launcher_replies_.extract(call).mapped().bytes);
@@ -51,11 +51,36 @@ void Engine::take_from_launcher(Bytes record) {
     reply.is_whole = header.is_last != 0;
 }
 
-/// This runs outside of any poll, since it changes what is polled.
+/// A peer that has finalized answers nothing, so the proxy is to say when it has.
+void Engine::watch(Peer& peer) {
+    const Attachment& attachment = transport_.attachment();
+    if (peer.watch <= Peer::Watch::due && peer.process != attachment.process() &&
+        attachment.facts().classic == 0) {
+        peer.watch = transport_.watch(peer) ? Peer::Watch::asked : Peer::Watch::due;
+    }
+}
+
+/// An offer that such a peer has not answered by the end of its ring has not matched. Messages to
+/// it need no promise, since it keeps none.
+bool Engine::settle_with_gone() {
+    bool active = false;
+    for (; !gone_.empty() && transport_.drain(*this, *gone_.back()); gone_.pop_back()) {
+        Peer& peer = *gone_.back();
+        peer.watch = Peer::Watch::gone;
+        peer.promise_left = SIZE_MAX;
+        while (Request* send = peer.cancelling.pop_front()) {
+            send->complete = send->cancelled = true;
+        }
+        active = true;
+    }
+    return active;
+}
+
+/// Like that, this runs outside of any poll, since it changes what is polled.
 void Engine::forget_departed() {
     for (; !departed_.empty(); departed_.pop_back()) {
-        transport_.forget(*this, departed_.back());
-        if (!transport_.tell_proxy({SystemRequest::Kind::forgotten, 0, departed_.back()}, {})) {
+        if (!transport_.forget(*this, departed_.back()) ||
+            !transport_.tell_proxy({SystemRequest::Kind::forgotten, 0, departed_.back()}, {})) {
             break;
         }
     }

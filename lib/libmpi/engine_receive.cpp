@@ -1,43 +1,53 @@
 // The receiving half of the engine, but for the short message that finds its receive: engine.h.
-#include "libmpi/datatypes/buffer.h"
 #include "libmpi/engine.h"
 #include "libmpi/error.h"
-
-#include <cstdlib>
-#include <new>
 
 namespace barempi::mpi {
 namespace {
 
-size_t footprint(const Unmatched& message) {
-    return sizeof message + (message.has_data ? message.offer.size : 0);
+/// The send that a control is the answer to.
+Request& answered_send(Peer& from, const Control& control) {
+    Request& send = *pointer_to<Request>(control.request);
+    if (send.stage == Request::Stage::cancelling) {
+        from.cancelling.remove(send);
+    }
+    return send;
 }
 
 } // namespace
 
-void Engine::take_remote(channel::ProcessId process, Bytes packet) noexcept {
-    if (process == channel::ProcessId::launcher) {
+bool Engine::take_from_proxy(channel::Routing routing, Bytes packet) noexcept {
+    if (routing.process == channel::ProcessId::launcher) {
         take_from_launcher(packet);
-        return;
+        return true;
     }
-    Peer& from = peer(process);
+    Peer& from = peer(routing.process);
+    if (routing.kind == channel::Routing::Kind::gone) {
+        gone_.push_back(&from);
+        has_backlog_ = true;
+        return true;
+    }
     if (transport_.attachment().facts().classic != 0) {
         classic_input_.insert(classic_input_.end(), packet.begin(), packet.end());
-        return;
+        return true;
     }
-    take(from, packet);
-    if (load<PacketKind>(packet) != PacketKind::credit) {
-        from.unreported += Transport::window_cost(packet.size());
+    const auto kind = load<PacketKind>(packet);
+    if (!take(from, packet, kind == PacketKind::eager)) {
+        return false;
     }
-    if (from.unreported >= channel::remote_window / 4) {
-        // Ahead of the other controls, which may themselves be waiting for credit.
-        from.controls.push_front(
-            {.header = {PacketKind::credit, {}}, .size = std::exchange(from.unreported, 0)});
-        write_or_block(from);
+    if (kind != PacketKind::credit) {
+        from.owed.window += Transport::window_cost(packet.size());
     }
+    if (kind == PacketKind::eager) {
+        from.owed.promise += MessageStore::cost(packet.size() - sizeof(PacketHeader));
+    }
+    if (from.owed.window >= channel::remote_window / 4 || from.owed.promise > from.promise / 2) {
+        send_credit(from);
+    }
+    return true;
 }
 
-void Engine::take_other(Peer& from, Bytes packet) noexcept {
+bool Engine::take_other(Peer& from, Bytes packet) noexcept {
     Bytes rest = packet;
     const auto header = *barempi::take<PacketHeader>(rest);
     if (header.kind == PacketKind::offer) {
@@ -45,7 +55,7 @@ void Engine::take_other(Peer& from, Bytes packet) noexcept {
         if (Request* receive = matcher_.take_receive(from.queues, header.envelope)) {
             accept(from, header.envelope, offer, *receive);
         } else {
-            keep(from, header.envelope, offer, nullptr);
+            return keep({header.envelope, &from, false, offer}, {}, false);
         }
     } else if (header.kind == PacketKind::data) {
         Request& receive = *pointer_to<Request>(*barempi::take<uint64_t>(rest));
@@ -55,26 +65,29 @@ void Engine::take_other(Peer& from, Bytes packet) noexcept {
             complete(receive);
         }
     } else if (header.kind == PacketKind::parcel && take_parcel) {
-        take_parcel(*this, from, rest);
+        return take_parcel(*this, from, rest);
+    } else if (header.kind == PacketKind::credit) {
+        take_credit(from, *load<Credit>(packet));
     } else {
         take_control(from, *load<Control>(packet));
     }
+    return true;
 }
 
 void Engine::take_control(Peer& from, const Control& control) {
     switch (control.header.kind) {
     case PacketKind::done:
-        pointer_to<Request>(control.request)->complete = true;
+    case PacketKind::cancelled: {
+        Request& send = answered_send(from, control);
+        send.cancelled = control.header.kind == PacketKind::cancelled;
+        complete(send);
         break;
+    }
     case PacketKind::cancel:
         withdraw_offer(from, control.request);
         break;
-    case PacketKind::cancelled:
-        pointer_to<Request>(control.request)->cancelled = true;
-        pointer_to<Request>(control.request)->complete = true;
-        break;
     case PacketKind::accept: {
-        Request& send = *pointer_to<Request>(control.request);
+        Request& send = answered_send(from, control);
         send.stage = Request::Stage::streaming;
         send.capacity = control.size;
         send.receiver = control.receiver;
@@ -82,16 +95,31 @@ void Engine::take_control(Peer& from, const Control& control) {
         write_or_block(from);
         break;
     }
-    case PacketKind::throttle:
-    case PacketKind::resume:
-        allow_eager(from, control.header.kind == PacketKind::resume);
-        break;
-    case PacketKind::credit:
-        from.credit += static_cast<int64_t>(control.size);
+    case PacketKind::ask:
+        answer_ask(from, control.size);
         break;
     default:
         abort_job(MPI_ERR_INTERN, "a packet from another rank is damaged: look for a stray write");
     }
+}
+
+void Engine::take_credit(Peer& from, const Credit& credit) {
+    from.credit += static_cast<int64_t>(credit.window);
+    from.promise_left += credit.promise;
+    from.has_asked &= !credit.answers_ask;
+    allow_eager(from, !credit.throttles);
+    if (Request* next = from.sends.first();
+        credit.refused != 0 && next && MessageStore::cost(next->capacity) >= credit.refused) {
+        next->synchronous = true; // Its data stays here until its receive is posted.
+    }
+}
+
+void Engine::answer_ask(Peer& from, size_t cost) {
+    const size_t before = std::exchange(from.promise, store_.raise(from.promise, cost));
+    from.owed.promise += from.promise - before;
+    from.owed.refused = from.promise < cost ? cost : 0;
+    from.owed.answers_ask = true;
+    send_credit(from);
 }
 
 void Engine::accept(Peer& from, const Envelope& envelope, const Offer& offer, Request& receive) {
@@ -112,26 +140,18 @@ void Engine::accept(Peer& from, const Envelope& envelope, const Offer& offer, Re
                         .size = size});
 }
 
-void Engine::keep(Peer& from, const Envelope& envelope, const Offer& offer,
-                  const Bytes* data) noexcept {
-    void* memory = ::operator new(sizeof(Unmatched) + (data ? data->size() : 0), std::nothrow);
-    if (!memory) {
-        abort_job(MPI_ERR_NO_MEM, "there is no memory left for a message that awaits its receive");
+bool Engine::keep(const Unmatched& message, Bytes data, bool is_promised) noexcept {
+    Peer& from = *message.from;
+    Unmatched* kept = store_.keep(message, data, is_promised);
+    if (!kept) {
+        return false;
     }
-    auto& message = *new (memory) Unmatched{envelope, &from, data != nullptr, offer};
-    if (data) {
-        sys::copy(message.data(), data->data(), data->size());
-    }
-    matcher_.keep(from.queues, message);
-    unmatched_bytes_ += footprint(message);
-    if (unmatched_bytes_ > unmatched_budget && !std::exchange(from.is_throttled, true)) {
+    matcher_.keep(from.queues, *kept);
+    if (store_.is_full() && !std::exchange(from.owed.throttles, true)) {
         throttled_.push_back(&from);
-        send_control(from, {.header = {PacketKind::throttle, {}}});
+        send_credit(from);
     }
-}
-
-void Engine::unpack(const Request& receive) {
-    receive.staging->unpack(receive.received());
+    return true;
 }
 
 void Engine::withdraw_offer(Peer& from, uint64_t request) {
@@ -154,12 +174,10 @@ void Engine::receive_claimed(Unmatched& message, Request& receive) noexcept {
 }
 
 void Engine::discard(Unmatched& message) {
-    unmatched_bytes_ -= footprint(message);
-    ::operator delete(&message);
-
-    for (; !throttled_.empty() && unmatched_bytes_ < unmatched_budget / 2; throttled_.pop_back()) {
-        throttled_.back()->is_throttled = false;
-        send_control(*throttled_.back(), {.header = {PacketKind::resume, {}}});
+    store_.discard(message);
+    for (; !throttled_.empty() && store_.has_room_again(); throttled_.pop_back()) {
+        throttled_.back()->owed.throttles = false;
+        send_credit(*throttled_.back());
     }
 }
 

@@ -15,9 +15,10 @@ class Staging;
 struct Request {
     enum class Stage : uint8_t {
         new_or_over,
-        queued,    ///< In a queue of posted receives, or of sends that have no room yet.
-        offered,   ///< A send whose receiver has been told of it.
-        streaming, ///< Matched, and its data is on its way.
+        queued,     ///< In a queue of posted receives, or of sends that have no room yet.
+        offered,    ///< A send whose receiver has been told of it.
+        cancelling, ///< And has been asked to forget it.
+        streaming,  ///< Matched, and its data is on its way.
     };
 
     /// What a report says that a wait for it is about.
@@ -31,6 +32,7 @@ struct Request {
     bool synchronous = false;
     bool cancelled = false;
     bool may_combine = false; ///< It is a Combining receive, and has not combined yet.
+    bool is_awaited = false;  ///< It is a ChoreRequest, and its chore cannot go on without it.
     Stage stage = Stage::new_or_over;
     Errand errand = Errand::message;
     std::byte* data = nullptr;

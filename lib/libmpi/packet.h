@@ -16,11 +16,10 @@ enum class PacketKind : uint32_t {
     done,      ///< Control: `request` is complete.
     accept,    ///< Control: stream `size` bytes of `request` to `receiver`.
     data,      ///< The receiver's request follows, then the next piece.
-    throttle,  ///< Control: too much is unmatched here, so send only offers.
-    resume,    ///< Control: that has passed.
     cancel,    ///< Control: withdraw the offer of `request`, unless it has matched.
     cancelled, ///< Control: that has been done.
-    credit,    ///< Control: `size` more bytes may be on their way between the nodes.
+    ask,       ///< Control: the promise does not cover the next message, which costs `size`.
+    credit,    ///< A Credit.
     parcel,    ///< For one-sided communication: one_sided/orders.h.
 };
 
@@ -34,6 +33,16 @@ struct Control {
     uint64_t request = 0;
     uint64_t receiver = 0;
     uint64_t size = 0;
+};
+
+/// What a receiver allows its sender. It goes ahead of all else, and outside of the window.
+struct Credit {
+    PacketHeader header{PacketKind::credit, {}};
+    uint64_t window = 0;  ///< So many more bytes may be on their way through the proxies,
+    uint64_t promise = 0; ///< and so many more of short messages: message_store.h.
+    uint64_t refused = 0; ///< What was asked for, if there is no memory for it.
+    bool answers_ask = false;
+    bool throttles = false; ///< Too much is unmatched here, so send only offers.
 };
 
 } // namespace barempi::mpi

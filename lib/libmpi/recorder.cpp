@@ -29,6 +29,11 @@ launcher::ClockReading read_host_clock() {
     return best;
 }
 
+/// Totals with gaps would mislead.
+[[noreturn]] void give_up() {
+    abort_job(MPI_ERR_NO_MEM, "there is no memory left for the totals of --profile or --trace");
+}
+
 } // namespace
 
 constinit Recorder* recorder = nullptr;
@@ -79,7 +84,7 @@ void Recorder::begin_call(const char* function) {
     }
 }
 
-void Recorder::end_call() {
+void Recorder::end_call() noexcept try {
     const std::scoped_lock holding(lock_);
     const char* function = std::exchange(this_thread.function, nullptr);
     if (!function) {
@@ -97,12 +102,16 @@ void Recorder::end_call() {
     total.count++;
     total.time += now - this_thread.began;
     keep({.time = this_thread.began, .amount = now - this_thread.began, .subject = entry->second});
+} catch (const std::bad_alloc&) {
+    give_up();
 }
 
-void Recorder::count_bytes(channel::ProcessId to, size_t size) {
+void Recorder::count_bytes(channel::ProcessId to, size_t size) noexcept try {
     const std::scoped_lock holding(lock_);
     launcher::Traffic& traffic = traffic_[to];
     traffic = {to, traffic.messages + 1, traffic.bytes + size};
+} catch (const std::bad_alloc&) {
+    give_up();
 }
 
 void Recorder::note_send(channel::ProcessId to, const Envelope& envelope, size_t size) {

@@ -24,9 +24,9 @@ class Recorder {
 
     /// A thread's outermost call, by its PMPI_ name.
     void begin_call(const char* function);
-    void end_call();
+    void end_call() noexcept;
 
-    void count_bytes(channel::ProcessId to, size_t size);
+    void count_bytes(channel::ProcessId to, size_t size) noexcept;
     void note_send(channel::ProcessId to, const Envelope& envelope, size_t size);
     void note_match(channel::ProcessId from, const Envelope& envelope, size_t size);
 

@@ -94,7 +94,7 @@ struct Runtime {
 
   private:
     uint32_t next_context_ = contexts::first_free;
-    std::vector<Operations::Entry*> orphans_;
+    std::pmr::vector<Operations::Entry*> orphans_{&bookkeeping()};
     size_t next_sweep_ = 0;
 };
 

@@ -10,13 +10,8 @@ namespace {
 
 using channel::Outbox;
 
-/// Polling a ring is the quickest way to hear from it, but each one slows the others down.
-constexpr size_t most_polled = 8;
-
-void commit_memory(uint64_t address, size_t size) {
-    if (!sys::commit_outbox({address, address + size})) {
-        abort_job(MPI_ERR_NO_MEM, "the node has no memory left for a ring to another rank");
-    }
+bool commit_memory(uint64_t address, size_t size) {
+    return sys::commit_outbox({address, address + size});
 }
 
 } // namespace
@@ -24,7 +19,9 @@ void commit_memory(uint64_t address, size_t size) {
 Transport::Transport()
     : proxy_(channel::mpi_endpoint(attachment_.block().from_rank, attachment_.block().from_proxy)) {
     polled_.reserve(channel::max_slots);
-    commit_memory(address_of(&attachment_.own_outbox()), sizeof(Outbox));
+    if (!commit_memory(address_of(&attachment_.own_outbox()), sizeof(Outbox))) {
+        throw std::bad_alloc();
+    }
     // Release: pairs with has_joined.
     attachment_.board().joined[slot_].store(getpid(), std::memory_order_release);
 }
@@ -61,30 +58,46 @@ size_t Transport::largest_packet(const Route& route) const {
                : channel::largest_record(channel::Half::mpi_size) - sizeof(channel::Routing);
 }
 
-void Transport::open_ring(Route& route) {
+/// It tries only once, since packets that took two ways could overtake each other.
+bool Transport::open_ring(Route& route) {
+    if (!route.is_local || route.out_has_failed) {
+        return false;
+    }
     Outbox& outbox = attachment_.own_outbox();
     const uint64_t ring = address_of(&outbox) + Outbox::ring_offset(route.slot);
-    commit_memory(ring, ring_size_);
+    if (!commit_memory(ring, ring_size_)) {
+        if (attachment_.facts().classic != 0) { // Its proxy carries nothing between ranks.
+            abort_job(MPI_ERR_NO_MEM, "the node has no memory left for a ring to another rank");
+        }
+        route.out_has_failed = true;
+        return false;
+    }
     route.out = {{pointer_to(ring), ring_size_}, attachment_.outbox(route.slot).feedback[slot_]};
     route.out_is_open = true;
     outbox.opened[route.slot].store(true, std::memory_order_release); // Pairs with start_polling.
+    return true;
 }
 
 std::byte* Transport::reserve(Route& route, size_t size, bool in_window) {
-    if (route.is_local) {
-        if (!route.out_is_open) {
-            open_ring(route);
-        }
+    if (has_ring(route)) {
         return has_joined(route.slot) ? route.out.reserve(size) : route.out.reserve_on_credit(size);
     }
     const auto cost = static_cast<int64_t>(in_window ? window_cost(size) : 0);
     const size_t record_size = sizeof(channel::Routing) + size;
-    std::byte* record = cost <= route.credit ? proxy_.out.reserve(record_size) : nullptr;
+    std::byte* record = cost <= route.credit ? reserve_in_proxy_ring(record_size) : nullptr;
     if (!record) {
         return nullptr;
     }
     route.credit -= cost;
     return put({record, record_size}, bytes_of(channel::Routing{route.process})).data();
+}
+
+/// Short records must not keep taking the room that a long one is waiting for.
+std::byte* Transport::reserve_in_proxy_ring(size_t size) {
+    const bool may_write = awaited_room_ <= size || proxy_.out.reserve(awaited_room_);
+    std::byte* record = may_write ? proxy_.out.reserve(size) : nullptr;
+    awaited_room_ = record ? 0 : std::max(awaited_room_, size);
+    return record;
 }
 
 void Transport::commit_remote(size_t size) {
@@ -119,21 +132,32 @@ void Transport::start_polling(Route& route) {
                     attachment_.own_outbox().feedback[route.slot]};
         route.in_is_open = true;
     }
-    if (route.is_polled) {
-        return;
+    if (!std::exchange(route.is_polled, true)) {
+        polled_.push_back(&route);
+        bell_.watch(route.slot);
     }
-    if (polled_.size() >= most_polled) {
-        Route& oldest = *polled_.front();
-        polled_.erase(polled_.begin());
-        oldest.is_polled = false;
-        bell_.unwatch(oldest.slot);
-        if (!oldest.in.peek().empty()) {
-            bell_.defer(oldest.slot);
+}
+
+/// Only an empty ring makes way, so every sender that is ready is heard in every poll. Returns
+/// whether one has got a packet just now.
+bool Transport::stop_polling_idle() {
+    size_t excess = polled_.size() - most_polled;
+    bool has_news = false;
+    std::erase_if(polled_, [&](Route* route) {
+        if (excess == 0 || !route->in.peek().empty()) {
+            return false;
         }
-    }
-    route.is_polled = true;
-    polled_.push_back(&route);
-    bell_.watch(route.slot);
+        bell_.unwatch(route->slot);
+        route->is_polled = !route->in.peek().empty();
+        if (route->is_polled) {
+            bell_.watch(route->slot);
+            has_news = true;
+            return false;
+        }
+        excess--;
+        return true;
+    });
+    return has_news;
 }
 
 void Transport::wake_up() {
@@ -159,6 +183,15 @@ bool Transport::tell_proxy(const channel::SystemRequest& request, Bytes payload)
     const bool had_room = proxy_.out.push(bytes_of(header), payload);
     if (had_room) {
         ring_proxy();
+    }
+    return had_room;
+}
+
+bool Transport::watch(const Route& route) {
+    const bool had_room =
+        proxy_.out.push(bytes_of(channel::Routing{route.process, channel::Routing::Kind::watch}));
+    if (had_room) {
+        ring_proxy(Urgency::soon);
     }
     return had_room;
 }

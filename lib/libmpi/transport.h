@@ -3,6 +3,7 @@
 // To a rank on this node (this one included) a packet goes through a ring of our own, and touches
 // neither proxy nor kernel. To any other it goes through the proxy, within a window of bytes that
 // the receiver renews; so a rank that takes no packets holds up nobody but those who send to it.
+// That is also the way to a neighbour for whose ring the node had no memory.
 #pragma once
 
 #include "libmpi/attachment.h"
@@ -24,10 +25,11 @@ struct Route {
     channel::Producer out{}; ///< Has no credit until it is opened.
     channel::Consumer in{};
     bool out_is_open = false;
+    bool out_has_failed = false;
     bool in_is_open = false;
     bool is_polled = false;
 
-    // On another.
+    // Through the proxy.
     int64_t credit = channel::remote_window;
 };
 
@@ -42,7 +44,10 @@ class Transport {
     void connect(Route& route);
     size_t largest_packet(const Route& route) const;
 
-    /// What a packet counts for in the window between nodes.
+    /// Whether packets to it go through a ring, which this opens, and not through the proxy.
+    bool has_ring(Route& route) { return route.out_is_open || open_ring(route); }
+
+    /// What a packet counts for in the window.
     static size_t window_cost(size_t size) { return size + cache_line; }
 
     /// The quick way: on this node, and without asking the receiver how far it has read.
@@ -53,7 +58,7 @@ class Transport {
     std::byte* reserve(Route& route, size_t size, bool in_window = true);
 
     void commit(Route& route, size_t size) {
-        if (route.is_local) [[likely]] {
+        if (route.out_is_open) [[likely]] {
             route.out.commit(size);
             ring(route);
         } else {
@@ -70,9 +75,9 @@ class Transport {
         return has_made_room;
     }
 
-    /// Takes a packet from each channel, and more of a neighbour's while the receiver
+    /// Takes a packet from each channel that has one, and more of a neighbour's while the receiver
     /// `awaits_more`. Returns whether anything happened. The receiver also has `route_to(process)`,
-    /// `take(route, packet)` and `take_remote(process, packet)`.
+    /// `take(route, packet)` and `take_from_proxy(routing, packet)`. What those refuse stays put.
     template <typename Receiver> bool poll(Receiver& receiver) {
         bool active = false;
         if (bell_.has_pending()) [[unlikely]] {
@@ -90,13 +95,16 @@ class Transport {
             active = true;
         }
         for (Route* route : polled_) {
-            for (Bytes packet; !(packet = route->in.peek()).empty();) {
-                receiver.take(*route, packet);
+            for (Bytes packet;
+                 !(packet = route->in.peek()).empty() && receiver.take(*route, packet);) {
                 active = true;
                 if (pop(*route, packet) || !receiver.awaits_more(*route)) {
                     break;
                 }
             }
+        }
+        if (polled_.size() > most_polled) [[unlikely]] {
+            active |= stop_polling_idle();
         }
         return (polls_proxy_ && poll_proxy(receiver)) || active;
     }
@@ -112,18 +120,31 @@ class Transport {
 
     /// Writes a record for the proxy itself, if there is room.
     [[nodiscard]] bool tell_proxy(const channel::SystemRequest& request, Bytes payload);
-    /// Takes what is left in the ring of a neighbour that has ended, and makes its slot as new.
-    template <typename Receiver> void forget(Receiver& receiver, unsigned slot) {
-        Route& route = receiver.route_to(process_in(slot));
-        if (!route.is_local) {
-            return; // That has been done already.
+    /// Asks it to say when the process has finalized, if there is room.
+    [[nodiscard]] bool watch(const Route& route);
+    /// Makes it look at the rank's phase.
+    void alert_proxy() { ring_proxy(); }
+
+    /// Takes what is left in the ring of a process that sends no more. Returns whether it could.
+    template <typename Receiver> bool drain(Receiver& receiver, Route& route) {
+        if (route.is_local) {
+            start_polling(route);
         }
-        start_polling(route);
         for (Bytes packet; route.in_is_open && !(packet = route.in.peek()).empty();) {
-            receiver.take(route, packet);
+            if (!receiver.take(route, packet)) {
+                return false;
+            }
             (void)route.in.pop(packet);
         }
-        disconnect(route);
+        return true;
+    }
+    /// Drains the ring of a neighbour that has ended, and then makes its slot as new.
+    template <typename Receiver> bool forget(Receiver& receiver, unsigned slot) {
+        Route& route = receiver.route_to(process_in(slot));
+        if (route.is_local && drain(receiver, route)) {
+            disconnect(route);
+        }
+        return !route.is_local;
     }
 
     /// Copies out of a neighbour's memory. Returns false if the data has to be streamed instead.
@@ -134,14 +155,16 @@ class Transport {
   private:
     enum class Urgency { now, soon };
 
+    /// Polling a ring is the quickest way to hear from it, but each one slows the others down.
+    static constexpr size_t most_polled = 8;
+
     template <typename Receiver> [[gnu::noinline]] bool poll_proxy(Receiver& receiver) {
         const Bytes record = proxy_.in.peek();
         Bytes packet = record;
         const auto routing = take<channel::Routing>(packet);
-        if (!routing) {
+        if (!routing || !receiver.take_from_proxy(*routing, packet)) {
             return false;
         }
-        receiver.take_remote(routing->process, packet);
         if (proxy_.in.pop(record)) {
             ring_proxy(Urgency::soon);
         }
@@ -156,8 +179,10 @@ class Transport {
 
     channel::ProcessId process_in(unsigned slot) const;
     bool has_joined(unsigned slot) const;
-    void open_ring(Route& route);
+    bool open_ring(Route& route);
     void start_polling(Route& route);
+    bool stop_polling_idle();
+    std::byte* reserve_in_proxy_ring(size_t size);
     void commit_remote(size_t size);
     void ring_proxy(Urgency urgency = Urgency::now);
     void disconnect(Route& route);
@@ -169,6 +194,7 @@ class Transport {
     channel::Endpoint proxy_;
     bool polls_proxy_ = false;
     bool may_pull_ = true;
+    size_t awaited_room_ = 0;   // The largest record that has not fitted the ring to the proxy.
     Nanoseconds wake_cost_ = 0; // How long the proxy last kept us from our core.
     uint32_t wakes_ = 0;
     std::vector<Route*> polled_; // The oldest first.

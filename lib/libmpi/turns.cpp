@@ -21,7 +21,7 @@ void Turns::enter() {
     resume();
 }
 
-void Turns::if_free(const std::function<void()>& work) {
+void Turns::if_free(FunctionRef<void()> work) {
     if (const std::unique_lock holding(lock_, std::try_to_lock); holding) {
         call_depth++;
         work();
@@ -61,7 +61,7 @@ void Turns::follow() {
     held.release();
 }
 
-void Turns::while_unlocked(const std::function<void()>& work) {
+void Turns::while_unlocked(FunctionRef<void()> work) {
     watcher_is_away_ = true;
     lock_.unlock();
     work();
@@ -69,7 +69,7 @@ void Turns::while_unlocked(const std::function<void()>& work) {
     watcher_is_away_ = false;
 }
 
-void step_aside(const std::function<void()>& work) {
+void step_aside(FunctionRef<void()> work) {
     Turns* turns = held_turns;
     if (turns) {
         turns->leave();

@@ -6,6 +6,8 @@
 // sleep until some thread has done something, and then look whether that was what they wait for.
 #pragma once
 
+#include "libbase/function_ref.h"
+
 #include <atomic>
 #include <condition_variable>
 #include <functional>
@@ -24,7 +26,7 @@ class Turns {
     /// Changes with each of those.
     uint64_t calls() const { return calls_; }
     /// Runs `work` as if in a call, unless the lock is taken. That disturbs no other thread.
-    void if_free(const std::function<void()>& work);
+    void if_free(FunctionRef<void()> work);
 
     bool has_watcher() const { return has_watcher_; }
     void set_watcher(bool present) { has_watcher_ = present; }
@@ -40,7 +42,7 @@ class Turns {
     /// For a thread that has waited so, before it touches the engine again.
     void resume();
     /// For the watcher: lets others in while it does something slow.
-    void while_unlocked(const std::function<void()>& work);
+    void while_unlocked(FunctionRef<void()> work);
 
   private:
     std::function<void()> rouse_;
@@ -62,6 +64,6 @@ extern constinit thread_local unsigned call_depth;
 extern constinit thread_local Turns* held_turns;
 
 /// Lets other threads into the library during `work`, which must not throw.
-void step_aside(const std::function<void()>& work);
+void step_aside(FunctionRef<void()> work);
 
 } // namespace barempi::mpi

@@ -21,13 +21,17 @@ bool is_collective(const Envelope& envelope) {
     return traffic == Traffic::collective || traffic == Traffic::subgroup;
 }
 
-std::string name_of(const Communicator& communicator) {
-    const auto win = reinterpret_cast<MPI_Win>(communicator.handle);
-    if (active_runtime->windows.find(win)) {
-        return communicator.name.empty() ? "a window" : "the window " + communicator.name;
-    }
-    const auto fh = reinterpret_cast<MPI_File>(communicator.handle);
-    return (active_runtime->files.find(fh) ? "the file " : "") + communicator.name;
+/// This needs no memory, for it may be the lack of that which the rank waits for.
+void write_name(std::span<char> field, const Communicator& communicator) {
+    const bool is_window =
+        active_runtime->windows.find(reinterpret_cast<MPI_Win>(communicator.handle));
+    const bool is_file =
+        active_runtime->files.find(reinterpret_cast<MPI_File>(communicator.handle));
+    const std::string_view kind = is_file                     ? "the file "
+                                  : !is_window                ? ""
+                                  : communicator.name.empty() ? "a window"
+                                                              : "the window ";
+    write_text(field.subspan(kind.copy(field.data(), kind.size())), communicator.name);
 }
 
 void pose(const void* context, uint64_t address) {
@@ -54,7 +58,7 @@ void on_crash(int signal, siginfo_t* information, void* context) {
 
 } // namespace
 
-void describe_wait(Wait& out, const Request* subject, const Unmatched* unmatched) {
+void describe_wait(Wait& out, const Request* subject, const Arrivals& arrivals) {
     const bool is_message = subject && (subject->peer || subject->is_receive);
     out.kind = !is_message                                  ? Wait::Kind::other
                : subject->errand == Request::Errand::window ? Wait::Kind::window
@@ -70,18 +74,20 @@ void describe_wait(Wait& out, const Request* subject, const Unmatched* unmatched
     const Communicator* communicator =
         is_message && active_runtime ? active_runtime->find_any(subject->comm) : nullptr;
     out.communicator_size = communicator ? communicator->size() : 0;
-    write_text(out.communicator, communicator ? name_of(*communicator) : "");
+    communicator ? write_name(out.communicator, *communicator) : write_text(out.communicator, "");
 
+    const Unmatched* unmatched = arrivals.oldest_unmatched;
     const bool holds_one = unmatched && !is_collective(unmatched->envelope);
     out.unmatched_from = holds_one ? unmatched->from->process : ProcessId::none;
     out.unmatched_tag = holds_one ? unmatched->envelope.tag : 0;
+    out.refused_from = arrivals.refused_from;
 }
 
 ShownAsleep::ShownAsleep(channel::RankState& state, const Request* subject,
-                         const Unmatched* unmatched) {
+                         const Arrivals& arrivals) {
     if (auto* free = std::ranges::find(state.sleeps, Wait::Kind::none, &Wait::kind);
         free != state.sleeps.end() && current_function) {
-        describe_wait(*(place_ = free), subject, unmatched);
+        describe_wait(*(place_ = free), subject, arrivals);
     }
 }
 

@@ -7,14 +7,20 @@
 
 namespace barempi::mpi {
 
-/// `subject` and `unmatched` may be null.
-void describe_wait(channel::Wait& out, const Request* subject, const Unmatched* unmatched);
+/// What has come to this rank, but is of no use to it.
+struct Arrivals {
+    const Unmatched* oldest_unmatched;
+    channel::ProcessId refused_from;
+};
+
+/// `subject` may be null.
+void describe_wait(channel::Wait& out, const Request* subject, const Arrivals& arrivals);
 
 /// Shows a thread as asleep for as long as it lives. If too many are, or the thread is the
 /// Attendant, it does nothing.
 class ShownAsleep {
   public:
-    ShownAsleep(channel::RankState& state, const Request* subject, const Unmatched* unmatched);
+    ShownAsleep(channel::RankState& state, const Request* subject, const Arrivals& arrivals);
     ShownAsleep(const ShownAsleep&) = delete;
     ShownAsleep& operator=(const ShownAsleep&) = delete;
     ~ShownAsleep();

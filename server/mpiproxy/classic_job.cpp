@@ -165,7 +165,7 @@ void ClassicJob::send(Member& member, const classic::Request& request) {
         member.failed = size == 0 || size > request.payload.size() ||
                         member.rank.undelivered() > most_kept_for_rank;
         if (!member.failed) {
-            member.rank.deliver(host, request.payload.first(size));
+            member.rank.deliver({host}, request.payload.first(size));
             crew_.attend_to(member.rank);
         }
     } catch (const std::bad_alloc&) {
@@ -224,7 +224,7 @@ Nanoseconds ClassicJob::step(Nanoseconds now) {
 bool ClassicJob::serve(Member& member) {
     Rank& rank = member.rank;
     try {
-        const bool messages_done = rank.drain_mpi([&](channel::ProcessId, Bytes payload) {
+        const bool messages_done = rank.drain_mpi([&](channel::Routing, Bytes payload) {
             const bool has_room = member.to_host.size() < most_kept_for_host;
             if (has_room) {
                 member.to_host.insert(member.to_host.end(), payload.begin(), payload.end());

@@ -101,6 +101,27 @@ bool Crew::serve_segments() {
     return !segments_.is_idle();
 }
 
+size_t Crew::undelivered() const {
+    size_t total = 0;
+    for (const auto& [number, rank] : by_number_) {
+        total += rank->undelivered();
+    }
+    return total;
+}
+
+/// Room on a link or for output may be scarce, so the rank that has waited longest goes first.
+std::span<Rank* const> Crew::line_up() {
+    size_t count = 0;
+    for (size_t slot = 0; wanting_.any() && slot < ranks_.size(); slot++) {
+        if (wanting_[slot] && ranks_[slot]) {
+            line_[count++] = ranks_[slot].get();
+        }
+    }
+    const std::span line = std::span(line_).first(count);
+    std::ranges::sort(line, {}, [&](const Rank* rank) { return last_turns_[rank->slot()]; });
+    return line;
+}
+
 void Crew::collect() {
     bell().take_pending([&](unsigned slot) {
         if (slot < ranks_.size() && ranks_[slot]) {

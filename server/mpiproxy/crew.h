@@ -31,6 +31,8 @@ class Crew {
     }
     /// No rank is waiting for `serve` or for `serve_segments`.
     bool is_idle() const { return wanting_.none() && !bell().has_pending() && segments_.is_idle(); }
+    /// How many bytes wait for room in the ranks' rings.
+    size_t undelivered() const;
     /// How often `serve` has seen to a rank.
     uint64_t visits() const { return visits_; }
     channel::Doorbell& bell() const { return board_.as<channel::Board>().proxy; }
@@ -43,15 +45,15 @@ class Crew {
     /// the rank; if not, the rank comes up again next time.
     template <typename Serve> void serve(Serve serve) {
         collect();
-        // Each rank in turn goes first, so that none is always last when output is scarce.
-        first_++;
-        for (size_t turn = 0; wanting_.any() && turn < ranks_.size(); turn++) {
-            Rank* rank = ranks_[(first_ + turn) % ranks_.size()].get();
-            if (rank && wanting_[rank->slot()]) {
-                visits_++;
-                rank->flush();
-                wanting_[rank->slot()] = !serve(*rank);
+        for (Rank* rank : line_up()) {
+            visits_++;
+            rank->flush();
+            rank->was_held_up = false;
+            wanting_.reset(rank->slot());
+            if (!serve(*rank)) {
+                attend_to(*rank);
             }
+            last_turns_[rank->slot()] = rank->was_held_up ? last_turns_[rank->slot()] : visits_;
         }
         if (departing_.any()) {
             remove_departed();
@@ -63,6 +65,7 @@ class Crew {
 
   private:
     void collect();
+    std::span<Rank* const> line_up();
     void remove_departed();
 
     Node& node_;
@@ -73,7 +76,8 @@ class Crew {
     std::map<uint32_t, Rank*> by_number_;
     std::bitset<channel::max_slots> wanting_;
     std::bitset<channel::max_slots> departing_;
-    size_t first_ = 0;
+    std::array<uint64_t, channel::max_slots> last_turns_{}; // In visits.
+    std::array<Rank*, channel::max_slots> line_{};
     uint64_t visits_ = 0;
 };
 

@@ -33,7 +33,11 @@ wire::RankView Rank::view() const {
 }
 
 void Job::take(const wire::Check& /*message*/) {
-    // First: what a rank did before it came to rest is then in plain sight.
+    // A rank that can go on must not look as if it were at rest.
+    for (const auto& [number, rank] : crew_.by_number()) {
+        rank->nudge(node_.core.resources().free_memory);
+    }
+    // Before all else that is read: what a rank did before it came to rest is then in plain sight.
     const auto rest = node_.core.rest();
     wire::Standing standing{rest && !launch_ && crew_.is_idle() && peers_.is_idle(),
                             rest.value_or(0) + crew_.visits()};

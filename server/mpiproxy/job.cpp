@@ -92,38 +92,93 @@ void Job::take(const wire::Send& message) {
 
 /// Another node may start first. What it sends waits in the rings of the loaded ranks.
 void Job::receive_from_peer(Bytes datagram, Nanoseconds now) {
-    peers_.receive(datagram, now, [&](Peers::Addresses addresses, Bytes payload) {
-        Rank* rank = crew_.find(static_cast<uint32_t>(addresses.to));
-        if (!rank && is_here(static_cast<uint32_t>(addresses.to))) {
-            return; // It has departed.
+    peers_.receive(datagram, now, is_full(), [&](Peers::Addresses addresses, Bytes payload) {
+        if (!is_here(static_cast<uint32_t>(addresses.to)) ||
+            static_cast<uint32_t>(addresses.from) >= placement_.process_count()) {
+            throw JobFailure(Reason::other, "another node sent a record that is not for this one");
         }
-        // libmpi keeps within a window for each sender, which is why no rank can stall the link.
-        if (!rank ||
-            rank->undelivered() > 2 * channel::remote_window * placement_.process_count()) {
-            throw JobFailure(Reason::other,
-                             "a rank on another node broke the rules of its channel");
-        }
-        rank->deliver(addresses.from, payload);
-        crew_.attend_to(*rank);
+        deliver(addresses, payload, now);
     });
 }
 
+/// The ranks have taken what they may, and the servers have begun on what is kept for them.
+bool Job::is_short_of_memory() const {
+    return node_.core.resources().free_memory < sys::server_reserve * 3 / 4;
+}
+
+/// Windows let a proxy take all that its links deliver, so that a slow rank stalls only its own
+/// senders. But when there is no memory for that, all senders wait.
+bool Job::is_full() const {
+    return is_short_of_memory() && crew_.undelivered() > sys::server_reserve / 8;
+}
+
+/// Returns false if the record has to wait.
+bool Job::forward(Peers::Addresses addresses, Bytes payload, Nanoseconds now) {
+    constexpr size_t small_backlog = 32 * kib;
+    constexpr size_t largest_backlog = mib;
+    const uint16_t node = placement_.node_of(static_cast<uint32_t>(addresses.to));
+    if (node == self_) {
+        const bool has_room = !is_full();
+        if (has_room) {
+            deliver(addresses, payload, now);
+            more_to_do_ = true;
+        }
+        return has_room;
+    }
+    const size_t backlog = peers_.backlog(node);
+    if (backlog >= largest_backlog || (backlog >= small_backlog && is_short_of_memory())) {
+        return false;
+    }
+    peers_.send(node, addresses, payload, now);
+    return true;
+}
+
+/// A rank that is not found has departed.
+void Job::deliver(Peers::Addresses addresses, Bytes payload, Nanoseconds now) {
+    Rank* rank = crew_.find(static_cast<uint32_t>(addresses.to));
+    if (addresses.kind == channel::Routing::Kind::watch) {
+        rank ? (void)rank->watchers.insert(addresses.from)
+             : tell_gone(addresses.to, addresses.from, now);
+    } else if (rank) {
+        if (rank->undelivered() > 2 * channel::remote_window * placement_.process_count()) {
+            throw JobFailure(Reason::other, "a rank has sent more than its window allows");
+        }
+        rank->deliver({addresses.from, addresses.kind}, payload);
+    }
+    if (rank) {
+        crew_.attend_to(*rank);
+    }
+}
+
+void Job::tell_gone(channel::ProcessId process, channel::ProcessId watcher, Nanoseconds now) {
+    constexpr auto gone = channel::Routing::Kind::gone;
+    if (const uint16_t node = placement_.node_of(static_cast<uint32_t>(watcher)); node != self_) {
+        peers_.send(node, {process, watcher, gone}, {}, now);
+    } else if (Rank* rank = crew_.find(static_cast<uint32_t>(watcher))) {
+        rank->deliver({process, gone}, {});
+        rank->flush();
+    }
+}
+
 bool Job::serve(Rank& rank, Nanoseconds now) {
+    const channel::ProcessId process{rank.number()};
+    const bool has_finalized = rank.has_finalized();
     bool link_is_full = false;
     const bool messages_done = rank.drain_mpi(
-        [&](channel::ProcessId to, Bytes payload) {
-            const auto target = static_cast<uint32_t>(to);
-            if (target >= placement_.process_count()) {
+        [&](channel::Routing routing, Bytes payload) {
+            if (static_cast<uint32_t>(routing.process) >= placement_.process_count() ||
+                routing.kind > channel::Routing::Kind::watch) {
                 throw rank.scribbled();
             }
-            if (is_here(target)) {
-                return true; // It has departed.
-            }
-            link_is_full = !peers_.send(placement_.node_of(target),
-                                        {channel::ProcessId{rank.number()}, to}, payload, now);
+            link_is_full = !forward({process, routing.process, routing.kind}, payload, now);
             return !link_is_full;
         },
         host_caller(rank));
+    if (has_finalized && messages_done) {
+        for (const channel::ProcessId watcher : std::exchange(rank.watchers, {})) {
+            tell_gone(process, watcher, now);
+        }
+    }
     const bool output_done = drain_output(rank);
     serve_input(rank);
     more_to_do_ |= !is_host_busy() &&

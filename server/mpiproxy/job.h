@@ -36,6 +36,11 @@ class Job {
   private:
     template <typename Work> void work_on_launch(Work work);
     bool serve(Rank& rank, Nanoseconds now);
+    bool forward(Peers::Addresses addresses, Bytes payload, Nanoseconds now);
+    void deliver(Peers::Addresses addresses, Bytes payload, Nanoseconds now);
+    void tell_gone(channel::ProcessId process, channel::ProcessId watcher, Nanoseconds now);
+    bool is_short_of_memory() const;
+    bool is_full() const;
     bool drain_output(Rank& rank);
     bool is_here(uint32_t process) const;
     bool is_host_busy() const;

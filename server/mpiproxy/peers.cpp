@@ -5,7 +5,6 @@
 namespace barempi::proxy {
 namespace {
 
-constexpr size_t largest_backlog = mib;
 constexpr Nanoseconds stall_before_relay = second;
 
 } // namespace
@@ -32,22 +31,33 @@ bool Peers::is_idle() const {
                                [](const auto& each) { return each.second.link.backlog() == 0; });
 }
 
-bool Peers::send(uint16_t node, Addresses addresses, Bytes payload, Nanoseconds now) {
-    wire::Link& link = peer(node, now).link;
-    if (link.backlog() >= largest_backlog) {
-        return false;
-    }
-    link.send(bytes_of(addresses), payload);
-    return true;
+size_t Peers::backlog(uint16_t node) const {
+    const auto found = peers_.find(node);
+    return found != peers_.end() ? found->second.link.backlog() : 0;
 }
 
-void Peers::receive(Bytes datagram, Nanoseconds now, const Deliver& deliver) {
+void Peers::send(uint16_t node, Addresses addresses, Bytes payload, Nanoseconds now) {
+    peer(node, now).link.send(bytes_of(addresses), payload);
+}
+
+void Peers::receive(Bytes datagram, Nanoseconds now, bool is_full, const Deliver& deliver) {
     const auto packet = wire::open_peer_packet(datagram, job_);
     if (!packet || packet->header.to != self_ || packet->header.from == self_ ||
         packet->header.from >= addresses_.size()) {
         return;
     }
     Peer& from = peer(packet->header.from, now);
+    if ((packet->header.flags & wire::peer_flag::full) != 0) {
+        from.link.excuse(now);
+        return;
+    }
+    if (is_full && packet->link_packet.size() > sizeof(wire::Link::Header)) {
+        from.link.excuse(now); // Its acknowledgements are dropped with it.
+        wire::PacketBuffer buffer;
+        send_packet(packet->header.from, buffer, 0,
+                    wire::peer_flag::full | (packet->header.flags & wire::peer_flag::relayed));
+        return;
+    }
     if (!from.link.receive(packet->link_packet, now)) {
         return;
     }
@@ -85,25 +95,24 @@ void Peers::transmit(uint16_t node, Peer& peer, Nanoseconds now) {
     wire::PacketBuffer buffer;
     const MutableBytes packet = std::span(buffer).subspan(sizeof(wire::PacketHeader));
     while (const size_t size = peer.link.transmit(packet, now)) {
-        auto send = [&](UdpAddress to, uint8_t flags) {
-            flags |= peer.heard_direct ? wire::peer_flag::heard_direct : 0;
-            const wire::PacketHeader header{.type = wire::PacketType::peer,
-                                            .flags = flags,
-                                            .from = self_,
-                                            .to = node,
-                                            .id = job_.id};
-            network_.send(to, wire::seal_peer_packet(buffer, size, header, job_.token));
-        };
+        const uint8_t flags = peer.heard_direct ? wire::peer_flag::heard_direct : 0;
         last_traffic_ = now;
         // Of two copies the link takes the first, so the straight one goes ahead.
         if (!peer.relaying || now >= peer.next_direct_try) {
-            send(addresses_[node], 0);
+            send_packet(node, buffer, size, flags);
             peer.next_direct_try = now + stall_before_relay;
         }
         if (peer.relaying) {
-            send(host_, wire::peer_flag::relayed);
+            send_packet(node, buffer, size, flags | wire::peer_flag::relayed);
         }
     }
+}
+
+void Peers::send_packet(uint16_t node, wire::PacketBuffer& buffer, size_t size, uint8_t flags) {
+    const wire::PacketHeader header{
+        .type = wire::PacketType::peer, .flags = flags, .from = self_, .to = node, .id = job_.id};
+    network_.send((flags & wire::peer_flag::relayed) != 0 ? host_ : addresses_[node],
+                  wire::seal_peer_packet(buffer, size, header, job_.token));
 }
 
 } // namespace barempi::proxy

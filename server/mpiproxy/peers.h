@@ -4,6 +4,7 @@
 // node can reach, and now and then one tries the straight way again.
 #pragma once
 
+#include "libchannel/block.h"
 #include "libwire/link.h"
 #include "libwire/messages.h"
 
@@ -17,6 +18,7 @@ class Peers {
     struct Addresses {
         channel::ProcessId from;
         channel::ProcessId to;
+        channel::Routing::Kind kind;
     };
 
     using Deliver = std::function<void(Addresses, Bytes)>;
@@ -27,9 +29,11 @@ class Peers {
     /// All that was sent has arrived.
     bool is_idle() const;
     Nanoseconds last_traffic() const { return last_traffic_; }
-    /// Returns false if the link has too much to send already.
-    bool send(uint16_t node, Addresses addresses, Bytes payload, Nanoseconds now);
-    void receive(Bytes datagram, Nanoseconds now, const Deliver& deliver);
+    /// How many bytes the link to a node has yet to get across.
+    size_t backlog(uint16_t node) const;
+    void send(uint16_t node, Addresses addresses, Bytes payload, Nanoseconds now);
+    /// With `is_full` it takes no data. The other node then tries again, for as long as it takes.
+    void receive(Bytes datagram, Nanoseconds now, bool is_full, const Deliver& deliver);
     /// Sends all that is due, and returns when to call again. Throws JobFailure for a dead link.
     Nanoseconds transmit(Nanoseconds now);
 
@@ -43,6 +47,7 @@ class Peers {
 
     Peer& peer(uint16_t node, Nanoseconds now);
     void transmit(uint16_t node, Peer& peer, Nanoseconds now);
+    void send_packet(uint16_t node, wire::PacketBuffer& buffer, size_t size, uint8_t flags);
 
     wire::JobIdentity job_;
     uint16_t self_;

@@ -101,7 +101,7 @@ void Rank::introduce(const Rank& neighbour) {
 
 void Rank::announce_departure(unsigned slot) {
     if (knows(slot) && slot != slot_) {
-        deliver(channel::ProcessId::launcher,
+        deliver({channel::ProcessId::launcher},
                 bytes_of(std::array<uint32_t, 3>{channel::departure_notice, 1, slot}));
     }
 }
@@ -115,8 +115,23 @@ void Rank::forget(unsigned slot) {
     block().facts.process_in_slot[slot].store(channel::ProcessId::none, std::memory_order_relaxed);
 }
 
-void Rank::deliver(channel::ProcessId from, Bytes payload) {
-    const channel::Routing routing{from};
+bool Rank::has_finalized() const {
+    const bool has = state().phase == channel::Phase::finalized;
+    std::atomic_thread_fence(std::memory_order_acquire); // Pairs with that of its last ring.
+    return has;
+}
+
+void Rank::nudge(uint64_t free_memory) {
+    const bool lacks_memory = std::ranges::any_of(state().sleeps, [](const channel::Wait& wait) {
+        return wait.kind != channel::Wait::Kind::none &&
+               wait.refused_from != channel::ProcessId::none;
+    });
+    mpi_has_news_ |= lacks_memory && free_memory_at_nudge_ != free_memory;
+    free_memory_at_nudge_ = lacks_memory ? std::optional(free_memory) : std::nullopt;
+    announce_news();
+}
+
+void Rank::deliver(channel::Routing routing, Bytes payload) {
     if (sizeof routing + payload.size() > channel::largest_record(channel::Half::mpi_size)) {
         throw JobFailure(Reason::other, "another node sent a record that is too long");
     }
@@ -133,6 +148,10 @@ void Rank::deliver(channel::ProcessId from, Bytes payload) {
 }
 
 void Rank::flush() {
+    if (!waiting_.empty() && has_finalized()) {
+        waiting_.clear();
+        undelivered_ = 0;
+    }
     while (!waiting_.empty() && mpi_.out.push(waiting_.front())) {
         undelivered_ -= waiting_.front().size();
         waiting_.pop_front();
@@ -249,7 +268,7 @@ void Rank::reply(uint32_t caller, Bytes data) {
         std::vector<std::byte> record(sizeof header + part.size());
         put(put(record, bytes_of(header)), part);
         if ((caller & channel::launcher_caller) != 0) {
-            deliver(channel::ProcessId::launcher, record);
+            deliver({channel::ProcessId::launcher}, record);
         } else if (!has_ended()) {
             waiting_replies_.push_back(std::move(record));
         }

@@ -7,6 +7,7 @@
 
 #include <deque>
 #include <functional>
+#include <set>
 
 namespace barempi::proxy {
 
@@ -57,13 +58,13 @@ class Rank {
     /// Answers a request to mpirun, or one for a segment.
     void give_reply(uint32_t caller, Bytes data);
 
-    /// Passes the rank's MPI records to `take(process, payload)` for as long as it returns true.
+    /// Passes the rank's MPI records to `take(routing, payload)` for as long as it returns true.
     /// Returns whether none is left.
     template <typename Take> bool drain_mpi(Take take, const CallHost& call_host = {}) {
         return drain<channel::Routing>(mpi_.in, mpi_has_news_, [&](auto routing, Bytes payload) {
             return routing.process == channel::ProcessId::launcher
                        ? take_libmpi_request(payload, call_host)
-                       : take(routing.process, payload);
+                       : take(routing, payload);
         });
     }
 
@@ -79,7 +80,7 @@ class Rank {
     }
 
     /// Gives the rank an MPI record, now or when its ring has room.
-    void deliver(channel::ProcessId from, Bytes payload);
+    void deliver(channel::Routing routing, Bytes payload);
     /// Moves on what `deliver` had to keep.
     void flush();
     size_t undelivered() const { return undelivered_; }
@@ -92,6 +93,11 @@ class Rank {
     /// For a record that libmpi or liblinux would never have written.
     JobFailure scribbled() const;
 
+    /// All that it has sent is in its rings, and it takes nothing more.
+    bool has_finalized() const;
+    /// If it sleeps with a message that it had no memory for, and memory has changed, wakes it.
+    void nudge(uint64_t free_memory);
+
     const channel::RankState& state() const { return block().state; }
     /// Call it about once a second: `view` then knows whether the rank is polling in vain.
     void sample_polls();
@@ -102,6 +108,8 @@ class Rank {
     const wire::RankEnded& report() const { return report_; }
 
     bool is_reported = false;
+    bool was_held_up = false;              ///< One of its rings had a record, and got no turn.
+    std::set<channel::ProcessId> watchers; ///< They wait to hear that it has finalized.
 
   private:
     /// A rank that never stops writing gets at most one lap of its ring in a turn.
@@ -118,6 +126,7 @@ class Rank {
                 throw scribbled();
             }
             if (!take(*header, payload)) {
+                was_held_up |= count == 0;
                 break;
             }
             if (from.pop(record)) {
@@ -157,6 +166,7 @@ class Rank {
     bool system_has_news_ = false;
     uint32_t input_caller_ = 0;
     size_t input_wanted_ = 0;
+    std::optional<uint64_t> free_memory_at_nudge_;
 
     struct PollSample {
         uint32_t polls = 0;

@@ -242,7 +242,38 @@ CASE(ranks_that_flood_each_other_do_not_block) {
 }
 
 /// Rank 1 sends to rank 0 until rank 2's synchronous send to rank 0 is complete.
+/// The receiver is slow, so no sender's ring is ever empty. Run it with more than 17 ranks too.
 CASE(a_steady_stream_shuts_out_no_other_sender) {
+    constexpr int enough = 300; // More than a ring holds.
+    const std::vector<int> message(64);
+    if (rank != 0) {
+        for (int told = 0; told == 0; MPI_Iprobe(0, 0, world, &told, MPI_STATUS_IGNORE)) {
+            send(message, 0, 0);
+        }
+        receive(0, 0);
+        send({}, 0, 0);
+        return;
+    }
+    std::vector<int> heard(size);
+    auto take_any = [in = message]() mutable {
+        MPI_Status status;
+        MPI_Recv(in.data(), 64, MPI_INT, MPI_ANY_SOURCE, 0, world, &status);
+        return status;
+    };
+    for (int waiting = size - 1; waiting > 0;) {
+        waiting -= ++heard[take_any().MPI_SOURCE] == enough ? 1 : 0;
+        for (const double end = MPI_Wtime() + 100e-6; MPI_Wtime() < end;) {
+        }
+    }
+    for (int other = 1; other < size; other++) {
+        send({}, other, 0);
+    }
+    for (int running = size - 1; running > 0;) {
+        running -= count_of(take_any()) == 0 ? 1 : 0;
+    }
+}
+
+CASE(a_stream_that_is_received_by_name_shuts_out_no_other_sender) {
     int going = 1;
     if (rank == 0) {
         MPI_Request request;
@@ -261,6 +292,44 @@ CASE(a_steady_stream_shuts_out_no_other_sender) {
     } else if (rank == 2) {
         MPI_Ssend(nullptr, 0, MPI_INT, 0, 0, world);
         send({}, 1, 0);
+    }
+}
+
+/// The first round may reach a receiver before it finalizes, and the second comes after.
+CASE(a_send_is_cancelled_though_its_receiver_only_finalizes) {
+    const std::vector<int> out(large);
+    for (int turn = 0; rank == 0 && turn < 2 * last(); turn++) {
+        std::array<MPI_Request, 2> requests{};
+        MPI_Issend(out.data(), 1, MPI_INT, 1 + turn % last(), 0, world, requests.data());
+        MPI_Isend(out.data(), large, MPI_INT, 1 + turn % last(), 0, world, &requests[1]);
+        for (MPI_Request& request : requests) {
+            MPI_Status status;
+            int is_cancelled = 0;
+            MPI_Cancel(&request);
+            MPI_Wait(&request, &status);
+            MPI_Test_cancelled(&status, &is_cancelled);
+            CHECK(is_cancelled);
+        }
+    }
+}
+
+CASE(a_send_that_was_received_is_not_cancelled_though_its_receiver_has_finalized) {
+    if (rank == last()) {
+        MPI_Request request;
+        MPI_Irecv(nullptr, 0, MPI_INT, 0, 0, world, &request);
+        send({}, 0, 1);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else if (rank == 0) {
+        MPI_Request request;
+        MPI_Status status;
+        int is_cancelled = 1;
+        receive(last(), 1);
+        MPI_Issend(nullptr, 0, MPI_INT, last(), 0, world, &request);
+        usleep(300'000);
+        MPI_Cancel(&request);
+        MPI_Wait(&request, &status);
+        MPI_Test_cancelled(&status, &is_cancelled);
+        CHECK(!is_cancelled);
     }
 }
 

@@ -136,11 +136,10 @@ const Group& group_of(MPI_Group group);
 /// An empty group is MPI_GROUP_EMPTY.
 MPI_Group publish(Group group);
 
-class Info;
 using Hints = std::vector<std::pair<std::string, std::string>>;
 /// MPI_INFO_NULL has no hints.
-const Info& hints_of(MPI_Info info);
-std::optional<std::string> find_hint(const Info& info, std::string_view key);
+void check_info(MPI_Info info);
+std::optional<std::string> find_hint(MPI_Info info, std::string_view key);
 MPI_Info publish(const Hints& hints);
 
 constexpr uint64_t largest_message = 16 * gib;

@@ -18,7 +18,7 @@ class Collective final : public Task {
 } // namespace
 
 int start_collective(const char* function, MPI_Comm comm, Kind kind, MPI_Request* request,
-                     const std::function<void(Round&)>& body) {
+                     FunctionRef<void(Round&)> body) {
     return guarded(function, comm, [&] {
         Communicator& communicator = communicator_of(comm);
         MPI_Request& handle = REQUIRED(request);
@@ -29,6 +29,8 @@ int start_collective(const char* function, MPI_Comm comm, Kind kind, MPI_Request
             round->finish();
         } catch (...) {
             runtime().remove(operation);
+            // Nothing has been sent, so a rank that lacked memory can call again.
+            communicator.collectives_begun -= current_error().code == MPI_ERR_NO_MEM ? 1 : 0;
             throw;
         }
         handle = operation.handle();

@@ -25,15 +25,18 @@ template <typename Body>
 [[gnu::always_inline]] inline int collective(const char* function, MPI_Comm comm, Kind kind,
                                              Body body) {
     return guarded(function, comm, [&] {
-        Round round(communicator_of(comm), kind);
+        Round round(communicator_of(comm), kind, nullptr);
         body(round);
         round.finish();
+        if (round.size() == 1) [[unlikely]] {
+            round.communicator().engine().progress_now_and_then();
+        }
         round.check();
     });
 }
 
 int start_collective(const char* function, MPI_Comm comm, Kind kind, MPI_Request* request,
-                     const std::function<void(Round&)>& body);
+                     FunctionRef<void(Round&)> body);
 
 /// How a call describes a block for each rank. It is looked at only where the standard calls it
 /// significant.

@@ -30,7 +30,7 @@ void publish_copy(const std::shared_ptr<Communicator>& copy, Communicator& paren
 
 int dup(const char* function, MPI_Comm comm, MPI_Info info, MPI_Comm* newcomm) {
     return collective(function, comm, Kind::construction, [&](Round& round) {
-        hints_of(info);
+        check_info(info);
         MPI_Comm& out = REQUIRED(newcomm);
         publish_copy(duplicate(round), round.communicator(), out);
     });
@@ -109,7 +109,7 @@ BAREMPI_DEFINE(int, Comm_get_name, (MPI_Comm comm, char* comm_name, int* resultl
 BAREMPI_DEFINE(int, Comm_set_info, (MPI_Comm comm, MPI_Info info)) {
     return guarded(__func__, comm, [&] {
         communicator_of(comm);
-        hints_of(info);
+        check_info(info);
     });
 }
 
@@ -176,7 +176,7 @@ BAREMPI_DEFINE(int, Comm_split_type,
     return guarded(__func__, comm, [&] {
         Communicator& parent = communicator_of(comm);
         MPI_Comm& out = REQUIRED(newcomm);
-        hints_of(info);
+        check_info(info);
         if (split_type != MPI_COMM_TYPE_SHARED && split_type != MPI_UNDEFINED) {
             fail(MPI_ERR_ARG, "split_type is neither MPI_COMM_TYPE_SHARED nor MPI_UNDEFINED");
         }

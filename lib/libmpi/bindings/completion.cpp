@@ -6,8 +6,9 @@ namespace {
 
 enum class Patience { wait, test };
 
-/// Where this thread's last `search` of a long array ended.
+/// Where this thread's last `search` ended, and in which array.
 constinit thread_local size_t last_find = 0;
+constinit thread_local const MPI_Request* last_searched = nullptr;
 
 template <Patience How, typename Done> bool await(Done done, const Operation& subject) {
     if constexpr (How == Patience::wait) {
@@ -62,7 +63,7 @@ class Retirement {
 
     /// For a call with an array of statuses. They get error codes only if one request has failed.
     [[gnu::always_inline]] void retire(MPI_Request& handle, MPI_Status* statuses, size_t index) {
-        const bool had_failed = failure_ != nullptr;
+        const bool had_failed = failure_.has_value();
         const int code =
             retire(handle, statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[index]);
         if (failure_ && statuses != MPI_STATUSES_IGNORE) [[unlikely]] {
@@ -101,7 +102,7 @@ class Retirement {
             return MPI_SUCCESS;
         } catch (const Error& error) {
             if (!failure_) {
-                failure_ = std::make_unique<Error>(error);
+                failure_ = error;
                 blamed_ = comm;
             }
             return error.code;
@@ -109,7 +110,7 @@ class Retirement {
     }
 
     MPI_Comm& blamed_;
-    std::unique_ptr<Error> failure_;
+    std::optional<Error> failure_;
 };
 
 bool is_complete(MPI_Request handle) {
@@ -117,13 +118,14 @@ bool is_complete(MPI_Request handle) {
     return operation && operation->request.complete;
 }
 
-/// A request for which `holds`, or null. A long array is searched in a circle from the last find,
-/// so a loop that takes its requests one by one does not pass the finished ones again and again.
+/// A request for which `holds`, or null. An array is searched in a circle from the last find, so a
+/// loop that takes its requests one by one does not pass the finished ones again and again.
 template <typename Holds> MPI_Request* search(std::span<MPI_Request> requests, Holds holds) {
     constexpr size_t longest_from_start = 64;
-    size_t start_of_short = 0;
-    size_t& start = requests.size() > longest_from_start ? last_find : start_of_short;
-    start = start < requests.size() ? start : 0;
+    const bool is_same = std::exchange(last_searched, requests.data()) == requests.data();
+    size_t& start = last_find;
+    start =
+        start < requests.size() && (is_same || requests.size() > longest_from_start) ? start : 0;
     for (const std::span<MPI_Request> part : {requests.subspan(start), requests.first(start)}) {
         if (const auto found = std::ranges::find_if(part, holds); found != part.end()) {
             start = &*found - requests.data();
@@ -147,10 +149,19 @@ template <Patience How> [[gnu::always_inline]] inline bool await_one(MPI_Request
            runtime().engine.test([&] { return operation->request.complete; }, &operation->request);
 }
 
+/// A program may poll with any of these calls, even if it always finds a request complete.
+template <typename Body>
+[[gnu::always_inline]] inline int polling(const char* function, const MPI_Comm& blamed, Body body) {
+    return guarded(function, blamed, [&] {
+        runtime().engine.progress_now_and_then();
+        body();
+    });
+}
+
 template <Patience How>
 int one(const char* function, MPI_Request* request, int* flag, MPI_Status* status) {
     MPI_Comm blamed = MPI_COMM_WORLD;
-    return guarded(function, blamed, [&] {
+    return polling(function, blamed, [&] {
         REQUIRED(flag) = await_one<How>(REQUIRED(request));
         if (*flag) {
             Retirement retirement(blamed);
@@ -164,7 +175,7 @@ template <Patience How>
 int any(const char* function, int count, MPI_Request* array, int* index, int* flag,
         MPI_Status* status) {
     MPI_Comm blamed = MPI_COMM_WORLD;
-    return guarded(function, blamed, [&] {
+    return polling(function, blamed, [&] {
         const auto requests = requests_of(count, array);
         REQUIRED(index) = MPI_UNDEFINED;
         const Operation* first = any_active(requests);
@@ -178,6 +189,7 @@ int any(const char* function, int count, MPI_Request* array, int* index, int* fl
             await<How>([&] { return (found = search(requests, is_complete)) != nullptr; }, *first);
         if (*flag) {
             *index = static_cast<int>(found - requests.data());
+            last_find++; // A request that is always complete must not hide those after it.
             Retirement retirement(blamed);
             retirement.retire(*found, status);
             retirement.raise();
@@ -188,7 +200,7 @@ int any(const char* function, int count, MPI_Request* array, int* index, int* fl
 template <Patience How>
 int all(const char* function, int count, MPI_Request* array, int* flag, MPI_Status* statuses) {
     MPI_Comm blamed = MPI_COMM_WORLD;
-    return guarded(function, blamed, [&] {
+    return polling(function, blamed, [&] {
         const auto requests = requests_of(count, array);
         REQUIRED(flag) = 1;
         if constexpr (How == Patience::wait) {
@@ -210,7 +222,7 @@ template <Patience How>
 int some(const char* function, int count, MPI_Request* array, int* outcount, int* indices,
          MPI_Status* statuses) {
     MPI_Comm blamed = MPI_COMM_WORLD;
-    return guarded(function, blamed, [&] {
+    return polling(function, blamed, [&] {
         const auto requests = requests_of(count, array);
         REQUIRED(outcount) = MPI_UNDEFINED;
         const Operation* first = any_active(requests);
@@ -278,7 +290,7 @@ BAREMPI_DEFINE(int, Testsome,
 }
 
 BAREMPI_DEFINE(int, Request_get_status, (MPI_Request request, int* flag, MPI_Status* status)) {
-    return guarded(__func__, MPI_COMM_WORLD, [&] {
+    return polling(__func__, MPI_COMM_WORLD, [&] {
         REQUIRED(flag) = await_one<Patience::test>(request);
         if (*flag) {
             report(active_operation(request), status);

@@ -4,6 +4,7 @@
 #include "libmpi/construction.h"
 #include "libmpi/launcher_calls.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 namespace barempi::mpi {
@@ -20,7 +21,7 @@ launcher::Command command_of(const char* command, char** argv, int maxprocs, MPI
     if (maxprocs < 0) {
         fail(MPI_ERR_ARG, "maxprocs, %d, is negative", maxprocs);
     }
-    auto hint = [&](const char* key) { return find_hint(hints_of(info), key).value_or(""); };
+    auto hint = [&](const char* key) { return find_hint(info, key).value_or(""); };
     launcher::Command made{{&REQUIRED(command)},
                            static_cast<uint32_t>(maxprocs),
                            hint("wdir"),
@@ -34,7 +35,7 @@ launcher::Command command_of(const char* command, char** argv, int maxprocs, MPI
 
 /// `describe` runs on the root alone. Every rank learns how many error codes there are.
 int spawn(const char* function, int root, MPI_Comm comm, MPI_Comm* intercomm, int* errcodes,
-          const std::function<launcher::Spawn()>& describe) {
+          FunctionRef<launcher::Spawn()> describe) {
     return guarded(function, comm, [&] {
         Communicator& parents = intracommunicator_of(comm);
         REQUIRED(intercomm) = MPI_COMM_NULL;
@@ -65,10 +66,20 @@ int spawn(const char* function, int root, MPI_Comm comm, MPI_Comm* intercomm, in
     });
 }
 
+/// The other side may be waiting for one of this rank's operations first.
+bool await_readable(int fd) {
+    pollfd wanted{fd, POLLIN, 0};
+    int ready = 0;
+    while ((ready = poll(&wanted, 1, 1)) == 0 || (ready < 0 && errno == EINTR)) {
+        runtime().engine.catch_up();
+    }
+    return ready > 0;
+}
+
 MPI_Comm meet(Meet::Kind kind, const char* port_name, MPI_Info info, int root, MPI_Comm comm) {
     Communicator& local = intracommunicator_of(comm);
     auto find_bridge = [&] {
-        hints_of(info);
+        check_info(info);
         return bridge_to(ask_launcher(Meet{kind, &REQUIRED(port_name)}, MPI_ERR_PORT));
     };
     return runtime().publish(join_groups(local, checked_root(local, root), find_bridge), local);
@@ -85,7 +96,7 @@ int meet(const char* function, Meet::Kind kind, const char* port_name, MPI_Info 
 int change_name(const char* function, Meet::Kind kind, const char* service_name, MPI_Info info,
                 const char* port_name) {
     return guarded(function, [&] {
-        hints_of(info);
+        check_info(info);
         ask_launcher(Meet{kind, &REQUIRED(port_name), &REQUIRED(service_name)}, MPI_ERR_SERVICE);
     });
 }
@@ -124,7 +135,7 @@ BAREMPI_DEFINE(int, Comm_get_parent, (MPI_Comm * parent)) {
 
 BAREMPI_DEFINE(int, Open_port, (MPI_Info info, char* port_name)) {
     return guarded(__func__, [&] {
-        hints_of(info);
+        check_info(info);
         give_text(ask_launcher(Meet{Meet::Kind::open_port}, MPI_ERR_PORT).text, port_name,
                   MPI_MAX_PORT_NAME - 1);
     });
@@ -155,6 +166,7 @@ BAREMPI_DEFINE(int, Comm_join, (int fd, MPI_Comm* intercomm)) {
         give_text(ask_launcher(Meet{Meet::Kind::open_port}, MPI_ERR_PORT).text, own.data(),
                   own.size() - 1);
         const bool traded = send(fd, own.data(), own.size(), MSG_NOSIGNAL) == std::ssize(own) &&
+                            await_readable(fd) &&
                             recv(fd, other.data(), other.size(), MSG_WAITALL) == std::ssize(other);
         other.back() = '\0';
         if (traded) {
@@ -180,7 +192,7 @@ BAREMPI_DEFINE(int, Unpublish_name,
 
 BAREMPI_DEFINE(int, Lookup_name, (const char* service_name, MPI_Info info, char* port_name)) {
     return guarded(__func__, [&] {
-        hints_of(info);
+        check_info(info);
         give_text(
             ask_launcher(Meet{Meet::Kind::look_up, "", &REQUIRED(service_name)}, MPI_ERR_NAME).text,
             port_name, MPI_MAX_PORT_NAME - 1);

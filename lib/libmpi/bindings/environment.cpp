@@ -77,8 +77,9 @@ BAREMPI_DEFINE(int, Finalize, (void)) {
         if (recorder) {
             recorder->deliver();
         }
-        active_runtime = plain_runtime = nullptr;
         Attachment::get().block().state.phase = channel::Phase::finalized;
+        runtime().engine.transport().alert_proxy();
+        active_runtime = plain_runtime = nullptr;
     });
 }
 
@@ -126,7 +127,7 @@ BAREMPI_DEFINE(int, Pcontrol, (int /*level*/, ...)) {
 
 BAREMPI_DEFINE(int, Alloc_mem, (MPI_Aint size, MPI_Info info, void* baseptr)) {
     return guarded(__func__, [&] {
-        hints_of(info);
+        check_info(info);
         void*& out = required(static_cast<void**>(baseptr), "baseptr");
         if (size < 0) {
             fail(MPI_ERR_ARG, "the size %ld is negative", size);

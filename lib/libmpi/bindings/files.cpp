@@ -47,7 +47,7 @@ BAREMPI_DEFINE(int, File_open,
         REQUIRED(fh) = MPI_FILE_NULL;
         Communicator& parent = intracommunicator_of(comm);
         const std::string path = &REQUIRED(filename);
-        hints_of(info);
+        check_info(info);
         const auto file = std::make_shared<File>();
         file->communicator = duplicate(parent);
         file->communicator->name = path;
@@ -82,7 +82,7 @@ BAREMPI_DEFINE(int, File_close, (MPI_File * fh)) {
 BAREMPI_DEFINE(int, File_delete, (const char* filename, MPI_Info info)) {
     return guarded(__func__, as_comm(MPI_FILE_NULL), [&] {
         runtime();
-        hints_of(info);
+        check_info(info);
         io::HostFile::remove(&REQUIRED(filename));
     });
 }
@@ -111,7 +111,7 @@ BAREMPI_DEFINE(int, File_get_amode, (MPI_File fh, int* amode)) {
 
 /// No hint changes how a file works.
 BAREMPI_DEFINE(int, File_set_info, (MPI_File fh, MPI_Info info)) {
-    return on_file(__func__, fh, [&](File&) { hints_of(info); });
+    return on_file(__func__, fh, [&](File&) { check_info(info); });
 }
 
 BAREMPI_DEFINE(int, File_get_info, (MPI_File fh, MPI_Info* info_used)) {
@@ -126,7 +126,7 @@ BAREMPI_DEFINE(int, File_set_view,
                 const char* datarep, MPI_Info info)) {
     return on_file(__func__, fh, [&](File& file) {
         file.set_view(disp, [&](int64_t displacement) {
-            hints_of(info);
+            check_info(info);
             check_no_split(file);
             return io::View(displacement, committed_datatype_of(etype),
                             committed_datatype_of(filetype),

@@ -14,6 +14,7 @@ template <typename Body> int on_file(const char* function, MPI_File fh, Body bod
     return guarded(function, blamed, [&] {
         auto& file = static_cast<File&>(companion_of(fh));
         blamed = as_comm(fh);
+        file.communicator->engine().catch_up(); // A program may be polling the file.
         body(file);
     });
 }

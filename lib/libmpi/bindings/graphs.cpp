@@ -134,7 +134,7 @@ BAREMPI_DEFINE(int, Dist_graph_create_adjacent,
     return guarded(__func__, comm, [&] {
         Communicator& parent = intracommunicator_of(comm);
         MPI_Comm& out = REQUIRED(comm_dist_graph);
-        hints_of(info);
+        check_info(info);
         Topology graph{.kind = MPI_DIST_GRAPH,
                        .sources = checked_ranks(ARRAY(sources, indegree), parent.size()),
                        .destinations = checked_ranks(ARRAY(destinations, outdegree), parent.size()),
@@ -152,7 +152,7 @@ BAREMPI_DEFINE(int, Dist_graph_create,
     return guarded(__func__, comm, [&] {
         Communicator& parent = intracommunicator_of(comm);
         MPI_Comm& out = REQUIRED(comm_dist_graph);
-        hints_of(info);
+        check_info(info);
         std::vector<int> from;
         for (size_t index = 0; int source : checked_ranks(ARRAY(sources, n), parent.size())) {
             from.insert(from.end(), ARRAY(destinations, ARRAY(degrees, n)[index++]).size(), source);

@@ -105,7 +105,7 @@ std::string_view checked_key(const char* key) {
 template <typename Use>
 int look_up(const char* function, MPI_Info info, const char* key, int* flag, Use use) {
     return guarded(function, [&] {
-        const auto value = find_hint(info_of(info), checked_key(key));
+        const auto value = info_of(info).find(checked_key(key));
         REQUIRED(flag) = value.has_value();
         if (value) {
             use(*value);
@@ -122,13 +122,14 @@ size_t checked_length(int length) {
 
 } // namespace
 
-const Info& hints_of(MPI_Info info) {
-    static const Info& none = *new Info;
-    return info == MPI_INFO_NULL ? none : info_of(info);
+void check_info(MPI_Info info) {
+    if (info != MPI_INFO_NULL) {
+        info_of(info);
+    }
 }
 
-std::optional<std::string> find_hint(const Info& info, std::string_view key) {
-    return info.find(key);
+std::optional<std::string> find_hint(MPI_Info info, std::string_view key) {
+    return info == MPI_INFO_NULL ? std::nullopt : info_of(info).find(key);
 }
 
 MPI_Info publish(const Hints& hints) {

@@ -133,7 +133,8 @@ BAREMPI_DEFINE_FLAT(Barrier, (MPI_Comm comm)) {
 }
 
 BAREMPI_DEFINE(int, Ibarrier, (MPI_Comm comm, MPI_Request* request)) {
-    return start_collective(__func__, comm, Kind::barrier, request, collectives::barrier);
+    return start_collective(__func__, comm, Kind::barrier, request,
+                            [](Round& round) { collectives::barrier(round); });
 }
 
 #define SENT sendbuf, sendcount, sendtype

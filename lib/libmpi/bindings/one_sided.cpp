@@ -78,6 +78,7 @@ size_t checked_size(const Buffer& from, const Buffer& to) {
 
 [[gnu::always_inline]] inline Pending get(Window& window, BAREMPI_ORIGIN, BAREMPI_TARGET) {
     const Buffer result = buffer_of(ORIGIN);
+    window.communicator->engine().progress_now_and_then();
     if (const Place place(window, TARGET); place.target) [[likely]] {
         const size_t size = checked_size(place.buffer, result);
         if (const std::byte* memory = place.memory_for(result)) [[likely]] {
@@ -132,6 +133,7 @@ Pending accumulate(Window& window, const BAREMPI_ORIGIN, const Buffer* result, B
 
 Pending fetch(Window& window, BAREMPI_GET_ACCUMULATE) {
     const Buffer result = buffer_of(result_addr, result_count, result_datatype);
+    window.communicator->engine().progress_now_and_then();
     return accumulate(window, ORIGIN, &result, TARGET, op);
 }
 
@@ -140,8 +142,14 @@ template <typename Start>
 int with_request(const char* function, MPI_Win win, MPI_Request* request, Start start) {
     return on_window(function, win, [&](Window& window) {
         MPI_Request& handle = REQUIRED(request);
-        const Pending pending = start(window);
         Operations::Entry& operation = new_request(std::make_unique<Task>(), as_comm(win));
+        Pending pending;
+        try {
+            pending = start(window);
+        } catch (...) {
+            runtime().remove(operation);
+            throw;
+        }
         if (pending) {
             pending->request = &operation.request;
         } else {

@@ -17,6 +17,7 @@ int probe(const char* function, int source, int tag, MPI_Comm comm, bool waits, 
             handle = MPI_MESSAGE_NO_PROC;
             return;
         }
+        incoming.engine.progress_now_and_then();
         auto find = [&] { return incoming.engine.probe(incoming.from, incoming.pattern); };
         const Request subject = incoming.request();
         if (waits) {

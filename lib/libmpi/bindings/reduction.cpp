@@ -177,11 +177,12 @@ BAREMPI_DEFINE(int, Reduce_local,
             reduction.user.function(const_cast<void*>(inbuf), inoutbuf, &count, &datatype);
             return;
         }
-        Round round(*runtime().self, Kind::reduce); // It only stages the buffers.
+        Round round(*runtime().self, Kind::reduce, nullptr); // It only stages the buffers.
         const Bytes in = round.input(left);
         const MutableBytes inout = round.in_place(right);
-        reduction(in, inout, inout);
+        round.combine(reduction, in, inout, inout);
         round.finish();
+        round.check();
     });
 }
 

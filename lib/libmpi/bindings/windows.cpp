@@ -24,17 +24,20 @@ bool has_hint(const Window& window, const char* key) {
 /// The same keys, with the values that `info` gives them.
 Hints updated(Hints hints, MPI_Info info) {
     for (auto& [key, value] : hints) {
-        value = find_hint(hints_of(info), key).value_or(value);
+        value = find_hint(info, key).value_or(value);
     }
     return hints;
 }
 
-void take_hints(Window& window, Hints hints) {
+/// `last_step` may fail too, and then the call does on all ranks.
+void take_hints(
+    Window& window, Hints hints, FunctionRef<void()> last_step = [] {}) {
     window.hints = std::move(hints);
     collectives::all_or_none(*window.communicator, [&] {
         if (!has_hint(window, "no_locks")) {
             window.expect_locks();
         }
+        last_step();
     });
 }
 
@@ -56,10 +59,15 @@ int create(const char* function, int flavor, void* base, MPI_Aint size, int disp
         window->communicator = duplicate(parent);
         window->communicator->handle = comm;
         window->open(flavor, base, size, disp_unit);
-        take_hints(*window, std::move(hints));
+        MPI_Win handle = MPI_WIN_NULL;
+        try {
+            take_hints(*window, std::move(hints), [&] { handle = runtime().windows.add(window); });
+        } catch (...) {
+            runtime().windows.remove(handle);
+            throw;
+        }
         *address = pointer_to(window->own().base);
-        *win = runtime().windows.add(window);
-        window->communicator->handle = as_comm(*win);
+        window->communicator->handle = as_comm(*win = handle);
     });
 }
 

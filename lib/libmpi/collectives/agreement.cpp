@@ -7,14 +7,15 @@ void meet(Communicator& communicator) {
     barrier(round);
 }
 
-void all_or_none(Communicator& communicator, const std::function<void()>& work) {
+void all_or_none(Communicator& communicator, FunctionRef<void()> work) {
     Error own{MPI_SUCCESS, {}};
     try {
         work();
     } catch (...) {
         own = current_error();
     }
-    const std::vector<int> codes = gather_all(communicator, own.code);
+    Round round(communicator, Kind::construction);
+    const std::span<int> codes = share_values(round, own.code);
     const auto failed = std::ranges::find_if(codes, [](int code) { return code != MPI_SUCCESS; });
     if (failed != codes.end()) {
         const Error first =
@@ -24,7 +25,8 @@ void all_or_none(Communicator& communicator, const std::function<void()>& work) 
 }
 
 void check_same(Communicator& communicator, int64_t value, const char* what) {
-    if (std::ranges::count(gather_all(communicator, value), value) != communicator.size()) {
+    Round round(communicator, Kind::construction);
+    if (std::ranges::count(share_values(round, value), value) != communicator.size()) {
         fail(MPI_ERR_NOT_SAME, "%s is not the same on all ranks", what);
     }
 }

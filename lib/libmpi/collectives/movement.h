@@ -18,6 +18,10 @@ void exchange_with_neighbours(Round& round, Blocks out, Blocks in);
 
 /// Gives every member, of both groups, what each of them has: the local group's first.
 MutableBytes share(Round& round, Bytes own);
+template <Plain T> std::span<T> share_values(Round& round, const T& own) {
+    const MutableBytes all = share(round, bytes_of(own));
+    return {reinterpret_cast<T*>(all.data()), all.size() / sizeof(T)};
+}
 /// Rank 0 trades with the other group's, and tells its own group what it got.
 void trade_between_groups(Round& round, Bytes out, MutableBytes in);
 

@@ -3,28 +3,46 @@
 namespace barempi::mpi::collectives {
 
 [[gnu::noinline]] Round::Extras& Round::extras() {
-    if (!extras_) {
-        extras_ = std::make_unique<Extras>();
-    }
-    return *extras_;
+    return extras_ ? *extras_ : extras_.emplace();
 }
 
-MutableBytes Round::scratch_on_heap(size_t size) {
-    return {extras().memory.emplace_front(new std::byte[size]).get(), size};
+void Round::append(Step& step) {
+    *std::exchange(extras().end_of_steps, &step.next) = &step;
+}
+
+/// The reserve is there to get out of a round, and not to hold its data as well.
+[[gnu::noinline]] void* Round::allocate_on_heap(size_t size) {
+    void* memory = extras().records.allocate(size);
+    if (may_fail_ && bookkeeping().reserve.holds(memory)) {
+        fail_here();
+    }
+    return memory;
+}
+
+[[gnu::noinline]] std::byte* Round::scratch_on_heap(size_t size) {
+    if (!may_fail_) {
+        return static_cast<std::byte*>(allocate_on_heap(size));
+    }
+    std::byte* memory = has_failed() ? nullptr : new (std::nothrow) std::byte[size];
+    memory ? (void)extras().memory.emplace_front(memory) : fail_here();
+    return memory;
 }
 
 Blocks Round::make_blocks(size_t count) {
-    auto* first = reinterpret_cast<MutableBytes*>(scratch(count * sizeof(MutableBytes)).data());
+    auto* first = static_cast<MutableBytes*>(allocate(count * sizeof(MutableBytes)));
     std::uninitialized_value_construct_n(first, count);
     return {first, count};
 }
 
-MutableBytes Round::stage_copy(const Buffer& buffer, bool is_read, bool is_written) {
+MutableBytes Round::stage_copy(const Buffer& buffer, bool is_read, bool is_written) try {
     const Staging& copy = (is_written ? extras().outputs : extras().inputs).emplace_front(buffer);
     if (is_read) {
         copy.pack();
     }
     return copy.bytes();
+} catch (const std::bad_alloc&) {
+    fail_here();
+    return {static_cast<std::byte*>(nullptr), buffer.size};
 }
 
 Request Round::request_for(int rank, Bytes data, bool is_receive) {
@@ -38,9 +56,26 @@ Request Round::request_for(int rank, Bytes data, bool is_receive) {
 }
 
 /// The engine points to each, so they must never move.
-Request& Round::add(const Request& request) {
-    started_ = new (scratch(sizeof(Started)).data()) Started{request, started_};
-    return *started_;
+void Round::add(const Request& request) {
+    auto* started = new (allocate(sizeof(Started))) Started{{request, this}, nullptr};
+    completion_ ? record([this, started] { launch(*started); }) : launch(*started);
+}
+
+/// The message of a round that has failed has the complement of the culprit as its source.
+void Round::launch(Started& request) {
+    if (culprit_) [[unlikely]] {
+        request.capacity = 0;
+        request.envelope.source = static_cast<int32_t>(~*culprit_);
+    }
+    if (request.is_receive) {
+        engine_.start_receive(request);
+    } else if (completion_ && engine_.send_at_once(*request.peer, request.envelope,
+                                                   {request.data, request.capacity})) {
+        return;
+    } else {
+        engine_.start_send(request);
+    }
+    request.next = std::exchange(started_, &request);
 }
 
 [[gnu::noinline]] void Round::swap_in_steps(int to, Bytes out, int from, MutableBytes in) {
@@ -51,7 +86,7 @@ Request& Round::add(const Request& request) {
 
 void Round::swap_and_combine(int to, Bytes out, int from, MutableBytes theirs,
                              const Reduction& reduction, Bytes mine, MutableBytes result) {
-    if (completion_ || !reduction.kernel || from == nobody) {
+    if (!is_direct_ || !reduction.kernel || from == nobody) {
         swap(to, out, from, theirs);
         combine(reduction, mine, theirs, result);
         return;
@@ -62,56 +97,55 @@ void Round::swap_and_combine(int to, Bytes out, int from, MutableBytes theirs,
     receive.may_combine = true;
     engine_.start_receive(receive);
     engine_.wait_for(receive);
-    note(receive.message_size, receive.capacity);
+    note(receive);
     wait();
     if (receive.may_combine) {
-        reduction(mine, theirs, result);
+        combine(reduction, mine, theirs, result);
     }
 }
 
 void Round::start_offer(int to, Bytes out) {
     // From here on a second copy costs more than the receiver's answer.
     constexpr size_t least = 2 * kib;
-    if (completion_ || out.size() < least ||
+    if (!is_direct_ || out.size() < least ||
         !engine_.is_within_reach(*communicator_.contact(to).peer)) {
         start_send(to, out);
         return;
     }
-    Request& send = add(request_for(to, out, false));
+    Request send = request_for(to, out, false);
     send.synchronous = true;
-    engine_.start_send(send);
+    add(send);
 }
 
 [[gnu::flatten]] void Round::start_send(int to, Bytes out) {
-    if (to != nobody) {
-        then([this, send = request_for(to, out, false)] {
-            if (!engine_.send_at_once(*send.peer, send.envelope, {send.data, send.capacity})) {
-                engine_.start_send(add(send));
-            }
-        });
+    if (to == nobody) {
+        return;
+    }
+    const Request send = request_for(to, out, false);
+    if (!is_direct_ || !engine_.send_at_once(*send.peer, send.envelope, out)) {
+        add(send);
     }
 }
 
 [[gnu::flatten]] void Round::start_receive(int from, MutableBytes in) {
     if (from != nobody) {
-        then(
-            [this, receive = request_for(from, in, true)] { engine_.start_receive(add(receive)); });
+        add(request_for(from, in, true));
     }
 }
 
 void Round::wait() {
     if (completion_) {
-        extras().steps.emplace_back();
+        append(*new (allocate(sizeof(Step))) Step{nullptr});
         return;
     }
     for (; started_; started_ = started_->next) {
         engine_.wait_for(*started_);
-        note(started_->message_size, started_->capacity);
+        note(*started_);
     }
 }
 
 void Round::copy(Bytes from, MutableBytes to) {
-    note(from.size(), to.size());
+    note_size(from.size(), to.size());
     const size_t size = std::min(from.size(), to.size());
     if (from.data() != to.data() && size > 0) {
         const bool overlaps = address_of(from.data()) - address_of(to.data()) + size < 2 * size;
@@ -122,11 +156,44 @@ void Round::copy(Bytes from, MutableBytes to) {
     }
 }
 
-void Round::note(size_t message_size, size_t capacity) {
+void Round::note(const Request& request) {
+    if (request.envelope.source < 0) [[unlikely]] {
+        note_failure(request.envelope);
+    }
+    note_size(request.message_size, request.capacity);
+}
+
+void Round::note_size(size_t message_size, size_t capacity) {
     if (message_size > capacity) {
+        has_error_ = true;
         overlong_ = message_size;
         room_ = capacity;
     }
+}
+
+[[gnu::noinline]] void Round::note_failure(const Envelope& envelope) {
+    culprit_ = culprit_.value_or(~static_cast<uint32_t>(envelope.source));
+    has_error_ = true;
+    is_direct_ = false;
+}
+
+/// Where the error will end the job anyway, it need not wait for the other ranks.
+[[gnu::noinline]] void Round::fail_here() {
+    note_failure({0, static_cast<int32_t>(~static_cast<uint32_t>(Attachment::get().process())), 0});
+    if (communicator_.errhandler == MPI_ERRORS_ARE_FATAL && !completion_ && !started_) {
+        throw_error();
+    }
+}
+
+void Round::throw_error() const {
+    if (!culprit_) {
+        fail(MPI_ERR_TRUNCATE, "a rank sent %zu bytes where this one has room for %zu", overlong_,
+             room_);
+    }
+    if (ProcessId{*culprit_} == Attachment::get().process()) {
+        fail(MPI_ERR_NO_MEM, "there is not enough memory");
+    }
+    fail(MPI_ERR_NO_MEM, "rank %u has not enough memory for its part", *culprit_);
 }
 
 void Round::finish_extras() {
@@ -135,31 +202,28 @@ void Round::finish_extras() {
     }
     if (completion_) {
         keep(communicator_.shared_from_this());
-        engine_.add_chore(*this);
+        engine_.start_chore(*this);
     }
 }
 
-bool Round::advance() {
-    const auto& steps = extras_->steps;
-    size_t& next = extras_->next_step;
-    const size_t first = next;
-    for (; next < steps.size(); next++) {
-        if (steps[next]) {
-            steps[next]();
+void Round::advance() noexcept {
+    for (Step*& step = extras().next_step; step; step = step->next) {
+        if (step->take) {
+            step->take(*step);
             continue;
         }
         for (; started_ && started_->complete; started_ = started_->next) {
-            note(started_->message_size, started_->capacity);
+            note(*started_);
         }
         if (started_) {
+            started_->is_awaited = true;
             // For the report of a deadlock.
             completion_->peer = started_->peer;
             completion_->envelope = started_->envelope;
-            return next != first;
+            return;
         }
     }
-    is_done = completion_->complete = true;
-    return true;
+    completion_->complete = true;
 }
 
 } // namespace barempi::mpi::collectives

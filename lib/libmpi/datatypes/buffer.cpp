@@ -71,7 +71,7 @@ Buffer Buffer::of(const void* base, size_t count, const Datatype& type) {
     return {pointer_to(address_of(base)), size, &type};
 }
 
-void Buffer::for_each_block(const std::function<bool(uint64_t, size_t)>& visit) const {
+void Buffer::for_each_block(FunctionRef<bool(uint64_t, size_t)> visit) const {
     layout ? walk(*layout, address_of(data), size / layout->size, visit)
            : visit(address_of(data), size);
 }

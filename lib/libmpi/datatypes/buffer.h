@@ -2,6 +2,7 @@
 // with gaps is packed into a copy before it is sent, and unpacked from one once it has arrived.
 #pragma once
 
+#include "libbase/function_ref.h"
 #include "libmpi/datatypes/datatype.h"
 
 namespace barempi::mpi {
@@ -16,7 +17,7 @@ struct Buffer {
     MutableBytes bytes() const { return {data, size}; }
 
     /// Calls `visit(address, size)` for each block, until that returns false.
-    void for_each_block(const std::function<bool(uint64_t, size_t)>& visit) const;
+    void for_each_block(FunctionRef<bool(uint64_t, size_t)> visit) const;
     void pack(std::byte* out) const;
     /// There may be fewer bytes than the buffer takes.
     void unpack(Bytes packed) const;

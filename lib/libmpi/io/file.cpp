@@ -110,7 +110,7 @@ void File::sync() {
     all_or_none(*communicator, [&] { communicator->rank() == 0 ? host_.sync() : void(); });
 }
 
-void File::set_view(int64_t displacement, const std::function<View(int64_t)>& make) {
+void File::set_view(int64_t displacement, FunctionRef<View(int64_t)> make) {
     const bool is_sequential = (mode_ & MPI_MODE_SEQUENTIAL) != 0;
     if (is_sequential) {
         collectives::meet(*communicator);
@@ -133,7 +133,7 @@ void File::set_atomic(bool is_atomic) {
     is_atomic_ = is_atomic;
 }
 
-int64_t File::resolve(int64_t offset, int whence, const std::function<int64_t()>& current) const {
+int64_t File::resolve(int64_t offset, int whence, FunctionRef<int64_t()> current) const {
     check_seekable();
     if (whence != MPI_SEEK_SET && whence != MPI_SEEK_CUR && whence != MPI_SEEK_END) {
         fail(MPI_ERR_ARG, "whence is not MPI_SEEK_SET, MPI_SEEK_CUR or MPI_SEEK_END");
@@ -185,7 +185,7 @@ int64_t File::advance_shared(int64_t count) {
 int64_t File::claim(const Access& access, int64_t count) {
     switch (access.pointer) {
     case Pointer::given:
-        return resolve(access.offset, MPI_SEEK_SET, {});
+        return resolve(access.offset, MPI_SEEK_SET, [&] { return position_; });
     case Pointer::individual:
         return std::exchange(position_, position() + count);
     case Pointer::shared:

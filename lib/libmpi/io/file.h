@@ -23,7 +23,7 @@ class File final : public Companion {
     void close();
     void resize(int64_t size, bool only_reserves);
     void sync();
-    void set_view(int64_t displacement, const std::function<View(int64_t displacement)>& make);
+    void set_view(int64_t displacement, FunctionRef<View(int64_t displacement)> make);
     void set_atomic(bool is_atomic);
     void seek_shared(int64_t offset, int whence);
 
@@ -48,7 +48,7 @@ class File final : public Companion {
   private:
     void check_access(bool writes) const;
     void check_seekable() const;
-    int64_t resolve(int64_t offset, int whence, const std::function<int64_t()>& current) const;
+    int64_t resolve(int64_t offset, int whence, FunctionRef<int64_t()> current) const;
     int64_t claim(const Access& access, int64_t count);
     int64_t advance_shared(int64_t count);
     void reset_shared(int64_t position);

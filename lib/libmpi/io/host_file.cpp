@@ -57,8 +57,7 @@ size_t count_close(Pieces pieces) {
 
 } // namespace
 
-int64_t HostFile::attempt(const char* verb, const std::string& path,
-                          const std::function<int64_t()>& call) {
+int64_t HostFile::attempt(const char* verb, const std::string& path, FunctionRef<int64_t()> call) {
     int64_t result = 0;
     int number = 0;
     step_aside([&] {
@@ -191,7 +190,7 @@ void HostFile::lock(FilePiece part, int type) const {
     attempt("lock", path_, [&] { return fcntl(descriptor_, F_OFD_SETLKW, &wanted); });
 }
 
-void HostFile::while_locked(FilePiece part, bool writes, const std::function<void()>& work) const {
+void HostFile::while_locked(FilePiece part, bool writes, FunctionRef<void()> work) const {
     lock(part, writes ? F_WRLCK : F_RDLCK);
     try {
         work();

@@ -2,6 +2,7 @@
 // and lets other threads into the library while it waits.
 #pragma once
 
+#include "libbase/function_ref.h"
 #include "libchannel/files.h"
 
 #include <functional>
@@ -35,11 +36,10 @@ class HostFile {
     size_t read(Pieces pieces, std::byte* out) const;
     void write(Pieces pieces, const std::byte* in) const;
     /// Runs `work` while no other rank, or with `writes` none at all, uses that part of the file.
-    void while_locked(FilePiece part, bool writes, const std::function<void()>& work) const;
+    void while_locked(FilePiece part, bool writes, FunctionRef<void()> work) const;
 
   private:
-    static int64_t attempt(const char* verb, const std::string& path,
-                           const std::function<int64_t()>& call);
+    static int64_t attempt(const char* verb, const std::string& path, FunctionRef<int64_t()> call);
     size_t read_one(FilePiece piece, std::byte* out) const;
     void write_one(FilePiece piece, const std::byte* in) const;
     void lock(FilePiece part, int type) const;

@@ -41,6 +41,11 @@ Request Window::subject(const Target& target, Request::Errand errand) {
 
 [[gnu::noinline]] void Window::send(Target& target, Order order, Pieces pieces, Bytes data,
                                     Replies::Awaited awaited) {
+    Peer& peer = peer_of(target);
+    if (const size_t size = sizeof order + pieces.size_bytes() + data.size();
+        !pieces.empty() && !communicator->engine().prepare_parcel(peer, size)) {
+        throw std::bad_alloc();
+    }
     Replies& replies = target.replies;
     order.has_reply |= order.action.fetches;
     order.piece_count = pieces.size();
@@ -51,9 +56,11 @@ Request Window::subject(const Target& target, Request::Errand errand) {
         replies.awaited_bytes += awaited.room.size();
         replies.awaited.push_back(std::move(awaited));
     }
-    Peer& peer = peer_of(target);
     communicator->engine().send_parcel(peer, {bytes_of(order), std::as_bytes(pieces), data});
     auto has_room = [&] {
+        if (bookkeeping().is_low()) {
+            return peer.parcels.empty() && replies.awaited.empty();
+        }
         return peer.parcels.size() < most_parcels && replies.awaited_bytes < most_awaited_bytes &&
                replies.awaited.size() < most_awaited_replies;
     };

@@ -17,12 +17,39 @@ void scatter(uint64_t base, Pieces pieces, const std::byte* in) {
     }
 }
 
+/// A place in the bytes of some pieces.
+struct Cursor {
+    uint64_t base;
+    Pieces pieces;
+    size_t done = 0; ///< Of the first piece.
+
+    /// Moves on by `size` bytes, and calls `visit(memory, how far it has come, count)` for them.
+    template <typename Visit> void advance(size_t size, Visit visit) {
+        for (size_t moved = 0; moved < size;) {
+            const size_t count = std::min<size_t>(size - moved, pieces[0].size - done);
+            visit(pointer_to(base + pieces[0].offset + done), moved, count);
+            moved += count;
+            if ((done += count) == pieces[0].size) {
+                *this = {base, pieces.subspan(1)};
+            }
+        }
+    }
+};
+
 /// A pair such as MPI_SHORT_INT lies in two pieces, so the kernel needs a packed copy.
-void combine(Kernel kernel, uint64_t base, Pieces pieces, Bytes in) noexcept {
-    std::vector<std::byte> packed(in.size());
-    gather(base, pieces, packed.data());
-    kernel(packed.data(), in.data(), packed.data(), in.size());
-    scatter(base, pieces, packed.data());
+void combine(Kernel kernel, size_t element_size, Cursor place, Bytes in) {
+    alignas(cache_line) std::array<std::byte, 2 * kib> packed;
+    while (!in.empty()) {
+        const size_t size = std::min(in.size(), packed.size() / element_size * element_size);
+        Cursor(place).advance(size, [&](const std::byte* memory, size_t offset, size_t count) {
+            sys::copy(packed.data() + offset, memory, count);
+        });
+        kernel(packed.data(), in.data(), packed.data(), size);
+        place.advance(size, [&](std::byte* memory, size_t offset, size_t count) {
+            sys::copy(memory, packed.data() + offset, count);
+        });
+        in = in.subspan(size);
+    }
 }
 
 } // namespace
@@ -40,7 +67,7 @@ void apply(const Action& action, uint64_t base, Guard& guard, Pieces pieces, Byt
         std::byte* memory = pointer_to(base + pieces[0].offset);
         kernel(memory, in.data(), memory, in.size());
     } else if (kernel) {
-        combine(kernel, base, pieces, in);
+        combine(kernel, find_predefined(action.element)->size, {base, pieces}, in);
     } else if (action.op == MPI_REPLACE &&
                (!action.compares || std::ranges::equal(old, in.last(old.size())))) {
         scatter(base, pieces, in.data());
@@ -52,7 +79,7 @@ void apply(const Action& action, uint64_t base, Guard& guard, Pieces pieces, Byt
 
 /// No element lies in more than two pieces, so one is begun only if there is room for two.
 void in_batches(const Buffer& place, size_t size, size_t element_size, size_t room,
-                const std::function<void(Pieces, size_t, size_t)>& emit) {
+                FunctionRef<void(Pieces, size_t, size_t)> emit) {
     std::vector<Piece> pieces;
     size_t first = 0;
     size_t count = 0;

@@ -38,6 +38,6 @@ void apply(const Action& action, uint64_t base, Guard& guard, Pieces pieces, Byt
 /// Cuts the first `size` bytes of `place` into batches of whole elements, whose pieces and data
 /// together fit into `room`. `emit` also learns which of the packed bytes those are.
 void in_batches(const Buffer& place, size_t size, size_t element_size, size_t room,
-                const std::function<void(Pieces, size_t first, size_t count)>& emit);
+                FunctionRef<void(Pieces, size_t first, size_t count)> emit);
 
 } // namespace barempi::mpi::one_sided

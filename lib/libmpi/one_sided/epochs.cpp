@@ -77,8 +77,7 @@ void Window::fence(int assertion) {
     check_refusals();
 }
 
-void Window::signal(std::list<Request>& requests, std::span<const int> ranks, int tag,
-                    bool receives) {
+void Window::signal(Signals& requests, std::span<const int> ranks, int tag, bool receives) {
     for (const int rank : ranks) {
         Request& request = requests.emplace_back(subject(targets_[rank]));
         request.is_receive = receives;
@@ -90,7 +89,7 @@ void Window::signal(std::list<Request>& requests, std::span<const int> ranks, in
     }
 }
 
-void Window::await_signals(std::list<Request>& requests) {
+void Window::await_signals(Signals& requests) {
     for (const Request& request : requests) {
         communicator->engine().wait_for(request);
     }
@@ -100,7 +99,7 @@ void Window::post(std::span<const int> origins, int assertion) {
     if (posted_) {
         fail(MPI_ERR_RMA_SYNC, "the epoch of an earlier MPI_Win_post is still open");
     }
-    signal(posted_.emplace(), origins, completed_tag, true);
+    signal(posted_.emplace(&bookkeeping()), origins, completed_tag, true);
     if (checks(assertion)) {
         signal(*posted_, origins, posted_tag, false);
     }
@@ -108,10 +107,10 @@ void Window::post(std::span<const int> origins, int assertion) {
 
 void Window::start(std::span<const int> targets, int assertion) {
     check_no_epoch(false);
-    fence_ = Fence::closed;
     started_.emplace(targets.begin(), targets.end());
+    fence_ = Fence::closed;
     if (checks(assertion)) {
-        std::list<Request> posts;
+        Signals posts(&bookkeeping());
         signal(posts, targets, posted_tag, true);
         await_signals(posts);
     }
@@ -125,7 +124,7 @@ void Window::complete() {
         fail(MPI_ERR_RMA_SYNC, "no epoch of MPI_Win_start is open");
     }
     complete_all(false);
-    std::list<Request> completions;
+    Signals completions(&bookkeeping());
     signal(completions, *started_, completed_tag, false);
     await_signals(completions);
     for (const int rank : *started_) {

@@ -10,13 +10,14 @@ void answer(Engine& engine, Peer& to, const Order& order, Order::Kind kind, Byte
 
 } // namespace
 
-void take_order(Engine& engine, Peer& from, Bytes parcel) noexcept {
+bool take_order(Engine& engine, Peer& from, Bytes parcel) noexcept {
     const Order order = *take<Order>(parcel);
     if (order.kind == Order::Kind::reply || order.kind == Order::Kind::refusal) {
         pointer_to<Replies>(order.replies)->take(order, parcel);
     } else if (order.kind != Order::Kind::wake) {
-        pointer_to<Exposure>(order.exposure)->serve(engine, from, order, parcel);
+        return pointer_to<Exposure>(order.exposure)->serve(engine, from, order, parcel);
     }
+    return true;
 }
 
 void Exposure::attach(uint64_t offset, uint64_t size) {
@@ -50,23 +51,34 @@ bool Exposure::covers(Piece piece) const {
     return fits(piece.offset, piece.size, end);
 }
 
-void Exposure::serve(Engine& engine, Peer& from, const Order& order, Bytes rest) {
+bool Exposure::access(Engine& engine, Peer& from, const Order& order, Bytes rest) {
+    const Pieces pieces(reinterpret_cast<const Piece*>(rest.data()), order.piece_count);
+    size_t size = 0;
+    for (const Piece piece : pieces) {
+        if (!covers(piece)) {
+            answer(engine, from, order, Order::Kind::refusal);
+            return true;
+        }
+        size += order.action.fetches ? piece.size : 0;
+    }
+    try {
+        fetched_.resize(size);
+    } catch (const std::bad_alloc&) {
+        return false;
+    }
+    if (order.has_reply && !engine.prepare_parcel(from, sizeof order + size)) {
+        return false;
+    }
+    apply(order.action, base, *guard, pieces, rest.subspan(pieces.size_bytes()), fetched_);
+    if (order.has_reply) {
+        answer(engine, from, order, Order::Kind::reply, fetched_);
+    }
+    return true;
+}
+
+bool Exposure::serve(Engine& engine, Peer& from, const Order& order, Bytes rest) {
     if (order.kind == Order::Kind::access) {
-        const Pieces pieces(reinterpret_cast<const Piece*>(rest.data()), order.piece_count);
-        size_t size = 0;
-        for (const Piece piece : pieces) {
-            if (!covers(piece)) {
-                answer(engine, from, order, Order::Kind::refusal);
-                return;
-            }
-            size += piece.size;
-        }
-        fetched_.resize(order.action.fetches ? size : 0);
-        apply(order.action, base, *guard, pieces, rest.subspan(pieces.size_bytes()), fetched_);
-        if (order.has_reply) {
-            answer(engine, from, order, Order::Kind::reply, fetched_);
-        }
-        return;
+        return access(engine, from, order, rest);
     }
     if (order.kind == Order::Kind::lock) {
         waiters_.push_back({&from, order, guard->draw(order.hold)});
@@ -78,6 +90,7 @@ void Exposure::serve(Engine& engine, Peer& from, const Order& order, Bytes rest)
          waiters_.pop_front()) {
         answer(engine, *waiters_.front().peer, waiters_.front().order, Order::Kind::reply);
     }
+    return true;
 }
 
 Arrival::Arrival(const Buffer& result, size_t size) : bytes(result.data, size) {

@@ -30,7 +30,7 @@ struct Order {
 };
 
 /// For Engine::take_parcel.
-void take_order(Engine& engine, Peer& from, Bytes parcel) noexcept;
+bool take_order(Engine& engine, Peer& from, Bytes parcel) noexcept;
 
 /// The target's side: what this rank lets others reach.
 class Exposure {
@@ -42,7 +42,8 @@ class Exposure {
     void attach(uint64_t offset, uint64_t size);
     void detach(uint64_t offset);
 
-    void serve(Engine& engine, Peer& from, const Order& order, Bytes rest);
+    /// Returns false, having done nothing, if there is no memory for the answer.
+    bool serve(Engine& engine, Peer& from, const Order& order, Bytes rest);
 
   private:
     struct Waiter {
@@ -52,11 +53,12 @@ class Exposure {
     };
 
     bool covers(Piece piece) const;
+    bool access(Engine& engine, Peer& from, const Order& order, Bytes rest);
 
     Guard own_guard_;
     std::map<uint64_t, uint64_t> regions_; // From begin to end.
     std::multiset<uint64_t> empty_regions_;
-    std::list<Waiter> waiters_;
+    std::pmr::list<Waiter> waiters_{&bookkeeping()};
     std::vector<std::byte> fetched_;
 };
 
@@ -86,7 +88,7 @@ struct Replies {
 
     void take(const Order& order, Bytes data);
 
-    std::list<Awaited> awaited;
+    std::pmr::list<Awaited> awaited{&bookkeeping()};
     size_t awaited_bytes = 0;
     uint64_t taken = 0;
     bool is_unconfirmed = false; ///< The last order has no reply.

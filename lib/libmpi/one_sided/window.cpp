@@ -41,8 +41,9 @@ void Window::open(int flavor, void* base, uint64_t size, int unit) {
                               {MPI_WIN_UNIFIED, true}}};
 
     // Others may send orders as soon as they have this.
-    const auto parts = collectives::gather_all(
-        *communicator, Part{size, unit, own().base, address_of(&exposure_)});
+    collectives::Round round(*communicator, collectives::Kind::construction);
+    const auto parts =
+        collectives::share_values(round, Part{size, unit, own().base, address_of(&exposure_)});
     for (int rank = 0; rank < communicator->size(); rank++) {
         Target& target = targets_[rank];
         target.rank = rank;

@@ -63,6 +63,7 @@ class Window final : public Companion {
         } else {
             send(target, {.kind = Order::Kind::access, .action = action}, {&piece, 1}, in, {old});
         }
+        communicator->engine().progress_now_and_then();
     }
 
     void fence(int assertion);
@@ -96,6 +97,9 @@ class Window final : public Companion {
     std::array<AttributeValue, MPI_WIN_MODEL - MPI_WIN_BASE + 1> predefined_attributes{};
 
   private:
+    /// The engine points to these, so there must be no error while one is under way.
+    using Signals = std::pmr::list<Request>;
+
     /// A fence opens an epoch only if a one-sided call follows it.
     enum class Fence { closed, ajar, open };
 
@@ -119,8 +123,8 @@ class Window final : public Companion {
     void check_no_epoch(bool may_lock) const;
     void acquire(Target& target, Hold hold, int assertion);
     void release(Target& target);
-    void signal(std::list<Request>& requests, std::span<const int> ranks, int tag, bool receives);
-    void await_signals(std::list<Request>& requests);
+    void signal(Signals& requests, std::span<const int> ranks, int tag, bool receives);
+    void await_signals(Signals& requests);
 
     int flavor_ = 0;
     std::vector<Target> targets_;
@@ -134,7 +138,7 @@ class Window final : public Companion {
     unsigned locks_ = 0;
     bool is_all_locked_ = false;
     std::optional<std::vector<int>> started_;
-    std::optional<std::list<Request>> posted_;
+    std::optional<Signals> posted_;
 };
 
 } // namespace barempi::mpi::one_sided

@@ -84,6 +84,24 @@ def test_a_million_requests_have_handles_that_fit_fortran(program, platform):
                   "a_million_requests_have_handles_that_fit_fortran"))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_none_of_32_busy_senders_starves(program, nodes):
+    output(mpirun("-n", 33, "--nodes", nodes, "--stack", "256K", program("point_to_point"),
+                  "a_steady_stream_shuts_out_no_other_sender"))
+
+
+@pytest.mark.parametrize("case", cases_in("progress"))
+def test_polling_advances_other_operations(program, platform, case):
+    output(mpirun("-n", 2, *platform, program("progress"), case))
+
+
+@pytest.mark.slow
+def test_100_000_collectives_can_be_under_way(program):
+    output(mpirun("-n", 2, "--cores", 2, "--memory", "1G", program("progress"),
+                  "very_many_collectives_are_under_way"))
+
+
 def test_a_program_without_mpirun_is_a_world_of_one(program):
     output(run(program("point_to_point"), "nobody_and_oneself_are_partners_too"))
 

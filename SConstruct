@@ -6,15 +6,23 @@
     scons compile_commands     build/compile_commands.json, for clang-tidy
     scons install PREFIX=DIR   a copy of the prefix (default /usr/local; DESTDIR goes in front)
 
-With WERROR=1 in the environment, as in CI, warnings are errors.
+JOIN=0 compiles each file by itself, VERBOSE=1 names every step, and DEBUG=1 adds debugging
+information. With WERROR=1 in the environment, as in CI, warnings are errors.
 """
 
+import atexit
 import os
 import sys
 from pathlib import Path
 
+sys.path.insert(0, "tools")
+import joining  # noqa: E402
+from progress import ProgressLine  # noqa: E402
+
 VERSION = "0.1.0"
 NATIVE_FILES = "build/lib/barempi/native"
+# Each of these files is compiled by itself, and never joined with its neighbours.
+ALONE = ()
 
 BOARDS = {
     "pc": {
@@ -37,6 +45,7 @@ SetOption("num_jobs", len(os.sched_getaffinity(0)))
 SConsignFile("build/obj/signatures")
 Decider("content-timestamp")
 
+progress = ProgressLine()
 base = Environment(
     tools=["gcc", "g++", "gnulink", "ar", "gas", "compilation_db"],
     ENV={"PATH": os.environ["PATH"]},
@@ -60,9 +69,15 @@ base = Environment(
     RANLIBCOMSTR="index $TARGET",
     INSTALLSTR="install $TARGET",
     COMPILATIONDB_USE_ABSPATH=True,
+    JOINS=False,
 )
+if not ARGUMENTS.get("VERBOSE"):
+    base.Replace(PRINT_CMD_LINE_FUNC=progress.start, SPAWN=progress.spawn)
 if ARGUMENTS.get("DEBUG"):
     base.Append(CCFLAGS=["-g"])
+if sys.stderr.isatty():
+    # The compiler writes to a pipe, and cannot see the terminal. $( $) keeps this from a rebuild.
+    base.Append(CCFLAGS=["$(", "-fdiagnostics-color", "$)"])
 
 
 def variant(parent, name, **additions):
@@ -72,15 +87,46 @@ def variant(parent, name, **additions):
     return env
 
 
-def objects(env, *patterns, without=()):
-    """Compiles the files that match, each once for an environment."""
+def compile_once(env, name, source, flags):
     made = env["OBJECTS"]
-    paths = [path for pattern in patterns for path in sorted(Path().glob(env.subst(pattern)))]
-    paths = [path for path in paths if path.name not in without]
-    for path in paths:
-        if path not in made:
-            made[path] = env.Object(f"#build/obj/{env['VARIANT']}/{path}.o", f"#{path}")
-    return [made[path] for path in paths]
+    if name not in made:
+        made[name] = env.Object(f"#build/obj/{env['VARIANT']}/{name}.o", source,
+                                CCFLAGS=env["CCFLAGS"] + flags)
+    return made[name]
+
+
+def write_text(target, source, env):
+    Path(target[0].path).write_text(source[0].read())
+
+
+def compile_unit(env, unit, flags):
+    """Compiles a file that includes all the files of a unit. It is named after the first."""
+    name = f"{unit[0].path.with_suffix('')}+{len(unit) - 1}"
+    source = command(f"#build/obj/{env['VARIANT']}/{name}.cpp", Value(joining.text_of(unit)),
+                     write_text)
+    # GCC takes an included file for a header, whose classes should not use private types.
+    return compile_once(env, name, source, flags + ["-Wno-subobject-linkage"])
+
+
+def objects(env, *patterns, without=()):
+    """Compiles the files that match. Where JOINS is set, those of one pattern go in a few units."""
+    found = []
+    for pattern in patterns:
+        paths = [path for path in sorted(Path().glob(env.subst(pattern)))
+                 if path.name not in without]
+        # The commands spend their time waiting, and -O1 compiles them in two thirds of the time.
+        flags = ["-O1"] if env["JOINS"] and pattern.startswith("host/") else []
+        # Every file has an object of its own, built or not, which puts it in compile_commands.json.
+        single = {path: compile_once(env, str(path), f"#{path}", flags) for path in paths}
+        if env["JOINS"] and ARGUMENTS.get("JOIN") != "0":
+            joinable = [path for path in paths if path.suffix == ".cpp" and str(path) not in ALONE]
+            for unit in joining.units(joinable):
+                if len(unit) > 1:
+                    found.append(compile_unit(env, unit, flags))
+                    for source in unit:
+                        del single[source.path]
+        found += single.values()
+    return found
 
 
 def bare_program(env, target, script, parts):
@@ -97,7 +143,7 @@ def command(target, source, action, env=base):
 
 def build_kernel(bare, work):
     core_server = bare_program(bare, f"{work}/core", "server/core/core.ld",
-                               objects(bare, "server/core/*.cpp", "lib/libcore/elf.cpp"))
+                               objects(bare, "server/core/*.cpp", "lib/libimage/elf.cpp"))
     core_image = command(f"{work}/core.bin", core_server,
                          "${CROSS}objcopy -O binary $SOURCE $TARGET", bare)
     kernel = variant(bare, "kernel", CCFLAGS=["-fno-pie", "$KERNEL_FLAGS"],
@@ -127,12 +173,13 @@ FORTRAN_GLUE, FORTRAN_HEADER, *FORTRAN_MODULES = command(
     [Glob("lib/libmpi/include/*.h"), Glob("tools/fortran/*.py")],
     f"{sys.executable} -B tools/fortran/generate.py lib/libmpi/include/mpi.h $TARGETS",
 )
+PLATFORM = ("lib/libplatform/*.cpp", "lib/libemulator/copy.cpp", "lib/libemulator/arch/$ARCH/*.cpp")
 PROXY = ("server/mpiproxy/*.cpp", "lib/libwire/*.cpp")
 
 
 def build_board(board):
     """Returns the board's files, and its environments for hosted code and for libmpi."""
-    env = base.Clone(BOARD=board, **BOARDS[board])
+    env = base.Clone(BOARD=board, JOINS=True, **BOARDS[board])
     work, files = f"build/obj/{board}", f"build/lib/barempi/{board}"
     hosted = variant(env, "hosted", CCFLAGS=["-fPIC"])
     mpi = variant(hosted, "mpi", CCFLAGS=["-fwrapv", "-fno-semantic-interposition",
@@ -148,7 +195,8 @@ def build_board(board):
                    "-Wl,--build-id=none,--no-relax,-z,max-page-size=4096"],
     )
     liblinux = bare_program(bare, f"{work}/liblinux", "lib/liblinux/liblinux.ld",
-                            objects(bare, "lib/liblinux/*.cpp", "lib/liblinux/arch/$ARCH/*"))
+                            objects(bare, "lib/liblinux/*.cpp", "lib/liblinux/arch/$ARCH/*",
+                                    "lib/libemulator/tlb.cpp", "lib/libemulator/arch/$ARCH/*.cpp"))
     proxy = hosted.Program(
         f"{work}/mpiproxy",
         objects(hosted, *PROXY, "server/mpiproxy/node/*.cpp", "lib/libcore/node_client.cpp",
@@ -160,7 +208,7 @@ def build_board(board):
         LINKFLAGS=hosted["LINKFLAGS"] + ["-static-pie"],
     )
     libmpi = mpi.StaticLibrary(f"{files}/mpi",
-                               objects(mpi, "lib/libmpi/**/*.cpp", "lib/libsys/*.cpp",
+                               objects(mpi, "lib/libmpi/**/*.cpp", *PLATFORM,
                                        without=("special.cpp",)))
     strip = "${CROSS}strip -o $TARGET $SOURCE"
     made = [
@@ -192,8 +240,8 @@ rpi3_files, _, _ = build_board("rpi3")
 
 # The host.
 
-HOST = ("host/common/*.cpp", "lib/libwire/*.cpp", "lib/libposix/*.cpp", "lib/libcore/elf.cpp",
-        "lib/libcore/archive_builder.cpp", "lib/libsettings/*.cpp")
+HOST = ("host/common/*.cpp", "lib/libwire/*.cpp", "lib/libposix/*.cpp", "lib/libimage/elf.cpp",
+        "lib/libimage/archive_builder.cpp", "lib/libsettings/*.cpp")
 hosted.Append(LIBS=["fmt", "lz4", "sodium"])
 host_files = [
     base.Install("build/include/barempi", Glob("lib/libmpi/include/*.h")),
@@ -211,7 +259,7 @@ host_files = [
     hosted.Program(
         f"{NATIVE_FILES}/mpiproxy",
         objects(hosted, *PROXY, "server/mpiproxy/native/*.cpp", "lib/libposix/*.cpp")
-        + objects(mpi, "lib/libsys/*.cpp"),
+        + objects(mpi, *PLATFORM),
     ),
 ]
 LINKS = {"mpiexec": "mpirun", "mpicxx": "mpicc", "mpic++": "mpicc", "mpifort": "mpicc",
@@ -260,3 +308,26 @@ if "install" in COMMAND_LINE_TARGETS:
 SConscriptChdir(False)
 SConscript("test/SConscript", exports=["base", "variant", "objects"])
 Alias("compile_commands", base.CompilationDatabase("build/compile_commands.json"))
+
+
+def objects_for(targets):
+    """The object files that these targets are made of."""
+    seen, waiting = set(), list(targets)
+    while waiting:
+        node = waiting.pop()
+        if node not in seen:
+            seen.add(node)
+            waiting += node.sources + node.depends
+    return [str(node) for node in seen if str(node).endswith(".o")]
+
+
+def reach(node):
+    progress.reach(str(node))
+    if node in requested:  # SCons may be about to say that it is up to date.
+        progress.erase()
+
+
+requested = base.arg2nodes(BUILD_TARGETS, base.fs.Entry)
+progress.expect(objects_for(requested))
+Progress(reach)
+atexit.register(progress.erase)

@@ -42,7 +42,7 @@ static void pass_flags(const void* unused) {
     }
 }
 
-/* Within one page of code, like the loop in libsys/copy.cpp. */
+/* Within one page of code, like the loop in libemulator/copy.cpp. */
 __attribute__((noinline, aligned(2048))) static void* copy_words(void* destination,
                                                                  const void* source, size_t size) {
     volatile uint64_t* to = destination;

@@ -23,7 +23,7 @@ template <typename Tag> struct Address {
 using Physical = Address<struct PhysicalTag>;
 using UserAddress = Address<struct UserTag>;
 
-/// Whose frames a mapping shows. Only owned frames are freed with it.
+/// Who owns the frames behind a mapping. Unmapping frees only the frames that the space owns.
 enum class Backing : uint8_t { owned, borrowed, device };
 
 struct Mapping {

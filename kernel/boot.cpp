@@ -1,5 +1,6 @@
-// From the board's facts to the first process. The kernel parses no ELF: the build flattens the
-// core server into the kernel image, and the core server loads everything else.
+// Starts the kernel from what the board has found, and then the first process. The kernel parses no
+// ELF: the build flattens the core server into the kernel image, and the core server loads
+// everything else.
 #include "kernel/entry.h"
 #include "kernel/log.h"
 #include "kernel/scheduler.h"
@@ -10,7 +11,7 @@ namespace barempi::kernel {
 /// The start of the flattened core server; server/core/core.ld writes it.
 struct FlatImage {
     uint64_t entry;
-    uint64_t code; ///< Its address. Code and constants run up to `data`.
+    uint64_t code; ///< The image's own address. Code and constants run from here up to `data`.
     uint64_t data; ///< Zeroed data, which ends with the stack.
     uint64_t end;
 };

@@ -14,7 +14,8 @@ CallResult outcome(Error error) {
     return error == Error::none ? CallResult(success) : error;
 }
 
-/// A word that can be waited on: readable and aligned.
+/// Returns the physical address of a word, if it is readable and aligned, so that a thread can wait
+/// on it.
 std::optional<Physical> resolve_word(const Space& space, uint64_t address) {
     return address % sizeof(uint32_t) == 0 ? space.resolve({address}, Access::read) : std::nullopt;
 }
@@ -44,7 +45,7 @@ CallResult space_create(const Caller& caller) {
     const uint64_t priority = caller.arguments[0];
     const uint64_t first_core = caller.arguments[1];
     const uint64_t core_count = caller.arguments[2];
-    if (priority > static_cast<uint64_t>(sys::Priority::rank) || core_count == 0 ||
+    if (priority > static_cast<uint64_t>(sys::Priority::application) || core_count == 0 ||
         !fits(first_core, core_count, cores().size())) {
         return Error::invalid;
     }

@@ -16,7 +16,8 @@ struct Caller {
     Result<Space*, Error> target() const;
 };
 
-/// The thread may be gone, or waiting, when this returns.
+/// Carries out the call that a thread has made. The thread may have ended, or be waiting, when this
+/// returns.
 CallResult dispatch(Thread& thread);
 
 namespace calls {

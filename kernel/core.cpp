@@ -1,5 +1,6 @@
 #include "kernel/core.h"
 
+#include "kernel/invariant.h"
 #include "kernel/space.h"
 #include "sys_arch.h"
 
@@ -17,7 +18,8 @@ namespace {
 constinit std::array<Core*, sys::max_cores> all_cores{};
 constinit unsigned core_count = 0;
 
-// Test-and-set, not a ticket: a virtual core whose turn it is may not be running.
+// The kernel lock is a test-and-set lock. A ticket lock would stall everyone whenever the next in
+// line is a virtual core that is not running.
 alignas(cache_line) constinit std::atomic<bool> locked = false;
 
 void reload(Core& core) {
@@ -35,8 +37,10 @@ template <typename Visit> void for_each_core(CoreMask mask, Visit visit) {
 Core& join_cores(sys::CoreId id) {
     Core& core = *new (&this_core()) Core;
     lock_kernel();
+    const auto index = static_cast<size_t>(id);
+    assert_that(index < all_cores.size() && !all_cores[index], "each core has a number of its own");
     core.id = id;
-    all_cores[static_cast<size_t>(id)] = &core;
+    all_cores[index] = &core;
     core_count++;
     unlock_kernel();
     return core;

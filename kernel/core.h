@@ -1,7 +1,8 @@
 // Per-core state, and the one lock that guards all of the kernel's data.
 //
-// A rank that is computing or passing messages never enters the kernel, so the lock is cold. What
-// is slow (zeroing memory, programming interrupts, switching page tables) happens outside it.
+// An application that computes or uses shared memory never enters the kernel, so the lock is rarely
+// contended. What is slow (zeroing memory, programming interrupts, switching page tables) happens
+// outside it.
 #pragma once
 
 #include "kernel/thread.h"
@@ -11,7 +12,8 @@ namespace barempi::kernel {
 using CoreMask = uint64_t;
 static_assert(sys::max_cores <= 64);
 
-/// Sits at the bottom of its core's kernel stack, which is how the core finds it.
+/// The state of one core. It sits at the bottom of that core's kernel stack, which is how
+/// `this_core` finds it.
 struct Core {
     static constexpr uint64_t stack_size = 16 * kib;
 
@@ -22,14 +24,17 @@ struct Core {
     Thread* register_owner = nullptr;   ///< Whose vector registers and TLS the processor holds.
     std::array<ThreadQueue, 2> ready{}; ///< By priority.
     DeadlineQueue timed{};              ///< Waiters with a deadline, earliest first.
-    Thread* charged = nullptr;          ///< Whose time this core has been spending,
-    Nanoseconds charged_until = 0;      ///< and up to when that is booked.
+    Thread* charged = nullptr;          ///< The thread to which this core's time is charged.
+    Nanoseconds charged_until = 0;      ///< The time up to which it has been charged.
     Nanoseconds slice_end = never;
-    Nanoseconds servers_due = 0; ///< A server that is ready leaves a rank running until then.
-    Nanoseconds timer = never;   ///< When the armed timer fires.
-    CoreMask to_interrupt = 0;   ///< Cores to tell of new work, once the lock is released.
+    /// Until this time, a server that is ready does not preempt the running application.
+    Nanoseconds servers_due = 0;
+    Nanoseconds timer = never; ///< When the armed timer fires.
+    CoreMask to_interrupt = 0; ///< Cores to tell of new work, once the lock is released.
 
-    Space* loaded = nullptr; ///< Stays while the core is idle, which saves refilling the TLB.
+    /// The space whose page tables are loaded. It stays loaded while the core is idle, which saves
+    /// refilling the TLB.
+    Space* loaded = nullptr;
     bool stale_translations = false;
     std::atomic<bool> must_reload = false;
 
@@ -46,7 +51,8 @@ inline Core& this_core() {
 Core& join_cores(sys::CoreId id);
 std::span<Core* const> cores();
 
-/// Another core may end this one's thread while it waits here: look at `running` afterwards.
+/// Another core may end this core's thread while this one waits for the lock, so the caller must
+/// check `running` afterwards.
 void lock_kernel();
 void unlock_kernel();
 

@@ -15,7 +15,8 @@ struct BootFacts {
 
 [[noreturn]] void on_call();
 [[noreturn]] void on_fault(const sys::Ending& ending);
-/// A fault that the thread survives if the page is there by now.
+/// Handles a page fault. If the page is mapped by now, the thread tries again, and otherwise its
+/// process stops.
 [[noreturn]] void on_missing_page(const sys::Ending& ending);
 [[noreturn]] void on_interrupt(unsigned line);
 [[noreturn]] void on_timer();

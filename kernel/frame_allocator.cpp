@@ -1,5 +1,7 @@
 #include "kernel/frame_allocator.h"
 
+#include "kernel/invariant.h"
+
 namespace barempi::kernel {
 
 std::optional<FrameRun> FrameAllocator::allocate_up_to(uint64_t size) {
@@ -38,6 +40,10 @@ std::optional<FrameRun> FrameAllocator::allocate_large() {
 void FrameAllocator::free(FrameRun run) {
     uint64_t first = run.first.value / page_size;
     uint64_t count = run.size / page_size;
+    assert_that(run.first.aligned(page_size) && run.size % page_size == 0 &&
+                    fits(first, count, page_count()),
+                "freed frames are whole pages of RAM");
+    assert_that(find(true, first, first + count) == first + count, "no frame is freed twice");
     flip(first, count);
     free_pages_ += count;
     lowest_free_ = std::min(lowest_free_, first);
@@ -57,6 +63,7 @@ uint64_t FrameAllocator::find(bool is_free, uint64_t from, uint64_t limit) const
 }
 
 FrameRun FrameAllocator::claim(uint64_t first, uint64_t count) {
+    assert_that(find(false, first, first + count) == first + count, "no frame is allocated twice");
     flip(first, count);
     free_pages_ -= count;
     return {Physical{first * page_size}, count * page_size};

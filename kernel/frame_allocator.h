@@ -1,5 +1,6 @@
-// Physical memory, one bit a page. Small runs come from the bottom and large pages from the top,
-// so that the first do not break up the second. It never writes to the memory that it manages.
+// Allocates physical memory from a bitmap with one bit for each page. Small runs come from the
+// bottom and large pages from the top, so that small runs do not break up large pages. It never
+// writes to the memory that it manages.
 #pragma once
 
 #include "kernel/address.h"
@@ -22,7 +23,7 @@ class FrameAllocator {
     /// `bitmap` is zeroed: nothing is free until it is given with `free`.
     explicit FrameAllocator(std::span<uint64_t> bitmap) : free_bits_(bitmap) {}
 
-    /// The lowest free run, cut to `size` bytes.
+    /// Allocates the lowest run of free frames, but no more than `size` bytes of it.
     std::optional<FrameRun> allocate_up_to(uint64_t size);
     std::optional<FrameRun> allocate_contiguous(uint64_t size);
     std::optional<FrameRun> allocate_large();

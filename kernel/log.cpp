@@ -1,5 +1,6 @@
 #include "kernel/log.h"
 
+#include "kernel/invariant.h"
 #include "kernel/memory.h"
 #include "kernel/scheduler.h"
 
@@ -8,7 +9,7 @@ namespace {
 
 constinit bool is_in_line = false;
 
-/// Relaxed: its readers run on the same core.
+/// Relaxed accesses are enough, because the log's readers run on the same core as its writer.
 void append(char character) {
     const uint64_t size = node_info.log_size.load(std::memory_order_relaxed);
     node_info.log[size % node_info.log.size()] = character;
@@ -16,6 +17,10 @@ void append(char character) {
 }
 
 } // namespace
+
+void invariant_broken(std::string_view invariant) {
+    panic("an invariant is broken: ", invariant);
+}
 
 void remember(std::string_view text) {
     for (const char character : text) {

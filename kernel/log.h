@@ -1,4 +1,4 @@
-// The node's log, its console, and the end of the road.
+// The node's log, its console, and the kernel's panic.
 #pragma once
 
 #include "kernel/machine.h"

@@ -13,7 +13,8 @@ namespace arch {
 void add_kernel_mappings(Physical root);
 /// Switches to a root table, or to the kernel's own, and forgets all user translations.
 void load_root(std::optional<Physical> root);
-/// On every core at once, without their help. Only where PageEntry::break_before_make.
+/// Flushes the user translations of every core at once, without interrupting them. Only an
+/// architecture with PageEntry::break_before_make defines this.
 void forget_translations_everywhere();
 /// Makes instruction fetches on every core see what was written to these frames.
 void publish_code(Physical first, uint64_t size);
@@ -23,7 +24,7 @@ void switch_registers(Context* from, const Context& to);
 /// Sets the TLS pointer of the thread that is running.
 void set_tls(Context& context, uint64_t address);
 
-/// All but the TLS pointer.
+/// Returns the registers in a frame. The TLS pointer is not among them, and `tls_of` gives it.
 sys::Registers registers_of(const Frame& frame);
 uint64_t tls_of(const Context& context);
 
@@ -33,7 +34,7 @@ uint64_t tls_of(const Context& context);
 
 /// Makes a core enter the kernel.
 void interrupt_core(sys::CoreId core);
-/// Interrupts this core once. It may do so early.
+/// Arms this core's timer for one interrupt after `delay`. The interrupt may come early.
 void set_timer(Nanoseconds delay);
 uint32_t random();
 
@@ -44,7 +45,7 @@ namespace board {
 void write_console(std::string_view text);
 /// Starts the clock and the other cores, and fills in their part of the node's facts.
 void start(sys::NodeInfo& info);
-/// Undoes the masking of a line that stays raised until its driver has seen to it.
+/// Unmasks a level-triggered interrupt line, which was masked when it fired.
 void unmask_interrupt(unsigned line);
 [[noreturn]] void reset();
 

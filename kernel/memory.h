@@ -1,4 +1,5 @@
-// The node's physical memory, and the page of facts that processes read. Under the kernel lock.
+// The node's physical memory, and the page of facts that processes read. The kernel lock guards
+// both.
 #pragma once
 
 #include "kernel/frame_allocator.h"
@@ -12,12 +13,14 @@ struct Memory {
     /// Takes over the free RAM. Its lowest ranges must be reachable through `at` already.
     static void start(RangeSet<64>& ram);
 
-    /// Ranks must leave the servers enough to carry their output, and to end their job.
+    /// Whether a process of that priority may take `size` bytes. Applications must leave a reserve,
+    /// with which the servers can still serve and end them.
     static bool can_spare(uint64_t size, sys::Priority taker);
 
-    /// A zeroed page.
+    /// Allocates one page, and zeroes it.
     static std::optional<Physical> allocate_page();
-    /// Frames, not zeroed, for as much of a hole at `address` as one piece can cover.
+    /// Allocates contiguous frames for the first part of an unmapped range at `address`, and does
+    /// not zero them. It takes a large page where one fits.
     static std::optional<FrameRun> allocate_for(UserAddress address, uint64_t size,
                                                 sys::Placement placement);
     static void free(FrameRun run);

@@ -1,5 +1,5 @@
-// The calls that change or fill page tables. The kernel runs with interrupts off, so each takes a
-// bounded bite and returns how many bytes it dealt with.
+// The calls that change or fill page tables. The kernel runs with interrupts off, so each call does
+// a bounded amount of work, and returns how many bytes it dealt with.
 #include "kernel/calls.h"
 
 namespace barempi::kernel::calls {
@@ -7,7 +7,7 @@ namespace {
 
 constexpr uint64_t largest_contiguous = 4 * mib;
 
-/// What all these calls start with: space, address, size.
+/// The first three arguments of most of these calls.
 struct Region {
     Space& space;
     UserAddress address;
@@ -16,7 +16,7 @@ struct Region {
     Range range() const { return {address.value, address.value + size}; }
 };
 
-/// Whether a process may have pages of its own there.
+/// Checks that a range is aligned, and lies where a process may have pages of its own.
 Error check_range(uint64_t address, uint64_t size, uint64_t alignment = page_size) {
     if (address % alignment != 0 || size % alignment != 0 || size == 0) {
         return Error::invalid;

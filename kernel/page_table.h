@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernel/frame_allocator.h"
+#include "kernel/invariant.h"
 #include "libbase/result.h"
 
 namespace barempi::kernel {
@@ -35,12 +36,13 @@ template <typename Entry, typename Memory> class PageTable {
     Physical root() const { return root_; }
 
     void set_alias(unsigned slot, const PageTable& other) {
-        table(root_)[slot + 1] = Entry::alias(other.process_);
+        alias_entry(slot) = Entry::alias(other.process_);
     }
 
-    void remove_alias(unsigned slot) { table(root_)[slot + 1] = {}; }
+    void remove_alias(unsigned slot) { alias_entry(slot) = {}; }
 
-    /// What the process finds at `address`, aliases included. `frame` is that of the very byte.
+    /// Returns the mapping at `address`, which may lie in an alias. Its `frame` is the physical
+    /// address of that very byte.
     std::optional<Mapping> lookup(UserAddress address) const {
         if (address.value >= sys::layout::alias(sys::alias_slots)) {
             return std::nullopt;
@@ -72,6 +74,8 @@ template <typename Entry, typename Memory> class PageTable {
     /// Maps contiguous frames, in large pages where they fit. Returns how many bytes it mapped
     /// before it met a mapped page or ran out of memory for tables.
     uint64_t insert(UserAddress address, uint64_t size, Mapping mapping) {
+        assert_own_pages({address.value, address.value + size});
+        assert_that(mapping.frame.aligned(page_size), "a mapping starts on a whole frame");
         uint64_t done = 0;
         while (done < size) {
             auto [entry, level] = walk(address + done);
@@ -112,7 +116,7 @@ template <typename Entry, typename Memory> class PageTable {
         if (from.overlaps(target) || extent(to, from.size(), false) != from.size()) {
             return Error::invalid;
         }
-        // A lender takes its pages back by their address.
+        // Borrowed pages cannot move, because the lender takes them back by their address.
         bool owned = true;
         for_each_leaf(from, [&](Entry& entry, unsigned, uint64_t) {
             owned = owned && entry.mapping().backing == Backing::owned;
@@ -129,8 +133,8 @@ template <typename Entry, typename Memory> class PageTable {
         return done ? Error::none : Error::no_memory;
     }
 
-    /// Sets the access to the mapped pages in a range.
-    /// A borrower has no say over the access to what it borrowed.
+    /// Sets the access to the mapped pages in a range. It refuses to change the access to pages
+    /// that the process does not own.
     Result<Stale, Error> protect(Range range, Access access) {
         Stale stale = Stale::none;
         bool denied = false;
@@ -174,12 +178,26 @@ template <typename Entry, typename Memory> class PageTable {
         return std::span<Entry, entries>(static_cast<Entry*>(Memory::at(frame)), entries);
     }
 
+    Entry& alias_entry(unsigned slot) {
+        assert_that(slot < sys::alias_slots, "an alias stays clear of the kernel's mappings");
+        return table(root_)[slot + 1];
+    }
+
+    /// Beyond the process's own addresses, a change would go through an alias to another's tables.
+    static void assert_own_pages(Range range) {
+        assert_that(range.begin % page_size == 0 && range.end % page_size == 0 &&
+                        Range{0, sys::layout::process_size}.covers(range) &&
+                        range.begin <= range.end,
+                    "only whole pages of the process itself are changed");
+    }
+
     /// Other cores' table walkers must see a frame filled before they see it linked.
     static void publish(Entry& place, Entry entry) {
         std::atomic_ref(place).store(entry, std::memory_order_release);
     }
 
-    /// The leaf or the absent entry that decides about `address`.
+    /// Walks the tables down to the leaf that maps `address`, or to the first entry on the way that
+    /// is absent.
     Place walk(UserAddress address) const {
         Physical frame = root_;
         for (unsigned level = root_level;; level--) {
@@ -201,8 +219,13 @@ template <typename Entry, typename Memory> class PageTable {
         }
     }
 
-    /// Allocation comes before any freeing: a stale TLB entry must not reach a new table.
-    bool split_at_ends(Range range) { return split_at(range.begin) && split_at(range.end); }
+    /// Splits the large pages that cross the ends of a range. This allocates tables, and so must
+    /// come before any freeing: otherwise a stale TLB entry could reach a frame that has become a
+    /// new table.
+    bool split_at_ends(Range range) {
+        assert_own_pages(range);
+        return split_at(range.begin) && split_at(range.end);
+    }
 
     bool split_at(uint64_t address) {
         if (address % large_page_size == 0) {

@@ -7,9 +7,9 @@
 namespace barempi::kernel {
 
 template <typename T> struct HeapHook {
-    T* child = nullptr;    ///< The first of them.
-    T* next = nullptr;     ///< Among its siblings.
-    T* previous = nullptr; ///< Of a first child, its parent.
+    T* child = nullptr;    ///< The first of its children.
+    T* next = nullptr;     ///< Its next sibling.
+    T* previous = nullptr; ///< Its previous sibling, or its parent if it is the first child.
 };
 
 /// `Key` points to the member by which items are ordered.
@@ -40,7 +40,7 @@ template <typename T, HeapHook<T> T::*Hook, auto Key> class PairingHeap {
   private:
     static HeapHook<T>& hook(T* item) { return item->*Hook; }
 
-    /// Either heap may be empty. A root's `next` and `previous` mean nothing.
+    /// Merges two heaps, of which either may be empty. A root's `next` and `previous` mean nothing.
     static T* meld(T* upper, T* lower) {
         if (!upper || !lower) {
             return upper ? upper : lower;
@@ -56,7 +56,7 @@ template <typename T, HeapHook<T> T::*Hook, auto Key> class PairingHeap {
         return upper;
     }
 
-    /// Melds them in pairs from the first on, and then the pairs from the last on.
+    /// Melds a list of siblings in pairs from left to right, and then the pairs from right to left.
     static T* meld_siblings(T* sibling) {
         T* pairs = nullptr;
         while (sibling) {

@@ -1,5 +1,6 @@
 #include "kernel/scheduler.h"
 
+#include "kernel/invariant.h"
 #include "kernel/memory.h"
 #include "kernel/space.h"
 #include "kernel/wait.h"
@@ -21,7 +22,7 @@ Thread* most_urgent(const Core& core) {
 }
 
 void publish_contention(const Core& core) {
-    // A hint that orders nothing.
+    // Relaxed: the flag is only a hint, and guards no data.
     node_info.cores[static_cast<size_t>(core.id)].contended.store(most_urgent(core) != nullptr,
                                                                   std::memory_order_relaxed);
 }
@@ -44,7 +45,8 @@ void choose_thread(Core& core, Nanoseconds time) {
         core.servers_due = 0;
     }
 
-    // A server's visit leaves the ranks' slice running, or a busy one would stop their turns.
+    // The applications' time slice keeps running while a server preempts them. Otherwise a busy
+    // server would restart the slice again and again, and they would never take turns.
     const bool taking_turns = core.running && !queue_of(*core.running).empty();
     if (!most_urgent(core) || (time >= core.slice_end && !taking_turns)) {
         core.slice_end = never;
@@ -53,7 +55,8 @@ void choose_thread(Core& core, Nanoseconds time) {
     }
 }
 
-/// Returns whether the core has to load the thread's page tables.
+/// Gives the processor the thread's vector registers and TLS. Returns whether the core also has to
+/// load the thread's page tables.
 bool adopt(Core& core, Thread& thread) {
     if (core.register_owner != &thread) {
         arch::switch_registers(core.register_owner ? &core.register_owner->context : nullptr,
@@ -80,7 +83,9 @@ void charge(Core& core, Nanoseconds time) {
 }
 
 void make_ready(Thread& thread) {
-    // With an equal in the queue already, the core has been told or has its timer running.
+    assert_that(thread.state != Thread::State::ready, "a thread is in its ready queue only once");
+    // If a thread of this priority is queued already, the core has been interrupted for it, or has
+    // its timer running.
     if (queue_of(thread).empty()) {
         this_core().to_interrupt |= thread.core.mask();
     }
@@ -91,13 +96,13 @@ void make_ready(Thread& thread) {
 
 void delay_servers(Core& core, Nanoseconds delay) {
     if (core.servers_due == 0 && !core.ready[0].empty() &&
-        core.running->priority == sys::Priority::rank) {
+        core.running->priority == sys::Priority::application) {
         core.servers_due = now() + std::min(delay, millisecond);
     }
 }
 
 void count_entry(const Core& core) {
-    // Only this core writes it, and it orders nothing.
+    // Relaxed: only this core writes the counter, and it guards no data.
     std::atomic<uint32_t>& entries = node_info.cores[static_cast<size_t>(core.id)].entries;
     entries.store(entries.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
 }

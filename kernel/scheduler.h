@@ -1,5 +1,6 @@
-// Who runs on a core. Servers preempt ranks, and equals take turns. A core has a timer only while
-// a turn or a deadline is to end, so a rank that has its core to itself is never interrupted.
+// Decides which thread runs on a core. Servers preempt applications, and threads of equal priority
+// take turns. A core has a timer only while a time slice or a deadline is to end, so a thread that
+// has its core to itself is never interrupted.
 #pragma once
 
 #include "kernel/core.h"
@@ -8,7 +9,7 @@ namespace barempi::kernel {
 
 Nanoseconds now();
 
-/// Books the time that a core has spent on its thread.
+/// Adds the time that a core has run its thread to the CPU time of that thread and of its space.
 void charge(Core& core, Nanoseconds time);
 
 void make_ready(Thread& thread);
@@ -20,9 +21,10 @@ void withdraw(Thread& thread);
 /// Releases the kernel lock, and runs the most urgent thread or halts.
 [[noreturn]] void leave_kernel();
 
-/// Lets the running rank keep its core a little longer. It can do so once for each server's turn.
+/// Lets the running application keep its core for `delay`, and at most 1 ms, although a server is
+/// ready. A further call has no effect until another thread has run.
 void delay_servers(Core& core, Nanoseconds delay);
-/// For sys::CoreInfo.
+/// Counts one entry into the kernel, in the core's sys::CoreInfo.
 void count_entry(const Core& core);
 
 } // namespace barempi::kernel

@@ -36,7 +36,7 @@ bool for_each_piece(const Space& space, UserAddress address, uint64_t size, Acce
 
 void discard(Thread& thread) {
     withdraw(thread);
-    count_resting(thread);
+    count_sleep(thread);
     dispose(thread);
 }
 
@@ -128,7 +128,7 @@ Error Space::start_thread(Core& core, UserAddress entry, UserAddress stack, uint
     auto* thread = new (Memory::at(*home))
         Thread{arch::Context(entry, stack, argument), *this, core, rights_.priority};
     threads_.push_back(*thread);
-    count_waking(*thread);
+    count_wakeup(*thread);
     make_ready(*thread);
     return Error::none;
 }

@@ -31,15 +31,16 @@ class Space {
     /// The first space is the core server's, which alone has power over others.
     bool is_first() const { return this == find(sys::SpaceId{0}); }
 
-    /// The spaces in slots have an alias of each other.
+    /// Puts this space into an alias slot. All spaces in slots can read each other through aliases.
     Error take_slot(uint64_t slot);
 
     Error start_thread(Core& core, UserAddress entry, UserAddress stack, uint64_t argument);
-    /// The last one ends the process.
+    /// Ends a thread, and with the last thread the process.
     void end_thread(Thread& thread);
     /// Ends every thread. Only the first ending counts.
     void stop(const sys::Ending& ending, const Thread* culprit = nullptr);
-    /// As sys::ThreadSample describes it. The thread stays where it is until the caller unlocks.
+    /// Returns a thread's registers, as sys::ThreadSample describes them. The thread stays halted
+    /// until the caller releases the kernel lock.
     std::optional<sys::Registers> halt_thread(uint64_t index) const;
 
     /// Makes every core forget its stale translations of this space. This TLB shootdown waits for

@@ -34,7 +34,7 @@ struct Thread {
     Nanoseconds deadline = never;
     std::array<Waiter, sys::max_wait_words> waiters{};
     unsigned waiter_count = 0;
-    arch::Frame linux_call{}; ///< Its registers at the latest.
+    arch::Frame linux_call{}; ///< Its registers at its latest Linux call.
 };
 
 static_assert(sizeof(Thread) <= page_size);

@@ -1,5 +1,6 @@
 #include "kernel/wait.h"
 
+#include "kernel/invariant.h"
 #include "kernel/memory.h"
 #include "kernel/scheduler.h"
 
@@ -21,23 +22,25 @@ void finish_wait(Thread& thread, Error outcome) {
 }
 
 void count(const Thread& thread, std::atomic<uint64_t>& counter) {
-    if (thread.priority == sys::Priority::rank) {
-        // Release: pairs with NodeClient::rest.
+    if (thread.priority == sys::Priority::application) {
+        // Release: pairs with a server's acquiring loads of the two counters.
         counter.store(counter.load(std::memory_order_relaxed) + 1, std::memory_order_release);
     }
 }
 
 } // namespace
 
-void count_waking(const Thread& thread) {
-    count(thread, node_info.rank_wakings);
+void count_wakeup(const Thread& thread) {
+    count(thread, node_info.application_wakeups);
 }
 
-void count_resting(const Thread& thread) {
-    count(thread, node_info.rank_restings);
+void count_sleep(const Thread& thread) {
+    count(thread, node_info.application_sleeps);
 }
 
 void begin_waiting(Thread& thread, std::span<const Physical> words, Nanoseconds deadline) {
+    assert_that(thread.waiter_count == 0 && words.size() <= thread.waiters.size(),
+                "a thread is in one wait at a time, on no more words than it has room for");
     for (Physical word : words) {
         Waiter& waiter = thread.waiters[thread.waiter_count++];
         waiter = {{}, word, &thread};
@@ -47,7 +50,7 @@ void begin_waiting(Thread& thread, std::span<const Physical> words, Nanoseconds 
     if (deadline != never) {
         thread.core.timed.push(thread);
     } else {
-        count_resting(thread);
+        count_sleep(thread);
     }
     thread.state = Thread::State::waiting;
     thread.core.running = nullptr;
@@ -60,7 +63,7 @@ void stop_waiting(Thread& thread) {
     if (thread.deadline != never) {
         thread.core.timed.remove(thread);
     } else {
-        count_waking(thread);
+        count_wakeup(thread);
     }
     thread.waiter_count = 0;
     thread.deadline = never;

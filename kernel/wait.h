@@ -1,5 +1,5 @@
-// Sleeping on words of memory: the kernel's only means of communication. A word is known by its
-// physical address, so processes that share it meet whatever address each has for it.
+// Sleeping on words of memory is the kernel's only means of communication. A word is known by its
+// physical address, so processes that share it may each have it at a different address.
 #pragma once
 
 #include "kernel/core.h"
@@ -18,8 +18,9 @@ void expire_waits(Core& core, Nanoseconds time);
 /// Counts an event in `node_info`, and wakes whoever waits for it.
 void announce(std::atomic<uint32_t>& counter);
 
-/// For NodeInfo's `rank_wakings` and `rank_restings`, when a thread begins and ends.
-void count_waking(const Thread& thread);
-void count_resting(const Thread& thread);
+/// These add to NodeInfo's `application_wakeups` and `application_sleeps`. The start of a thread
+/// counts as a wake-up, and its end as a sleep.
+void count_wakeup(const Thread& thread);
+void count_sleep(const Thread& thread);
 
 } // namespace barempi::kernel

@@ -1,4 +1,4 @@
-"""Checks every source file: clang-format and clang-tidy for C++, flake8 and mypy for Python.
+"""Checks every source file: floors, clang-format and clang-tidy for C++, and flake8 and mypy.
 
 Run it as ./run lint. With --fix it formats the C and C++ files instead. With paths, it runs
 clang-tidy on those alone.
@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from floors import check_floors
 from tidy import clang_tool, tidy
 
 FOLDERS = ("bench", "bin", "examples", "host", "kernel", "lib", "server", "test", "tools")
@@ -35,6 +36,7 @@ def main(arguments: list[str]) -> bool:
     python = files(".py")
     typed = [path for path in python if not path.startswith("test/")]
     results = {
+        "floors": check_floors(),
         "clang-format": passes(clang_format, "--dry-run", "--Werror", *formatted),
         "flake8": passes(sys.executable, "-m", "flake8", "SConstruct", "test/SConscript", *python),
         "mypy": passes(sys.executable, "-m", "mypy", "--cache-dir=build/mypy", *typed),

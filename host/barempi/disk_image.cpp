@@ -15,9 +15,10 @@ constexpr uint64_t partition_start = 4 * mib;  // On the edge of a card's erase 
 constexpr uint64_t least_partition = 60 * mib; // FAT32 takes at least 65,525 clusters.
 
 struct [[gnu::packed]] Partition {
-    uint8_t flags = 0x80;                                    // Bootable.
-    std::array<uint8_t, 3> first_cylinder{0xfe, 0xff, 0xff}; // Go by the sector numbers.
-    uint8_t type = 0x0c;                                     // FAT32
+    uint8_t flags = 0x80; // Bootable.
+    // This value tells firmware to use the sector numbers instead.
+    std::array<uint8_t, 3> first_cylinder{0xfe, 0xff, 0xff};
+    uint8_t type = 0x0c; // FAT32
     std::array<uint8_t, 3> last_cylinder{0xfe, 0xff, 0xff};
     uint32_t first_sector;
     uint32_t sector_count;
@@ -34,7 +35,7 @@ struct [[gnu::packed]] BootRecord {
 
 static_assert(sizeof(BootRecord) == sector_size);
 
-/// The image goes by descriptor, since mtools gives "@@" in a path a meaning.
+/// The image is passed as a descriptor, since mtools gives "@@" in a path a special meaning.
 void run_mtools(const std::string& tool, int image, const Words& arguments, Bytes input = {}) {
     posix::Command command{
         .arguments = {tool, "-i", fmt::format("/proc/self/fd/{}@@{}", image, partition_start)},
@@ -45,7 +46,7 @@ void run_mtools(const std::string& tool, int image, const Words& arguments, Byte
 
 } // namespace
 
-void write_disk_image(const std::string& path, const core::ArchiveFiles& files) {
+void write_disk_image(const std::string& path, const image::ArchiveFiles& files) {
     uint64_t content = 0;
     for (const auto& [name, bytes] : files) {
         content += bytes.size();

@@ -25,7 +25,8 @@ void add_file(const fs::path& path, Bytes content) {
     file.commit();
 }
 
-/// grub-mkrescue would leave a kind of firmware out without a word.
+/// Checks that GRUB is installed for BIOS and for UEFI, since grub-mkrescue would silently leave a
+/// missing one out.
 void check_for_grub() {
     for (const auto& [platform, package] :
          {std::pair{"i386-pc", "grub-pc-bin"}, {"x86_64-efi", "grub-efi-amd64-bin"}}) {

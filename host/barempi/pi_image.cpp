@@ -20,12 +20,12 @@ constexpr std::string_view firmware_home =
     "https://github.com/raspberrypi/firmware/tree/master/boot";
 
 /// The folder may be a card, on which names have any case, or a clone of Raspberry Pi's repository.
-core::ArchiveFiles read_firmware(const fs::path& folder) {
+image::ArchiveFiles read_firmware(const fs::path& folder) {
     std::error_code error;
     if (!is_directory(folder, error)) {
         throw Problem(status::usage, "--firmware: {} is not a directory", folder.string());
     }
-    core::ArchiveFiles files;
+    image::ArchiveFiles files;
     for (const fs::path& place : {folder / "boot", folder}) {
         for (const auto& entry : fs::directory_iterator(place, error)) {
             const std::string name = lower_case(entry.path().filename().string());
@@ -56,7 +56,7 @@ std::string config_text() {
 
 void write_pi_image(const std::string& path, const BootImage& image,
                     const std::optional<std::string>& firmware) {
-    auto files = firmware ? read_firmware(*firmware) : core::ArchiveFiles{};
+    auto files = firmware ? read_firmware(*firmware) : image::ArchiveFiles{};
     std::vector<std::string_view> missing;
     std::ranges::copy_if(firmware_files, std::back_inserter(missing),
                          [&](auto name) { return !files.contains(std::string(name)); });

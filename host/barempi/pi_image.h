@@ -5,7 +5,8 @@
 
 namespace barempi::host {
 
-/// Without the folder that has Raspberry Pi's own boot files, it says which the card lacks.
+/// `firmware` is the folder with Raspberry Pi's own boot files. Without it, this tells the user
+/// which files the card lacks.
 void write_pi_image(const std::string& path, const BootImage& image,
                     const std::optional<std::string>& firmware);
 

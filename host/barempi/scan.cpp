@@ -12,10 +12,10 @@
 namespace barempi::host {
 namespace {
 
-using Reply = wire::RollCall::Reply;
+using Reply = wire::Discovery::Reply;
 
 /// Every node answers a broadcast at once, and a switch may drop some, so it asks again and again.
-std::map<UdpAddress, Reply> call_the_roll(const wire::Key& key, uint16_t port, Nanoseconds time) {
+std::map<UdpAddress, Reply> discover_nodes(const wire::Key& key, uint16_t port, Nanoseconds time) {
     constexpr Nanoseconds interval = 200 * millisecond;
     const std::vector<uint32_t> networks = posix::broadcast_addresses();
     if (networks.empty()) {
@@ -23,18 +23,20 @@ std::map<UdpAddress, Reply> call_the_roll(const wire::Key& key, uint16_t port, N
     }
     posix::UdpSocket socket({0, 0});
     socket.allow_broadcasts();
-    const wire::RollCall roll(key);
+    const wire::Discovery discovery(key);
     std::map<UdpAddress, Reply> replies;
     const Nanoseconds end = posix::now() + time;
     for (Nanoseconds next = 0; posix::now() < end;) {
         if (posix::now() >= next) {
             next = posix::now() + interval;
-            std::ranges::for_each(networks, [&](uint32_t ip) { roll.call({ip, port}, socket); });
+            std::ranges::for_each(networks, [&](uint32_t ip) {
+                discovery.call({ip, port}, socket);
+            });
         }
         pollfd network{socket.descriptor(), POLLIN, 0};
         posix::wait_for({&network, 1}, std::min(next, end));
         while (const auto datagram = socket.receive()) {
-            if (const auto reply = roll.judge(datagram->payload)) {
+            if (const auto reply = discovery.judge(datagram->payload)) {
                 Reply& best = replies.try_emplace(datagram->from, *reply).first->second;
                 best = std::min(best, *reply);
             }
@@ -73,7 +75,7 @@ int scan_command(const Words& words) {
 
     const wire::Key key = load_key(key_file);
     std::vector<NodeTarget> targets;
-    for (const auto& [address, reply] : call_the_roll(key, port, time)) {
+    for (const auto& [address, reply] : discover_nodes(key, port, time)) {
         if (reply == Reply::ours) {
             targets.push_back({ip_text(address.ip), address, key});
         } else {

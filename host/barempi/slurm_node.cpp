@@ -13,7 +13,8 @@ unsigned number_in(const char* variable) {
     return parse_number(slurm::variable(variable).value_or("0"), 0, UINT32_MAX);
 }
 
-/// The allocation sizes whatever the user has not. QEMU itself needs some of the memory.
+/// Takes the cores and the memory that the user has not given from the Slurm allocation. Some of
+/// the memory is left for QEMU itself.
 MachineOptions sized(MachineOptions machine, const Board& board) {
     const unsigned cpus = number_in("CPUS_ON_NODE");
     const uint64_t granted = mib * std::max<uint64_t>(number_in("MEM_PER_NODE"),

@@ -19,7 +19,7 @@ class Survey {
     enum class Depth { facts, log };
 
     explicit Survey(const std::vector<NodeTarget>& targets, Depth depth = Depth::facts);
-    /// All of it at once, for a caller with nothing else to do.
+    /// Runs a whole survey and blocks until it is over, for a caller with nothing else to do.
     static std::vector<Answer> take(const std::vector<NodeTarget>& targets,
                                     Depth depth = Depth::facts);
 

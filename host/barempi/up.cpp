@@ -83,7 +83,7 @@ class Cluster {
         survey_.emplace(targets);
     }
 
-    /// Until a signal comes, or the last node has stopped.
+    /// Runs until a signal comes, or the last node has stopped.
     int run() {
         while (std::ranges::any_of(nodes_,
                                    [](const LocalNode& node) { return node.console() >= 0; })) {
@@ -130,13 +130,13 @@ class Cluster {
     void show_console(LocalNode& node) {
         for (const std::string& line : node.read_console()) {
             std::fprintf(stderr, "%s: %s\n", node.name().c_str(), line.c_str());
-            // It would reboot, and fail in the same way again.
+            // A node that panics while it boots would only reboot and panic again.
             if (survey_ && line.starts_with("kernel: panic")) {
                 throw Problem(status::failed, "{} cannot boot; its console, above, says why",
                               node.name());
             }
         }
-        if (const auto why = node.obituary(); why && survey_) {
+        if (const auto why = node.exit_reason(); why && survey_) {
             throw Problem(status::failed, "{}", *why);
         } else if (why && node.console() < 0) {
             std::fprintf(stderr, "barempi: %s\n", why->c_str());
@@ -146,7 +146,8 @@ class Cluster {
     UpOptions options_;
     posix::Descriptor signals_ = posix::watch_signals({SIGINT, SIGTERM, SIGHUP});
     std::list<LocalNode> nodes_;
-    std::optional<Survey> survey_; // While they boot.
+    // It asks the nodes for their facts, and is there only while they boot.
+    std::optional<Survey> survey_;
 };
 
 } // namespace

@@ -10,7 +10,7 @@ namespace barempi::host {
 struct Board {
     std::string_view name;
     uint16_t elf_machine;
-    std::string_view tool_prefix; ///< Of gcc and its kin.
+    std::string_view tool_prefix; ///< What goes before "gcc" in the name of its compiler.
     std::string_view qemu;
     std::string_view qemu_package;
 
@@ -20,8 +20,8 @@ struct Board {
     static const Board& named(std::string_view name);
     /// Null if no board runs such programs.
     static const Board* for_machine(uint16_t elf_machine);
-    /// Its libmpi.a, kernel, servers, and bin/ with the image's programs as LZ4 frames. Throws a
-    /// Problem if they have not been built.
+    /// Returns the folder with the board's libmpi.a, kernel and servers, and bin/ with the image's
+    /// programs as LZ4 frames. Throws a Problem if they have not been built.
     std::filesystem::path files() const;
 };
 

@@ -9,7 +9,7 @@
 namespace barempi::host {
 namespace {
 
-namespace file = core::archive_file;
+namespace file = image::archive_file;
 
 std::string archive_name(const std::filesystem::path& name) {
     return std::string(file::program_prefix) + name.string();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/common/board.h"
-#include "libcore/archive_builder.h"
+#include "libimage/archive_builder.h"
 #include "libsettings/node_settings.h"
 #include "libwire/key.h"
 
@@ -10,19 +10,19 @@ namespace barempi::host {
 
 class BootImage {
   public:
-    /// The servers and the stock programs.
+    /// Starts with the servers and the stock programs.
     BootImage(const Board& board, const wire::Key& key);
 
-    /// Under its base name.
+    /// Adds a program to the image, under the base name of its file.
     void add_program(const std::string& path);
     /// Tells the node that its cores share the host's processors.
-    void set_crowded() { files_[std::string(core::archive_file::crowded)]; }
-    void set_card_crowded() { files_[std::string(core::archive_file::crowded_card)]; }
+    void set_crowded() { files_[std::string(image::archive_file::crowded)]; }
+    void set_card_crowded() { files_[std::string(image::archive_file::crowded_card)]; }
 
     const Board& board() const { return *board_; }
     const wire::Key& key() const { return key_; }
     std::string kernel_path() const { return board_->files() / "kernel"; }
-    std::vector<std::byte> archive() const { return core::build_archive(files_, most_cores); }
+    std::vector<std::byte> archive() const { return image::build_archive(files_, most_cores); }
     /// The archive with the key and the settings after it, as a boot loader would join them.
     std::vector<std::byte> joined() const;
 
@@ -34,7 +34,7 @@ class BootImage {
   private:
     const Board* board_;
     wire::Key key_;
-    core::ArchiveFiles files_;
+    image::ArchiveFiles files_;
 };
 
 } // namespace barempi::host

@@ -24,7 +24,8 @@ DraftFile::DraftFile(const std::string& path, mode_t mode) : name_(path) {
         throw Problem(status::failed, "cannot write {}: it is not a regular file", path);
     }
     std::error_code error;
-    target_ = fs::weakly_canonical(path, error); // A link stays one.
+    // If the path is a symbolic link, its target is replaced and the link stays.
+    target_ = fs::weakly_canonical(path, error);
     draft_ = (error ? path : target_) + ".XXXXXX";
     file_ = posix::Descriptor(mkostemp(draft_.data(), O_CLOEXEC));
     if (!file_) {

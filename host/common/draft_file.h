@@ -13,7 +13,7 @@ class DraftFile {
     DraftFile& operator=(const DraftFile&) = delete;
     ~DraftFile();
 
-    /// Of the draft, for another program to work on.
+    /// Returns the path of the temporary file, for another program to work on.
     const std::string& path() const { return draft_; }
     int descriptor() const { return file_.get(); }
     void write(Bytes bytes) const;
@@ -26,7 +26,8 @@ class DraftFile {
     posix::Descriptor file_;
 };
 
-/// Replaces a text file in that way. A pipe or a terminal, such as /dev/stdout, is simply written.
+/// Replaces a text file through a DraftFile. A pipe or a terminal, such as /dev/stdout, is simply
+/// written.
 void write_text_file(const std::string& path, std::string_view text);
 
 } // namespace barempi::host

@@ -23,7 +23,8 @@ class Flags {
     /// The flags that follow stand under this heading in the help.
     void heading(std::string text) { heading_ = std::move(text); }
 
-    /// `names` as in "-n,--np". A Problem that `take` throws gets the flag's name in front.
+    /// `names` is a list such as "-n,--np". A Problem that `take` throws gets the flag's name in
+    /// front.
     void add(const std::string& names, const std::string& help, bool& is_given);
     void add(const std::string& names, const std::string& value, const std::string& help,
              const std::function<void(const std::string&)>& take);

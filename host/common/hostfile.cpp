@@ -29,7 +29,7 @@ Words split(std::string_view text, char separator) {
     return parts;
 }
 
-/// White space around `=` and `:` does not part words.
+/// Splits a line at white space, except around `=` and `:`.
 Words words_of(std::string_view line) {
     Words words;
     bool after_space = true;
@@ -48,7 +48,8 @@ Words words_of(std::string_view line) {
     return words;
 }
 
-/// The resolver would read "10.1" as 10.0.0.1, and "010.0.0.1" as 8.0.0.1.
+/// Refuses a malformed name or address, since the resolver would read "10.1" as 10.0.0.1, and
+/// "010.0.0.1" as 8.0.0.1.
 void check_host(const std::string& host) {
     const bool well_formed =
         !host.empty() && host.size() <= 253 && std::ranges::all_of(host, [](unsigned char c) {
@@ -79,7 +80,7 @@ void set_once(std::optional<unsigned>& field, unsigned value, const char* name) 
     field = value;
 }
 
-/// host, host:slots, host:port, or FreeNOS's host:port:core, which stands for one rank.
+/// Parses host, host:slots, host:port, or FreeNOS's host:port:core, which stands for one rank.
 Entry parse_first_word(const std::string& word) {
     const Words parts = split(word, ':');
     if (parts.size() > 3 || word.find("::") != std::string::npos) {
@@ -94,7 +95,7 @@ Entry parse_first_word(const std::string& word) {
         entry.slots = 1;
     } else if (parts.size() == 2) {
         const unsigned number = parse_number(parts[1], 1, UINT16_MAX);
-        if (number > channel::max_slots && number < lowest_port) {
+        if (number > formats::most_ranks_per_node && number < lowest_port) {
             throw Problem(status::usage, "{} is neither slots (up to 128) nor a port (1024 and up)",
                           number);
         }
@@ -116,7 +117,8 @@ void parse_setting(const std::string& word, Entry& entry) {
         throw Problem(status::usage, "\"{}\" is not a number", word);
     }
     if (name == "slots") {
-        set_once(entry.slots, parse_number(value, 1, channel::max_slots), "the number of slots");
+        set_once(entry.slots, parse_number(value, 1, formats::most_ranks_per_node),
+                 "the number of slots");
     } else {
         set_once(entry.port, parse_number(value, 1, UINT16_MAX), "the port");
     }
@@ -231,7 +233,7 @@ void HostList::add_entry(std::string_view text) {
     if (auto known = std::ranges::find(hosts_, host.address, &Host::address);
         known != hosts_.end()) {
         known->slots = known->slots.value_or(1) + host.slots.value_or(1);
-        if (known->slots > channel::max_slots) {
+        if (known->slots > formats::most_ranks_per_node) {
             throw Problem(status::usage, "{} now has more than 128 slots, the limit for a node",
                           host.name);
         }

@@ -11,8 +11,8 @@ namespace barempi::host {
 struct Host {
     std::string name; ///< As the user wrote it, with the port if that is not the usual one.
     UdpAddress address;
-    std::optional<unsigned> slots; ///< None: one for each core.
-    bool has_port = false;         ///< The user wrote one.
+    std::optional<unsigned> slots; ///< If there is no number, the host has a slot for each core.
+    bool has_port = false;         ///< The user has given its port.
 
     bool operator==(const Host&) const = default;
 };
@@ -26,7 +26,7 @@ class HostList {
     explicit HostList(Resolver resolver) : resolver_(std::move(resolver)) {}
 
     void add_file_content(const std::string& path, Bytes content);
-    /// Entries between commas.
+    /// Adds the entries of a list that has commas between them.
     void add_list(std::string_view list);
 
     const std::vector<Host>& hosts() const { return hosts_; }
@@ -38,11 +38,11 @@ class HostList {
     std::vector<Host> hosts_;
 };
 
-/// The hosts of `list`. One without a port stands for those that `file` has at its IP address,
-/// unless one of them has the usual port.
+/// Returns the hosts of `list`. One without a port stands for all that `file` has at its IP
+/// address, unless one of them has the default port.
 std::vector<Host> with_ports_of(const std::vector<Host>& file, const std::vector<Host>& list);
-/// A list that names hosts of the file picks from it, and they keep the slots that it leaves open.
-/// Any other list adds to the file.
+/// Combines a hostfile and a --host list. A list that names hosts of the file selects them, and
+/// they keep the file's slots unless it gives its own. Any other list adds to the file.
 std::vector<Host> pick_hosts(const std::vector<Host>& file, const std::vector<Host>& list);
 
 // These look up the names that they read.

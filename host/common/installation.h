@@ -13,7 +13,8 @@ inline std::filesystem::path headers() {
     return prefix() / "include/barempi";
 }
 
-/// For a board, see Board::files. For "native": the proxy, and bin/ with the image's programs.
+/// Returns the folder of a board's files (see Board::files). That of "native" has the proxy, and
+/// bin/ with the image's programs.
 inline std::filesystem::path files_for(std::string_view board) {
     return prefix() / "lib/barempi" / board;
 }

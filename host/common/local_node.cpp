@@ -31,7 +31,7 @@ LocalNode::LocalNode(const MachineOptions& machine, BootImage image, std::string
     } else if (machine.is_crowded(1)) {
         image.set_card_crowded();
     }
-    // The archive comes with the key, so it gets no name on any disk or command line.
+    // The archive holds the key, so it is a file in memory that has no name on any disk.
     const posix::Descriptor archive = posix::memory_file("barempi-boot", image.joined());
     const QemuNode qemu{board,
                         machine,
@@ -79,7 +79,7 @@ void LocalNode::make_room_for_bursts() const {
 
 std::optional<std::string> LocalNode::read_trouble() {
     read_console();
-    if (auto why = obituary()) {
+    if (auto why = exit_reason()) {
         return why;
     }
     const std::string& words = output_.last_words();
@@ -108,7 +108,7 @@ std::optional<posix::ExitStatus> LocalNode::await_exit(Nanoseconds patience) con
     return child_->exit_status();
 }
 
-std::optional<std::string> LocalNode::obituary() const {
+std::optional<std::string> LocalNode::exit_reason() const {
     if (const auto& error = output_.error()) {
         const bool is_of_kvm = lower_case(*error).find("kvm") != std::string::npos;
         return fmt::format("{} has stopped: {}{}", name_, *error,

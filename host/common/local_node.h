@@ -14,14 +14,15 @@ class LocalNode {
   public:
     enum class OnPanic { end, reboot };
 
-    /// `listen` may have port 0. `machine` is settled.
+    /// Starts QEMU. `listen` may have port 0, for any free one. `machine` comes from
+    /// `MachineOptions::settled`.
     LocalNode(const MachineOptions& machine, BootImage image, std::string name, UdpAddress listen,
               OnPanic on_panic);
     LocalNode(const wire::Key& key, unsigned cores, bool crowded, UdpAddress listen,
               std::string name = "this host");
 
     const std::string& name() const { return name_; }
-    /// As this host reaches it.
+    /// Returns the address at which this host reaches the node.
     UdpAddress address() const { return address_; }
 
     /// QEMU's socket holds 92 full datagrams, and QEMU has no option for more, but a classic client
@@ -30,14 +31,14 @@ class LocalNode {
 
     /// Readable when the node has said something, or has ended.
     int console() const { return output_.descriptor(); }
-    /// Whole lines, with QEMU's own among them.
+    /// Returns the console's new whole lines, with QEMU's own among them.
     Words read_console() { return output_.read_lines(); }
-    /// Once `read_console` has met the node's end, or an error of QEMU's: what to tell the user.
-    std::optional<std::string> obituary() const;
-    /// Reads the console, and gives the obituary, or what it has said of a proxy that died or
-    /// stalled.
+    /// Returns why the node has stopped, once `read_console` has met its end or an error of QEMU's.
+    std::optional<std::string> exit_reason() const;
+    /// Reads the console. Returns why the node has stopped, or what it has said of a proxy that
+    /// died or stalled.
     std::optional<std::string> read_trouble();
-    /// What else QEMU has complained of since the last call, unless the obituary will tell it.
+    /// Returns QEMU's other complaints since the last call, unless `exit_reason` will tell them.
     Words take_complaints();
 
   private:

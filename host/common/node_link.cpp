@@ -1,16 +1,23 @@
 #include "host/common/node_link.h"
 
+#include <cassert>
 #include <fmt/core.h>
 
 namespace barempi::host {
 
 NodeLink::NodeLink(NodeTarget target, Nanoseconds now)
-    : target_(std::move(target)), caller_(target_.key, target_.address,
-                                          target_.is_booting ? 4 * millisecond : 50 * millisecond),
+    : target_(std::move(target)),
+      initiator_(target_.key, target_.address,
+                 target_.is_booting ? 4 * millisecond : 50 * millisecond),
       patience_(target_.is_booting ? 60 * second : 4 * second), started_(now) {}
 
 Nanoseconds NodeLink::transmit(DatagramSender& network, Nanoseconds now) {
-    return caller_.transmit(network, now);
+    return initiator_.transmit(network, now);
+}
+
+void NodeLink::tell(const wire::ToNode& message) {
+    assert(link());
+    link()->send(formats::encode(message));
 }
 
 std::optional<wire::ToHost> NodeLink::next_message() {
@@ -18,20 +25,20 @@ std::optional<wire::ToHost> NodeLink::next_message() {
     if (!bytes) {
         return std::nullopt;
     }
-    auto message = wire::decode<wire::ToHost>(*bytes);
+    auto message = formats::decode<wire::ToHost>(*bytes);
     garbled_ |= !message;
     return message;
 }
 
 std::optional<std::string> NodeLink::trouble(Nanoseconds now) {
-    using Trouble = wire::Caller::Trouble;
-    switch (caller_.trouble()) {
+    using Trouble = wire::Initiator::Trouble;
+    switch (initiator_.trouble()) {
     case Trouble::wrong_key:
         return "has another key; name the file of its key with --key";
     case Trouble::other_version:
         return fmt::format("speaks version {} of the protocol, and this release version {}; "
                            "reflash the node, or start it anew, from this release",
-                           caller_.node_version(), wire::protocol_version);
+                           initiator_.node_version(), wire::protocol_version);
     case Trouble::restarted:
         return "has rebooted, or restarted its proxy; barempi log may say why";
     case Trouble::session_dropped:

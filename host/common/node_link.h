@@ -10,7 +10,7 @@ struct NodeTarget {
     std::string name{};
     UdpAddress address{};
     wire::Key key;
-    std::optional<unsigned> slots{}; ///< None: one for each core.
+    std::optional<unsigned> slots{}; ///< If there is no number, it has a slot for each core.
     bool is_booting = false;         ///< We have just started it.
 };
 
@@ -19,18 +19,18 @@ class NodeLink {
     NodeLink(NodeTarget target, Nanoseconds now);
 
     const NodeTarget& target() const { return target_; }
-    uint64_t id() const { return caller_.id(); }
+    uint64_t id() const { return initiator_.id(); }
     /// Null until the node has accepted us.
-    wire::Link* link() { return caller_.session() ? &caller_.session()->link() : nullptr; }
+    wire::Link* link() { return initiator_.session() ? &initiator_.session()->link() : nullptr; }
 
     /// Takes a datagram that has our id.
-    void receive(Bytes datagram, Nanoseconds now) { caller_.receive(datagram, now); }
+    void receive(Bytes datagram, Nanoseconds now) { initiator_.receive(datagram, now); }
     /// Sends all that is due, and returns when to call again.
     Nanoseconds transmit(DatagramSender& network, Nanoseconds now);
 
-    /// Only once the node has accepted us.
-    void tell(const wire::ToNode& message) { link()->send(wire::encode(message)); }
-    /// Its bytes are valid until the next call of this or of `receive`.
+    /// Queues a message. The node must have accepted the session.
+    void tell(const wire::ToNode& message);
+    /// Returns the next message, whose bytes are valid until the next call of this or of `receive`.
     std::optional<wire::ToHost> next_message();
 
     /// Why there is no session, or no longer, in words that follow the node's name.
@@ -38,7 +38,7 @@ class NodeLink {
 
   private:
     NodeTarget target_;
-    wire::Caller caller_;
+    wire::Initiator initiator_;
     Nanoseconds patience_;
     Nanoseconds started_;
     bool garbled_ = false;

@@ -71,7 +71,8 @@ Words NodeOutput::read_lines() {
     return lines;
 }
 
-/// What follows an error is a dump of the registers.
+/// Once QEMU has reported an error, further lines are ignored, since they are a dump of the
+/// registers.
 void NodeOutput::note_complaint(const std::string& line) {
     const std::string lower = lower_case(line);
     if (error_ || line.empty() || has(lower, "warning") || has(lower, ": info: ")) {

@@ -15,17 +15,17 @@ class NodeOutput {
     /// Takes the reading ends of two pipes.
     NodeOutput(posix::Descriptor console, posix::Descriptor errors);
 
-    /// Readable when either has more, or has ended. -1 once both have.
+    /// It is readable when either stream has more, or has ended. It is -1 once both have ended.
     int descriptor() const { return either_.get(); }
     /// Returns the new whole lines of both.
     Words read_lines();
 
-    /// The last lines of both, on one.
+    /// Returns the last lines of both streams, joined into one.
     const std::string& last_words() const { return last_words_; }
     /// The first complaint that speaks of an error. QEMU does not exit on all of those: when KVM
     /// fails, it only pauses the machine.
     const std::optional<std::string>& error() const { return error_; }
-    /// The complaints since the last call that are neither that nor warnings.
+    /// Returns the complaints since the last call, without that error and without warnings.
     Words take_complaints() { return std::exchange(complaints_, {}); }
 
   private:

@@ -3,7 +3,7 @@
 #include "host/common/problem.h"
 #include "host/common/values.h"
 #include "libchannel/native.h"
-#include "libcore/elf.h"
+#include "libimage/elf.h"
 #include "libposix/descriptor.h"
 
 #include <elf.h>
@@ -14,29 +14,30 @@
 namespace barempi::host {
 namespace {
 
-const char* explain(core::ElfError error) {
+const char* explain(image::ElfError error) {
     switch (error) {
-    case core::ElfError::script:
+    case image::ElfError::script:
         return "is a script, and a node has no interpreter; name the program itself, or use "
                "--native";
-    case core::ElfError::not_elf:
+    case image::ElfError::not_elf:
         return "is not an ELF program; build one with mpicc";
-    case core::ElfError::not_64_bit:
+    case image::ElfError::not_64_bit:
         return "is not a 64-bit little-endian program; rebuild it with mpicc";
-    case core::ElfError::not_executable:
+    case image::ElfError::not_executable:
         return "is an object file or a library; link a program with mpicc";
-    case core::ElfError::dynamic:
+    case image::ElfError::dynamic:
         return "is linked dynamically, which a node cannot run; relink it with BareMPI's mpicc "
                "(or add -static), or use --native";
-    case core::ElfError::truncated:
+    case image::ElfError::truncated:
         return "is truncated; build or copy it again";
-    case core::ElfError::malformed:
+    case image::ElfError::malformed:
         break;
     }
     return "is a damaged ELF file, or does not fit a node's address space; relink it with mpicc";
 }
 
-/// Ours is never a shared library. A dynamic program has the names of those that it needs.
+/// Whether a dynamic program names an MPI library among those that it needs. That must be another
+/// MPI, since ours is never a shared library.
 bool needs_other_mpi(Bytes file) {
     using namespace std::string_view_literals;
     const std::string_view text = as_text(file);
@@ -81,14 +82,14 @@ void check_executable(const std::string& path) {
 PackedProgram pack_program(const std::string& path) {
     check_executable(path);
     // What is loaded comes first in the file, so symbols beyond the limit need not be read.
-    std::vector<std::byte> file = posix::read_file(path, core::largest_program);
-    const auto program = core::parse_elf(file);
-    if (!program && program.error() == core::ElfError::truncated &&
-        file.size() == core::largest_program) {
+    std::vector<std::byte> file = posix::read_file(path, image::largest_program);
+    const auto program = image::parse_elf(file);
+    if (!program && program.error() == image::ElfError::truncated &&
+        file.size() == image::largest_program) {
         throw Problem(status::not_runnable, "{} is larger than {}, the limit for a program", path,
-                      size_text(core::largest_program));
+                      size_text(image::largest_program));
     }
-    if (!program && program.error() == core::ElfError::dynamic && needs_other_mpi(file)) {
+    if (!program && program.error() == image::ElfError::dynamic && needs_other_mpi(file)) {
         throw Problem(status::not_runnable,
                       "{} is linked dynamically with another MPI; rebuild it with BareMPI's mpicc",
                       path);
@@ -97,7 +98,7 @@ PackedProgram pack_program(const std::string& path) {
         throw Problem(status::not_runnable, "{} {}", path, explain(program.error()));
     }
     file.resize(program->loaded_file_size);
-    core::forget_sections(file);
+    image::forget_sections(file);
     return {program->machine, file.size(), wire::hash_content(file), compress(file)};
 }
 

@@ -9,14 +9,15 @@ namespace barempi::host {
 
 struct PackedProgram {
     uint16_t machine;
-    uint64_t size; ///< Decompressed, and without symbols, which stay on the host.
+    /// The size after decompression. The symbols are cut off, and stay on the host.
+    uint64_t size;
     wire::ContentHash hash;
     std::vector<std::byte> frame; ///< LZ4.
 };
 
-/// Throws a Problem that names the cure, unless it is a file that we may execute.
+/// Throws a Problem that says what to do, unless the path is a file that we may execute.
 void check_executable(const std::string& path);
-/// Likewise, unless it is a static ELF program.
+/// Strips and compresses a program. Throws a Problem unless it is a static ELF program.
 PackedProgram pack_program(const std::string& path);
 
 std::string machine_name(uint16_t machine);

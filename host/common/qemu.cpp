@@ -15,7 +15,8 @@ constexpr uint64_t least_memory = 16 * mib;
 constexpr unsigned pi_cores = 4;
 constexpr uint64_t pi_memory = gib;
 
-/// /dev/kvm may open on a machine that can only emulate it, and far more slowly than QEMU would.
+/// Whether KVM is worth using. /dev/kvm may open on a machine without hardware virtualization,
+/// where it is far slower than QEMU's emulator.
 bool has_kvm() {
     std::array<unsigned, 4> r{};
     const bool vmx = __get_cpuid(1, r.data(), &r[1], &r[2], &r[3]) != 0 && (r[2] & 1 << 5) != 0;

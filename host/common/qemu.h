@@ -20,25 +20,27 @@ struct MachineOptions {
         return nodes == 0 && cores == 0 && memory == 0 && accelerator.empty();
     }
 
-    /// Makes those choices. A node gets no more cores than it has use for, or than its share of
-    /// ours. Throws a Problem if the board cannot be as the user says.
+    /// Returns these options with every open choice made. A node gets no more cores than it has use
+    /// for, or than its share of the host's. Throws a Problem if the board cannot be as the user
+    /// says.
     MachineOptions settled(const Board& board = boards::pc,
                            unsigned useful_cores = sys::max_cores) const;
     /// These options, cut down to what the board has.
     MachineOptions within(const Board& board) const;
     bool is_emulated() const { return !accelerator.starts_with("kvm"); }
-    /// All the nodes' cores together, with so many other threads each, are more than the host's.
+    /// Whether the nodes' cores, plus `other_threads` for each node, outnumber the host's
+    /// processors.
     bool is_crowded(unsigned other_threads = 0) const;
 };
 
 struct QemuNode {
     const Board& board;
-    const MachineOptions& machine; ///< Settled.
+    const MachineOptions& machine; ///< It comes from `MachineOptions::settled`.
     std::string name;
     std::string kernel, archive; ///< Paths.
     UdpAddress listen;
 
-    /// From argv[0] on. The console is on the standard output.
+    /// Returns QEMU's command line. The node's console goes to its standard output.
     Words command() const;
 };
 

@@ -41,7 +41,8 @@ bool is_other_mpi(const link_map& library) {
            names.find("barempi") == std::string_view::npos;
 }
 
-/// By way of the proxy's descriptor, since a wrapper may have closed ours and reused its number.
+/// Maps the rank's channel block through the proxy's descriptor for it, since a wrapper script may
+/// have closed ours and reused its number.
 channel::Block* map_block(const channel::NativeSlave& slave) {
     std::array<char, 64> path{};
     std::snprintf(path.data(), path.size(), "/proc/%d/fd/%d", slave.proxy_process, slave.block);
@@ -55,7 +56,8 @@ channel::Block* map_block(const channel::NativeSlave& slave) {
     return memory == MAP_FAILED ? nullptr : static_cast<channel::Block*>(memory);
 }
 
-/// The reason goes to the rank's state, so the job fails even if a script ignores our status.
+/// Ends the rank, and writes the reason into its shared state, so that the job fails even if a
+/// script ignores the exit status.
 void end_rank(const char* library) {
     const char* variable = std::getenv(channel::NativeSlave::variable);
     const auto slave = variable ? channel::NativeSlave::from_text(variable) : std::nullopt;
@@ -63,9 +65,9 @@ void end_rank(const char* library) {
         return;
     }
     channel::Block* block = map_block(*slave);
-    const bool has_joined = block && block->state.phase != channel::Phase::before_init &&
-                            block->state.phase != channel::Phase::aborted;
-    const bool is_spawned = block && block->facts.world.parent != channel::ProcessId::none;
+    const bool has_joined = block && block->state.phase != formats::Phase::before_init &&
+                            block->state.phase != formats::Phase::aborted;
+    const bool is_spawned = block && block->facts.world.parent != formats::ProcessId::none;
     if (has_joined || (slave->count == 1 && !is_spawned)) { // A world of one is then right.
         return;
     }
@@ -77,7 +79,7 @@ void end_rank(const char* library) {
     if (block) {
         block->state.abort_reason = reason;
         block->state.code = 1;
-        block->state.phase = channel::Phase::aborted;
+        block->state.phase = formats::Phase::aborted;
     } else {
         dprintf(STDERR_FILENO, "BareMPI: %s\n", reason.data());
     }

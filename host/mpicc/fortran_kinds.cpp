@@ -11,7 +11,7 @@
 namespace barempi::host {
 namespace {
 
-/// Of a source, in lower case.
+/// The names that a source file uses, in lower case.
 using Names = std::set<std::string>;
 
 /// What a flag does to one type.
@@ -19,7 +19,7 @@ struct Change {
     std::string flag;
     const char* type;
     unsigned library_size;
-    Words broken; ///< The names of MPI that no longer fit. Empty for all.
+    Words broken; ///< The MPI names that the flag breaks. If empty, it breaks all.
 };
 
 /// The last of the flag and its `-fno-` form counts.
@@ -64,7 +64,8 @@ bool is_fortran_source(const std::string& argument) {
     return !argument.starts_with('-') && std::ranges::count(suffixes, suffix) > 0;
 }
 
-/// Those that start with "mpi". A pipe is left for the compiler to read.
+/// Returns the names in a source file that start with "mpi". A pipe is not read, since the compiler
+/// needs its content.
 Names names_in(const std::string& path) {
     Names names;
     if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) {

@@ -73,7 +73,7 @@ struct Wrapper {
         const bool sanitized = std::ranges::any_of(
             arguments, [](auto& word) { return word.starts_with("-fsanitize="); });
         if (!sanitized && !has({"-shared", "-static-pie", "-r"})) {
-            flags.insert(flags.begin(), "-static");
+            flags.insert(flags.begin(), {"-static", "-Wl,--gc-sections"});
         }
         return flags;
     }

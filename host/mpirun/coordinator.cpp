@@ -2,24 +2,33 @@
 
 #include "host/common/values.h"
 
+#include <cassert>
+
 namespace barempi::host {
 namespace {
+
+namespace launcher = formats::launcher;
 
 constexpr uint64_t output_window = 256 * kib;
 constexpr size_t upload_piece = 32 * kib;
 constexpr size_t upload_backlog = 256 * kib;
 constexpr Nanoseconds silence_worth_saying = 5 * second;
-/// For a node that is heard from, to confirm that it is free again. The silent get much less.
+/// When a job ends, each node confirms that it is free again. These say how long mpirun waits for
+/// that: in all, for a node that has fallen silent, and after a signal.
 constexpr Nanoseconds closing_patience = 10 * second;
 constexpr Nanoseconds closing_silence = 3 * second;
 constexpr Nanoseconds hurried_patience = 700 * millisecond;
+/// How long the other ranks may run on after one has failed, since they often print the reason.
+constexpr Nanoseconds grace_period = 250 * millisecond;
 
 } // namespace
 
-Coordinator::Coordinator(JobRequest job, DatagramSender& network, Surroundings& surroundings,
-                         Nanoseconds now)
-    : job_(std::move(job)), network_(network), surroundings_(surroundings),
-      facts_(job_.nodes.size()), last_step_(now) {
+Coordinator::Coordinator(JobSpec job, DatagramSender& network, HostServices& host, Nanoseconds now)
+    : job_(std::move(job)), network_(network), host_(host), facts_(job_.nodes.size()),
+      last_step_(now),
+      inspector_(job_.nodes.size(),
+                 [this](const wire::ToNode& message) { return tell_nodes_with_ranks(message); }),
+      spawns_(job_, names_, std::bind_front(&HostServices::find_program, &host_)) {
     for (const JobNode& node : job_.nodes) {
         members_.push_back({NodeLink(node.target, now)});
         by_session_[members_.back().node.id()] = members_.size() - 1;
@@ -53,15 +62,16 @@ void Coordinator::relay(Bytes datagram) {
         return;
     }
     network_.send(job_.nodes[packet->header.to].target.address, datagram);
-    // Packets to a node that is down come this way too, but then none come back.
+    // Packets for a node that is down are relayed too, so the notice waits until both directions
+    // have been seen.
     const std::pair way{packet->header.from, packet->header.to};
     if (!said_relaying_ && relayed_.insert(way).second &&
         relayed_.contains({way.second, way.first})) {
         said_relaying_ = true;
-        surroundings_.notice(fmt::format("{} and {} cannot reach each other directly, so mpirun "
-                                         "relays between them, which is slower",
-                                         name_of(std::min(way.first, way.second)),
-                                         name_of(std::max(way.first, way.second))));
+        host_.notice(fmt::format("{} and {} cannot reach each other directly, so mpirun "
+                                 "relays between them, which is slower",
+                                 name_of(std::min(way.first, way.second)),
+                                 name_of(std::max(way.first, way.second))));
     }
 }
 
@@ -73,18 +83,17 @@ void Coordinator::take(size_t index, const wire::Welcome& message, Nanoseconds /
 }
 
 void Coordinator::take(size_t index, const wire::Need& message, Nanoseconds now) {
-    if (!plan_ || message.program >= plan_->parts().size() ||
-        !plan_->parts()[message.program].packed) {
+    if (!plan_ || message.program >= plan_->apps().size() ||
+        !plan_->apps()[message.program].packed) {
         lose_node(index, name_of(index) + " asks for a program that the job does not have", now);
         return;
     }
-    const Part& part = plan_->parts()[message.program];
-    members_[index].upload = part.packed->frame;
-    upload_total_ += part.packed->frame.size();
+    const AppContext& app = plan_->apps()[message.program];
+    members_[index].upload = app.packed->frame;
+    upload_total_ += app.packed->frame.size();
     if (job_.verbose) {
-        surroundings_.notice(fmt::format("sending {} to {}: {} bytes as an LZ4 frame of {}",
-                                         part.name(), name_of(index), part.packed->size,
-                                         part.packed->frame.size()));
+        host_.notice(fmt::format("sending {} to {}: {} bytes as an LZ4 frame of {}", app.name(),
+                                 name_of(index), app.packed->size, app.packed->frame.size()));
     }
 }
 
@@ -97,8 +106,8 @@ void Coordinator::take(size_t index, const wire::Ready& message, Nanoseconds /*n
         const std::string block =
             fmt::format(", with {} of channel pages contiguous at physical {:#x}",
                         size_text(rank.block_size), rank.block_physical);
-        surroundings_.notice(fmt::format("rank {} is on core {} of {}{}", rank.rank, rank.core,
-                                         name_of(index), rank.block_physical != 0 ? block : ""));
+        host_.notice(fmt::format("rank {} is on core {} of {}{}", rank.rank, rank.core,
+                                 name_of(index), rank.block_physical != 0 ? block : ""));
     }
 }
 
@@ -107,22 +116,25 @@ void Coordinator::take(size_t index, const wire::InputWanted& /*message*/, Nanos
 }
 
 void Coordinator::give_input(Bytes data) {
+    assert(input_for_ && data.size() <= wire::Send::largest);
     members_[*std::exchange(input_for_, std::nullopt)].node.tell(wire::Send{data});
 }
 
 void Coordinator::take(size_t index, const wire::Output& message, Nanoseconds /*now*/) {
     members_[index].output_owed += message.data.size();
-    surroundings_.show_output(message);
+    host_.show_output(message);
 }
 
 void Coordinator::take(size_t index, const wire::RankEnded& message, Nanoseconds now) {
     if (!is_on(index, message.rank, now)) {
         return;
     }
-    surroundings_.end_process(message.rank);
+    host_.end_process(message.rank);
     plan_->note_ending(message.rank, message.phase);
-    if (const auto failure = failure_of(message); failure && stage_ == Stage::running) {
-        take_failure(message, *failure, now);
+    const auto failure = failure_of(message);
+    if (failure && stage_ == Stage::running && is_on(index, FailureLog::culprit_of(message), now) &&
+        failures_.record(message, *failure, job_.nodes[index], *plan_, unwinder())) {
+        stage_deadline_ = std::min(stage_deadline_, now + grace_period);
     }
 }
 
@@ -138,6 +150,7 @@ void Coordinator::take(size_t index, const wire::Failed& message, Nanoseconds no
     }
 }
 
+/// Whether a process that a node speaks of really is on that node. If not, the node is given up.
 bool Coordinator::is_on(size_t index, uint32_t process, Nanoseconds now) {
     const bool is_known =
         plan_ && process < plan_->processes().size() && plan_->processes()[process].node == index;
@@ -151,19 +164,173 @@ void Coordinator::take(size_t index, const wire::Terminated& /*message*/, Nanose
     members_[index].state = State::gone;
 }
 
-/// The first gives the status. If it let the job go on, what then ends the job is told as well.
-void Coordinator::record(Verdict verdict) {
-    if (!verdict_) {
-        verdict_ = std::move(verdict);
-    } else if (!verdict_->ends_job && verdict.ends_job) {
-        verdict_->ends_job = true;
-        std::ranges::move(verdict.lines, std::back_inserter(verdict_->lines));
+void Coordinator::take(size_t index, const wire::Log& /*message*/, Nanoseconds now) {
+    lose_node(index, name_of(index) + " has sent a log that nobody asked for", now);
+}
+
+void Coordinator::take(size_t index, const wire::HostCall& message, Nanoseconds now) {
+    if (!is_on(index, message.process, now) || stage_ != Stage::running) {
+        return;
+    }
+    const Requester requester{message.process, message.caller};
+    if ((message.caller & formats::launcher_caller) == 0) {
+        host_.serve_files(message, plan_->processes()[message.process].origin->directory);
+    } else if (const auto request = formats::decode<launcher::Call>(message.data)) {
+        serve(requester, *request, now);
+    } else {
+        answer(requester, {true, "the request is damaged: look for a stray write"});
+    }
+}
+
+/// Passes a request of libmpi's to the service that deals with it.
+void Coordinator::serve(Requester requester, const launcher::Call& request, Nanoseconds now) {
+    if (const auto* spawn = std::get_if<launcher::Spawn>(&request)) {
+        spawns_.add(requester, *spawn);
+    } else if (const auto* addition = std::get_if<launcher::FetchAndAdd>(&request)) {
+        answer(requester, {.number = counters_.fetch_and_add(*addition)});
+    } else if (std::holds_alternative<launcher::Linger>(request)) {
+        finalize_barrier_.enter(requester);
+    } else if (const auto* name_call = std::get_if<launcher::NameCall>(&request)) {
+        answer(names_.take(requester, *name_call));
+    } else { // The profiler's requests are all answered with mpirun's clock.
+        recordings_.take(requester.process, plan_->processes()[requester.process].node, request);
+        answer(requester, {.number = static_cast<int64_t>(now)});
+    }
+}
+
+void Coordinator::reply(const wire::HostReply& message) {
+    assert(plan_ && message.process < plan_->processes().size());
+    if (Member& member = members_[plan_->processes()[message.process].node];
+        member.state < State::leaving) {
+        member.node.tell(message);
+    }
+}
+
+void Coordinator::answer(Requester requester, const launcher::Outcome& outcome) {
+    reply({requester.process, requester.caller, formats::encode(launcher::Reply{outcome})});
+}
+
+void Coordinator::answer(const Replies& replies) {
+    for (const auto& [requester, outcome] : replies) {
+        answer(requester, outcome);
+    }
+}
+
+Recordings Coordinator::take_recordings() {
+    return plan_ ? recordings_.finish(*plan_) : Recordings{};
+}
+
+void Coordinator::advance_spawns() {
+    using Kind = SpawnService::Step::Kind;
+    while (!spawns_.is_idle() && !any_is(State::loading)) {
+        std::vector<bool> usable(members_.size());
+        for (size_t index = 0; index < members_.size(); index++) {
+            usable[index] = members_[index].state < State::leaving;
+        }
+        const SpawnService::Step next = spawns_.advance(*plan_, usable);
+        if (next.kind == Kind::load) {
+            send_execs();
+            continue;
+        }
+        if (next.kind != Kind::refuse) {
+            start_loaded(next.kind == Kind::abandon);
+        }
+        answer(next.parent, next.outcome);
+    }
+}
+
+/// A node that was to join the job for this spawn, and cannot, is left out from now on.
+void Coordinator::refuse_spawn(size_t index, const std::string& why) {
+    spawns_.fail_current(why);
+    Member& member = members_[index];
+    member.upload = {};
+    member.state = State::running;
+    if (!member.has_ranks) {
+        dismiss(member);
+    }
+}
+
+void Coordinator::take(size_t /*index*/, const wire::Quiescence& message, Nanoseconds now) {
+    switch (inspector_.take(message, !spawns_.is_idle(), now)) {
+    case DeadlockDetector::Finding::deadlock:
+        fail_and_show(
+            {status::failed, {"deadlock: no rank can go on, and no message is on its way"}}, now);
+        break;
+    case DeadlockDetector::Finding::polling:
+        show_ranks(fmt::format("warning: ranks have polled for {} s with no message in the whole "
+                               "job; it may be stuck, but goes on",
+                               inspector_.polled_for() / second),
+                   now);
+        break;
+    case DeadlockDetector::Finding::none:
+        break;
+    }
+}
+
+void Coordinator::take(size_t index, const wire::RankView& message, Nanoseconds now) {
+    if (is_on(index, message.rank, now)) {
+        inspector_.take(message, now);
+    }
+}
+
+void Coordinator::take(size_t index, const wire::Inspected& /*message*/, Nanoseconds /*now*/) {
+    inspector_.note_inspected(index);
+}
+
+/// Returns when to call again.
+Nanoseconds Coordinator::advance_inspector(Nanoseconds now) {
+    if (!inspector_.has_report(now)) {
+        return inspector_.step(!spawns_.is_idle(), now);
+    }
+    inspector_.is_inspecting_for_verdict() ? close(now) : show_wait_report();
+    return now;
+}
+
+/// A report with a heading is shown at once. One without goes into the verdict.
+void Coordinator::show_wait_report() {
+    Inspector::Report report = inspector_.take_report(*plan_, unwinder());
+    if (!report.heading) {
+        failures_.append(std::move(report.lines));
+        return;
+    }
+    host_.notice(*report.heading);
+    for (const std::string& line : report.lines) {
+        host_.notice(line);
+    }
+}
+
+std::vector<size_t> Coordinator::tell_nodes_with_ranks(const wire::ToNode& message) {
+    std::vector<size_t> told;
+    for (size_t index = 0; index < members_.size(); index++) {
+        if (Member& member = members_[index]; member.has_ranks && member.state < State::leaving) {
+            member.node.tell(message);
+            told.push_back(index);
+        }
+    }
+    return told;
+}
+
+void Coordinator::show_ranks(const std::string& heading, Nanoseconds now) {
+    if (stage_ < Stage::running) {
+        host_.notice(stage_ == Stage::greeting ? "no rank has started: a node has yet to answer"
+                                               : "no rank has started: the program is loading");
+    } else if (stage_ == Stage::running && !inspector_.is_inspecting() && !failures_.ends_job()) {
+        inspector_.inspect(heading, now);
+    }
+}
+
+void Coordinator::fail_and_show(Verdict verdict, Nanoseconds now) {
+    if (stage_ != Stage::running) {
+        fail(std::move(verdict), now);
+    } else if (!failures_.ends_job()) {
+        failures_.record(std::move(verdict));
+        inspector_.inspect(std::nullopt, now);
     }
 }
 
 void Coordinator::fail(Verdict verdict, Nanoseconds now) {
     if (stage_ < Stage::closing) {
-        record(std::move(verdict));
+        failures_.record(std::move(verdict));
         close(now);
     }
 }
@@ -174,26 +341,28 @@ void Coordinator::interrupt(Verdict verdict, Nanoseconds now) {
 }
 
 void Coordinator::lose_node(size_t index, const std::string& why, Nanoseconds now) {
-    // A node that was sent away, or has no rank, has no part in the job.
+    // The job goes on without a node that has been dismissed, or has no rank.
     const State state = std::exchange(members_[index].state, State::gone);
     if (stage_ == Stage::running && !members_[index].has_ranks) {
         if (state == State::loading || state == State::ready) {
-            spawns_.front().outcome = {true, why};
+            spawns_.fail_current(why);
         }
     } else if (state < State::leaving && (state != State::welcomed || stage_ == Stage::greeting)) {
-        if (stage_ == Stage::greeting && verdict_) {
-            verdict_->lines.push_back(why); // So that every absent node is named at once.
+        if (stage_ == Stage::greeting && failures_.has_verdict()) {
+            failures_.append({why}); // The verdict names every absent node.
         }
-        record({status::failed, {why}});
+        failures_.record({status::failed, {why}});
         stage_deadline_ = now;
     }
 }
 
 void Coordinator::close(Nanoseconds now) {
-    if (inquiry_ && !inquiry_->heading) {
-        conclude_inquiry();
+    if (inspector_.is_inspecting_for_verdict()) {
+        show_wait_report();
     }
-    tell_later_failures();
+    if (plan_) {
+        failures_.summarize_later_failures(*plan_);
+    }
     stage_ = Stage::closing;
     stage_deadline_ = now + closing_patience;
     for (size_t index = 0; index < members_.size(); index++) {
@@ -223,12 +392,12 @@ Nanoseconds Coordinator::step(Nanoseconds now) {
             link->excuse(now);
         }
         if (members_[index].state != State::gone) {
-            watch(index, now);
+            check_link(index, now);
         }
     }
     advance(now);
 
-    Nanoseconds deadline = stage_ == Stage::running ? advance_inquiries(now) : never;
+    Nanoseconds deadline = stage_ == Stage::running ? advance_inspector(now) : never;
     deadline = std::min(deadline, stage_deadline_);
     for (Member& member : members_) {
         if (member.state != State::gone) {
@@ -236,17 +405,18 @@ Nanoseconds Coordinator::step(Nanoseconds now) {
             deadline = std::min(deadline, member.node.transmit(network_, now));
         } else if (wire::Link* link = member.node.link();
                    link && !std::exchange(member.has_parted, true)) {
-            link->acknowledge_now(); // So that the node can forget us.
+            // The node forgets the session once its last message is acknowledged.
+            link->acknowledge_now();
             member.node.transmit(network_, now);
         }
     }
     if (stage_ == Stage::loading) {
-        surroundings_.show_progress(upload_sent_, upload_total_);
+        host_.show_progress(upload_sent_, upload_total_);
     }
     return deadline;
 }
 
-void Coordinator::watch(size_t index, Nanoseconds now) {
+void Coordinator::check_link(size_t index, Nanoseconds now) {
     Member& member = members_[index];
     if (const auto trouble = member.node.trouble(now)) {
         lose_node(index, fmt::format("{} {}", name_of(index), *trouble), now);
@@ -269,8 +439,8 @@ void Coordinator::watch(size_t index, Nanoseconds now) {
                    silence > silence_worth_saying && member.state != State::welcomed;
                silent != member.said_silent) {
         member.said_silent = silent;
-        surroundings_.notice(name_of(index) +
-                             (silent ? " has been silent for 5 s; still waiting" : " is back"));
+        host_.notice(name_of(index) +
+                     (silent ? " has been silent for 5 s; still waiting" : " is back"));
     }
 }
 
@@ -281,7 +451,7 @@ void Coordinator::feed(Member& member) {
         member.upload = member.upload.subspan(piece.size());
         upload_sent_ += piece.size();
     }
-    if (member.output_owed >= output_window / 4 && !surroundings_.is_backed_up()) {
+    if (member.output_owed >= output_window / 4 && !host_.is_backed_up()) {
         member.node.tell(wire::Recv{std::exchange(member.output_owed, 0)});
     }
 }
@@ -305,15 +475,15 @@ void Coordinator::advance(Nanoseconds now) {
     }
     if (stage_ == Stage::loading && !any_is(State::loading)) {
         stage_ = Stage::running;
-        surroundings_.show_progress(0, 0);
+        host_.show_progress(0, 0);
         start_loaded(false);
         if (!job_.skips_deadlock_check) {
-            stall_watch_.start(now);
+            inspector_.start_deadlock_checks(now);
         }
     }
     if (stage_ == Stage::running) {
         advance_spawns();
-        release_lingerers();
+        answer(finalize_barrier_.release(*plan_));
     }
     if (stage_ == Stage::closing && (now >= stage_deadline_ || !any_is(State::leaving))) {
         stage_ = Stage::done;
@@ -341,10 +511,10 @@ void Coordinator::send_execs() {
         wire::Exec exec = plan_->exec_for(index);
         const wire::Owner& holder = facts_[index].owner;
         exec.replaces =
-            job_.force || (holder.job_id != 0 && surroundings_.is_dead(holder)) ? holder.job_id : 0;
+            job_.force || (holder.job_id != 0 && host_.is_dead(holder)) ? holder.job_id : 0;
         // A private node dies with this process, so it can wait out any suspension of it.
         exec.link_timeout = job_.nodes[index].is_private ? 0 : job_.link_timeout;
-        exec.wall_time = surroundings_.wall_time();
+        exec.wall_time = host_.wall_time();
         members_[index].node.tell(exec);
         members_[index].state = State::loading;
     }

@@ -1,8 +1,9 @@
 // mpirun: connects a job's Coordinator to sockets, signals, standard streams and private nodes.
-#include "host/mpirun/find_program.h"
-#include "host/mpirun/insight.h"
-#include "host/mpirun/job_nodes.h"
-#include "host/mpirun/terminal.h"
+#include "host/mpirun/coordinator.h"
+#include "host/mpirun/launch/find_program.h"
+#include "host/mpirun/linux_host.h"
+#include "host/mpirun/options.h"
+#include "host/mpirun/profile/profiler.h"
 
 #include <csignal>
 #include <cstring>
@@ -36,10 +37,11 @@ std::string discard_notice(const Words& files) {
 
 class Runner {
   public:
-    Runner(const Options& options, const posix::Descriptor& signals, Terminal& terminal)
-        : signals_(signals), terminal_(terminal), nodes_(options, signals),
-          socket_({nodes_.own_ip, 0}),
-          coordinator_(complete(options.job), socket_, terminal, posix::now()),
+    Runner(const Options& options, const posix::Descriptor& signals, Terminal& terminal,
+           LinuxHost& host)
+        : signals_(signals), terminal_(terminal), files_(host.files()),
+          nodes_(options.job, options.nodes, signals), socket_({nodes_.own_ip, 0}),
+          coordinator_(complete(options.job), socket_, host, posix::now()),
           timeout_(options.timeout), timeout_at_(timeout_ == 0 ? never : posix::now() + timeout_) {
         if (nodes_.is_emulated && isatty(STDERR_FILENO) != 0) {
             terminal.notice(
@@ -71,10 +73,10 @@ class Runner {
     Recordings take_recordings() { return coordinator_.take_recordings(); }
 
   private:
-    JobRequest complete(JobRequest job) const {
+    JobSpec complete(JobSpec job) const {
         job.nodes = nodes_.nodes;
         if (!std::ranges::all_of(job.nodes, &JobNode::is_private)) {
-            job.owner = Terminal::owner();
+            job.owner = LinuxHost::owner();
         }
         return job;
     }
@@ -85,7 +87,7 @@ class Runner {
         std::vector<pollfd> sources{{socket_.descriptor(), POLLIN, 0},
                                     {signals_.get(), POLLIN, 0},
                                     {terminal_.writer().news(), POLLIN, 0},
-                                    {terminal_.files().descriptor(), POLLIN, 0},
+                                    {files_.descriptor(), POLLIN, 0},
                                     {wants_input ? STDIN_FILENO : -1, POLLIN, 0},
                                     {nodes_.slurm ? nodes_.slurm->descriptor() : -1, POLLIN, 0}};
         for (const LocalNode& node : nodes_.started) {
@@ -152,7 +154,7 @@ class Runner {
     }
 
     void take_file_news() {
-        const FileService::News news = terminal_.files().take_news();
+        const FileService::News news = files_.take_news();
         if (news.first_refusal) {
             terminal_.notice(fmt::format("a rank was refused {:?}, which is outside the shared "
                                          "folders; --share DIR adds one",
@@ -177,6 +179,7 @@ class Runner {
 
     const posix::Descriptor& signals_;
     Terminal& terminal_;
+    FileService& files_;
     JobNodes nodes_;
     posix::UdpSocket socket_;
     Coordinator coordinator_;
@@ -186,8 +189,8 @@ class Runner {
     int signals_seen_ = 0;
 };
 
-/// Waits until `backlog` gives 0, and returns whether it has by the deadline. The writer may be
-/// stuck, so a signal ends this process without it.
+/// Waits until `backlog` returns 0, and returns whether that happened before the deadline. The
+/// writer's thread may be stuck, so on a signal the process exits without joining it.
 bool await_reader(OutputWriter& writer, const posix::Descriptor& signals, Nanoseconds deadline,
                   const std::function<size_t()>& backlog) {
     while (backlog() > 0 && posix::now() < deadline) {
@@ -226,29 +229,30 @@ int run_job(const Words& words) {
     if (!options) {
         return 0;
     }
-    for (Part& part : options->job.parts) {
-        find_program(part, !options->hosts.empty());
+    for (AppContext& app : options->job.apps) {
+        find_program(app, !options->nodes.hosts.empty());
     }
 
     std::signal(SIGPIPE, SIG_IGN);
     const posix::Descriptor signals = posix::watch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
-    Insight insight(*options);
-    Terminal terminal(options->tag_output, options->shares);
+    Profiler profiler(options->profile, options->trace_file);
+    Terminal terminal(options->tag_output);
+    LinuxHost host(terminal, options->shares);
     for (const std::string& line : options->notices) {
         terminal.notice(line);
     }
-    std::optional<Runner> runner(std::in_place, *options, signals, terminal);
+    std::optional<Runner> runner(std::in_place, *options, signals, terminal, host);
     Verdict verdict = runner->run();
     const bool hurried = runner->was_signalled();
     const Nanoseconds timeout_at = runner->timeout_at();
     const Recordings recordings = runner->take_recordings();
     runner.reset();
 
-    if (const Words files = terminal.files().discard_tmp(); !files.empty()) {
+    if (const Words files = host.files().discard_tmp(); !files.empty()) {
         verdict.lines.push_back(discard_notice(files));
     }
     try {
-        std::ranges::copy(insight.conclude(recordings), std::back_inserter(verdict.lines));
+        std::ranges::copy(profiler.conclude(recordings), std::back_inserter(verdict.lines));
     } catch (const std::runtime_error& error) {
         verdict.lines.emplace_back(error.what());
         verdict.status = verdict.status != 0 ? verdict.status : status::failed;

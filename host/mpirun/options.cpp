@@ -1,8 +1,8 @@
 #include "host/mpirun/options.h"
 
 #include "host/common/values.h"
-#include "host/mpirun/part_flags.h"
-#include "libwire/recording.h"
+#include "host/mpirun/app_flags.h"
+#include "libformats/profile.h"
 
 #include <filesystem>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 namespace barempi::host {
 namespace {
 
-constexpr unsigned most_ranks = wire::max_nodes * channel::max_slots;
+constexpr unsigned most_ranks = wire::max_nodes * formats::most_ranks_per_node;
 
 std::string checked_directory(const std::string& text) {
     if (std::error_code ignored; !std::filesystem::is_directory(text, ignored)) {
@@ -19,7 +19,7 @@ std::string checked_directory(const std::string& text) {
     return std::filesystem::absolute(text);
 }
 
-/// A name alone passes our own value, if we have one.
+/// Takes NAME=VALUE, or NAME alone, which passes mpirun's own value if it has one.
 void pass_variable(const std::string& text, Variables& variables) {
     const size_t equals = text.find('=');
     const std::string name = text.substr(0, equals);
@@ -58,23 +58,23 @@ class Parser {
 
     std::optional<Options> parse(const Words& words) {
         for (Words rest = words;;) {
-            part_flags_.emplace_back();
+            app_flags_.emplace_back();
             auto command = flags_.parse(rest);
             if (!command) {
                 return std::nullopt;
             }
             const auto colon = std::ranges::find(*command, ":");
-            part_.command.assign(command->begin(), colon);
-            if (part_.command.empty() || part_.name().empty()) {
+            app_.command.assign(command->begin(), colon);
+            if (app_.command.empty() || app_.name().empty()) {
                 throw Problem(
                     status::usage,
                     "no program is named; try mpirun -n 4 ./program, or see mpirun --help");
             }
-            if (part_.directory.empty()) {
+            if (app_.directory.empty()) {
                 options_.shares.emplace_back(".");
             }
             note_given_flags();
-            options_.job.parts.push_back(std::exchange(part_, {}));
+            options_.job.apps.push_back(std::exchange(app_, {}));
             if (colon == command->end()) {
                 return finish();
             }
@@ -84,20 +84,20 @@ class Parser {
 
   private:
     void add_job_flags() {
-        JobRequest& job = options_.job;
+        JobSpec& job = options_.job;
         flags_.heading("For each program");
         flags_.add("-n,--np", "N", "How many ranks (one for each core or slot)",
-                   [&](auto& text) { part_.ranks = parse_number(text, 1, most_ranks); });
-        flags_.add("--native", "Run it as Linux processes on this host", part_.is_native);
+                   [&](auto& text) { app_.ranks = parse_number(text, 1, most_ranks); });
+        flags_.add("--native", "Run it as Linux processes on this host", app_.is_native);
         flags_.add("--wdir", "DIR", "Its working directory", [&](auto& text) {
-            options_.shares.push_back(part_.directory = checked_directory(text));
+            options_.shares.push_back(app_.directory = checked_directory(text));
         });
         flags_.add("-x", "NAME[=VALUE]", "Give it a variable; the others too, unless they differ",
-                   [&](auto& text) { pass_variable(text, part_flags_.back().variables); });
+                   [&](auto& text) { pass_variable(text, app_flags_.back().variables); });
         flags_.heading("For the job");
         flags_.add_pair("--genv", "NAME VALUE", "Give all ranks a variable",
                         [&](auto& name, auto& value) {
-                            pass_variable(name + '=' + value, part_flags_.back().variables);
+                            pass_variable(name + '=' + value, app_flags_.back().variables);
                             pass_variable(name + '=' + value, global_variables_);
                         });
         flags_.add("--share", "DIR", "Let the ranks reach it, besides their working directory",
@@ -108,7 +108,7 @@ class Parser {
         flags_.add("--no-deadlock-check", "Neither end it for a deadlock, nor warn of polling",
                    job.skips_deadlock_check);
         flags_.add("-N,--ppn", "N", "Ranks for each node in turn", [&](auto& text) {
-            job.ranks_per_node = parse_number(text, 1, channel::max_slots);
+            job.ranks_per_node = parse_number(text, 1, formats::most_ranks_per_node);
         });
         flags_.add("--cores-per-rank", "C", "Cores for each rank (an even share)",
                    [&](auto& text) { job.cores_per_rank = parse_number(text, 1, sys::max_cores); });
@@ -121,14 +121,14 @@ class Parser {
     }
 
     void add_node_flags() {
-        JobRequest& job = options_.job;
+        JobSpec& job = options_.job;
         flags_.heading("For nodes that are up already (each program may name its own)");
         flags_.add("-f,--hostfile,--machinefile", "FILE", "The nodes, one on each line",
-                   [&](auto& text) { part_flags_.back().hostfiles.push_back(text); });
+                   [&](auto& text) { app_flags_.back().hostfiles.push_back(text); });
         flags_.add("-H,--host,--hosts", "A,B:2", "The nodes, between commas; picks from a hostfile",
-                   [&](auto& text) { part_flags_.back().host_lists.push_back(text); });
+                   [&](auto& text) { app_flags_.back().host_lists.push_back(text); });
         flags_.add("--key", "FILE", "Their key (~/.config/barempi/key)",
-                   [&](auto& text) { options_.key_file = text; });
+                   [&](auto& text) { options_.nodes.key_file = text; });
         flags_.add("--force", "End any job that they are running", job.force);
         flags_.add("--link-timeout", "SECONDS", "Give up on a silent node (60; 0 is never)",
                    [&](auto& text) {
@@ -138,7 +138,7 @@ class Parser {
                        }
                    });
         flags_.heading("For the nodes that mpirun starts otherwise");
-        options_.machine.add_flags(flags_);
+        options_.nodes.machine.add_flags(flags_);
     }
 
     void note_given_flags() {
@@ -157,7 +157,7 @@ class Parser {
     }
 
     void note_idle_flags() {
-        const bool all_native = std::ranges::all_of(options_.job.parts, &Part::is_native);
+        const bool all_native = std::ranges::all_of(options_.job.apps, &AppContext::is_native);
         auto note = [&](std::initializer_list<const char*> names, const char* when) {
             for (const char* name : names) {
                 if (given_.contains(name)) {
@@ -169,7 +169,7 @@ class Parser {
             note({"--memory", "--accel"}, "with --native, which boots no node");
             note({"--share"}, "with --native, where ranks reach all files");
         }
-        if (options_.hosts.empty()) {
+        if (options_.nodes.hosts.empty()) {
             note({"--key", "--force"},
                  all_native ? "with --native" : "without --hostfile or --host");
         }
@@ -177,19 +177,20 @@ class Parser {
 
     Options finish() {
         if (options_.profile || options_.trace_file) {
-            global_variables_[wire::launcher::recording_variable] =
+            global_variables_[formats::launcher::profile_variable] =
                 options_.trace_file ? "trace" : "profile";
         }
-        assign_variables(options_.job.parts, part_flags_, global_variables_, inherited_variables());
-        check_argument_size(options_.job.parts);
+        assign_variables(options_.job.apps, app_flags_, global_variables_, inherited_variables());
+        check_argument_size(options_.job.apps);
 
-        options_.hosts = assign_hosts(options_.job.parts, part_flags_);
-        if (!options_.hosts.empty() && !options_.machine.is_default()) {
+        options_.nodes.hosts = assign_hosts(options_.job.apps, app_flags_);
+        if (!options_.nodes.hosts.empty() && !options_.nodes.machine.is_default()) {
             throw Problem(status::usage,
                           "--nodes, --cores, --memory and --accel describe nodes to start; "
                           "leave them out with --hostfile or --host");
         }
-        if (!options_.hosts.empty() && std::ranges::all_of(options_.job.parts, &Part::is_native)) {
+        if (!options_.nodes.hosts.empty() &&
+            std::ranges::all_of(options_.job.apps, &AppContext::is_native)) {
             throw Problem(status::usage,
                           "--native runs on this host; leave out --hostfile and --host");
         }
@@ -198,10 +199,11 @@ class Parser {
     }
 
     Options options_;
-    Part part_;
-    std::vector<PartFlags> part_flags_;
+    AppContext app_;
+    std::vector<AppFlags> app_flags_;
     Variables global_variables_;
-    std::map<std::string, std::string> given_; // As in Flags, but for all programs.
+    // The flags seen so far, across all programs, each with its last value.
+    std::map<std::string, std::string> given_;
     bool ignored_ = false;
     Flags flags_{
         "mpirun", "[FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...",

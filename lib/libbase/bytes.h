@@ -69,7 +69,8 @@ inline MutableBytes put(MutableBytes to, Bytes from) {
     return to.subspan(from.size());
 }
 
-/// Copies a T out of untrusted bytes, if there are enough. A later change to them does no harm.
+/// Copies a T out of untrusted bytes, if there are enough. Since it is a copy, whoever owns the
+/// bytes cannot change it after it has been checked.
 template <Plain T> std::optional<T> load(Bytes bytes, uint64_t offset = 0) {
     if (!fits(offset, sizeof(T), bytes.size())) {
         return std::nullopt;

@@ -1,4 +1,4 @@
-// Lists the fields of a struct, in the order in which libwire/codec.h writes them.
+// Lists the fields of a struct, in the order in which libformats/codec.h writes them.
 #pragma once
 
 #include <tuple>

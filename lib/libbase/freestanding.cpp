@@ -1,5 +1,6 @@
-// What GCC and the standard headers expect of a program that has no C library. The loops move
-// eight words a turn: close to `rep movs` on hardware, and several times faster under emulation.
+// The functions that GCC and the standard headers expect of a program that has no C library. The
+// loops move eight words in each iteration, which is close to `rep movs` on hardware, and several
+// times faster under emulation.
 #include <cstddef>
 #include <cstdint>
 

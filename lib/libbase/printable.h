@@ -1,4 +1,5 @@
-// For text that a rank or a node wrote, and that will reach a terminal.
+// Replaces the control characters in text that a rank or a node wrote, before it reaches a
+// terminal.
 #pragma once
 
 #include <algorithm>

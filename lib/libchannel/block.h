@@ -6,15 +6,16 @@
 #include "libchannel/doorbell.h"
 #include "libchannel/memory_channel.h"
 #include "libchannel/rank_state.h"
-#include "libsys/abi.h"
+#include "libplatform/conventions.h"
 
 namespace barempi::channel {
 
 constexpr uint32_t layout_version = 7;
 
-/// A rank's place on its node: the index of its doorbells, its rings and its alias.
-constexpr unsigned max_slots = sys::alias_slots;
-/// At a rank's doorbell the other ranks ring as their slots, and the proxy as this.
+/// A slot is a rank's index on its node. It selects the rank's doorbell, its rings and its alias.
+constexpr unsigned max_slots = formats::most_ranks_per_node;
+static_assert(max_slots <= sys::alias_slots);
+/// The source number with which the proxy rings a rank's doorbell. Other ranks use their slots.
 constexpr unsigned proxy_source = max_slots;
 
 /// The cores that a process may use.
@@ -22,39 +23,33 @@ struct Cores {
     uint32_t first = 0;
     uint32_t count = 1;
 
-    /// Its first thread runs here, as far as it can be from the servers on core 0.
+    /// The core of the process's first thread, which is as far as possible from the servers on core
+    /// 0.
     uint32_t main() const { return first + count - 1; }
-};
-
-/// A process's MPI_COMM_WORLD, whose ranks have ids in a row.
-struct World {
-    ProcessId first{};
-    ProcessId parent = ProcessId::none; ///< The root of the spawn that made it.
-    uint32_t tag = 0;                   ///< For its first messages to that.
-    uint32_t program = 0;               ///< Which of the world's programs this process runs.
-    uint32_t universe_size = 1;
 };
 
 /// What the proxy tells a rank before it starts.
 struct RankFacts {
-    uint32_t version; ///< First in every layout.
+    uint32_t version; ///< This stays the first field, so that a mismatch can be detected.
     uint32_t slot;
     Cores cores;
     uint32_t node;
-    World world;
+    formats::World world;
     uint32_t peer_ring_size;
-    uint32_t classic; ///< Rank 0 is a FreeNOS host program.
+    uint32_t classic; ///< Not 0 if rank 0 is a FreeNOS host program.
     Nanoseconds spin_ns;
-    Nanoseconds boot_time; ///< The node's clock read 0 this long after 1970.
-    uint64_t board;        ///< The address of the job's Board.
+    Nanoseconds boot_time;  ///< The node's clock read 0 this long after 1970.
+    uint64_t doorbell_page; ///< The address of the job's DoorbellPage.
     std::array<char, 64> node_name;
-    std::array<std::atomic<ProcessId>, max_slots>
-        process_in_slot; ///< It changes as ranks come and go.
+    /// The proxy updates this as ranks start and end.
+    std::array<std::atomic<formats::ProcessId>, max_slots> process_in_slot;
 };
 
-/// One side's half of both channel pairs: all that this side writes.
+/// A rank and its proxy have two pairs of channels, one for MPI and one for system calls. A Half
+/// holds all that one side writes of them.
 struct alignas(sys::page_size) Half {
-    /// A rank that shares the proxy's core has to give way to it each time that this is full.
+    /// This ring is large, because a rank that shares the proxy's core has to yield to the proxy
+    /// each time that the ring is full.
     static constexpr size_t mpi_size = 256 * kib;
     static constexpr size_t system_size = 32 * kib;
 
@@ -78,7 +73,8 @@ inline Endpoint system_endpoint(Half& own, const Half& other) {
     return {{own.system_data, other.system_feedback}, {other.system_data, own.system_feedback}};
 }
 
-/// A rank's channel block, physically contiguous. The rank has it read-only up to `from_rank`.
+/// A rank's channel block, which is physically contiguous. The rank can write only `from_rank` and
+/// what follows it.
 struct Block {
     alignas(sys::page_size) RankFacts facts;
     Half from_proxy;
@@ -89,10 +85,11 @@ struct Block {
 constexpr size_t block_read_only_size = offsetof(Block, from_rank);
 
 /// The doorbells of a job on one node: the only memory that several of its processes write.
-struct alignas(sys::page_size) Board {
-    Doorbell proxy; ///< Ranks ring as their slots.
+struct alignas(sys::page_size) DoorbellPage {
+    Doorbell proxy; ///< Each rank rings this with its slot as the source.
     std::array<Doorbell, max_slots> mpi;
-    /// Counts what the proxy does to a system pair. Any number of threads can sleep on it.
+    /// The proxy adds one whenever it has read or written that rank's system channels. Unlike a
+    /// doorbell, it lets any number of threads sleep on it.
     std::array<std::atomic<uint32_t>, max_slots> system_news;
     /// Not 0 once the rank's Outbox can be read. With --native it is the Linux process id.
     std::array<std::atomic<uint32_t>, max_slots> joined;
@@ -102,11 +99,13 @@ struct alignas(sys::page_size) Board {
 /// for a ring is taken when it is first used.
 struct alignas(sys::page_size) Outbox {
     static constexpr size_t largest_ring = 64 * kib;
-    /// Not a power of two, so that rings in the same state do not compete for cache and TLB sets.
+    /// The distance between rings is not a power of two, so that equal positions in different rings
+    /// do not compete for cache and TLB sets.
     static constexpr size_t ring_stride = largest_ring + 3 * sys::page_size;
 
-    std::array<Feedback, max_slots> feedback;        ///< For the ring from that slot.
-    std::array<std::atomic<bool>, max_slots> opened; ///< The ring to that slot exists.
+    /// How far this rank has read that slot's ring.
+    std::array<Feedback, max_slots> feedback;
+    std::array<std::atomic<bool>, max_slots> opened; ///< Whether the ring to that slot exists.
 
     static constexpr size_t ring_offset(unsigned slot) {
         return sizeof(Outbox) + slot * ring_stride;
@@ -119,16 +118,18 @@ constexpr size_t peer_ring_size(size_t ranks) {
     return Outbox::largest_ring / (ranks <= 16 ? 1 : ranks <= 48 ? 2 : 4);
 }
 
-/// Starts each record of the MPI pair. The proxy carries the rest to that process, unread, and
-/// there this names the sender. With `launcher`, a SystemRequest or a SystemReply follows.
+/// The header of each record on the MPI channels. The proxy carries the rest of the record, unread,
+/// to `process`. When it arrives there, `process` names the sender instead. If `process` is
+/// `launcher`, a SystemRequest or a SystemReply follows.
 struct Routing {
     enum class Kind : uint32_t {
         packet,
-        watch, ///< From a rank: it wants to hear when that process has finalized.
-        gone,  ///< To that rank, after all that the process has sent it through the proxy.
+        watch, ///< The rank asks to be told when that process has finalized.
+        /// The answer to `watch`. It follows all that the process has sent through the proxy.
+        gone,
     };
 
-    ProcessId process;
+    formats::ProcessId process;
     Kind kind = Kind::packet;
 };
 
@@ -138,47 +139,5 @@ constexpr size_t remote_window = mib;
 using SlotSet = std::array<uint8_t, max_slots>;
 /// How many pieces of memory the ranks of a job on one node may share, for their windows.
 constexpr size_t most_segments = 1024;
-
-/// Starts each record of the system pair, from rank to proxy.
-struct SystemRequest {
-    enum class Kind : uint32_t {
-        write,         ///< To stream `number`; the bytes follow. No reply.
-        read,          ///< Up to `number` bytes of standard input.
-        reclaim,       ///< Asks the proxy to free what memory it can.
-        out_of_memory, ///< A request for `number` KiB was refused. No reply.
-        unsupported,   ///< A Linux call was refused; its name follows. No reply.
-        host_call,     ///< A part of a request to mpirun follows; the last if `number` is 1.
-        forgotten,     ///< libmpi has let go of the neighbour that was in slot `number`.
-        make_segment,  ///< Of `number` bytes, for the SlotSet that follows -> its address, or 0
-        free_segment,  ///< At address `number`.
-    };
-
-    Kind kind;
-    uint32_t caller; ///< The reply names it.
-    uint64_t number;
-};
-
-/// Starts each record of the system pair, from proxy to rank. Data follows.
-struct SystemReply {
-    uint32_t caller;
-    uint32_t is_last = 1; ///< Of the parts of one reply.
-};
-
-/// Set in the callers that are libmpi's. Their replies come over the MPI pair.
-constexpr uint32_t launcher_caller = 1U << 31;
-/// As a caller: the neighbour whose slot follows has ended, and its memory is to be freed.
-constexpr uint32_t departure_notice = UINT32_MAX;
-constexpr size_t largest_host_call = 272 * kib;
-
-constexpr size_t largest_system_payload = largest_record(Half::system_size) - sizeof(SystemRequest);
-
-/// Calls `take(part, is_last)` for pieces that each fit a record, and at least once.
-template <typename Take> void in_parts(Bytes bytes, Take take) {
-    do {
-        const Bytes part = bytes.first(std::min(bytes.size(), largest_system_payload));
-        bytes = bytes.subspan(part.size());
-        take(part, bytes.empty());
-    } while (!bytes.empty());
-}
 
 } // namespace barempi::channel

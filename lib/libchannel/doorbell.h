@@ -1,9 +1,9 @@
 // How the owner of many channels learns which have news, and sleeps when none has.
 //
-// The owner polls the few sources that it *watches*, and for those a ring costs a fence and a read
-// of a line that nobody is writing. Any other source leaves its bit *pending*, and wakes the owner.
-// The two sides each store, fence and load, so one of them always sees the other: either the source
-// sees that it is not watched, or the owner's last look finds the record.
+// The owner polls the few sources that it *watches*. When one of those rings, that costs only a
+// fence and a read of a cache line that nobody is writing. Any other source sets its *pending* bit,
+// and wakes the owner. The two sides each store, fence and load, so one of them always sees the
+// other: either the source sees that it is not watched, or the owner's last look finds the record.
 #pragma once
 
 #include "libbase/bytes.h"
@@ -19,7 +19,8 @@ class alignas(cache_line) Doorbell {
     /// The value of `word()` on which the owner sleeps.
     static constexpr uint32_t asleep = 1;
 
-    /// For a source, after it has published. Returns whether the caller must wake `word()`.
+    /// A source calls this after it has published a record. If it returns true, the source must
+    /// wake the sleeper on `word()`.
     [[nodiscard]] bool ring(unsigned source) {
         // Pairs with the fences in `unwatch` and `announce_sleep`.
         std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -31,7 +32,7 @@ class alignas(cache_line) Doorbell {
         return word_.load() == asleep && word_.exchange(0) == asleep;
     }
 
-    // The rest is for the owner.
+    // Only the doorbell's owner calls the functions below.
 
     bool has_pending() const {
         return (pending_[0].load(std::memory_order_relaxed) |
@@ -53,7 +54,7 @@ class alignas(cache_line) Doorbell {
         }
     }
 
-    /// Drops the ring of a source that is gone.
+    /// Clears the pending bit of a source that no longer exists.
     void forget(unsigned source) {
         pending_[source / 64].fetch_and(~bit(source), std::memory_order_relaxed);
     }
@@ -63,14 +64,16 @@ class alignas(cache_line) Doorbell {
         word.store(word.load(std::memory_order_relaxed) | bit(source), std::memory_order_relaxed);
     }
 
-    /// Look at the source's channel once more after this.
+    /// The source may have published just before this, so the owner must poll its channel once
+    /// more.
     void unwatch(unsigned source) {
         auto& word = watched_[source / 64];
         word.store(word.load(std::memory_order_relaxed) & ~bit(source), std::memory_order_relaxed);
         std::atomic_thread_fence(std::memory_order_seq_cst); // Pairs with `ring`.
     }
 
-    /// Unwatches every source. Then check those and `has_pending`, and only then sleep.
+    /// Stops watching all sources. Before it sleeps, the owner must poll their channels once more,
+    /// and check `has_pending`.
     void announce_sleep() {
         for (auto& word : watched_) {
             word.store(0, std::memory_order_relaxed);

@@ -1,4 +1,4 @@
-// Doorbells on our kernel, for the freestanding programs that have just one of their own.
+// Ringing a doorbell and sleeping on one through our kernel's calls, for liblinux and the servers.
 #pragma once
 
 #include "libchannel/doorbell.h"

@@ -14,13 +14,15 @@
 namespace barempi::channel {
 
 struct alignas(cache_line) Feedback {
-    std::atomic<uint64_t> consumed; ///< Bytes, since the start.
+    std::atomic<uint64_t> consumed; ///< How many bytes the consumer has taken since the start.
 };
 
 namespace detail {
 
-constexpr size_t header_size = sizeof(uint64_t); // The stamp, and the size in the upper half.
-constexpr uint32_t skip_to_start = UINT32_MAX;   // As a size: the rest of this lap is unused.
+// A record's header has its stamp in the lower half, and its size in the upper half.
+constexpr size_t header_size = sizeof(uint64_t);
+// A header with this size says that the next record is at the start of the ring.
+constexpr uint32_t skip_to_start = UINT32_MAX;
 
 constexpr uint32_t stamp_for(uint64_t position) {
     return static_cast<uint32_t>(position / cache_line) + 1;
@@ -48,7 +50,9 @@ class Producer {
     Producer(MutableBytes data, const Feedback& feedback)
         : data_(data.data()), capacity_(data.size()), limit_(data.size()), feedback_(&feedback) {}
 
-    /// Room for a record of 1 to `largest_record` bytes, or null if the credit does not cover it.
+    /// Returns room for a record of 1 to `largest_record` bytes, without reading the feedback. It
+    /// returns null if the credit, which is the free space that the last feedback showed, is too
+    /// small.
     std::byte* reserve_on_credit(size_t size) {
         const size_t needed = detail::footprint(size);
         const size_t left_in_lap = capacity_ - offset(position_);
@@ -63,7 +67,8 @@ class Producer {
         return data_ + offset(position_) + detail::header_size;
     }
 
-    /// Null means that the ring is full. The consumer's `pop` will then say to ring our doorbell.
+    /// Like `reserve_on_credit`, but renews the credit if necessary. Null means that the ring is
+    /// full, and then the consumer will ring the producer's doorbell when it has made room.
     std::byte* reserve(size_t size) {
         if (std::byte* room = reserve_on_credit(size)) {
             return room;
@@ -93,7 +98,8 @@ class Producer {
 
     void publish(uint32_t size, size_t footprint) {
         const uint64_t next = position_ + footprint;
-        // The consumer will poll there next, where old payload could happen to look like a stamp.
+        // The consumer will next poll the header after this record. Old payload there could happen
+        // to look like a valid stamp, and is spoiled if it does.
         auto next_header = detail::header_at(data_ + offset(next));
         if (static_cast<uint32_t>(next_header.load(std::memory_order_relaxed)) ==
             detail::stamp_for(next)) [[unlikely]] {
@@ -118,7 +124,8 @@ class Consumer {
     Consumer(Bytes data, Feedback& feedback)
         : data_(data.data()), capacity_(data.size()), feedback_(&feedback) {}
 
-    /// The next record, or nothing. It stays in the ring, and lies within it, until `pop`.
+    /// Returns the next record, or an empty span. The record always lies within the ring, even if
+    /// the producer lies, and stays valid until `pop`.
     Bytes peek() {
         for (;;) {
             const size_t offset = position_ & (capacity_ - 1);
@@ -141,9 +148,9 @@ class Consumer {
         }
     }
 
-    /// Drops the record that `peek` gave. Returns whether to ring the producer's doorbell, which is
-    /// once per quarter of the ring: a blocked producer has filled more than half, so it hears in
-    /// time.
+    /// Drops the record that `peek` gave. Returns whether to ring the producer's doorbell, which
+    /// happens once for each quarter of the ring. A producer is blocked only if more than half of
+    /// the ring is full, so it is always woken.
     [[nodiscard]] bool pop(Bytes record) {
         position_ += detail::footprint(record.size());
         // Release: pairs with Producer::reserve.
@@ -155,7 +162,8 @@ class Consumer {
         return true;
     }
 
-    /// The producer has written something that is no record. Nothing more will come.
+    /// Whether the producer has written an invalid header, after which `peek` finds no more
+    /// records.
     bool corrupt() const { return corrupt_; }
 
   private:

@@ -15,7 +15,7 @@ struct NativeSlave {
     static constexpr size_t outboxes_size = max_slots * Outbox::full_size();
 
     int block = -1;
-    int board = -1;
+    int doorbells = -1;
     int outboxes = -1;
     int proxy_event = -1; ///< An eventfd, which wakes the proxy.
     int proxy_process = 0;
@@ -24,7 +24,7 @@ struct NativeSlave {
 
     std::string to_text() const {
         std::string text;
-        for (int number : {block, board, outboxes, proxy_event, proxy_process}) {
+        for (int number : {block, doorbells, outboxes, proxy_event, proxy_process}) {
             text += std::to_string(number) + ' ';
         }
         return text + std::to_string(rank) + ' ' + std::to_string(count);
@@ -32,7 +32,7 @@ struct NativeSlave {
 
     static std::optional<NativeSlave> from_text(const char* text) {
         NativeSlave slave;
-        for (int* number : {&slave.block, &slave.board, &slave.outboxes, &slave.proxy_event,
+        for (int* number : {&slave.block, &slave.doorbells, &slave.outboxes, &slave.proxy_event,
                             &slave.proxy_process}) {
             *number = static_cast<int>(next_number(text));
         }

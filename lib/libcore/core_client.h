@@ -7,7 +7,7 @@
 
 #include "libbase/result.h"
 #include "libcore/requests.h"
-#include "libcore/thread_view.h"
+#include "libformats/thread_view.h"
 
 #include <memory>
 #include <string>
@@ -17,7 +17,8 @@ namespace barempi::core {
 
 class CoreClient;
 
-/// Zeroed memory that can be lent to processes. Destroy those that were loaded with it first.
+/// Zeroed memory that can be lent to processes. The processes that were loaded with it must be
+/// destroyed before it is.
 class SharedMemory {
   public:
     SharedMemory(CoreClient& owner, MutableBytes bytes, uint64_t physical)
@@ -34,7 +35,7 @@ class SharedMemory {
     }
     template <typename T> T& as() const { return *reinterpret_cast<T*>(memory_.get()); }
 
-    /// Where it starts, if all of it is physically contiguous; otherwise 0.
+    /// The physical address of its start, if all of it is physically contiguous, and otherwise 0.
     uint64_t physical() const { return physical_; }
 
   private:
@@ -53,7 +54,7 @@ struct Resources {
     uint64_t total_memory;
     uint64_t free_memory;
 
-    /// The kernel keeps the rest for the servers.
+    /// The free memory, less the reserve that the kernel keeps for the servers.
     uint64_t free_for_ranks() const {
         return free_memory - std::min({free_memory, sys::server_reserve, total_memory / 8});
     }
@@ -62,14 +63,14 @@ struct Resources {
 struct Launch {
     unsigned slot;
     channel::Cores cores;
-    Bytes image;           ///< In a SharedMemory; on Linux, empty.
-    std::string host_path; ///< On Linux only.
-    std::string directory; ///< Likewise.
+    Bytes image;           ///< The ELF file, in a SharedMemory. On Linux it is empty.
+    std::string host_path; ///< The program's file, which only Linux uses.
+    std::string directory; ///< The working directory, which only Linux uses.
     std::vector<std::string> arguments;
     std::vector<std::string> environment;
     uint64_t stack_size;
     const SharedMemory& block;
-    const SharedMemory& board;
+    const SharedMemory& doorbells;
 };
 
 struct ProcessEnding {
@@ -87,21 +88,22 @@ class CoreClient {
     virtual ~CoreClient() = default;
 
     virtual Resources resources() = 0;
-    /// For what is no larger than a slice.
+    /// Allocates shared memory of at most `slice_size` bytes.
     virtual std::optional<SharedMemory> allocate(size_t size, sys::Placement placement) = 0;
-    /// For any size. Each slice of it can be used once it is committed.
+    /// Reserves addresses for shared memory of any size. Each slice of it can be used once `commit`
+    /// has given it memory.
     virtual std::optional<SharedMemory> reserve(size_t size) {
         return allocate(size, sys::Placement::anywhere);
     }
     /// Returns false if there is too little memory.
     virtual bool commit(Range /*slice*/) { return true; }
-    /// Some of what was stopped, destroyed or released has yet to go, and its memory is not free.
-    /// `load` would wait for that, and so would any call that finds too little memory.
+    /// Whether requests to stop, destroy or release are still queued, so that their memory is not
+    /// yet free. `load` would wait for them, and so would any call that finds too little memory.
     virtual bool is_freeing() const { return false; }
 
     /// The least memory that one more process of a program takes.
     virtual uint64_t footprint(Bytes /*image*/, uint64_t /*stack_size*/) { return 0; }
-    /// Makes a process, which is to be populated, and runs from `start` on.
+    /// Creates a process. `populate` must then give it its memory, and `start` makes it run.
     virtual Failure load(const Launch& launch) = 0;
     /// Gives a process the next slice of its static data and its stack.
     virtual Progress populate(unsigned /*slot*/) { return Progress::finished; }
@@ -110,16 +112,19 @@ class CoreClient {
     virtual bool lend(unsigned /*slot*/, Range /*slice*/) { return false; }
     virtual void start(unsigned slot) = 0;
     virtual void stop(unsigned slot) = 0;
-    /// A process that has ended keeps its memory until this, for its peers to read.
+    /// Frees a process. One that has ended keeps its memory until then, so that its peers can still
+    /// read it.
     virtual void destroy(unsigned slot) = 0;
     /// Reports each ending once. It is cheap when there is none.
     virtual std::optional<ProcessEnding> next_ending() = 0;
 
-    /// Nothing unless every thread of every process waits without a deadline. Then, a number that
-    /// stays the same for as long as none of them runs.
-    virtual std::optional<uint64_t> rest() = 0;
-    /// The threads of a process. Of one that has ended, the one that ended it, if that is known.
-    virtual std::vector<ThreadView> inspect(unsigned slot) = 0;
+    /// Returns nothing unless the processes are quiescent, which means that every thread waits
+    /// without a deadline. If they are, it returns a number that stays the same for as long as none
+    /// of them runs.
+    virtual std::optional<uint64_t> quiescent_epoch() = 0;
+    /// Returns the threads of a process. If the process has ended, it returns only the thread that
+    /// ended it, if that is known.
+    virtual std::vector<formats::ThreadView> inspect(unsigned slot) = 0;
 
     /// Wakes the threads that sleep on a word of shared memory.
     virtual void wake(const std::atomic<uint32_t>& word) = 0;

@@ -7,7 +7,7 @@
 namespace barempi::core {
 namespace {
 
-using Kind = Request::Kind;
+using Kind = CoreRequest::Kind;
 
 Range range_of(Bytes bytes) {
     return {address_of(bytes.data()), address_of(bytes.data()) + bytes.size()};
@@ -15,19 +15,20 @@ Range range_of(Bytes bytes) {
 
 } // namespace
 
-/// Destructors add to the queue, and they must not fail for lack of memory.
+/// The queue gets its full size now, because destructors add to it, and they must not fail for lack
+/// of memory.
 NodeClient::NodeClient() {
     removals_.reserve(2 * channel::max_slots + most_allocations);
 }
 
-Reply NodeClient::ask(const Request& request) {
+CoreReply NodeClient::ask(const CoreRequest& request) {
     if (!server_.out.push(bytes_of(request))) {
         std::abort(); // The ring is empty between requests.
     }
     channel::ring_and_wake(link_.request_bell, 0);
     return *channel::wait_for(link_.reply_bell, [&] {
         const Bytes record = server_.in.peek();
-        auto reply = barempi::load<Reply>(record);
+        auto reply = barempi::load<CoreReply>(record);
         if (reply) {
             (void)server_.in.pop(record);
         }
@@ -35,8 +36,8 @@ Reply NodeClient::ask(const Request& request) {
     });
 }
 
-Reply NodeClient::ask_for_memory(const Request& request) {
-    const Reply reply = ask(request);
+CoreReply NodeClient::ask_for_memory(const CoreRequest& request) {
+    const CoreReply reply = ask(request);
     if (reply.failure != Failure::no_memory || !is_freeing()) {
         return reply;
     }
@@ -44,21 +45,23 @@ Reply NodeClient::ask_for_memory(const Request& request) {
     return ask(request);
 }
 
-std::optional<SharedMemory> NodeClient::ask_for_shared_memory(const Request& request) {
-    const Reply reply = ask_for_memory(request);
+std::optional<SharedMemory> NodeClient::ask_for_shared_memory(const CoreRequest& request) {
+    const CoreReply reply = ask_for_memory(request);
     if (reply.failure != Failure::none) {
         return std::nullopt;
     }
     return SharedMemory(*this, {pointer_to(reply.address), request.range.size()}, reply.physical);
 }
 
-/// A request that is unfinished has done a slice's worth of work, and so ends the batch.
+/// Sends a few of the queued requests. One that comes back unfinished has already done a slice's
+/// worth of work, so the batch ends there.
 void NodeClient::free_some() {
     constexpr size_t batch = 16;
     size_t done = 0;
     for (; done < std::min(batch, removals_.size()); done++) {
         Removal& next = removals_[done];
-        const Reply reply = ask({.kind = next.kind, .slot = next.slot, .range = {next.address, 0}});
+        const CoreReply reply =
+            ask({.kind = next.kind, .slot = next.slot, .range = {next.address, 0}});
         if (reply.is_unfinished) {
             next.slot = reply.slot;
             break;
@@ -100,13 +103,13 @@ void NodeClient::release(MutableBytes memory) {
 volatile std::byte* NodeClient::map_device(Range physical) {
     const Range pages{align_down(physical.begin, sys::page_size),
                       align_up(physical.end, sys::page_size)};
-    const Reply reply = ask({.kind = Kind::map_device, .range = pages});
+    const CoreReply reply = ask({.kind = Kind::map_device, .range = pages});
     return reply.failure == Failure::none ? pointer_to(reply.address + physical.begin - pages.begin)
                                           : nullptr;
 }
 
 uint64_t NodeClient::footprint(Bytes image, uint64_t stack_size) {
-    Request request{.kind = Kind::measure};
+    CoreRequest request{.kind = Kind::measure};
     request.load.image = range_of(image);
     request.load.stack_size = stack_size;
     return ask(request).size;
@@ -135,12 +138,12 @@ Failure NodeClient::load(const Launch& launch) {
                               .stack_size = launch.stack_size,
                               .loans = {Loan{{block.begin, writable}, sys::Access::read},
                                         Loan{{writable, block.end}, sys::Access::read_write},
-                                        Loan{launch.board.range(), sys::Access::read_write}}};
+                                        Loan{launch.doorbells.range(), sys::Access::read_write}}};
     return ask({.kind = Kind::load, .slot = launch.slot, .load = request}).failure;
 }
 
 Progress NodeClient::populate(unsigned slot) {
-    const Reply reply = ask_for_memory({.kind = Kind::populate, .slot = slot});
+    const CoreReply reply = ask_for_memory({.kind = Kind::populate, .slot = slot});
     if (reply.failure != Failure::none) {
         return Progress::no_memory;
     }
@@ -167,7 +170,7 @@ std::optional<ProcessEnding> NodeClient::next_ending() {
     link_.ending_bell.take_pending([&](unsigned) { may_have_endings_ = true; });
     // Until the queue is empty, an ending may be that of a process which the caller has destroyed.
     if (may_have_endings_ && !is_freeing()) {
-        const Reply reply = ask({.kind = Kind::next_ending});
+        const CoreReply reply = ask({.kind = Kind::next_ending});
         if (reply.ending.cause != sys::Cause::running) {
             return ProcessEnding{reply.slot, reply.ending};
         }
@@ -176,18 +179,19 @@ std::optional<ProcessEnding> NodeClient::next_ending() {
     return std::nullopt;
 }
 
-std::optional<uint64_t> NodeClient::rest() {
-    // Acquire: pairs with the kernel's counting. There are never more restings than wakings, so if
+std::optional<uint64_t> NodeClient::quiescent_epoch() {
+    // Acquire: pairs with the kernel's counting. There are never more sleeps than wakeups, so if
     // these are equal, they were so between the two loads.
-    const uint64_t restings = sys::kernel::info().rank_restings.load(std::memory_order_acquire);
-    const uint64_t wakings = sys::kernel::info().rank_wakings.load(std::memory_order_acquire);
-    return restings == wakings && !is_freeing() ? std::optional(wakings) : std::nullopt;
+    const uint64_t sleeps = sys::kernel::info().application_sleeps.load(std::memory_order_acquire);
+    const uint64_t wakeups =
+        sys::kernel::info().application_wakeups.load(std::memory_order_acquire);
+    return sleeps == wakeups && !is_freeing() ? std::optional(wakeups) : std::nullopt;
 }
 
-std::vector<ThreadView> NodeClient::inspect(unsigned slot) {
-    std::vector<ThreadView> threads;
+std::vector<formats::ThreadView> NodeClient::inspect(unsigned slot) {
+    std::vector<formats::ThreadView> threads;
     for (uint32_t index = 0;
-         index < most_viewed_threads &&
+         index < formats::most_viewed_threads &&
          ask({.kind = Kind::inspect, .slot = slot, .thread = index}).failure == Failure::none;
          index++) {
         const InspectedThread& seen = link_.inspected;

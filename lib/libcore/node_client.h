@@ -1,5 +1,6 @@
-// The CoreClient on a node: each call is a request to the core server. Those that take something
-// away are queued, since a job's end brings hundreds at once, and `free_some` makes them in order.
+// The CoreClient on a node, where each call is a request to the core server. Requests to stop,
+// destroy or release are queued, because the end of a job brings hundreds at once, and `free_some`
+// sends them in order.
 #pragma once
 
 #include "libcore/core_client.h"
@@ -23,17 +24,18 @@ class NodeClient final : public CoreClient {
     void stop(unsigned slot) override;
     void destroy(unsigned slot) override;
     std::optional<ProcessEnding> next_ending() override;
-    std::optional<uint64_t> rest() override;
-    std::vector<ThreadView> inspect(unsigned slot) override;
+    std::optional<uint64_t> quiescent_epoch() override;
+    std::vector<formats::ThreadView> inspect(unsigned slot) override;
     void wake(const std::atomic<uint32_t>& word) override;
 
-    /// Call it in each lap of the loop, and do not sleep while `is_freeing`.
+    /// The proxy calls this in each iteration of its loop, and must not sleep while `is_freeing`.
     void free_some();
 
     /// Maps a device's registers for good. Returns null if it cannot.
     volatile std::byte* map_device(Range physical);
 
-    /// Call it at least once in CoreLink::longest_lap.
+    /// The proxy calls this at least once in each CoreLink::longest_lap, or the core server
+    /// restarts it.
     void show_sign_of_life() { link_.laps.add(); }
 
     /// Rings when `next_ending` has news.
@@ -42,16 +44,16 @@ class NodeClient final : public CoreClient {
   private:
     /// A request to stop, destroy or release.
     struct Removal {
-        Request::Kind kind;
+        CoreRequest::Kind kind;
         uint32_t slot = 0;
         uint64_t address = 0;
     };
 
     void release(MutableBytes memory) override;
     void free_all();
-    Reply ask(const Request& request);
-    Reply ask_for_memory(const Request& request);
-    std::optional<SharedMemory> ask_for_shared_memory(const Request& request);
+    CoreReply ask(const CoreRequest& request);
+    CoreReply ask_for_memory(const CoreRequest& request);
+    std::optional<SharedMemory> ask_for_shared_memory(const CoreRequest& request);
 
     CoreLink& link_ = CoreLink::mapped();
     channel::Endpoint server_ = link_.client();

@@ -1,6 +1,6 @@
 // What the proxy asks of the core server, and the channels that carry it. One request is under way
-// at a time, and each gets one Reply. The proxy waits for that, so no request takes long: work that
-// grows with a size is cut into slices, and the proxy goes round its loop between them.
+// at a time, and each gets one CoreReply. The proxy waits for that, so no request takes long: work
+// that grows with a size is cut into slices, and the proxy goes round its loop between them.
 #pragma once
 
 #include "libchannel/block.h"
@@ -30,22 +30,22 @@ struct LoadRequest {
     std::array<Loan, 3> loans;
 };
 
-struct Request {
+struct CoreRequest {
     enum class Kind : uint32_t {
-        allocate,    ///< `range.size()` bytes of shared memory -> address, physical
-        reserve,     ///< Addresses for `range.size()` bytes of shared memory -> address
-        commit,      ///< Memory for `range`, a slice of what is reserved
-        map_device,  ///< The physical `range` -> address
-        release,     ///< The allocation at `range.begin`, lent to none below `slot` -> unfinished
-        measure,     ///< The `image` and `stack_size` of `load` -> size
-        load,        ///< A process into `slot`, which can then read the others and they it
-        populate,    ///< The next slice of the memory of `slot` -> unfinished
-        lend,        ///< `range`, a slice of an allocation, to `slot`, until that is released
-        start,       ///< `slot`
-        stop,        ///< `slot`
-        destroy,     ///< `slot` -> unfinished
+        allocate,    ///< Allocates `range.size()` bytes of shared memory -> address, physical
+        reserve,     ///< Reserves addresses for `range.size()` bytes of shared memory -> address
+        commit,      ///< Gives memory to `range`, a slice of what is reserved
+        map_device,  ///< Maps the device registers at the physical `range` -> address
+        release,     ///< Takes `range.begin` back from `slot` on, and frees it -> unfinished
+        measure,     ///< Finds the memory that `load.image` and `load.stack_size` need -> size
+        load,        ///< Creates a process in `slot`, with aliases to and from the other slots
+        populate,    ///< Maps the next slice of the memory of `slot` -> unfinished
+        lend,        ///< Lends `range`, a slice of an allocation, to `slot` until it is released
+        start,       ///< Starts the process in `slot`
+        stop,        ///< Kills the process in `slot`
+        destroy,     ///< Frees the process in `slot` -> unfinished
         next_ending, ///< -> slot, ending; its cause is `running` if no process has ended
-        inspect,     ///< `slot`, `thread` -> CoreLink's `inspected`
+        inspect,     ///< Samples `thread` of `slot` -> CoreLink's `inspected`
     };
 
     Kind kind;
@@ -56,7 +56,7 @@ struct Request {
     LoadRequest load{};
 };
 
-struct Reply {
+struct CoreReply {
     Failure failure = Failure::none;
     bool is_unfinished = false; ///< The request is to be made again, with this reply's `slot`.
     uint32_t slot = 0;
@@ -68,15 +68,16 @@ struct Reply {
 
 struct InspectedThread {
     sys::Registers registers;
-    uint32_t stack_is_missing; ///< The stack pointer points at nothing.
+    uint32_t stack_is_missing; ///< Not 0 if the stack pointer points at unmapped memory.
     uint32_t word_count;
-    std::array<StackWord, most_stack_words> words;
+    std::array<formats::StackWord, formats::most_stack_words> words;
 };
 
-/// At sys::layout::core_link in both servers.
+/// The memory that the proxy and the core server share. Both have it at sys::layout::core_link.
 struct CoreLink {
     using Ring = std::array<std::byte, sys::page_size>;
-    /// The proxy counts a lap of its loop at least this often, or is taken to have stalled.
+    /// The proxy adds to `laps` at least this often. If it stops doing so, the core server takes it
+    /// to have stalled.
     static constexpr Nanoseconds longest_lap = second;
 
     alignas(sys::page_size) Ring requests;

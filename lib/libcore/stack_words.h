@@ -4,22 +4,16 @@
 // the program's code or further up the stack are kept, and a frame of many megabytes costs nothing.
 #pragma once
 
+#include "libformats/stack_word.h"
 #include "libsys/abi.h"
 
 namespace barempi::core {
-
-struct StackWord {
-    uint64_t address;
-    uint64_t value;
-};
-
-constexpr size_t most_stack_words = 2048;
 
 /// `page_at(address)` gives that page of the thread's memory, or nothing. Returns how much of
 /// `out` is filled, in ascending order.
 template <typename PageAt>
 size_t sift_stack(const sys::Registers& registers, Range code, PageAt page_at,
-                  std::span<StackWord> out) {
+                  std::span<formats::StackWord> out) {
     using sys::page_size;
     constexpr uint64_t stride = 64 * kib;
     constexpr uint64_t most_read = 64 * mib;

@@ -1,9 +1,9 @@
 // A process's heap and mappings, with the meaning that Linux gives to brk, mmap and their kin.
 // `Pages` changes the page tables, which lets the tests run this on the host.
 //
-// To unmap is a TLB shootdown, which waits for every core that runs a rank. So memory that the
+// Unmapping takes a TLB shootdown, which waits for every core that runs a rank. So memory that the
 // program frees stays mapped as a *spare*, and is zeroed when it is used again. When the spares
-// outgrow their budget, they all go in one shootdown.
+// outgrow their budget, they are all unmapped in one shootdown.
 #pragma once
 
 #include "liblinux/area_tree.h"
@@ -60,7 +60,7 @@ template <typename Pages> class AddressSpace {
         return address && occupy({*address, *address + size}, use) ? address : std::nullopt;
     }
 
-    /// Replaces whatever was there.
+    /// Maps a range at a fixed address, and replaces whatever was there.
     bool map_fixed(Range range, Use use) { return vacate(range) && occupy(range, use); }
 
     void unmap(Range range) {
@@ -76,7 +76,7 @@ template <typename Pages> class AddressSpace {
         }
     }
 
-    /// The use of a range that lies within one mapping.
+    /// Returns what a range is used for, if it lies within one mapping.
     std::optional<Use> use_of(Range range) const {
         const Area area = areas_.at(range.begin);
         return mappings_.covers(range) && area.range.covers(range) && !area.use.is_unused()
@@ -99,7 +99,7 @@ template <typename Pages> class AddressSpace {
     /// Moves a range that has a `use_of` to another, no shorter, and replaces whatever was there.
     bool move(Range from, Range to) { return vacate(to) && relocate(from, to); }
 
-    /// A range that has never been accessible gets its memory only now.
+    /// Sets the access to a range. One that has never been accessible gets its memory only now.
     bool protect(Range range, Access access) {
         if (!reserve() || !Pages::protect(range, access) || !populate(range, access)) {
             return false;
@@ -111,8 +111,9 @@ template <typename Pages> class AddressSpace {
         });
     }
 
-    /// MADV_DONTNEED, for a range in use: it reads as when it was mapped. Only what cannot be
-    /// accessed gives up its memory, since nothing would bring that back at the next access.
+    /// Carries out MADV_DONTNEED: the range then reads as it did when it was mapped. Accessible
+    /// pages are zeroed and keep their memory, because no page fault would bring it back at the
+    /// next access.
     bool discard(Range range, uint64_t stack_pointer) {
         // The C library discards each thread's stack as it ends. No program can count on what is
         // below its stack pointer, so that is not worth zeroing.
@@ -125,7 +126,8 @@ template <typename Pages> class AddressSpace {
                });
     }
 
-    /// What the program has asked for, whether it can be accessed or not.
+    /// How many bytes of heap and mappings the program has asked for, whether it can access them or
+    /// not.
     uint64_t size() const {
         return break_ - heap_.begin + mappings_.size() - areas_.total_free() - spare_.total();
     }
@@ -157,8 +159,9 @@ template <typename Pages> class AddressSpace {
         return std::nullopt;
     }
 
-    /// With as much again free on both sides, for it and for a growing neighbour, so that they have
-    /// doubled when they next move. It keeps its offset in a large page, and so its large pages.
+    /// Finds a place for a growing mapping with its own size free on both sides, so that it and a
+    /// growing neighbour can double before they next move. The mapping keeps its offset within a
+    /// large page, so that its large pages stay whole.
     std::optional<uint64_t> find_room_to_grow(uint64_t from, uint64_t size) const {
         const uint64_t step = size >= sys::large_page_size ? sys::large_page_size : sys::page_size;
         const auto room = areas_.first_free(3 * size + step);
@@ -191,7 +194,8 @@ template <typename Pages> class AddressSpace {
         return true;
     }
 
-    /// `to` is free. A copy of less than a large page is cheaper than a slow shootdown.
+    /// Moves a mapping to the free range `to`. Less than a large page is copied instead, which is
+    /// cheaper than a TLB shootdown.
     bool relocate(Range from, Range to) {
         const Use use = *use_of(from);
         if (from.size() < sys::large_page_size && use.access == Access::read_write) {
@@ -269,7 +273,8 @@ template <typename Pages> class AddressSpace {
         }
     }
 
-    /// It goes well below the budget, or a program that went on freeing would be over it each time.
+    /// Frees spare memory once it exceeds the budget. It frees far more than the excess, or a
+    /// program that went on freeing would cause a shootdown each time.
     void keep_to_budget() {
         if (spare_.total() + mapped_end_ - heap_end() > spare_budget_) {
             release_spares();
@@ -279,8 +284,8 @@ template <typename Pages> class AddressSpace {
 
     bool vacate(Range range) { return mappings_.covers(range) && reserve() && release(range); }
 
-    /// If there is no memory to note that the addresses are free, they are lost, but not their
-    /// pages.
+    /// Unmaps a range. If there is no memory to record that its addresses are free, the addresses
+    /// are lost, but the pages are still freed.
     bool release(Range range) {
         if (!release_spares_in(range) || !Pages::unmap({&range, 1}) || !areas_.reserve()) {
             return false;
@@ -294,7 +299,7 @@ template <typename Pages> class AddressSpace {
 
     bool release_spares_in(Range range) { return !spare_.overlaps(range) || release_spares(); }
 
-    /// Each spare is a whole area, so this takes no nodes.
+    /// Unmaps all spares. Each is a whole area, so the tree needs no new nodes for this.
     bool release_spares() {
         if (spare_.ranges().empty() || !Pages::unmap(spare_.ranges())) {
             return false;
@@ -315,7 +320,8 @@ template <typename Pages> class AddressSpace {
     uint64_t dirty_end_ = 0; // The heap above this has never been in the program's hands.
     AreaTree<Pages> areas_;
     RangeSet<sys::max_unmap_ranges> spare_;
-    bool spares_need_access_ = false; // Some were not read-write, and may have no memory yet.
+    // This is set if some spares were not read-write, and so may have no memory yet.
+    bool spares_need_access_ = false;
 };
 
 } // namespace barempi::liblinux

@@ -17,8 +17,8 @@ struct Use {
         anonymous,
         stack, ///< Anonymous, and mapped with MAP_STACK.
         shared,
-        file,   ///< A copy that has never been writable.
-        edited, ///< A copy whose original is lost, like the program's own data.
+        file,   ///< A copy of a file that has never been writable.
+        edited, ///< Data that cannot be restored, such as a writable copy of a file.
     };
 
     Kind kind = Kind::free;
@@ -33,7 +33,8 @@ struct Area {
     Use use;
 };
 
-/// `Memory::more()` gives room for further nodes, for good, or an empty span.
+/// `Memory::more()` gives the tree memory for further nodes, which it keeps, or an empty span if
+/// there is none.
 template <typename Memory> class AreaTree {
   public:
     void start(Use everywhere) {
@@ -41,7 +42,7 @@ template <typename Memory> class AreaTree {
         root_ = make({{0, UINT64_MAX}, everywhere});
     }
 
-    /// Makes sure of the nodes for six calls of `assign`.
+    /// Makes sure that there are enough idle nodes for six calls of `assign`.
     [[nodiscard]] bool reserve() {
         if (idle_count_ < reserved_nodes) {
             for (MutableBytes room = Memory::more(); room.size() >= sizeof(Node);
@@ -52,7 +53,8 @@ template <typename Memory> class AreaTree {
         return idle_count_ >= reserved_nodes;
     }
 
-    /// Takes a node for each end of `range` that lies inside an area. Address 0 keeps its use.
+    /// Sets the use of a range, which must not include address 0. This takes an idle node for each
+    /// end of `range` that lies inside an area.
     void assign(Range range, Use use) {
         const Area before = at(range.begin - 1);
         const Area after = at(range.end);
@@ -80,7 +82,8 @@ template <typename Memory> class AreaTree {
         return node->area;
     }
 
-    /// Asks about each area's part of `range` in turn. `holds` may assign to that part.
+    /// Whether `holds` is true for each area's part of `range`, in ascending order. `holds` may
+    /// call `assign` for that part.
     template <typename Predicate> bool all_of(Range range, Predicate holds) const {
         while (range.begin < range.end) {
             const Area area = at(range.begin);
@@ -93,7 +96,7 @@ template <typename Memory> class AreaTree {
         return true;
     }
 
-    /// The lowest free area of at least `size` bytes, which is not 0.
+    /// Returns the lowest free area of at least `size` bytes. `size` must not be 0.
     std::optional<Range> first_free(uint64_t size) const {
         for (const Node* node = root_; largest_free(node) >= size;) {
             if (largest_free(node->left) >= size) {
@@ -116,7 +119,7 @@ template <typename Memory> class AreaTree {
 
     struct Node {
         Area area{};
-        Node* left = nullptr; ///< Of an idle node, the next one.
+        Node* left = nullptr; ///< In an idle node, this is the next idle one.
         Node* right = nullptr;
         uint64_t largest_free = 0;
         uint64_t priority = 0; ///< Random, and no lower than its children's.
@@ -138,7 +141,7 @@ template <typename Memory> class AreaTree {
 
     // NOLINTBEGIN(misc-no-recursion): as deep as the tree is high.
 
-    /// Into the areas that begin below `address`, and the others.
+    /// Splits a tree into the areas that begin below `address`, and the others.
     static std::pair<Node*, Node*> split(Node* node, uint64_t address) {
         if (!node) {
             return {};

@@ -10,9 +10,9 @@
 namespace barempi::liblinux {
 namespace {
 
-using channel::FileRequest;
+using formats::FileRequest;
 using Kind = Descriptor::Kind;
-using Request = FileRequest::Kind;
+using Operation = FileRequest::Kind;
 
 constinit Mutex table_lock;
 constinit std::array<Descriptor, most_descriptors> table{{{Kind::input, false, -1, O_RDONLY},
@@ -21,22 +21,22 @@ constinit std::array<Descriptor, most_descriptors> table{{{Kind::input, false, -
 constinit int lowest_free = 0; // All below it are open.
 
 bool is_in_table(const Descriptor& descriptor) {
-    const Holding holding(table_lock);
+    const LockGuard guard(table_lock);
     return std::ranges::count(table, descriptor.file, &Descriptor::file) > 0;
 }
 
 int64_t let_go(const Descriptor& descriptor) {
     return descriptor.is_host() && !is_in_table(descriptor)
-               ? proxy::ask_files({Request::close, descriptor.file})
+               ? proxy::ask_files({Operation::close, descriptor.file})
                : 0;
 }
 
 /// mpirun never waits for a lock, so a call that should wait tries again.
-int64_t lock(const Descriptor& descriptor, channel::FileLock wanted, bool waits) {
+int64_t lock(const Descriptor& descriptor, formats::FileLock wanted, bool waits) {
     for (;;) {
         const int64_t result =
             descriptor.is_host()
-                ? proxy::ask_files({Request::lock, descriptor.file}, {bytes_of(wanted)})
+                ? proxy::ask_files({Operation::lock, descriptor.file}, {bytes_of(wanted)})
                 : 0;
         if (result != -EAGAIN || !waits) {
             return result;
@@ -46,8 +46,8 @@ int64_t lock(const Descriptor& descriptor, channel::FileLock wanted, bool waits)
 }
 
 int64_t test_lock(const Descriptor& descriptor, flock& asked) {
-    channel::FileLock found{asked.l_type, asked.l_whence, asked.l_start, asked.l_len};
-    const int64_t result = proxy::ask_files({Request::test_lock, descriptor.file},
+    formats::FileLock found{asked.l_type, asked.l_whence, asked.l_start, asked.l_len};
+    const int64_t result = proxy::ask_files({Operation::test_lock, descriptor.file},
                                             {bytes_of(found)}, mutable_bytes_of(found));
     asked = {static_cast<short>(found.type), static_cast<short>(found.whence), found.start,
              found.size, -1};
@@ -72,10 +72,10 @@ int64_t control(int number, Descriptor descriptor, const Call& call) {
     case F_SETFL:
         descriptor.flags = (descriptor.flags & ~changeable) | (call.integer(2) & changeable);
         set_descriptor(number, descriptor);
-        return descriptor.is_host()
-                   ? proxy::ask_files(
-                         {Request::set_flags, descriptor.file, {portable_flags(descriptor.flags)}})
-                   : 0;
+        return descriptor.is_host() ? proxy::ask_files({Operation::set_flags,
+                                                        descriptor.file,
+                                                        {portable_flags(descriptor.flags)}})
+                                    : 0;
     case F_GETLK:
     case F_OFD_GETLK:
         return test_lock(descriptor, *call.pointer<flock>(2));
@@ -102,11 +102,11 @@ int64_t duplicate_to(Descriptor descriptor, int from, int to, int flags) {
 }
 
 int64_t write_scattered(const Descriptor& descriptor, const Call& call) {
-    if (!descriptor.is_host() || call.integer(1) != channel::ScatteredWrite::request) {
+    if (!descriptor.is_host() || call.integer(1) != formats::ScatteredWrite::request) {
         return -ENOTTY;
     }
-    const auto& [pieces, data] = *call.pointer<channel::ScatteredWrite>(2);
-    return proxy::ask_files({Request::scatter, descriptor.file, {std::ssize(pieces)}},
+    const auto& [pieces, data] = *call.pointer<formats::ScatteredWrite>(2);
+    return proxy::ask_files({Operation::scatter, descriptor.file, {std::ssize(pieces)}},
                             {std::as_bytes(pieces), data});
 }
 
@@ -120,13 +120,13 @@ int64_t lock_whole(const Descriptor& descriptor, int operation) {
 } // namespace
 
 Descriptor descriptor_at(int number) {
-    const Holding holding(table_lock);
+    const LockGuard guard(table_lock);
     return number >= 0 && number < most_descriptors ? table[number] : Descriptor{};
 }
 
 int64_t add_descriptor(Descriptor descriptor, int lowest) {
     {
-        const Holding holding(table_lock);
+        const LockGuard guard(table_lock);
         while (lowest_free < most_descriptors && table[lowest_free]) {
             lowest_free++;
         }
@@ -143,7 +143,7 @@ int64_t add_descriptor(Descriptor descriptor, int lowest) {
 
 int64_t set_descriptor(int number, Descriptor descriptor) {
     {
-        const Holding holding(table_lock);
+        const LockGuard guard(table_lock);
         std::swap(table[number], descriptor);
         lowest_free = table[number] ? lowest_free : std::min(lowest_free, number);
     }
@@ -166,7 +166,7 @@ int64_t portable_flags(int flags) {
 }
 
 int64_t describe_on_host(const FileRequest& request, Bytes path, void* out) {
-    channel::FileFacts facts{};
+    formats::FileFacts facts{};
     const int64_t result = proxy::ask_files(request, {path}, mutable_bytes_of(facts));
     if (result == 0) {
         struct stat& stat = *static_cast<struct stat*>(out) = {};
@@ -197,7 +197,7 @@ int64_t describe(const Descriptor& descriptor, void* out) {
     constexpr unsigned memory_device = 1 << 8;
     if (descriptor.is_host()) {
         return describe_on_host(
-            {.kind = Request::describe, .file = descriptor.file, .empty_is_file = 1}, {}, out);
+            {.kind = Operation::describe, .file = descriptor.file, .empty_is_file = 1}, {}, out);
     }
     struct stat& stat = *static_cast<struct stat*>(out) = {};
     stat.st_ino = static_cast<unsigned>(descriptor.kind);

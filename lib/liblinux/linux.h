@@ -34,7 +34,7 @@ Answer time_call(const Call& call);
 Answer signal_call(const Call& call);
 Answer process_call(const Call& call);
 Answer arch_call(const Call& call);
-/// Asks each of those in turn.
+/// Offers a call to each of the groups above, until one answers it.
 Answer answer(const Call& call);
 
 struct NamedCall {
@@ -45,7 +45,7 @@ struct NamedCall {
 /// Names for refused calls that only this architecture has.
 std::span<const NamedCall> arch_call_names();
 
-/// What start-up found out.
+/// What liblinux found out about its process at the start.
 struct Process {
     channel::Block* block; ///< Null in a server.
     uint64_t heap;
@@ -59,7 +59,7 @@ constexpr int user_id = 1000;
 constexpr size_t most_threads = 1024;
 
 void start_memory();
-/// For the zeroed memory that the program starts with: its stack and its .bss.
+/// Records zeroed memory that the program starts with, which is its stack and its .bss.
 void adopt_memory(Range range);
 /// The most memory that the program has had in its heap and mappings.
 uint64_t peak_memory();

@@ -1,7 +1,7 @@
 // brk, mmap and their kin.
+#include "libemulator/tlb.h"
 #include "liblinux/address_space.h"
 #include "liblinux/descriptors.h"
-#include "liblinux/emulator.h"
 #include "liblinux/mutex.h"
 #include "liblinux/proxy.h"
 
@@ -71,7 +71,7 @@ struct KernelPages {
 constinit Mutex space_lock;
 constinit AddressSpace<KernelPages> space;
 
-/// The address space, for the time of one expression.
+/// Holds the lock of the address space while it exists. A temporary locks it for one expression.
 struct Locked {
     Locked() = default;
     Locked(const Locked&) = delete;
@@ -80,7 +80,7 @@ struct Locked {
 
     AddressSpace<KernelPages>* operator->() const { return &space; }
 
-    Holding holding{space_lock};
+    LockGuard guard{space_lock};
 };
 
 sys::Access access_of(uint64_t protection) {
@@ -99,10 +99,10 @@ std::optional<Range> pages_of(const Call& call) {
     return pages_at(call.arguments[0], call.arguments[1]);
 }
 
-/// The answer to a call that has looked for a place for a mapping.
+/// Makes the result of a call that has placed a mapping, or has found no room for it.
 int64_t placed(std::optional<uint64_t> address, uint64_t size, Use use) {
     if (address && use.access != sys::Access::none) {
-        emulator::widen_tlb_for({*address, *address + size});
+        emulator::grow_tlb_for({*address, *address + size});
     }
     return address ? static_cast<int64_t>(*address) : -ENOMEM;
 }
@@ -225,7 +225,7 @@ uint64_t peak_memory() {
 }
 
 void start_memory() {
-    // What a server frees belongs to the next job.
+    // A server keeps no spare memory, because the next job needs what it frees.
     const uint64_t spare_budget = process.block ? 32 * mib : 0;
     const uint64_t skew = process.block ? emulator::skew_for(process.block->facts.slot) : 0;
     space.start({process.heap + skew, sys::layout::program.end},

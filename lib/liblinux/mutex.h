@@ -1,4 +1,4 @@
-// A lock for liblinux's own data. Without a rival it makes no call to the kernel.
+// A lock for liblinux's own data. It calls the kernel only if it is contended.
 #pragma once
 
 #include "libsys/kernel.h"
@@ -28,12 +28,12 @@ class Mutex {
     std::atomic<uint32_t> state_ = free;
 };
 
-class Holding {
+class LockGuard {
   public:
-    explicit Holding(Mutex& mutex) : mutex_(mutex) { mutex_.lock(); }
-    Holding(const Holding&) = delete;
-    Holding& operator=(const Holding&) = delete;
-    ~Holding() { mutex_.unlock(); }
+    explicit LockGuard(Mutex& mutex) : mutex_(mutex) { mutex_.lock(); }
+    LockGuard(const LockGuard&) = delete;
+    LockGuard& operator=(const LockGuard&) = delete;
+    ~LockGuard() { mutex_.unlock(); }
 
   private:
     Mutex& mutex_;

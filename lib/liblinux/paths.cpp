@@ -9,9 +9,9 @@
 namespace barempi::liblinux {
 namespace {
 
-using channel::FileRequest;
+using formats::FileRequest;
 using Kind = Descriptor::Kind;
-using Request = FileRequest::Kind;
+using Operation = FileRequest::Kind;
 
 constinit std::atomic<int> creation_mask = 022;
 
@@ -37,12 +37,13 @@ struct Place {
         return {reinterpret_cast<const std::byte*>(path.data()), path.size() + 1};
     }
 
-    FileRequest request(Request kind, std::array<int64_t, 3> numbers = {}) const {
+    FileRequest request(Operation kind, std::array<int64_t, 3> numbers = {}) const {
         return {kind, file, numbers, follows_link ? 1U : 0U, is_file ? 1U : 0U};
     }
 
-    /// `if_own` is the answer for a device of the node's.
-    int64_t ask(Request kind, std::array<int64_t, 3> numbers = {}, int64_t if_own = -EPERM,
+    /// Sends a request about this path to mpirun. If the path is one of the node's own devices, it
+    /// returns `if_own` instead.
+    int64_t ask(Operation kind, std::array<int64_t, 3> numbers = {}, int64_t if_own = -EPERM,
                 Bytes more = {}, MutableBytes out = {}) const {
         return error != 0 ? error
                : own      ? if_own
@@ -57,7 +58,8 @@ struct Place {
     int64_t error = 0;
 
   private:
-    /// The C library looks for the last few of its own accord, and does without them.
+    /// Recognizes the paths that the node answers itself. Those in `absent` are reported missing:
+    /// the C library looks for them of its own accord, and does without them.
     void look_at_own() {
         static constexpr std::array<std::pair<std::string_view, Kind>, 4> devices{
             {{"/dev/null", Kind::null},
@@ -91,7 +93,7 @@ int64_t open(const Call& call) {
     const int flags = call.integer(2);
     const Place place(call, 0, (flags & O_NOFOLLOW) != 0 ? AT_SYMLINK_NOFOLLOW : 0);
     const int64_t file =
-        place.ask(Request::open, {portable_flags(flags), call.integer(3) & ~creation_mask}, 0);
+        place.ask(Operation::open, {portable_flags(flags), call.integer(3) & ~creation_mask}, 0);
     if (file < 0) {
         return file;
     }
@@ -105,12 +107,12 @@ int64_t open(const Call& call) {
 int64_t describe_place(const Place& place, void* out) {
     return place.error != 0 ? place.error
            : place.own      ? describe(place.own, out)
-                       : describe_on_host(place.request(Request::describe), place.bytes(), out);
+                       : describe_on_host(place.request(Operation::describe), place.bytes(), out);
 }
 
 int64_t describe_disk(const Place& place, struct statfs* out) {
-    channel::DiskFacts facts{};
-    const int64_t result = place.ask(Request::describe_disk, {}, 0, {}, mutable_bytes_of(facts));
+    formats::DiskFacts facts{};
+    const int64_t result = place.ask(Operation::describe_disk, {}, 0, {}, mutable_bytes_of(facts));
     *out = {};
     out->f_bsize = out->f_frsize = static_cast<int64_t>(facts.block_size);
     out->f_blocks = static_cast<int64_t>(facts.blocks);
@@ -122,7 +124,7 @@ int64_t describe_disk(const Place& place, struct statfs* out) {
     return result;
 }
 
-int64_t between(Request request, const Place& from, const Place& to, int flags) {
+int64_t between(Operation request, const Place& from, const Place& to, int flags) {
     return to.error != 0 ? to.error
            : to.own      ? -EPERM
                          : from.ask(request, {to.file, flags}, -EPERM, to.bytes());
@@ -133,10 +135,10 @@ int64_t set_times(const Call& call) {
     using Times = std::array<int64_t, 4>;
     const Times times = call.arguments[2] != 0 ? *call.pointer<Times>(2) : Times{0, now, 0, now};
     const int flags = call.integer(3) | (call.arguments[1] == 0 ? AT_EMPTY_PATH : 0);
-    return Place(call, 0, flags).ask(Request::set_times, {}, 0, bytes_of(times));
+    return Place(call, 0, flags).ask(Operation::set_times, {}, 0, bytes_of(times));
 }
 
-int64_t read_text(const Place& place, Request request, std::byte* out, uint64_t size) {
+int64_t read_text(const Place& place, Operation request, std::byte* out, uint64_t size) {
     return place.ask(request, {static_cast<int64_t>(size)}, -EINVAL, {}, {out, size});
 }
 
@@ -155,34 +157,34 @@ Answer path_call(const Call& call) {
         return describe_disk({call.integer(0), "", AT_EMPTY_PATH}, call.pointer<struct statfs>(1));
     case __NR_faccessat:
     case __NR_faccessat2:
-        return Place(call, 0).ask(Request::check_access, {call.integer(2)}, 0);
+        return Place(call, 0).ask(Operation::check_access, {call.integer(2)}, 0);
     case __NR_truncate:
-        return here().ask(Request::truncate, {static_cast<int64_t>(call.arguments[1])}, -EINVAL);
+        return here().ask(Operation::truncate, {static_cast<int64_t>(call.arguments[1])}, -EINVAL);
     case __NR_fchmodat:
-        return Place(call, 0).ask(Request::set_mode, {call.integer(2)});
+        return Place(call, 0).ask(Operation::set_mode, {call.integer(2)});
     case __NR_utimensat:
         return set_times(call);
     case __NR_readlinkat:
-        return read_text({call, 0}, Request::read_link, call.pointer<std::byte>(2),
+        return read_text({call, 0}, Operation::read_link, call.pointer<std::byte>(2),
                          call.arguments[3]);
     case __NR_chdir:
-        return here().ask(Request::change_directory, {}, -ENOTDIR);
+        return here().ask(Operation::change_directory, {}, -ENOTDIR);
     case __NR_getcwd:
-        return read_text({AT_FDCWD, "."}, Request::name_directory, call.pointer<std::byte>(0),
+        return read_text({AT_FDCWD, "."}, Operation::name_directory, call.pointer<std::byte>(0),
                          call.arguments[1]);
     case __NR_mkdirat:
-        return Place(call, 0).ask(Request::make_directory, {call.integer(2) & ~creation_mask},
+        return Place(call, 0).ask(Operation::make_directory, {call.integer(2) & ~creation_mask},
                                   -EEXIST);
     case __NR_unlinkat:
-        return Place(call, 0).ask(Request::remove, {call.integer(2) & AT_REMOVEDIR});
+        return Place(call, 0).ask(Operation::remove, {call.integer(2) & AT_REMOVEDIR});
     case __NR_renameat:
     case __NR_renameat2:
-        return between(Request::rename, {call, 0}, {call, 2},
+        return between(Operation::rename, {call, 0}, {call, 2},
                        call.number == __NR_renameat2 ? call.integer(4) : 0);
     case __NR_linkat:
-        return between(Request::link, {call, 0}, {call, 2}, 0);
+        return between(Operation::link, {call, 0}, {call, 2}, 0);
     case __NR_symlinkat:
-        return Place(call, 1).ask(Request::symbolic_link, {}, -EEXIST, here().bytes());
+        return Place(call, 1).ask(Operation::symbolic_link, {}, -EEXIST, here().bytes());
     case __NR_umask:
         return creation_mask.exchange(call.integer(0) & 0777);
     default:

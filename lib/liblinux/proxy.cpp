@@ -30,16 +30,16 @@ constinit Mutex sending; // Held for all the records of one request.
 constinit Mutex receiving;
 constinit List<Awaited, &Awaited::hook> awaited;
 
-channel::Board& board() {
-    return *pointer_to<channel::Board>(process.block->facts.board);
+channel::DoorbellPage& doorbells() {
+    return *pointer_to<channel::DoorbellPage>(process.block->facts.doorbell_page);
 }
 
 void ring_proxy() {
-    channel::ring_and_wake(board().proxy, process.block->facts.slot);
+    channel::ring_and_wake(doorbells().proxy, process.block->facts.slot);
 }
 
 template <typename Attempt> void wait_for(Attempt attempt) {
-    const std::atomic<uint32_t>& news = board().system_news[process.block->facts.slot];
+    const std::atomic<uint32_t>& news = doorbells().system_news[process.block->facts.slot];
     // Acquire: pairs with the proxy's increment, which follows whatever it did to the rings.
     for (uint32_t seen = 0; seen = news.load(std::memory_order_acquire), !attempt();) {
         // The kernel's lock orders these for a proxy that has seen this thread asleep.
@@ -72,16 +72,16 @@ void take_replies() {
 template <typename Send> size_t call(std::array<MutableBytes, 2> room, Send send) {
     Awaited reply{thread_id(), room};
     {
-        const Holding holding(receiving);
+        const LockGuard guard(receiving);
         awaited.push_back(reply);
     }
     {
-        const Holding holding(sending);
+        const LockGuard guard(sending);
         send(reply.caller);
     }
     ring_proxy();
     wait_for([&] {
-        const Holding holding(receiving);
+        const LockGuard guard(receiving);
         take_replies();
         if (reply.is_whole) {
             awaited.remove(reply);
@@ -98,7 +98,7 @@ void connect() {
 }
 
 void tell(Kind kind, uint64_t number, Bytes payload) {
-    const Holding holding(sending);
+    const LockGuard guard(sending);
     push({kind, 0, number}, payload);
     ring_proxy();
 }
@@ -107,23 +107,20 @@ size_t ask(Kind kind, uint64_t number, MutableBytes out) {
     return call({out}, [&](uint32_t caller) { push({kind, caller, number}, {}); });
 }
 
-int64_t ask_files(const channel::FileRequest& request, std::initializer_list<Bytes> parts,
+int64_t ask_files(const formats::FileRequest& request, std::array<Bytes, 2> parts,
                   MutableBytes out) {
     int64_t result = -ENOSYS;
     if (!process.block || process.block->facts.classic != 0) {
         return result;
     }
     call({mutable_bytes_of(result), out}, [&](uint32_t caller) {
-        push({Kind::host_call, caller, 0}, bytes_of(request));
-        for (Bytes part : parts) {
-            channel::in_parts(part, [&](Bytes piece, bool is_last) {
-                push({Kind::host_call, caller, 0}, piece);
-                if (!is_last) {
-                    ring_proxy();
-                }
-            });
-        }
-        push({Kind::host_call, caller, 1}, {});
+        channel::write_host_call(caller, {bytes_of(request), parts[0], parts[1]},
+                                 [](const channel::SystemRequest& record, Bytes piece) {
+                                     push(record, piece);
+                                     if (piece.size() == channel::largest_system_payload) {
+                                         ring_proxy();
+                                     }
+                                 });
     });
     return result;
 }

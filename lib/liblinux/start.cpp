@@ -1,6 +1,6 @@
 // The first code of every process. The proxy starts `prog --slave ADDRESS RANK COUNT args…`, but
 // programs read argv before MPI_Init, so those four words become two auxiliary entries here.
-#include "liblinux/emulator.h"
+#include "libemulator/tlb.h"
 #include "liblinux/linux.h"
 #include "liblinux/proxy.h"
 
@@ -16,7 +16,8 @@ namespace {
 
 constexpr size_t slave_words = 4;
 
-/// Decimal, or hexadecimal after 0x. The proxy wrote it.
+/// Parses a decimal number, or a hexadecimal one after 0x. The proxy wrote it, so it needs no
+/// checks.
 uint64_t parse_number(uint64_t address) {
     std::string_view text = pointer_to<const char>(address);
     const unsigned base = text.starts_with("0x") ? 16 : 10;
@@ -27,8 +28,13 @@ uint64_t parse_number(uint64_t address) {
     return value;
 }
 
+/// A new process's stack holds argc, the arguments and a null pointer, and then the environment.
+uint64_t* environment(uint64_t* stack) {
+    return stack + 1 + stack[0] + 1;
+}
+
 uint64_t* auxiliary_vector(uint64_t* stack) {
-    uint64_t* word = stack + 1 + stack[0] + 1;
+    uint64_t* word = environment(stack);
     while (*word++ != 0) {
     }
     return word;
@@ -48,7 +54,7 @@ void take_slave_words(uint64_t* stack) {
 
 void take_over_memory(std::span<const Elf64_Phdr> headers) {
     const Range stack{sys::layout::stack.end - process.stack_size, sys::layout::stack.end};
-    emulator::widen_tlb_for(stack);
+    emulator::grow_tlb_for(stack);
     adopt_memory(stack);
     uint64_t base = 0;
     for (const Elf64_Phdr& header : headers) {
@@ -58,7 +64,7 @@ void take_over_memory(std::span<const Elf64_Phdr> headers) {
         }
         if (header.p_type == PT_LOAD && (header.p_flags & PF_W) != 0) {
             const uint64_t begin = base + header.p_vaddr;
-            emulator::widen_tlb_for({begin, begin + header.p_memsz});
+            emulator::grow_tlb_for({begin, begin + header.p_memsz});
             adopt_memory({begin + header.p_filesz, begin + header.p_memsz});
         }
     }
@@ -103,7 +109,8 @@ extern "C" uint64_t liblinux_start(uint64_t* stack) {
     if (process.block) {
         process.id += static_cast<uint32_t>(process.block->facts.world.first);
         proxy::connect();
-        emulator::detect();
+        emulator::start_tlb_tuning(reinterpret_cast<const char* const*>(environment(stack)),
+                                   own_cores().main());
     }
     start_memory();
     take_over_memory({pointer_to<const Elf64_Phdr>(headers), headers != 0 ? header_count : 0});

@@ -48,7 +48,7 @@ Answer clone(const Call& call) {
     if ((request.flags & needed) != needed) {
         return std::nullopt;
     }
-    const Holding holding(threads_lock);
+    const LockGuard guard(threads_lock);
     Thread* thread = others.add(request.tls);
     if (!thread) {
         return -EAGAIN;
@@ -72,7 +72,7 @@ Answer clone(const Call& call) {
 [[noreturn]] void exit_thread() {
     const std::atomic<uint32_t>* word = nullptr;
     {
-        const Holding holding(threads_lock);
+        const LockGuard guard(threads_lock);
         Thread& thread = current();
         word = thread.exit_word;
         forget(thread);
@@ -88,7 +88,8 @@ int64_t affinity(uint64_t size, uint64_t* out) {
     return sizeof(uint64_t);
 }
 
-/// A thread cannot move. A wish for any of its rank's cores is taken as fulfilled.
+/// A thread cannot move to another core. So this succeeds, and does nothing, if the mask has any of
+/// the rank's cores.
 int64_t set_affinity(uint64_t size, const uint64_t* wanted) {
     uint64_t own = 0;
     return affinity(size, &own) > 0 && (*wanted & own) != 0 ? 0 : -EINVAL;

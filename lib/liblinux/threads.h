@@ -12,7 +12,7 @@ struct CloneRequest {
     uint64_t tls;
 };
 
-/// `clone` has another order of arguments on each.
+/// Decodes the arguments of `clone`, whose order differs between architectures.
 CloneRequest clone_request(const Call& call);
 /// The TLS pointer of the calling thread, which has one.
 uint64_t thread_pointer();
@@ -20,7 +20,8 @@ uint64_t thread_pointer();
 /// Puts what a new thread needs to return from the same call below its stack pointer, and returns
 /// the address for `liblinux_thread_entry` to start with.
 uint64_t copy_call_frame(const Call& call, uint64_t stack);
-/// It takes its TLS pointer as its argument, and calls `liblinux_thread_start` with it.
+/// A new thread starts here. It gets its TLS pointer as its argument, and calls
+/// `liblinux_thread_start` with it.
 extern "C" const std::byte liblinux_thread_entry[];
 
 } // namespace barempi::liblinux

@@ -11,13 +11,14 @@
 namespace barempi::liblinux {
 namespace {
 
-using channel::FileRequest;
+using formats::FileRequest;
 using Kind = Descriptor::Kind;
-using Request = FileRequest::Kind;
+using Operation = FileRequest::Kind;
 
 constexpr size_t largest_call = 0x7ffff000; // As on Linux.
 
-/// Goes on while `move(done, size)` moves all that it is asked to.
+/// Cuts a read or write into transfers, and calls `move(done, size)` for each until one moves less
+/// than it was asked to.
 template <typename Move> int64_t in_transfers(size_t size, Move move) {
     size = std::min(size, largest_call);
     size_t done = 0;
@@ -44,8 +45,9 @@ int64_t write_to(const Descriptor& descriptor, MutableBytes bytes, int64_t offse
     }
     if (descriptor.is_host()) {
         return in_transfers(bytes.size(), [&](size_t done, size_t size) {
-            return proxy::ask_files({Request::write, descriptor.file, {0, advanced(offset, done)}},
-                                    {bytes.subspan(done, size)});
+            return proxy::ask_files(
+                {Operation::write, descriptor.file, {0, advanced(offset, done)}},
+                {bytes.subspan(done, size)});
         });
     }
     if (descriptor.is_stream() && offset >= 0) {
@@ -63,7 +65,7 @@ int64_t write_to(const Descriptor& descriptor, MutableBytes bytes, int64_t offse
 
 int64_t read_input(MutableBytes out) {
     static constinit Mutex reading;
-    const Holding holding(reading);
+    const LockGuard guard(reading);
     return process.block && !out.empty()
                ? static_cast<int64_t>(proxy::ask(proxy::Kind::read, out.size(), out))
                : 0;
@@ -94,7 +96,7 @@ int64_t in_pieces(Transfer transfer, const Call& call, bool has_offset) {
             return total > 0 ? total : moved;
         }
         total += moved;
-        // More input might never come.
+        // Standard input is read only once, because a second read might wait for ever.
         if (static_cast<size_t>(moved) < piece.iov_len ||
             (descriptor.kind == Kind::input && total > 0)) {
             break;
@@ -103,8 +105,9 @@ int64_t in_pieces(Transfer transfer, const Call& call, bool has_offset) {
     return total;
 }
 
-/// `otherwise` is the answer for what is no file.
-int64_t forward(const Call& call, Request request, int64_t otherwise, MutableBytes out = {},
+/// Passes a call about a descriptor on to mpirun. If the descriptor is not a file on the host, it
+/// returns `otherwise`.
+int64_t forward(const Call& call, Operation request, int64_t otherwise, MutableBytes out = {},
                 size_t first_argument = 1) {
     const Descriptor descriptor = descriptor_at(call.integer(0));
     FileRequest asked{.kind = request, .file = descriptor.file, .empty_is_file = 1};
@@ -121,7 +124,7 @@ int64_t read_from(const Descriptor& descriptor, MutableBytes out, int64_t offset
     switch ((descriptor.flags & O_ACCMODE) == O_WRONLY ? Kind::closed : descriptor.kind) {
     case Kind::host:
         return in_transfers(out.size(), [&](size_t done, size_t size) {
-            return proxy::ask_files({Request::read,
+            return proxy::ask_files({Operation::read,
                                      descriptor.file,
                                      {static_cast<int64_t>(size), advanced(offset, done)}},
                                     {}, out.subspan(done, size));
@@ -156,21 +159,21 @@ Answer transfer_call(const Call& call) {
     case __NR_preadv:
         return in_pieces(read_from, call, call.number == __NR_preadv);
     case __NR_lseek:
-        return forward(call, Request::seek,
+        return forward(call, Operation::seek,
                        descriptor_at(call.integer(0)).is_stream() ? -ESPIPE : 0);
     case __NR_fsync:
     case __NR_fdatasync:
-        return forward(call, Request::sync, -EINVAL);
+        return forward(call, Operation::sync, -EINVAL);
     case __NR_ftruncate:
-        return forward(call, Request::truncate, -EINVAL);
+        return forward(call, Operation::truncate, -EINVAL);
     case __NR_fallocate:
-        return forward(call, Request::allocate, -ENODEV);
+        return forward(call, Operation::allocate, -ENODEV);
     case __NR_fchmod:
-        return forward(call, Request::set_mode, -EPERM);
+        return forward(call, Operation::set_mode, -EPERM);
     case __NR_fchdir:
-        return forward(call, Request::change_directory, -ENOTDIR);
+        return forward(call, Operation::change_directory, -ENOTDIR);
     case __NR_getdents64:
-        return forward(call, Request::list, -ENOTDIR,
+        return forward(call, Operation::list, -ENOTDIR,
                        {call.pointer<std::byte>(1), static_cast<uint32_t>(call.arguments[2])}, 2);
     default:
         return std::nullopt;

@@ -2,7 +2,7 @@
 
 #include "libchannel/native.h"
 #include "libmpi/whereabouts.h"
-#include "libsys/platform.h"
+#include "libplatform/platform.h"
 
 #include <cstdlib>
 #include <fcntl.h>
@@ -85,7 +85,7 @@ void Attachment::attach_on_node() {
     const uint64_t rank_and_count = getauxval(sys::auxiliary::rank_and_count);
     rank_ = rank_and_count >> 32;
     world_size_ = static_cast<uint32_t>(rank_and_count);
-    board_ = pointer_to<channel::Board>(facts().board);
+    doorbells_ = pointer_to<channel::DoorbellPage>(facts().doorbell_page);
     own_outbox_ = pointer_to<Outbox>(sys::layout::outbox);
     first_outbox_ = sys::layout::alias(0) + sys::layout::outbox;
     outbox_stride_ = sys::layout::process_size;
@@ -100,7 +100,7 @@ void Attachment::attach_on_linux(const char* variable) {
     check_version();
     rank_ = slave->rank;
     world_size_ = slave->count;
-    board_ = map<channel::Board>(slave->board);
+    doorbells_ = map<channel::DoorbellPage>(slave->doorbells);
     outbox_stride_ = Outbox::full_size();
     own_outbox_ = map<Outbox>(slave->outboxes, outbox_stride_, facts().slot * outbox_stride_);
     first_outbox_ =
@@ -113,7 +113,7 @@ void Attachment::attach_on_linux(const char* variable) {
     prctl(PR_SET_PTRACER, slave->proxy_process);
     // A program that this one starts is not this rank.
     unsetenv(NativeSlave::variable);
-    for (int descriptor : {slave->block, slave->board, slave->outboxes}) {
+    for (int descriptor : {slave->block, slave->doorbells, slave->outboxes}) {
         close(descriptor);
     }
     fcntl(proxy_event_, F_SETFD, FD_CLOEXEC);
@@ -124,7 +124,7 @@ void Attachment::attach_alone() {
     refuse_foreign_launcher();
     alone_ = true;
     block_ = map<channel::Block>(-1);
-    board_ = map<channel::Board>(-1);
+    doorbells_ = map<channel::DoorbellPage>(-1);
     own_outbox_ = map<Outbox>(-1, Outbox::ring_offset(1));
     channel::RankFacts& facts = block_->facts;
     facts.peer_ring_size = Outbox::largest_ring;
@@ -141,7 +141,7 @@ void Attachment::wake_proxy(Nanoseconds delay) const {
     if (proxy_event_ >= 0) {
         eventfd_write(proxy_event_, 1);
     } else {
-        sys::wake(board_->proxy.word(), delay);
+        sys::wake(doorbells_->proxy.word(), delay);
     }
 }
 

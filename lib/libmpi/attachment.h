@@ -2,7 +2,7 @@
 // with neither, to private memory as a world of one. All three look the same from here on.
 #pragma once
 
-#include "libchannel/block.h"
+#include "libchannel/host_call.h"
 
 namespace barempi::mpi {
 
@@ -13,16 +13,16 @@ class Attachment {
 
     channel::Block& block() const { return *block_; }
     const channel::RankFacts& facts() const { return block_->facts; }
-    channel::Board& board() const { return *board_; }
+    channel::DoorbellPage& doorbells() const { return *doorbells_; }
     uint32_t rank() const { return rank_; }
-    channel::ProcessId process() const {
-        return channel::ProcessId{static_cast<uint32_t>(facts().world.first) + rank_};
+    formats::ProcessId process() const {
+        return formats::ProcessId{static_cast<uint32_t>(facts().world.first) + rank_};
     }
     uint32_t world_size() const { return world_size_; }
     bool is_alone() const { return alone_; }
 
     channel::Outbox& own_outbox() const { return *own_outbox_; }
-    /// Readable only once the board shows that its rank has joined.
+    /// Readable only once the doorbell page shows that its rank has joined.
     const channel::Outbox& outbox(unsigned slot) const;
     void wake_proxy(Nanoseconds delay = 0) const;
 
@@ -34,7 +34,7 @@ class Attachment {
     void check_version() const;
 
     channel::Block* block_ = nullptr;
-    channel::Board* board_ = nullptr;
+    channel::DoorbellPage* doorbells_ = nullptr;
     channel::Outbox* own_outbox_ = nullptr;
     uint64_t first_outbox_ = 0;
     uint64_t outbox_stride_ = 0;

@@ -8,7 +8,7 @@ namespace barempi::mpi::classic {
 
 void send_to_host(Engine& engine, Bytes data) {
     Transport& transport = engine.transport();
-    Route& host = engine.peer(channel::ProcessId{0});
+    Route& host = engine.peer(formats::ProcessId{0});
     while (!data.empty()) {
         const size_t size = std::min(data.size(), transport.largest_packet(host));
         std::byte* room = nullptr;
@@ -34,7 +34,7 @@ void await_neighbour(Engine& engine, int rank) {
         fail(MPI_ERR_UNSUPPORTED_OPERATION, "only MPI_Send and MPI_Recv reach a classic rank 0");
     }
     const Nanoseconds deadline = sys::now() + 3 * second;
-    while (!engine.transport().slot_of(channel::ProcessId{static_cast<uint32_t>(rank)})) {
+    while (!engine.transport().slot_of(formats::ProcessId{static_cast<uint32_t>(rank)})) {
         if (sys::now() > deadline) {
             fail(MPI_ERR_RANK, "rank %d is not on this node, and a classic job reaches no other",
                  rank);

@@ -11,7 +11,7 @@
 
 namespace barempi::mpi {
 
-using channel::ProcessId;
+using formats::ProcessId;
 using Group = std::vector<ProcessId>;
 
 /// A communicator has this many contexts in a row.

@@ -9,7 +9,7 @@ namespace barempi::mpi {
 namespace {
 
 /// What this rank and a process have promised each other from the start.
-size_t first_promise(const Transport& transport, channel::ProcessId process) {
+size_t first_promise(const Transport& transport, formats::ProcessId process) {
     const Attachment& attachment = transport.attachment();
     const uint32_t rank =
         static_cast<uint32_t>(process) - static_cast<uint32_t>(attachment.facts().world.first);
@@ -24,7 +24,7 @@ MessageStore make_store(const Transport& transport) {
     const auto first = static_cast<uint32_t>(attachment.facts().world.first);
     size_t promised = 0;
     for (uint32_t rank = 0; rank < attachment.world_size(); rank++) {
-        promised += first_promise(transport, channel::ProcessId{first + rank});
+        promised += first_promise(transport, formats::ProcessId{first + rank});
     }
     return {promised, size_t{64} * attachment.facts().peer_ring_size};
 }
@@ -40,7 +40,7 @@ Engine::Engine(bool is_recorded)
     peers_.reserve(transport_.attachment().world_size());
 }
 
-[[gnu::noinline]] Peer& Engine::peer(channel::ProcessId process) noexcept {
+[[gnu::noinline]] Peer& Engine::peer(formats::ProcessId process) noexcept {
     const auto index = static_cast<size_t>(process);
     peers_.resize(std::max(peers_.size(), index + 1));
     Peer*& peer = peers_[index];
@@ -106,7 +106,7 @@ bool Engine::do_chores() {
 
 [[gnu::noinline]] void Engine::sleep_unless(FunctionRef<bool()> done, const Request* subject) {
     transport_.announce_sleep();
-    refused_from_ = channel::ProcessId::none;
+    refused_from_ = formats::ProcessId::none;
     if (progress_once()) {
         if (shared_turns) {
             shared_turns->announce();
@@ -164,7 +164,7 @@ void Engine::note_idle_poll(const Request* subject) {
     if (std::has_single_bit(polls_in_a_row_) || polls_in_a_row_ % 1024 == 1023) {
         describe_wait(state_.poll, subject, arrivals());
     }
-    refused_from_ = channel::ProcessId::none;
+    refused_from_ = formats::ProcessId::none;
 }
 
 /// A program that polls would otherwise use up its turn while the rank that it awaits cannot run.

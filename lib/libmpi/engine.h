@@ -9,7 +9,7 @@
 #include "libmpi/transport.h"
 #include "libmpi/turns.h"
 #include "libmpi/whereabouts.h"
-#include "libsys/copy.h"
+#include "libplatform/copy.h"
 
 #include <list>
 #include <map>
@@ -81,7 +81,7 @@ class Engine {
     explicit Engine(bool is_recorded);
 
     Transport& transport() { return transport_; }
-    Peer& peer(channel::ProcessId process) noexcept;
+    Peer& peer(formats::ProcessId process) noexcept;
 
     /// The hot path. If it returns false nothing has happened, and `start_send` is the way.
     bool send_at_once(Peer& to, const Envelope& envelope, Bytes data) noexcept {
@@ -220,7 +220,7 @@ class Engine {
     /// Waits until all that this rank owes to others is in their rings.
     void flush();
 
-    /// Sends a request to mpirun (libwire/launcher.h), and waits for the reply.
+    /// Sends a request to mpirun (libformats/launcher.h), and waits for the reply.
     std::pmr::vector<std::byte> ask_launcher(Bytes request);
     /// The same for one whose reply says nothing, but only until `done()` if that comes first.
     void await_launcher(Bytes request, FunctionRef<bool()> done);
@@ -232,7 +232,7 @@ class Engine {
     std::pmr::vector<std::byte>& classic_input() { return classic_input_; }
 
     // For Transport::poll.
-    Route& route_to(channel::ProcessId process) { return peer(process); }
+    Route& route_to(formats::ProcessId process) { return peer(process); }
     static bool awaits_more(const Route& route) {
         return !static_cast<const Peer&>(route).queues.posted.list().empty();
     }
@@ -360,7 +360,7 @@ class Engine {
     bool has_backlog_ = false; // Of blocked peers, ready chores, or peers that have ended.
     bool is_in_chores_ = false;
     bool is_recorded_;
-    channel::ProcessId refused_from_ = channel::ProcessId::none; // Since this rank was last idle.
+    formats::ProcessId refused_from_ = formats::ProcessId::none; // Since this rank was last idle.
     List<Peer, &Peer::in_blocked> blocked_;
     List<Chore, &Chore::in_ready> ready_chores_;
     Nanoseconds spin_;

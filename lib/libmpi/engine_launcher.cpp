@@ -11,7 +11,7 @@ void Engine::tell_proxy(const SystemRequest& request, Bytes payload) {
 }
 
 uint32_t Engine::call_launcher(Bytes request) {
-    const uint32_t call = ++launcher_calls_ | channel::launcher_caller;
+    const uint32_t call = ++launcher_calls_ | formats::launcher_caller;
     channel::in_parts(request, [&](Bytes part, bool is_last) {
         tell_proxy({SystemRequest::Kind::host_call, call, is_last ? 1U : 0U}, part);
     });
@@ -28,7 +28,7 @@ void Engine::await_launcher(Bytes request, FunctionRef<bool()> done) {
 }
 
 uint64_t Engine::ask_proxy(SystemRequest::Kind kind, uint64_t number, Bytes payload) {
-    const uint32_t call = ++launcher_calls_ | channel::launcher_caller;
+    const uint32_t call = ++launcher_calls_ | formats::launcher_caller;
     tell_proxy({kind, call, number}, payload);
     return load<uint64_t>(await_reply(call)).value_or(0);
 }

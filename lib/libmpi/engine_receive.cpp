@@ -17,7 +17,7 @@ Request& answered_send(Peer& from, const Control& control) {
 } // namespace
 
 bool Engine::take_from_proxy(channel::Routing routing, Bytes packet) noexcept {
-    if (routing.process == channel::ProcessId::launcher) {
+    if (routing.process == formats::ProcessId::launcher) {
         take_from_launcher(packet);
         return true;
     }

@@ -2,7 +2,7 @@
 
 #include "libmpi/attachment.h"
 #include "libmpi/whereabouts.h"
-#include "libsys/platform.h"
+#include "libplatform/platform.h"
 
 #include <cstdarg>
 #include <cstdio>
@@ -24,7 +24,7 @@ void abort_job(int code, const char* reason) {
     std::fflush(nullptr);
     const Attachment& attachment = Attachment::get();
     channel::RankState& state = attachment.block().state;
-    state.phase = channel::Phase::aborted;
+    state.phase = formats::Phase::aborted;
     state.code = code;
     std::snprintf(state.abort_reason.data(), state.abort_reason.size(), "%s", reason);
     if (attachment.is_alone()) {

@@ -1,7 +1,7 @@
 #include "libmpi/message_store.h"
 
 #include "libchannel/block.h"
-#include "libsys/copy.h"
+#include "libplatform/copy.h"
 
 namespace barempi::mpi {
 

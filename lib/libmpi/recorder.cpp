@@ -6,7 +6,7 @@
 namespace barempi::mpi {
 namespace {
 
-namespace launcher = wire::launcher;
+namespace launcher = formats::launcher;
 
 struct ThreadRecord {
     std::optional<uint16_t> number;
@@ -39,7 +39,7 @@ launcher::ClockReading read_host_clock() {
 constinit Recorder* recorder = nullptr;
 
 std::unique_ptr<Recorder> Recorder::for_this_job() {
-    const char* wanted = std::getenv(launcher::recording_variable);
+    const char* wanted = std::getenv(launcher::profile_variable);
     if (!wanted || Attachment::get().is_alone() || Attachment::get().facts().classic != 0) {
         return nullptr;
     }
@@ -106,7 +106,7 @@ void Recorder::end_call() noexcept try {
     give_up();
 }
 
-void Recorder::count_bytes(channel::ProcessId to, size_t size) noexcept try {
+void Recorder::count_bytes(formats::ProcessId to, size_t size) noexcept try {
     const std::scoped_lock holding(lock_);
     launcher::Traffic& traffic = traffic_[to];
     traffic = {to, traffic.messages + 1, traffic.bytes + size};
@@ -114,13 +114,13 @@ void Recorder::count_bytes(channel::ProcessId to, size_t size) noexcept try {
     give_up();
 }
 
-void Recorder::note_send(channel::ProcessId to, const Envelope& envelope, size_t size) {
+void Recorder::note_send(formats::ProcessId to, const Envelope& envelope, size_t size) {
     count_bytes(to, size);
     keep({sys::now(), size, static_cast<uint32_t>(to), envelope.context, envelope.tag,
           launcher::Event::Kind::send});
 }
 
-void Recorder::note_match(channel::ProcessId from, const Envelope& envelope, size_t size) {
+void Recorder::note_match(formats::ProcessId from, const Envelope& envelope, size_t size) {
     keep({sys::now(), size, static_cast<uint32_t>(from), envelope.context, envelope.tag,
           launcher::Event::Kind::match});
 }

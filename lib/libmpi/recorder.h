@@ -2,8 +2,8 @@
 // shortest paths do not even ask: with one, they are closed.
 #pragma once
 
+#include "libformats/launcher.h"
 #include "libmpi/match_queue.h"
-#include "libwire/launcher.h"
 
 #include <deque>
 #include <memory>
@@ -26,19 +26,19 @@ class Recorder {
     void begin_call(const char* function);
     void end_call() noexcept;
 
-    void count_bytes(channel::ProcessId to, size_t size) noexcept;
-    void note_send(channel::ProcessId to, const Envelope& envelope, size_t size);
-    void note_match(channel::ProcessId from, const Envelope& envelope, size_t size);
+    void count_bytes(formats::ProcessId to, size_t size) noexcept;
+    void note_send(formats::ProcessId to, const Envelope& envelope, size_t size);
+    void note_match(formats::ProcessId from, const Envelope& envelope, size_t size);
 
   private:
-    void keep(wire::launcher::Event event);
+    void keep(formats::launcher::Event event);
 
     std::recursive_mutex lock_; // Any thread may call MPI_Initialized and its kin at any time.
     bool keeps_events_;
-    wire::launcher::Summary summary_;
+    formats::launcher::Summary summary_;
     std::unordered_map<const char*, uint32_t> call_indexes_;
-    std::unordered_map<channel::ProcessId, wire::launcher::Traffic> traffic_;
-    std::deque<wire::launcher::Event> events_;
+    std::unordered_map<formats::ProcessId, formats::launcher::Traffic> traffic_;
+    std::deque<formats::launcher::Event> events_;
     uint16_t threads_ = 0;
     unsigned threads_inside_ = 0;
     Nanoseconds inside_since_ = 0;

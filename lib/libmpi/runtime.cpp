@@ -130,7 +130,7 @@ void Runtime::finish() {
     };
     finish_those_under_way();
     if (!engine.test(all_complete) && !Attachment::get().is_alone() && !world->is_classic) {
-        engine.await_launcher(wire::encode(wire::launcher::Request{wire::launcher::Linger{}}),
+        engine.await_launcher(formats::encode(formats::launcher::Call{formats::launcher::Linger{}}),
                               all_complete);
     }
     finish_those_under_way();

@@ -1,7 +1,8 @@
 #include "libmpi/transport.h"
 
+#include "libemulator/copy.h"
 #include "libmpi/error.h"
-#include "libsys/copy.h"
+#include "libplatform/copy.h"
 
 #include <unistd.h>
 
@@ -23,19 +24,19 @@ Transport::Transport()
         throw std::bad_alloc();
     }
     // Release: pairs with has_joined.
-    attachment_.board().joined[slot_].store(getpid(), std::memory_order_release);
+    attachment_.doorbells().joined[slot_].store(getpid(), std::memory_order_release);
 }
 
 bool Transport::has_joined(unsigned slot) const {
-    return attachment_.board().joined[slot].load(std::memory_order_acquire) != 0;
+    return attachment_.doorbells().joined[slot].load(std::memory_order_acquire) != 0;
 }
 
-channel::ProcessId Transport::process_in(unsigned slot) const {
+formats::ProcessId Transport::process_in(unsigned slot) const {
     // Acquire: pairs with the proxy's Rank::introduce.
     return attachment_.facts().process_in_slot[slot].load(std::memory_order_acquire);
 }
 
-std::optional<unsigned> Transport::slot_of(channel::ProcessId process) const {
+std::optional<unsigned> Transport::slot_of(formats::ProcessId process) const {
     for (unsigned slot = 0; slot < channel::max_slots; slot++) {
         if (process_in(slot) == process) {
             return slot;
@@ -48,7 +49,7 @@ void Transport::connect(Route& route) {
     if (const auto slot = slot_of(route.process)) {
         route.is_local = true;
         route.slot = *slot;
-        route.bell = &attachment_.board().mpi[*slot];
+        route.bell = &attachment_.doorbells().mpi[*slot];
     }
 }
 
@@ -109,7 +110,7 @@ void Transport::commit_remote(size_t size) {
 /// to wait. So it comes a few such visits later, or as soon as this rank waits. Now and then a
 /// visit is timed.
 void Transport::ring_proxy(Urgency urgency) {
-    if (!attachment_.board().proxy.ring(slot_)) {
+    if (!attachment_.doorbells().proxy.ring(slot_)) {
         return;
     }
     if (urgency == Urgency::soon && !std::has_single_bit(++wakes_)) {
@@ -179,7 +180,7 @@ bool Transport::tell_proxy(const channel::SystemRequest& request, Bytes payload)
     const struct {
         channel::Routing routing;
         channel::SystemRequest request;
-    } header{{channel::ProcessId::launcher}, request};
+    } header{{formats::ProcessId::launcher}, request};
     const bool had_room = proxy_.out.push(bytes_of(header), payload);
     if (had_room) {
         ring_proxy();
@@ -220,7 +221,8 @@ bool Transport::pull(const Route& route, uint64_t address, MutableBytes out) {
         sys::copy(out.data(), pointer_to(address), out.size());
         return true;
     }
-    const uint32_t process = attachment_.board().joined[route.slot].load(std::memory_order_relaxed);
+    const uint32_t process =
+        attachment_.doorbells().joined[route.slot].load(std::memory_order_relaxed);
     volatile uint64_t& shown = attachment_.block().state.pulled_address; // In case it is bad.
     shown = address;
     may_pull_ = may_pull_ && sys::read_neighbour({route.slot, process}, address, out);
@@ -230,8 +232,8 @@ bool Transport::pull(const Route& route, uint64_t address, MutableBytes out) {
 
 bool Transport::combine(const Route& route, uint64_t address, const Combining& receive) const {
     const std::byte* right = route.is_local ? sys::view_neighbour(route.slot, address) : nullptr;
-    if (!right || sys::would_collide(right, receive.left) ||
-        sys::would_collide(right, receive.out)) {
+    if (!right || emulator::would_collide(right, receive.left) ||
+        emulator::would_collide(right, receive.out)) {
         return false;
     }
     volatile uint64_t& shown = attachment_.block().state.pulled_address;

@@ -8,7 +8,7 @@
 
 #include "libmpi/attachment.h"
 #include "libmpi/packet.h"
-#include "libsys/platform.h"
+#include "libplatform/platform.h"
 
 #include <vector>
 
@@ -16,7 +16,7 @@ namespace barempi::mpi {
 
 /// The way to and from one process.
 struct Route {
-    channel::ProcessId process;
+    formats::ProcessId process;
     bool is_local = false;
 
     // On this node.
@@ -39,7 +39,7 @@ class Transport {
 
     const Attachment& attachment() const { return attachment_; }
     /// The slot of a process on this node.
-    std::optional<unsigned> slot_of(channel::ProcessId process) const;
+    std::optional<unsigned> slot_of(formats::ProcessId process) const;
     /// `route` stays where it is from now on.
     void connect(Route& route);
     size_t largest_packet(const Route& route) const;
@@ -84,7 +84,7 @@ class Transport {
             bell_.take_pending([&](unsigned source) {
                 if (source < channel::max_slots) {
                     if (const auto process = process_in(source);
-                        process != channel::ProcessId::none) {
+                        process != formats::ProcessId::none) {
                         start_polling(receiver.route_to(process));
                     }
                 } else {
@@ -177,7 +177,7 @@ class Transport {
         }
     }
 
-    channel::ProcessId process_in(unsigned slot) const;
+    formats::ProcessId process_in(unsigned slot) const;
     bool has_joined(unsigned slot) const;
     bool open_ring(Route& route);
     void start_polling(Route& route);
@@ -190,7 +190,7 @@ class Transport {
     const Attachment& attachment_ = Attachment::get();
     unsigned slot_ = attachment_.facts().slot;
     size_t ring_size_ = attachment_.facts().peer_ring_size;
-    channel::Doorbell& bell_ = attachment_.board().mpi[slot_];
+    channel::Doorbell& bell_ = attachment_.doorbells().mpi[slot_];
     channel::Endpoint proxy_;
     bool polls_proxy_ = false;
     bool may_pull_ = true;

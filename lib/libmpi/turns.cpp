@@ -1,6 +1,6 @@
 #include "libmpi/turns.h"
 
-#include "libsys/platform.h"
+#include "libplatform/platform.h"
 
 #include <utility>
 

@@ -10,7 +10,7 @@ namespace barempi::mpi {
 namespace {
 
 using channel::NativeCrash;
-using channel::Wait;
+using formats::WaitReport;
 
 void write_text(std::span<char> field, std::string_view text) {
     field[text.copy(field.data(), field.size() - 1)] = '\0';
@@ -58,14 +58,14 @@ void on_crash(int signal, siginfo_t* information, void* context) {
 
 } // namespace
 
-void describe_wait(Wait& out, const Request* subject, const Arrivals& arrivals) {
+void describe_wait(WaitReport& out, const Request* subject, const Arrivals& arrivals) {
     const bool is_message = subject && (subject->peer || subject->is_receive);
-    out.kind = !is_message                                  ? Wait::Kind::other
-               : subject->errand == Request::Errand::window ? Wait::Kind::window
-               : subject->errand == Request::Errand::lock   ? Wait::Kind::lock
-               : is_collective(subject->envelope)           ? Wait::Kind::collective
-               : subject->is_receive                        ? Wait::Kind::receive
-                                                            : Wait::Kind::send;
+    out.kind = !is_message                                  ? WaitReport::Kind::other
+               : subject->errand == Request::Errand::window ? WaitReport::Kind::window
+               : subject->errand == Request::Errand::lock   ? WaitReport::Kind::lock
+               : is_collective(subject->envelope)           ? WaitReport::Kind::collective
+               : subject->is_receive                        ? WaitReport::Kind::receive
+                                                            : WaitReport::Kind::send;
     out.peer = is_message && subject->peer ? subject->peer->process : ProcessId::none;
     out.tag = is_message ? subject->envelope.tag : 0;
     out.stack = address_of(__builtin_frame_address(0));
@@ -78,14 +78,14 @@ void describe_wait(Wait& out, const Request* subject, const Arrivals& arrivals) 
 
     const Unmatched* unmatched = arrivals.oldest_unmatched;
     const bool holds_one = unmatched && !is_collective(unmatched->envelope);
-    out.unmatched_from = holds_one ? unmatched->from->process : ProcessId::none;
-    out.unmatched_tag = holds_one ? unmatched->envelope.tag : 0;
+    out.unexpected_from = holds_one ? unmatched->from->process : ProcessId::none;
+    out.unexpected_tag = holds_one ? unmatched->envelope.tag : 0;
     out.refused_from = arrivals.refused_from;
 }
 
 ShownAsleep::ShownAsleep(channel::RankState& state, const Request* subject,
                          const Arrivals& arrivals) {
-    if (auto* free = std::ranges::find(state.sleeps, Wait::Kind::none, &Wait::kind);
+    if (auto* free = std::ranges::find(state.sleeps, WaitReport::Kind::none, &WaitReport::kind);
         free != state.sleeps.end() && current_function) {
         describe_wait(*(place_ = free), subject, arrivals);
     }
@@ -93,7 +93,7 @@ ShownAsleep::ShownAsleep(channel::RankState& state, const Request* subject,
 
 ShownAsleep::~ShownAsleep() {
     if (place_) {
-        place_->kind = Wait::Kind::none;
+        place_->kind = WaitReport::Kind::none;
     }
 }
 

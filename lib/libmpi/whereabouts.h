@@ -10,11 +10,11 @@ namespace barempi::mpi {
 /// What has come to this rank, but is of no use to it.
 struct Arrivals {
     const Unmatched* oldest_unmatched;
-    channel::ProcessId refused_from;
+    formats::ProcessId refused_from;
 };
 
 /// `subject` may be null.
-void describe_wait(channel::Wait& out, const Request* subject, const Arrivals& arrivals);
+void describe_wait(formats::WaitReport& out, const Request* subject, const Arrivals& arrivals);
 
 /// Shows a thread as asleep for as long as it lives. If too many are, or the thread is the
 /// Attendant, it does nothing.
@@ -26,7 +26,7 @@ class ShownAsleep {
     ~ShownAsleep();
 
   private:
-    channel::Wait* place_ = nullptr;
+    formats::WaitReport* place_ = nullptr;
 };
 
 /// With --native: lets the proxy take a backtrace before a crash ends the process.

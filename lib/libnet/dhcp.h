@@ -47,7 +47,7 @@ class DhcpClient {
     std::vector<std::byte> poll(Nanoseconds now);
     Nanoseconds deadline() const { return std::min(next_send_, lease_end_); }
 
-    /// All zero without a lease.
+    /// The settings of the current lease. They are all zero while there is none.
     const IpSettings& settings() const { return settings_; }
 
   private:
@@ -59,7 +59,7 @@ class DhcpClient {
     Mac mac_;
     uint32_t transaction_;
     State state_ = State::selecting;
-    unsigned sent_ = 0; // In this state.
+    unsigned sent_ = 0; // How many messages it has sent in this state.
     Nanoseconds next_send_ = 0;
     Nanoseconds lease_end_ = never;
     uint32_t wanted_address_ = 0; // Outlasts a lease, so that a node gets its old address back.

@@ -73,7 +73,8 @@ class Stack {
     uint16_t port_;
     IpSettings fixed_;
     std::optional<DhcpClient> dhcp_;
-    std::array<Neighbour, 1024> neighbours_{}; // By the low bits: no two in a /22 collide.
+    // The ARP cache is indexed by an address's low bits, so no two addresses in a /22 collide.
+    std::array<Neighbour, 1024> neighbours_{};
     std::array<Held, 8> held_{};
     size_t next_held_ = 0;
 };

@@ -12,7 +12,8 @@ struct DmaMemory {
     uint64_t physical;
 };
 
-/// Both last as long as the process, and throw std::runtime_error if they cannot be had.
+/// Gives a driver registers and DMA memory, which last as long as the process. The functions throw
+/// std::runtime_error if they fail.
 class DeviceAccess {
   public:
     DeviceAccess() = default;
@@ -41,12 +42,13 @@ class Nic {
     /// Room for a frame, or none while the card has too many to send.
     virtual MutableBytes begin_frame() = 0;
     virtual void send_frame(size_t size) = 0;
-    /// Tells the card of all that was queued: once a batch, as that is the costly part.
+    /// Tells the card of all the frames that were queued. That is the costly part of sending, so it
+    /// is done once for a batch.
     virtual void flush() = 0;
 
     /// Asks for an interrupt at the next frame. Returns false if one has arrived already.
     virtual bool prepare_to_sleep() = 0;
-    /// For a card that needs looking after. Returns when to call again.
+    /// Does a card's periodic work, such as checking its link. Returns when to call it again.
     virtual Nanoseconds poll(Nanoseconds /*now*/) { return never; }
 };
 

@@ -56,7 +56,8 @@ void limit_resources(const Command& command) {
     }
 }
 
-/// Between fork and exec, so it must not allocate: another thread may hold the heap's lock.
+/// This runs between fork and exec, so it must not allocate: another thread may hold the heap's
+/// lock.
 [[noreturn]] void become(const Command& command, pid_t parent, char** arguments,
                          char** environment) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -12,11 +12,12 @@ struct Command {
     std::string path{};
     std::vector<std::string> arguments;     ///< From argv[0] on.
     std::vector<std::string> environment{}; ///< NAME=VALUE, on top of our own.
-    std::array<int, 3> streams{-1, -1, -1}; ///< -1 for /dev/null.
-    std::vector<int> inherited{};           ///< These keep their numbers.
+    /// Standard input, output and error; -1 is /dev/null.
+    std::array<int, 3> streams{-1, -1, -1};
+    std::vector<int> inherited{}; ///< Descriptors that the child gets under the same numbers.
     std::string directory{};
-    std::vector<int> cpus{}; ///< Empty for any.
-    uint64_t stack_size = 0; ///< 0 for ours.
+    std::vector<int> cpus{}; ///< The processors that it may run on, or empty for any.
+    uint64_t stack_size = 0; ///< Its stack limit, or 0 to inherit ours.
 };
 
 struct ExitStatus {
@@ -37,9 +38,10 @@ class Child {
     /// Readable once the child has ended.
     int descriptor() const { return ending_.get(); }
     std::optional<ExitStatus> exit_status() const;
-    /// A copy of one of its descriptors; none if it has no such, or if Linux forbids us to look.
+    /// Returns a copy of one of the child's descriptors, or none if it has no such descriptor or
+    /// Linux forbids the copy.
     Descriptor copy_descriptor(int number) const;
-    /// Its own children too.
+    /// Kills the child, and its own children too.
     void kill() const;
 
   private:
@@ -49,7 +51,7 @@ class Child {
 
 /// The processors that this process may use.
 std::vector<int> usable_cpus();
-/// Looks through PATH.
+/// Returns the path of a command that is on the PATH.
 std::optional<std::string> find_command(std::string_view name);
 
 } // namespace barempi::posix

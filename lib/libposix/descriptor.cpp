@@ -94,7 +94,7 @@ Descriptor watch_signals(std::initializer_list<int> signals) {
     sigset_t set;
     sigemptyset(&set);
     for (int signal : signals) {
-        // One that our parent had us ignore (nohup does) stays ignored.
+        // A signal that our parent had us ignore, as nohup does, stays ignored.
         struct sigaction action {};
         sigaction(signal, nullptr, &action);
         if (action.sa_handler != SIG_IGN) {

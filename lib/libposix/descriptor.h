@@ -35,7 +35,7 @@ class Descriptor {
     int get() const { return number_; }
     explicit operator bool() const { return number_ >= 0; }
     void close();
-    /// For a caller that wants to see the result of closing it.
+    /// Gives up the descriptor, for a caller that wants to see the result of closing it.
     int release() { return std::exchange(number_, -1); }
 
   private:
@@ -66,7 +66,7 @@ bool outputs_are_one();
 
 /// Blocks these signals, and returns a descriptor from which `take_signal` reads them.
 Descriptor watch_signals(std::initializer_list<int> signals);
-/// 0 if none has come.
+/// Returns the next signal that has come, or 0.
 int take_signal(const Descriptor& signals);
 
 Nanoseconds now();

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* holder_prefix = "barempi-";
 constexpr const char* content_name = "/files";
-/// This also tells a holder from a folder of the user's that has such a name.
+/// The lock file also tells our folders from a user's folder that happens to have such a name.
 constexpr const char* lock_name = "/barempi-scratch.lock";
 
 fs::path base_folder() {
@@ -23,7 +23,8 @@ fs::path base_folder() {
     return error ? "/tmp" : wanted;
 }
 
-/// Returns all but the folders, whose user may have taken away the right to enter them.
+/// Makes every folder in a tree accessible, since a program may have taken that right away, and
+/// returns the paths of all else in it.
 std::vector<std::string> open_up(const std::string& folder) {
     std::vector<std::string> files;
     std::error_code ignored;
@@ -39,8 +40,8 @@ std::vector<std::string> open_up(const std::string& folder) {
     return files;
 }
 
-/// The lock goes last, so that another process can finish the work if this one is killed. It is
-/// closed first, since NFS keeps a file that is open, and so its folder.
+/// The lock file is removed last, so that another process can finish the work if this one is
+/// killed. It is closed before that, since NFS keeps a file that is open, and so its folder.
 void remove_holder(const std::string& holder, Descriptor lock) {
     std::error_code ignored;
     open_up(holder);

@@ -15,14 +15,15 @@ class ScratchFolder {
     ~ScratchFolder();
 
     const std::string& path() const { return path_; }
-    /// All in it but folders, sorted, as paths that start from it.
+    /// Returns the sorted paths, relative to the folder, of all in it that is not a folder.
     std::vector<std::string> files() const;
 
     /// Removes this user's scratch folders whose processes are gone.
     static void remove_abandoned();
 
   private:
-    std::string holder_; // Has the folder, and beside it a file that is locked while it is in use.
+    // The parent of the folder. It also has a file that is locked while the folder is in use.
+    std::string holder_;
     std::string path_;
     Descriptor lock_;
 };

@@ -27,13 +27,15 @@ struct SocketAddress {
     UdpAddress udp() const { return {ntohl(value.sin_addr.s_addr), ntohs(value.sin_port)}; }
 };
 
-/// For many nodes' windows at once. Linux cuts it to its limit, which is twice the default or more.
+/// Enlarges the receive buffer, so that it holds the windows of many nodes at once. Linux cuts the
+/// size to its limit, which is twice the default or more.
 void make_room(const Descriptor& socket) {
     const int room = 8 * mib;
     setsockopt(socket.get(), SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
 }
 
-/// A name in the abstract namespace of local sockets, which goes when its holder does.
+/// Locks a port by taking a name in the abstract namespace of local sockets, which Linux frees when
+/// its holder ends.
 Descriptor lock_port(UdpAddress address) {
     Descriptor lock(check(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket"));
     sockaddr_un name{AF_UNIX, {}};

@@ -48,10 +48,11 @@ class PortClaim {
     Descriptor lock_;
 };
 
-/// If this is a socket on that port, gives it as much room for arrivals as Linux allows.
+/// If the descriptor is a socket on that port, this makes its receive buffer as large as Linux
+/// allows.
 void make_room_if_on_port(const Descriptor& socket, uint16_t port);
 
-/// One for each IPv4 network that this host is on, and that takes broadcasts.
+/// Returns the broadcast address of each IPv4 network that this host is on.
 std::vector<uint32_t> broadcast_addresses();
 
 /// The address that this host sends from to reach another.

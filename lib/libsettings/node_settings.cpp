@@ -162,7 +162,7 @@ ParsedSettings parse_settings(Bytes content) {
             const std::string key = lower_case(trim(line.substr(0, equals)));
             const std::string_view value = trim(line.substr(equals + 1), " \t\"'");
             if (value.empty() && line_of.contains(key)) {
-                return; // The blank line of the template, below one that was added.
+                return; // The template's empty setting does not undo one that was added above it.
             }
             parsed.settings.set(key, value);
             line_of[key] = number; // As in config.txt, the last line wins.

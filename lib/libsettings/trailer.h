@@ -1,5 +1,6 @@
-// The files that people edit, the key and node.txt, reach a node right after its boot archive. A
-// boot loader only joins files, so a mark ends each. No driver for the boot medium is needed.
+// The files that people edit, which are the key and node.txt, lie in memory right after a node's
+// boot archive. So the node needs no driver for its boot medium. A boot loader can only concatenate
+// files, so each ends with a mark.
 #pragma once
 
 #include "libsys/abi.h"

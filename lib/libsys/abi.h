@@ -1,5 +1,5 @@
 // The contract between the kernel and processes: call numbers, their types, the page of facts that
-// every process can read, and the layout of an address space.
+// every process can read, and the addresses that the kernel gives a meaning.
 #pragma once
 
 #include "libbase/bytes.h"
@@ -19,7 +19,7 @@ constexpr unsigned max_spaces = alias_slots + 8;
 constexpr unsigned max_wait_words = 4;
 constexpr unsigned max_unmap_ranges = 128;
 constexpr unsigned interrupt_lines = 8;
-/// The most memory that is kept from ranks, so that the servers can carry their output.
+/// The most memory that is kept from applications, so that the servers can still work.
 constexpr uint64_t server_reserve = 4 * mib;
 
 namespace layout {
@@ -27,14 +27,11 @@ namespace layout {
 /// A process fits one entry of the top-level page table, so that one entry can alias all of it.
 constexpr uint64_t process_size = 512 * gib;
 
+// The kernel knows these ranges. What a process has at its other addresses is not its concern.
 constexpr Range program{64 * kib, 128 * gib}; ///< The ELF file's segments, then the `brk` heap.
-constexpr Range mappings{128 * gib, 384 * gib};
-constexpr Range shared{384 * gib, 448 * gib}; ///< Lent at the same address to all who share it.
-constexpr uint64_t outbox = 448 * gib;        ///< A rank's rings to its neighbours.
-constexpr Range stack{476 * gib, 508 * gib};  ///< Its top part. The rest is the guard.
-constexpr Range liblinux{509 * gib, 510 * gib};
-constexpr Range archive{510 * gib, 511 * gib}; ///< The boot archive, for servers.
-constexpr uint64_t core_link = 511 * gib;      ///< The proxy's channels to the core server.
+constexpr Range liblinux{509 * gib,
+                         510 * gib};           ///< The code that handles the process's Linux calls.
+constexpr Range archive{510 * gib, 511 * gib}; ///< The boot archive, which only servers have.
 constexpr uint64_t node_info = process_size - 64 * kib;
 
 /// Where address 0 of the process in an alias slot appears.
@@ -44,10 +41,12 @@ constexpr uint64_t alias(unsigned slot) {
 
 } // namespace layout
 
-/// Lower numbers are Linux's: the kernel hands those to the process's own handler.
+/// The number of the kernel's first call. Lower numbers are Linux's, and the kernel hands those to
+/// the process's own handler.
 constexpr uint64_t first_call = 0xba00;
 
-/// Only the first process may make the calls marked *, or name a space other than `self`.
+/// Each comment lists the call's arguments, and after "->" its result; kernel.h explains them. Only
+/// the first process may make the calls marked *, or name a space other than `self`.
 enum class Call : uint64_t {
     log = first_call, ///< text, size, whether for the console too; for servers
     random,           ///< -> 32 random bits
@@ -81,7 +80,8 @@ enum class Error : int64_t { none, invalid, denied, no_memory, bad_address, time
 
 enum class SpaceId : uint64_t { self = UINT64_MAX };
 enum class CoreId : uint32_t {};
-enum class Priority : uint64_t { server, rank };
+/// A server's thread preempts an application's.
+enum class Priority : uint64_t { server, application };
 enum class Placement : uint64_t { anywhere, contiguous };
 enum class ThreadSetting : uint64_t { tls, linux_handler };
 
@@ -136,7 +136,8 @@ constexpr std::string_view describe(Cause cause) {
 
 /// Why a process stopped.
 struct Ending {
-    /// The processor does not say, as for an address that no page could have.
+    /// This is the `address` if the processor does not report one, as after an access to a
+    /// non-canonical address.
     static constexpr uint64_t unknown_address = UINT64_MAX;
 
     Cause cause = Cause::running;
@@ -147,14 +148,15 @@ struct Ending {
 
 /// What it takes to unwind a thread's stack.
 struct Registers {
-    std::array<uint64_t, 32> numbered{}; ///< As DWARF numbers them.
+    std::array<uint64_t, 32> numbered{}; ///< The registers, in the order of their DWARF numbers.
     uint64_t instruction = 0;
     uint64_t stack = 0;
     uint64_t tls = 0;
 };
 
-/// A thread at one moment, as its program sees it: in a Linux call, it is where it made the call.
-/// Of a process that has stopped, the only one is the thread that stopped it.
+/// A thread at one moment, as its program sees it: a thread in a Linux call appears at the place
+/// where it made the call. In a process that has stopped, only the thread that stopped it can be
+/// sampled.
 struct ThreadSample {
     Registers registers;
     std::array<std::byte, 32 * kib> stack; ///< From the start of the stack pointer's page.
@@ -162,11 +164,11 @@ struct ThreadSample {
 
 struct alignas(cache_line) CoreInfo {
     std::atomic<uint32_t> contended; ///< Another thread is ready here: spinning would starve it.
-    std::atomic<uint32_t> entries;   ///< Into the kernel: calls, faults and interrupts.
+    std::atomic<uint32_t> entries;   ///< Counts the calls, faults and interrupts on this core.
 };
 
 struct PciInfo {
-    uint64_t configuration = 0; ///< Of bus 0 in the memory-mapped configuration space, or 0.
+    uint64_t configuration = 0; ///< The address of bus 0's memory-mapped configuration space, or 0.
     uint64_t bus_count = 0;
     Range window;                 ///< Addresses for devices that the firmware left without any.
     uint64_t message_address = 0; ///< A device raises line n by writing first_message + n here.
@@ -181,25 +183,28 @@ struct alignas(page_size) NodeInfo {
     uint64_t total_pages;
     uint64_t archive_size;
     PciInfo pci;
-    std::array<uint8_t, 6> mac_address; ///< For a card that has none of its own.
+    std::array<uint8_t, 6> mac_address; ///< The board's address, for a card without its own.
 
     alignas(cache_line) std::atomic<uint64_t> free_pages;
 
-    // The kernel adds one, then wakes the word's waiters. An interrupt line that stays raised is
-    // masked from then until a server waits for it again.
+    // For each of these events the kernel adds one to the counter, and wakes those who wait on it.
+    // A level-triggered interrupt is then masked until a server waits for it again.
     std::atomic<uint32_t> stopped_spaces;
     std::array<std::atomic<uint32_t>, interrupt_lines> interrupts;
-    /// By SpaceId. It is set before `stopped_spaces` counts that space.
+    /// Whether each space has stopped, indexed by SpaceId. An entry is set before `stopped_spaces`
+    /// counts that space.
     std::array<std::atomic<bool>, max_spaces> has_stopped;
 
-    /// How often a rank's thread has begun to run, and how often one has ended or begun to wait
-    /// without a deadline. While they are equal, only a server can set a rank going again.
-    std::atomic<uint64_t> rank_wakings;
-    std::atomic<uint64_t> rank_restings;
+    /// How often a thread of an application has started or woken, and how often one has ended or
+    /// gone to sleep without a deadline. While the two are equal, no application runs until a
+    /// server wakes it.
+    std::atomic<uint64_t> application_wakeups;
+    std::atomic<uint64_t> application_sleeps;
 
     std::array<CoreInfo, max_cores> cores;
 
-    /// A ring of the latest lines. Only core 0 writes it.
+    /// `log` is a ring of the latest lines, and `log_size` counts all that was ever written to it.
+    /// Only core 0 writes them.
     std::atomic<uint64_t> log_size;
     std::array<char, 16 * kib> log;
 
@@ -208,25 +213,18 @@ struct alignas(page_size) NodeInfo {
     }
 };
 
-/// The start of the boot archive (libcore/archive.h).
+/// The start of the boot archive (libimage/archive.h).
 struct ArchiveHeader {
     static constexpr std::array<char, 8> our_magic{'B', 'a', 'r', 'e', 'M', 'P', 'I', '2'};
 
     std::array<char, 8> magic;
     uint32_t size;
     uint32_t file_count;
-    uint32_t most_cores; ///< For an emulator that cannot leave any out; 0 for all.
+    uint32_t most_cores; ///< The most cores to start, or 0 for all. QEMU's Pi always has four.
 };
 
-/// The boot loader puts the files that people edit right after the archive.
+/// The boot loader puts the files that people edit right after the archive, and they take at most
+/// this much.
 constexpr uint64_t largest_archive_trailer = 64 * kib;
-
-/// Our entries in a process's auxiliary vector.
-namespace auxiliary {
-constexpr uint64_t heap = 0xba00; ///< Where the `brk` heap begins.
-constexpr uint64_t stack_size = 0xba01;
-constexpr uint64_t channel_block = 0xba02;  ///< ADDRESS of `--slave ADDRESS RANK COUNT`.
-constexpr uint64_t rank_and_count = 0xba03; ///< RANK << 32 | COUNT.
-} // namespace auxiliary
 
 } // namespace barempi::sys

@@ -42,7 +42,8 @@ inline Nanoseconds now() {
     return info().time_at(arch::ticks());
 }
 
-/// A console takes 90 µs for each character, so routine news stays off it.
+/// Adds text to the node's log. A console takes 90 µs for each character, so routine messages
+/// should stay off it.
 inline void log(std::string_view text, bool on_console = true) {
     (void)in_pieces(text.size(), [&](uint64_t done) {
         return call(Call::log, address_of(text.data()) + done, text.size() - done, on_console);
@@ -80,7 +81,7 @@ inline Error space_write(SpaceId space, uint64_t address, Bytes bytes) {
     });
 }
 
-/// Within one page.
+/// Reads another space's memory. The bytes must lie within one page.
 inline Error space_read(SpaceId space, uint64_t address, MutableBytes out) {
     return error_of(call(Call::space_read, space, address, out.size(), address_of(out.data())));
 }
@@ -126,7 +127,7 @@ inline Error map_device(SpaceId space, Range range, uint64_t physical) {
     return error_of(call(Call::map_device, space, range.begin, range.size(), physical));
 }
 
-/// Up to `max_unmap_ranges`, all or none, for the price of one TLB shootdown.
+/// Unmaps up to `max_unmap_ranges` ranges, all or none, with a single TLB shootdown.
 inline Error unmap_all(SpaceId space, std::span<const Range> ranges) {
     return error_of(call(Call::unmap, space, address_of(ranges.data()), ranges.size()));
 }
@@ -153,7 +154,8 @@ inline Error thread_create(SpaceId space, CoreId core, uint64_t entry, uint64_t 
     return error_of(call(Call::thread_create, space, core, entry, stack, argument));
 }
 
-/// The process ends, with status 0, when its last thread does.
+/// Ends the calling thread, and then clears and wakes `word`. The process ends, with status 0, when
+/// its last thread does.
 [[noreturn]] inline void thread_exit(const std::atomic<uint32_t>* word) {
     call(Call::thread_exit, address_of(word));
     __builtin_trap();
@@ -176,7 +178,8 @@ inline Error wait(WaitWord word, Nanoseconds deadline = never) {
     return wait_any({&word, 1}, deadline);
 }
 
-/// With a `delay`, a server on this core takes it only after that, or when the caller lets go.
+/// Wakes up to `most` threads that wait on `word`. With a `delay`, a server on this core preempts
+/// the caller only after that time, or when the caller sleeps or yields.
 inline int64_t wake(const std::atomic<uint32_t>& word, uint32_t most = UINT32_MAX,
                     Nanoseconds delay = 0) {
     return call(Call::wake, address_of(&word), most, delay);

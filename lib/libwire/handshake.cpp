@@ -36,7 +36,7 @@ Key derive(const Key& key, const Greeting& greeting, Direction direction) {
     const struct {
         Nonce caller, node;
         Direction direction;
-    } context{greeting.caller_nonce, greeting.node_nonce, direction};
+    } context{greeting.initiator_nonce, greeting.node_nonce, direction};
     return {keyed_hash<sizeof key.bytes>(key, bytes_of(context))};
 }
 
@@ -46,16 +46,16 @@ std::optional<Greeting> read_greeting(Bytes datagram) {
 
 Greeting first_hello() {
     return {.header = {.type = PacketType::hello, .id = random_value<uint64_t>()},
-            .caller_nonce = random_value<Nonce>()};
+            .initiator_nonce = random_value<Nonce>()};
 }
 
 } // namespace
 
-Gate::Gate(const Key& key)
+Responder::Responder(const Key& key)
     : key_(key), nonce_(random_value<Nonce>()), boot_id_(random_value<uint64_t>()) {}
 
-std::optional<Session> Gate::answer(Bytes hello, const Session* open, UdpAddress from,
-                                    DatagramSender& network, Nanoseconds now) {
+std::optional<Session> Responder::answer(Bytes hello, const Session* open, UdpAddress from,
+                                         DatagramSender& network, Nanoseconds now) {
     auto greeting = read_greeting(hello);
     if (!greeting) {
         return std::nullopt;
@@ -84,15 +84,15 @@ std::optional<Session> Gate::answer(Bytes hello, const Session* open, UdpAddress
                    from, now);
 }
 
-void Gate::disown(uint64_t id, UdpAddress from, DatagramSender& network) const {
+void Responder::disown(uint64_t id, UdpAddress from, DatagramSender& network) const {
     send_signed({.header = {.type = PacketType::no_session, .id = id}, .boot_id = boot_id_},
                 PacketType::no_session, key_, from, network);
 }
 
-Caller::Caller(const Key& key, UdpAddress node, Nanoseconds retry)
+Initiator::Initiator(const Key& key, UdpAddress node, Nanoseconds retry)
     : key_(key), node_(node), retry_(retry), hello_(first_hello()) {}
 
-void Caller::receive(Bytes datagram, Nanoseconds now) {
+void Initiator::receive(Bytes datagram, Nanoseconds now) {
     const auto header = load<PacketHeader>(datagram);
     if (!header) {
         return;
@@ -111,9 +111,9 @@ void Caller::receive(Bytes datagram, Nanoseconds now) {
     }
 }
 
-/// Nothing vouches for a complaint, and a damaged hello causes one too. So it takes many, and it
-/// never ends a session.
-void Caller::take_complaint(Trouble trouble, Nanoseconds now) {
+/// A `wrong_key` or `other_version` packet is not authenticated, and a damaged hello can cause one.
+/// So they are believed only when there are many, and they never end a session.
+void Initiator::take_complaint(Trouble trouble, Nanoseconds now) {
     constexpr unsigned convincing = 12;
     if (!session_) {
         next_hello_ = now;
@@ -121,7 +121,7 @@ void Caller::take_complaint(Trouble trouble, Nanoseconds now) {
     }
 }
 
-void Caller::take_greeting(const Greeting& greeting, Nanoseconds now) {
+void Initiator::take_greeting(const Greeting& greeting, Nanoseconds now) {
     const PacketType type = greeting.header.type;
     if (session_) {
         if (type == PacketType::no_session) {
@@ -130,12 +130,12 @@ void Caller::take_greeting(const Greeting& greeting, Nanoseconds now) {
         return;
     }
     if ((type != PacketType::challenge && type != PacketType::accept) ||
-        greeting.caller_nonce != hello_.caller_nonce) {
+        greeting.initiator_nonce != hello_.initiator_nonce) {
         return;
     }
-    // We deal with one boot only. If two had a session of our id, a late accept from the first
-    // would leave us with keys that the second does not have, and neither side would hear the
-    // other.
+    // The handshake stays with one boot of the node. If two boots had a session of our id, a late
+    // accept from the first would leave us with keys that the second does not have, and neither
+    // side would hear the other.
     boot_id_ = boot_id_.value_or(greeting.boot_id);
     complaints_ = 0;
     if (greeting.boot_id != boot_id_) {
@@ -152,7 +152,7 @@ void Caller::take_greeting(const Greeting& greeting, Nanoseconds now) {
     }
 }
 
-Nanoseconds Caller::transmit(DatagramSender& network, Nanoseconds now) {
+Nanoseconds Initiator::transmit(DatagramSender& network, Nanoseconds now) {
     if (session_) {
         return session_->transmit(network, now);
     }
@@ -163,13 +163,13 @@ Nanoseconds Caller::transmit(DatagramSender& network, Nanoseconds now) {
     return next_hello_;
 }
 
-RollCall::RollCall(const Key& key) : key_(key), hello_(first_hello()) {}
+Discovery::Discovery(const Key& key) : key_(key), hello_(first_hello()) {}
 
-void RollCall::call(UdpAddress to, DatagramSender& network) const {
+void Discovery::call(UdpAddress to, DatagramSender& network) const {
     send_signed(hello_, PacketType::hello, key_, to, network);
 }
 
-std::optional<RollCall::Reply> RollCall::judge(Bytes datagram) const {
+std::optional<Discovery::Reply> Discovery::judge(Bytes datagram) const {
     const auto header = load<PacketHeader>(datagram);
     if (!header || header->id != hello_.header.id) {
         return std::nullopt;
@@ -179,7 +179,7 @@ std::optional<RollCall::Reply> RollCall::judge(Bytes datagram) const {
     }
     const auto greeting = read_greeting(datagram);
     const bool proven = greeting && header->type == PacketType::challenge &&
-                        greeting->caller_nonce == hello_.caller_nonce &&
+                        greeting->initiator_nonce == hello_.initiator_nonce &&
                         is_authentic(*greeting, key_);
     return proven ? std::optional(Reply::ours) : std::nullopt;
 }

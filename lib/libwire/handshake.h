@@ -1,11 +1,11 @@
 // How mpirun and a node prove to each other that they hold the key, and agree on a session.
 //
-//   hello(caller's nonce)          ->
-//                                  <- challenge(node's nonce)
-//   hello(caller's, node's nonce)  ->
-//                                  <- accept
+//   hello(initiator's nonce)          ->
+//                                     <- challenge(node's nonce)
+//   hello(initiator's, node's nonce)  ->
+//                                     <- accept
 //
-// The node keeps nothing for a caller until the second hello, and changes its nonce whenever it
+// The node keeps nothing for an initiator until the second hello, and changes its nonce whenever it
 // accepts one. So a recorded hello opens no session, and makes the node allocate nothing.
 #pragma once
 
@@ -13,19 +13,19 @@
 
 namespace barempi::wire {
 
-/// Each packet of the handshake, and `no_session`.
+/// The layout of every packet of the handshake, and of `no_session`.
 struct Greeting {
     PacketHeader header;
-    Nonce caller_nonce{};
+    Nonce initiator_nonce{};
     Nonce node_nonce{};
     uint64_t boot_id = 0; ///< Tells a node that has restarted from one that has dropped a session.
     std::array<unsigned char, 16> tag{};
 };
 
-/// The node's side.
-class Gate {
+/// The node's side of the handshake.
+class Responder {
   public:
-    explicit Gate(const Key& key);
+    explicit Responder(const Key& key);
 
     /// Answers a hello. `open` is the session of its id, if there is one already.
     std::optional<Session> answer(Bytes hello, const Session* open, UdpAddress from,
@@ -39,13 +39,13 @@ class Gate {
     uint64_t boot_id_;
 };
 
-/// mpirun's side.
-class Caller {
+/// The host's side of the handshake, and then of the session.
+class Initiator {
   public:
     enum class Trouble { none, wrong_key, other_version, session_dropped, restarted };
 
     /// Hellos go out every `retry` until the node accepts.
-    Caller(const Key& key, UdpAddress node, Nanoseconds retry);
+    Initiator(const Key& key, UdpAddress node, Nanoseconds retry);
 
     uint64_t id() const { return hello_.header.id; }
     UdpAddress address() const { return node_; }
@@ -75,15 +75,16 @@ class Caller {
     unsigned node_version_ = protocol_version;
 };
 
-/// A first hello to whoever hears it. The challenges that come back prove who holds the key.
-class RollCall {
+/// Finds nodes by sending a first hello to whoever hears it. The challenges that come back prove
+/// who holds the key.
+class Discovery {
   public:
     enum class Reply { ours, other_key, other_version };
 
-    explicit RollCall(const Key& key);
+    explicit Discovery(const Key& key);
 
     void call(UdpAddress to, DatagramSender& network) const;
-    /// Nothing for a datagram that is no reply to this call.
+    /// Says what kind of node has replied, or nothing if the datagram is no reply to this hello.
     std::optional<Reply> judge(Bytes datagram) const;
 
   private:

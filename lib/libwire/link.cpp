@@ -1,6 +1,7 @@
 #include "libwire/link.h"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
 namespace barempi::wire {
@@ -8,24 +9,25 @@ namespace {
 
 using MessageSize = uint32_t;
 
-/// Long enough for a reply to carry the acknowledgement.
+/// An acknowledgement waits this long, so that a reply can carry it.
 constexpr Nanoseconds acknowledgement_delay = millisecond;
 constexpr Nanoseconds first_timeout = 50 * millisecond;
 constexpr Nanoseconds longest_timeout = 500 * millisecond;
-/// A packet that fewer have overtaken may only be late.
+/// A packet counts as lost once this many later ones have arrived. Until then it may only be late.
 constexpr uint64_t reordering = 3;
 constexpr double smallest_congestion_window = 8;
 /// An acknowledgement costs both sides as much as a full segment, so one answers this many.
 constexpr unsigned longest_run = 16;
-/// A long segment that is lost so often may be too long for what the path has become.
+/// A long segment that is lost this often may no longer fit the path's MTU.
 constexpr unsigned sends_in_full = 4;
-/// More than a window, since a sender that cuts its stream anew sends some of it twice.
+/// This is more than a window, since a sender that cuts its stream anew sends some of it twice.
 constexpr size_t most_early_segments = 4 * Link::window;
 
 } // namespace
 
-/// Only the start of it goes out now. If that arrives where the whole did not, the path is a black
-/// hole for long packets. A mere timeout shows no such thing: the other side may just be busy.
+/// Whether a segment has been lost so often that only its start is sent now. If that arrives where
+/// the whole did not, the path is a black hole for long packets. A mere timeout shows no such
+/// thing: the other side may just be busy.
 bool Link::Segment::is_cut_short() const {
     return sends > sends_in_full && size > base_segment_size;
 }
@@ -154,7 +156,8 @@ void Link::fall_back_to_base_size() {
     cut_ = outgoing_.begin();
 }
 
-/// The estimator of RFC 6298. An acknowledgement that has sat out an outage measures only that.
+/// Updates the round-trip estimate as in RFC 6298. A sample that spans an outage would measure only
+/// the outage, and is ignored.
 void Link::measure(Nanoseconds round_trip) {
     if (round_trip > longest_timeout) {
         return;
@@ -201,6 +204,7 @@ void Link::take_payload(const Header& header, Bytes data, Nanoseconds now) {
 
 /// Takes what is new of a segment that leaves no gap.
 void Link::extend_stream(uint64_t offset, Bytes data) {
+    assert(offset <= next_offset_);
     const Bytes fresh = data.subspan(std::min<uint64_t>(next_offset_ - offset, data.size()));
     stream_.insert(stream_.end(), fresh.begin(), fresh.end());
     next_offset_ += fresh.size();

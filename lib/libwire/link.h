@@ -22,13 +22,14 @@ namespace barempi::wire {
 class Link {
   public:
     struct Header {
-        /// As an offset: what follows is the padding of an MTU probe.
+        /// This `offset` marks an MTU probe, whose payload is only padding.
         static constexpr uint64_t padding = UINT64_MAX;
 
-        uint64_t number; ///< First, and from 1 up: the cipher takes it as its nonce.
-        uint64_t offset; ///< Of the segment that follows, if one does.
+        /// It counts from 1, and comes first because the cipher takes it as its nonce.
+        uint64_t number;
+        uint64_t offset; ///< Where in the stream the payload belongs, if there is one.
         uint64_t next;   ///< The offset of the first byte that the sender of this packet lacks.
-        uint64_t have;   ///< Bit n: it has seen packet `echo - n`.
+        uint64_t have;   ///< Bit n is set if the sender has seen packet `echo - n`.
         uint64_t echo;   ///< The highest number of a packet with a payload that it has seen.
 
         bool acknowledges(uint64_t packet) const {
@@ -38,11 +39,12 @@ class Link {
 
     /// The longest segment, which with all headers fills an MTU of 1,500.
     static constexpr size_t segment_size = 1400;
-    /// What fills an MTU of 1,280, which every path must have.
+    /// The segment that fills an MTU of 1,280, which every path must have.
     static constexpr size_t base_segment_size = segment_size - (1500 - 1280);
     static constexpr size_t largest_packet = sizeof(Header) + segment_size;
     static constexpr size_t largest_message = mib;
-    /// In segments. A default socket buffer, and so QEMU's user networking, holds about 90.
+    /// The most segments in flight. A default socket buffer, and so QEMU's user networking, holds
+    /// about 90.
     static constexpr uint64_t window = 64;
     static constexpr Nanoseconds heartbeat = 250 * millisecond;
 
@@ -54,7 +56,7 @@ class Link {
     void send(Bytes head, Bytes tail = {});
     /// Returns false, having changed nothing, for a packet that is repeated or makes no sense.
     bool receive(Bytes packet, Nanoseconds now);
-    /// Valid until the next call of this or of `receive`.
+    /// Returns the next whole message, which is valid until the next call of this or of `receive`.
     std::optional<Bytes> next_message();
 
     /// Writes the next packet that is due and returns its size, or 0.
@@ -70,7 +72,8 @@ class Link {
     Nanoseconds silence(Nanoseconds now) const { return now - last_heard_; }
     /// For how long segments have been waiting without any being acknowledged.
     Nanoseconds stall(Nanoseconds now) const { return is_waiting() ? now - last_progress_ : 0; }
-    /// This side was not running, so the time that has passed says nothing about the other.
+    /// Restarts the clocks of `silence` and `stall`, for a pause that was not the other side's
+    /// fault.
     void excuse(Nanoseconds now) { last_heard_ = last_progress_ = now; }
     /// The other side has announced a message beyond the limit. No more will be delivered.
     bool broken() const { return broken_; }
@@ -83,7 +86,7 @@ class Link {
         uint16_t size = 0;
         State state = State::due;
         unsigned sends = 0;
-        uint64_t number = 0; ///< Of the last packet that carried it.
+        uint64_t number = 0; ///< The number of the last packet that carried it.
         Nanoseconds sent_at = 0;
 
         uint64_t end() const { return offset + size; }
@@ -117,8 +120,9 @@ class Link {
     std::array<Segment, window> segments_; // A ring, so that `transmit` needs no memory.
     size_t first_segment_ = 0;
     size_t segment_count_ = 0;
-    uint64_t cut_ = 0;          // The offset at which the next segment will begin.
-    uint64_t highest_sent_ = 0; // Beyond `cut_` after a fall back to the base size.
+    uint64_t cut_ = 0; // The offset at which the next segment will begin.
+    // The end of all that was ever sent. It lies beyond `cut_` after a fall back to the base size.
+    uint64_t highest_sent_ = 0;
     bool wants_longer_ = false; // A segment of this burst could not take all that was waiting.
     size_t in_flight_ = 0;
     size_t due_ = 0;
@@ -136,10 +140,11 @@ class Link {
 
     // Receiving.
     uint64_t highest_number_ = 0;
-    uint64_t numbers_seen_ = 1; // Bit n: packet `highest_number_ - n`.
+    uint64_t numbers_seen_ = 1; // Bit n is set if packet `highest_number_ - n` has come.
     uint64_t echo_ = 0;
     uint64_t next_offset_ = 0;
-    std::map<uint64_t, std::vector<std::byte>> early_; // By offset. They may overlap.
+    // Segments that came out of order, by offset. They may overlap.
+    std::map<uint64_t, std::vector<std::byte>> early_;
     std::vector<std::byte> stream_;
     size_t stream_read_ = 0;
     Nanoseconds acknowledge_at_ = never;

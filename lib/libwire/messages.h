@@ -7,13 +7,14 @@
 // No rank starts before every node is ready, so a job that one node refuses runs on none. A spawn
 // goes from Exec to Start again. At any time:
 //
-//   <- HostCall,  HostReply ->      Check ->,  <- Standing
+//   <- HostCall,  HostReply ->      Check ->,  <- Quiescence
 //   ReadLog ->,  <- Log             Inspect ->,  <- RankView...,  <- Inspected
 #pragma once
 
-#include "libchannel/block.h"
-#include "libcore/thread_view.h"
-#include "libwire/codec.h"
+#include "libformats/caller.h"
+#include "libformats/codec.h"
+#include "libformats/thread_view.h"
+#include "libformats/wait_report.h"
 #include "libwire/key.h"
 #include "libwire/peer_packet.h"
 
@@ -24,8 +25,9 @@ constexpr size_t max_argument_bytes = 256 * kib;
 
 /// Who runs a job.
 struct Owner {
-    std::string description; ///< For people.
-    std::string machine;     ///< Equal only where `process` means the same.
+    std::string description; ///< The user, the host and the process, for messages.
+    /// It is equal for two hosts only if a process id means the same on both.
+    std::string machine;
     uint32_t process = 0;
     uint64_t job_id = 0; ///< 0 if there is no job.
 
@@ -41,7 +43,7 @@ struct Welcome {
     uint64_t total_memory = 0;
     uint64_t free_memory = 0;
     uint64_t cache_memory = 0;
-    std::vector<std::string> programs; ///< In its image.
+    std::vector<std::string> programs; ///< The names of the programs in its boot image.
     Owner owner;
 
     BAREMPI_FIELDS(name, board, release, elf_machine, cores, total_memory, free_memory,
@@ -50,15 +52,15 @@ struct Welcome {
 
 struct Program {
     enum class Source : uint8_t {
-        upload,    ///< Known by `hash`.
-        image,     ///< Known by `path`, a name in the node's image.
-        host_file, ///< Known by `path`, to a proxy on Linux.
+        upload,    ///< mpirun sends it, unless the node has its `hash` cached.
+        image,     ///< `path` names it in the node's boot image.
+        host_file, ///< `path` names a file that a native proxy runs.
     };
 
     Source source = Source::upload;
     std::string path;
     ContentHash hash{};
-    uint64_t size = 0;                  ///< Decompressed.
+    uint64_t size = 0;                  ///< The size after decompression.
     std::vector<std::string> arguments; ///< From argv[0] on.
     std::vector<std::string> environment;
     std::string directory;
@@ -66,7 +68,7 @@ struct Program {
     BAREMPI_FIELDS(source, path, hash, size, arguments, environment, directory)
 };
 
-using World = channel::World;
+using World = formats::World;
 
 /// The job's next `count` processes run one program on one node.
 struct RankRun {
@@ -79,12 +81,12 @@ struct Exec {
     Owner owner;
     uint64_t token = 0;
     uint64_t replaces = 0;         ///< The id of a job that may be ended to make room.
-    uint16_t node = 0;             ///< The receiver's number.
-    std::string node_name;         ///< What its ranks call it: no other node of the job has it.
-    std::vector<UdpAddress> nodes; ///< As mpirun reaches them.
-    std::vector<RankRun> ranks;    ///< All that the job has ever had.
-    World world;                   ///< The one to start, which has the last of those.
-    std::vector<Program> programs; ///< Of that world.
+    uint16_t node = 0;             ///< The receiving node's number in the job.
+    std::string node_name;         ///< Its ranks' processor name, which is unique in the job.
+    std::vector<UdpAddress> nodes; ///< The address at which mpirun reaches each node.
+    std::vector<RankRun> ranks;    ///< Every process that the job has ever had, in order.
+    World world;                   ///< The world to start, which has the last of `ranks`.
+    std::vector<Program> programs; ///< The programs of that world.
     uint32_t cores_per_rank = 0;   ///< 0 for an even share.
     uint64_t stack_size = 0;
     Nanoseconds link_timeout = 0; ///< 0 for none.
@@ -113,7 +115,8 @@ struct ImageData {
 struct LoadedRank {
     uint32_t rank = 0;
     uint32_t core = 0;
-    uint64_t block_physical = 0; ///< 0 unless the page tables show it contiguous.
+    /// The channel block's physical address, or 0 unless the page tables show it to be contiguous.
+    uint64_t block_physical = 0;
     uint64_t block_size = 0;
 };
 
@@ -129,7 +132,8 @@ struct Start {
     BAREMPI_FIELDS(abandon)
 };
 
-/// Standard input for rank 0, one for each InputWanted. Empty at its end.
+/// Carries standard input for rank 0, in answer to an InputWanted. It is empty at the end of the
+/// input.
 struct Send {
     static constexpr size_t largest = 128 * kib;
 
@@ -157,7 +161,7 @@ struct Output {
     BAREMPI_FIELDS(rank, is_error, data)
 };
 
-/// A request of a rank's, which the proxy passes on unread: libchannel/files.h or launcher.h.
+/// A request of a rank's, which the proxy passes on unread: libformats/files.h or launcher.h.
 struct HostCall {
     uint32_t process = 0;
     uint32_t caller = 0;
@@ -168,20 +172,21 @@ struct HostCall {
 
 struct HostReply : HostCall {};
 
-/// Asks whether anything is moving.
+/// Asks for a Quiescence, which mpirun's deadlock detector needs.
 struct Check {
     BAREMPI_FIELDS()
 };
 
-struct Standing {
+struct Quiescence {
     /// No rank here can go on by itself, and all that the node has sent to others has arrived.
-    bool is_still = false;
-    uint64_t moves = 0; ///< Of a node that is still: the same only if it has been so all along.
-    // The sums of the ranks' channel::RankState.
+    bool is_quiescent = false;
+    /// A counter. If two quiescent answers have the same, nothing has run between them.
+    uint64_t activity = 0;
+    // These two are summed over the ranks' channel::RankState.
     uint32_t packets_taken = 0;
     uint32_t idle_polls = 0;
 
-    BAREMPI_FIELDS(is_still, moves, packets_taken, idle_polls)
+    BAREMPI_FIELDS(is_quiescent, activity, packets_taken, idle_polls)
 };
 
 /// Asks where each rank is that has not ended.
@@ -193,11 +198,12 @@ struct RankView {
     enum class Need : uint8_t { nothing, input, host };
 
     uint32_t rank = 0;
-    channel::Phase phase{};
+    formats::Phase phase{};
     Need need = Need::nothing; ///< What a thread of it awaits from mpirun.
-    channel::Wait poll{};      ///< Of no kind, unless it has lately polled in vain.
-    std::vector<channel::Wait> sleeps{};
-    std::vector<core::ThreadView> threads{};
+    /// The call in which it has lately polled in vain. Its kind is `none` if there is no such call.
+    formats::WaitReport poll{};
+    std::vector<formats::WaitReport> sleeps{};
+    std::vector<formats::ThreadView> threads{};
 
     BAREMPI_FIELDS(rank, phase, need, poll, sleeps, threads)
 };
@@ -216,16 +222,17 @@ struct Log {
     BAREMPI_FIELDS(text)
 };
 
-/// Comes after all of the rank's output.
+/// Reports a rank's end. It comes after all of that rank's output.
 struct RankEnded {
     uint32_t rank = 0;
     sys::Ending ending;
-    channel::Phase phase{};
-    int32_t code = 0; ///< As in channel::RankState.
+    formats::Phase phase{};
+    int32_t code = 0; ///< The exit or abort code from channel::RankState.
     std::string abort_reason;
     std::vector<std::string> refused_calls;
-    uint64_t refused_memory = 0;           ///< The smallest allocation that failed.
-    std::vector<core::ThreadView> culprit; ///< The thread that crashed or aborted, if it is known.
+    uint64_t refused_memory = 0; ///< The smallest allocation that failed.
+    /// The thread that crashed or aborted, if it is known.
+    std::vector<formats::ThreadView> culprit;
     /// If it crashed on a message's buffer in another rank's memory: that rank. The address in
     /// `ending` is then the buffer's, in that rank.
     std::vector<RankView> sender;
@@ -239,11 +246,11 @@ struct Failed {
     enum class Reason : uint8_t {
         other,
         busy,            ///< `detail` says who holds it.
-        replaced,        ///< Likewise.
+        replaced,        ///< `detail` says who has taken it over.
         no_memory,       ///< `detail` says for what.
         no_such_program, ///< `detail` names it.
         bad_program,
-        unreachable_peer, ///< `detail` is its number.
+        unreachable_peer, ///< `detail` is the other node's number.
     };
 
     Reason reason = Reason::other;
@@ -265,6 +272,6 @@ struct Terminated {
 using ToNode =
     std::variant<Exec, ImageData, Start, Send, Recv, Terminate, HostReply, Check, Inspect, ReadLog>;
 using ToHost = std::variant<Welcome, Need, Ready, InputWanted, Output, RankEnded, Failed,
-                            Terminated, HostCall, Standing, RankView, Inspected, Log>;
+                            Terminated, HostCall, Quiescence, RankView, Inspected, Log>;
 
 } // namespace barempi::wire

@@ -16,7 +16,7 @@ class MtuSearch {
   public:
     MtuSearch(size_t least, size_t most) : most_(most), proven_(least), candidate_(most) {}
 
-    /// The longest that is known to arrive.
+    /// Returns the longest segment size that is known to arrive.
     size_t size() const { return proven_; }
 
     /// The size to try next, if a probe is due.

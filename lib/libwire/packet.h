@@ -12,7 +12,9 @@ constexpr uint16_t default_port = 6660;
 constexpr uint8_t protocol_version = 4;
 
 enum class PacketType : uint8_t {
-    other_version, ///< The answer to a packet of any other version: its header, with ours.
+    /// Answers a packet of any other protocol version. It is a bare header, which has this side's
+    /// version.
+    other_version,
     hello,
     challenge,
     accept,
@@ -22,7 +24,7 @@ enum class PacketType : uint8_t {
     peer,   ///< A link packet between two nodes.
 };
 
-/// The same in every version.
+/// This header is the same in every version of the protocol.
 struct PacketHeader {
     /// A datagram of the classic protocol starts with 0 to 3.
     static constexpr uint8_t our_magic = 0xba;
@@ -31,9 +33,9 @@ struct PacketHeader {
     uint8_t version = protocol_version;
     PacketType type;
     uint8_t flags = 0;
-    uint16_t from = 0; ///< Between nodes: their numbers in the job.
+    uint16_t from = 0; ///< Between nodes, `from` and `to` are their numbers in the job.
     uint16_t to = 0;
-    uint64_t id; ///< Of the session, or between nodes of the job.
+    uint64_t id; ///< The id of the session, or between nodes that of the job.
 };
 
 static_assert(sizeof(PacketHeader) == 16);

@@ -15,7 +15,8 @@ struct JobIdentity {
 namespace peer_flag {
 constexpr uint8_t relayed = 1;      ///< It was sent by way of mpirun.
 constexpr uint8_t heard_direct = 2; ///< The last packet from its receiver came straight.
-/// It has no link packet. Its sender has dropped one for lack of memory, and is alive.
+/// The packet is empty. It says that its sender is alive, but has dropped a packet for lack of
+/// memory.
 constexpr uint8_t full = 4;
 } // namespace peer_flag
 

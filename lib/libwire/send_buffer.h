@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <deque>
 
 namespace barempi::wire {
@@ -30,6 +31,7 @@ template <size_t BlockSize> class SendBuffer {
     }
 
     void copy(uint64_t offset, MutableBytes out) {
+        assert(begin_ <= offset && offset + out.size() <= end_);
         while (!out.empty()) {
             const Bytes rest = rest_of_block(offset);
             const size_t size = std::min(out.size(), rest.size());
@@ -38,8 +40,9 @@ template <size_t BlockSize> class SendBuffer {
         }
     }
 
-    /// `offset` lies from `begin` to `end`.
+    /// Frees what precedes `offset`, which must lie from `begin` to `end`.
     void drop_before(uint64_t offset) {
+        assert(begin_ <= offset && offset <= end_);
         for (uint64_t block = begin_ / BlockSize; block < offset / BlockSize; block++) {
             blocks_.pop_front();
         }

@@ -9,11 +9,11 @@ namespace barempi::wire {
 
 using Nonce = std::array<unsigned char, 16>;
 
-/// Fresh for each session and direction, so a packet's number can be its nonce.
+/// These keys are fresh for each session and direction, so a packet's number can be its nonce.
 struct SessionKeys {
     Key sending;
     Key receiving;
-    Nonce node_nonce; ///< That they were derived with.
+    Nonce node_nonce; ///< The node's nonce from which the keys were derived.
 };
 
 class Session {

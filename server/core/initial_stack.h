@@ -18,7 +18,7 @@ struct InitialStack {
 
     Bytes strings; ///< The arguments, then the environment, each ended by NUL.
     uint64_t argument_count;
-    std::span<const AuxiliaryEntry> auxiliary; ///< Less AT_RANDOM and AT_NULL.
+    std::span<const AuxiliaryEntry> auxiliary; ///< `build` adds AT_RANDOM and AT_NULL to these.
     std::array<std::byte, random_size> random;
 
     uint64_t string_count() const { return std::ranges::count(strings, std::byte{0}); }
@@ -28,7 +28,7 @@ struct InitialStack {
                strings.back() == std::byte{0};
     }
 
-    /// A multiple of 16, as the stack pointer must be.
+    /// Its size in bytes is a multiple of 16, because the stack pointer must be one.
     uint64_t size() const {
         const uint64_t words = 1 + string_count() + 2 + 2 * (auxiliary.size() + 2);
         return align_up(words * sizeof(uint64_t) + random_size + strings.size(), 16);

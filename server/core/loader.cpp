@@ -12,7 +12,7 @@ namespace kernel = sys::kernel;
 using sys::Error;
 using sys::page_size;
 
-constinit sys::ThreadSample sample{}; // Too large for the stack.
+constinit sys::ThreadSample sample{}; // It is too large for the stack.
 
 uint64_t free_pages() {
     return kernel::info().free_pages.load(std::memory_order_relaxed);
@@ -20,14 +20,14 @@ uint64_t free_pages() {
 
 /// Code and constants are lent, not copied: all ranks of a program share them, in memory and in
 /// the caches, and a large program starts as quickly as a small one.
-bool is_lent(const Segment& segment) {
+bool is_lent(const image::Segment& segment) {
     return !allows(segment.access, sys::Access::read_write) &&
            segment.file.size() == segment.memory.size() &&
            segment.file.begin % page_size == segment.memory.begin % page_size;
 }
 
 /// Loads those of the segment's pages that are in `pages`.
-Error load_segment(sys::SpaceId space, Bytes file, const Segment& segment, Range pages) {
+Error load_segment(sys::SpaceId space, Bytes file, const image::Segment& segment, Range pages) {
     if (is_lent(segment)) {
         const uint64_t first = address_of(file.data()) + align_down(segment.file.begin, page_size);
         return kernel::lend(space, pages, segment.access,
@@ -47,19 +47,19 @@ Error load_segment(sys::SpaceId space, Bytes file, const Segment& segment, Range
 }
 
 bool load_image(sys::SpaceId space, const Image& image) {
-    return std::ranges::all_of(image.program.segments(), [&](const Segment& segment) {
+    return std::ranges::all_of(image.program.segments(), [&](const image::Segment& segment) {
         return load_segment(space, image.file, segment, segment.pages()) == Error::none;
     });
 }
 
-sys::Access stack_access(const ElfProgram& program) {
+sys::Access stack_access(const image::ElfProgram& program) {
     return sys::make_access(true, true, program.executable_stack);
 }
 
 } // namespace
 
 Result<Image, Failure> Image::parse(Bytes file, Range allowed) {
-    auto program = parse_elf(file, allowed);
+    auto program = image::parse_elf(file, allowed);
     if (!program || address_of(file.data()) % page_size != 0) {
         return Failure::bad_program;
     }
@@ -71,7 +71,7 @@ Result<Image, Failure> Image::parse(Bytes file, Range allowed) {
 
 uint64_t Image::footprint(uint64_t stack_size) const {
     uint64_t size = std::min(stack_size, sys::layout::process_size);
-    for (const Segment& segment : program.segments()) {
+    for (const image::Segment& segment : program.segments()) {
         size += is_lent(segment) ? 0 : segment.pages().size();
     }
     return size;
@@ -104,7 +104,7 @@ Result<Process, Failure> Process::load(const ProcessPlan& plan) {
 }
 
 Failure Process::build_stack(const ProcessPlan& plan) {
-    const ElfProgram& program = plan.image.program;
+    const image::ElfProgram& program = plan.image.program;
     const std::array auxiliary{
         AuxiliaryEntry{AT_PAGESZ, page_size},
         AuxiliaryEntry{AT_PHDR, program.headers_address},
@@ -134,14 +134,17 @@ Failure Process::build_stack(const ProcessPlan& plan) {
     return Failure::none;
 }
 
-/// Small segments share a slice. It ends with a large page, so that it keeps none from being used.
+/// Several small segments can go into one slice. A slice ends on the boundary of a large page, so
+/// that the cut never prevents the use of one.
 Failure Process::populate(const Image& image) {
     const std::span segments = image.program.segments();
     for (uint64_t left = slice_size; left >= sys::large_page_size && !is_populated();) {
-        const auto next = std::ranges::find_if(
-            segments, [&](const Segment& segment) { return segment.pages().end > populated_; });
-        const Segment segment =
-            next != segments.end() ? *next : Segment{stack_, {}, stack_access(image.program)};
+        const auto next = std::ranges::find_if(segments, [&](const image::Segment& segment) {
+            return segment.pages().end > populated_;
+        });
+        const image::Segment segment =
+            next != segments.end() ? *next
+                                   : image::Segment{stack_, {}, stack_access(image.program)};
         const uint64_t begin = std::max(populated_, segment.pages().begin);
         const Range pages{
             begin, std::min(align_down(begin + left, sys::large_page_size), segment.pages().end)};
@@ -155,8 +158,9 @@ Failure Process::populate(const Image& image) {
     return Failure::none;
 }
 
-/// Freeing a page is far quicker than clearing it, so this goes by larger steps than `populate`.
-/// Nothing tells where the process has memory, but to look at an empty step costs only a call.
+/// Freeing a page is far quicker than clearing it, so this takes larger steps than `populate`. The
+/// core server does not know where the process has memory, so it unmaps every step, and an empty
+/// one costs only a call.
 bool Process::depopulate() {
     constexpr uint64_t step = gib;
     kill();
@@ -195,7 +199,8 @@ void Process::kill() const {
     kernel::space_stop(space(), sys::Cause::signalled, sigkill);
 }
 
-/// Only one that has stopped costs a call, since all are asked whenever one has.
+/// This calls the kernel only for a process that has stopped, because every process is asked
+/// whenever any of them has.
 sys::Ending Process::ending() const {
     // Relaxed: the caller has acquired `stopped_spaces`, and the kernel's lock guards the rest.
     const auto& has_stopped = kernel::info().has_stopped[static_cast<uint64_t>(space())];
@@ -203,7 +208,8 @@ sys::Ending Process::ending() const {
                                                        : sys::Ending{};
 }
 
-/// The frames beyond the sample are read while the thread runs on, but they seldom change.
+/// The kernel samples the top of the stack while the thread is halted. The frames beyond that are
+/// read while the thread runs on, but they seldom change.
 bool Process::inspect(unsigned thread, InspectedThread& out) const {
     const auto sampled = kernel::thread_inspect(space(), thread, sample);
     if (!sampled) {

@@ -1,15 +1,15 @@
 // Turns an ELF file into a process that is ready to start.
 #pragma once
 
-#include "libcore/elf.h"
 #include "libcore/requests.h"
+#include "libimage/elf.h"
 
 namespace barempi::core {
 
 /// An ELF file that starts on a page of this server's memory.
 struct Image {
     Bytes file;
-    ElfProgram program;
+    image::ElfProgram program;
 
     static Result<Image, Failure> parse(Bytes file, Range allowed);
     /// The least memory that a process of it takes. What processes share does not count.
@@ -45,13 +45,13 @@ class Process {
     /// Ends the process, and frees a part of its memory. Returns whether the destructor can now
     /// free the rest in a moment.
     bool depopulate();
-    /// If even that fails, the process ends as killed.
+    /// Starts the first thread. If there is no memory for that, the process ends as killed.
     void start() const;
     void kill() const;
     sys::Ending ending() const;
     /// Returns false if it has no such thread.
     bool inspect(unsigned thread, InspectedThread& out) const;
-    /// Where its first thread is.
+    /// The address of the instruction at which the first thread is.
     uint64_t instruction() const;
 
   private:
@@ -63,9 +63,9 @@ class Process {
     uint64_t entry_ = 0;
     uint64_t stack_pointer_ = 0;
     Range code_;
-    Range stack_;              // The part of it that `load` has left out.
-    uint64_t populated_ = 0;   // All below this address has been mapped,
-    uint64_t depopulated_ = 0; // and all below this one has been freed again.
+    Range stack_;              // The part of the stack that `load` leaves to `populate`.
+    uint64_t populated_ = 0;   // `populate` has mapped all below this address.
+    uint64_t depopulated_ = 0; // `depopulate` has freed all below this address.
 };
 
 } // namespace barempi::core

@@ -11,8 +11,8 @@ namespace kernel = sys::kernel;
 
 class Server {
   public:
-    explicit Server(const Archive& archive)
-        : liblinux_(image_from(archive, archive_file::liblinux, sys::layout::liblinux)),
+    explicit Server(const image::Archive& archive)
+        : liblinux_(image_from(archive, image::archive_file::liblinux, sys::layout::liblinux)),
           proxy_(archive, liblinux_), ranks_(arena_, liblinux_) {}
 
     [[noreturn]] void run() {
@@ -27,7 +27,8 @@ class Server {
             } else if (has_news) {
                 channel::ring_and_wake(link_.ending_bell, 0);
             }
-            // The new driver has reset the card, which writes to the old one's buffers no more.
+            // Once the new proxy is up, it has reset the network card, which can then no longer
+            // write to the old proxy's buffers.
             if (proxy_.is_up()) {
                 arena_.release_orphans();
             }
@@ -49,53 +50,54 @@ class Server {
 
     void answer() {
         const Bytes record = client_.in.peek();
-        if (auto request = load<Request>(record)) {
+        if (auto request = load<CoreRequest>(record)) {
             (void)client_.in.pop(record);
-            (void)client_.out.push(bytes_of(serve(*request))); // The ring is empty.
+            // This cannot fail, because the ring is empty between requests.
+            (void)client_.out.push(bytes_of(serve(*request)));
             channel::ring_and_wake(link_.reply_bell, 0);
         }
     }
 
-    Reply serve(const Request& request) {
+    CoreReply serve(const CoreRequest& request) {
         switch (request.kind) {
-        case Request::Kind::allocate:
+        case CoreRequest::Kind::allocate:
             return arena_.allocate(request.range.size(), request.placement);
-        case Request::Kind::reserve:
+        case CoreRequest::Kind::reserve:
             return arena_.reserve(request.range.size());
-        case Request::Kind::commit:
+        case CoreRequest::Kind::commit:
             return {arena_.commit(request.range)};
-        case Request::Kind::map_device:
+        case CoreRequest::Kind::map_device:
             return arena_.map_device(request.range);
-        case Request::Kind::release:
+        case CoreRequest::Kind::release:
             return release(request.range.begin, request.slot);
-        case Request::Kind::measure:
+        case CoreRequest::Kind::measure:
             return ranks_.measure(request.load);
-        case Request::Kind::load:
+        case CoreRequest::Kind::load:
             return {ranks_.load(request.slot, request.load)};
-        case Request::Kind::populate:
+        case CoreRequest::Kind::populate:
             return ranks_.populate(request.slot);
-        case Request::Kind::lend:
+        case CoreRequest::Kind::lend:
             return {ranks_.lend(request.slot, request.range)};
-        case Request::Kind::start:
+        case CoreRequest::Kind::start:
             return {ranks_.start(request.slot)};
-        case Request::Kind::stop:
+        case CoreRequest::Kind::stop:
             return {ranks_.stop(request.slot)};
-        case Request::Kind::destroy:
+        case CoreRequest::Kind::destroy:
             return ranks_.destroy(request.slot);
-        case Request::Kind::next_ending:
+        case CoreRequest::Kind::next_ending:
             return ranks_.next_ending();
-        case Request::Kind::inspect:
+        case CoreRequest::Kind::inspect:
             return {ranks_.inspect(request.slot, request.thread, link_.inspected)};
         }
         return {Failure::invalid};
     }
 
-    Reply release(uint64_t address, unsigned first_borrower) {
+    CoreReply release(uint64_t address, unsigned first_borrower) {
         auto allocation = arena_.find({address, address});
         if (!allocation || ranks_.borrow_from(*allocation)) {
             return {Failure::invalid};
         }
-        const Reply reply = ranks_.recall(*allocation, first_borrower);
+        const CoreReply reply = ranks_.recall(*allocation, first_borrower);
         if (!reply.is_unfinished) {
             arena_.release(*allocation);
         }
@@ -116,7 +118,7 @@ static_assert(sizeof(Server) <= 96 * kib, "it is on the stack, to which core.ld 
 
 extern "C" [[noreturn]] void core_start() {
     auto archive =
-        Archive::open({pointer_to(sys::layout::archive.begin), kernel::info().archive_size});
+        image::Archive::open({pointer_to(sys::layout::archive.begin), kernel::info().archive_size});
     if (!archive) {
         die("the boot archive is damaged, or from another release; write the image again");
     }

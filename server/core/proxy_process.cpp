@@ -11,7 +11,7 @@ constexpr Range link_pages{sys::layout::core_link, sys::layout::core_link + size
 
 } // namespace
 
-Image image_from(const Archive& archive, std::string_view name, Range allowed) {
+Image image_from(const image::Archive& archive, std::string_view name, Range allowed) {
     auto image = Image::parse(archive.find(name).value_or(Bytes{}), allowed);
     if (!image) {
         die("the boot archive has no ", name, " for this board");
@@ -19,8 +19,9 @@ Image image_from(const Archive& archive, std::string_view name, Range allowed) {
     return *image;
 }
 
-ProxyProcess::ProxyProcess(const Archive& archive, const Image& liblinux)
-    : image_(image_from(archive, archive_file::proxy, sys::layout::program)), liblinux_(liblinux) {
+ProxyProcess::ProxyProcess(const image::Archive& archive, const Image& liblinux)
+    : image_(image_from(archive, image::archive_file::proxy, sys::layout::program)),
+      liblinux_(liblinux) {
     if (kernel::map(sys::SpaceId::self, link_pages, sys::Access::read_write) != sys::Error::none) {
         die("too little memory to boot");
     }
@@ -74,7 +75,8 @@ bool ProxyProcess::has_died() const {
     return true;
 }
 
-/// Checks are counted, not time: an emulator that was suspended has missed only one.
+/// This counts failed checks instead of measuring time, so that a virtual machine that was
+/// suspended for long has missed only one.
 bool ProxyProcess::has_stalled() {
     constexpr unsigned most_failed_checks = 5;
     const Nanoseconds now = kernel::now();

@@ -15,7 +15,7 @@ Result<Image, Failure> program_in(Range range) {
 
 } // namespace
 
-Reply Ranks::measure(const LoadRequest& request) const {
+CoreReply Ranks::measure(const LoadRequest& request) const {
     if (!arena_.find(request.image)) {
         return {Failure::invalid};
     }
@@ -40,7 +40,7 @@ Failure Ranks::load(unsigned slot, const LoadRequest& request) {
     }
     auto process = Process::load({.image = *image,
                                   .liblinux = liblinux_,
-                                  .priority = sys::Priority::rank,
+                                  .priority = sys::Priority::application,
                                   .cores = request.cores,
                                   .strings = bytes_in(request.strings),
                                   .argument_count = request.argument_count,
@@ -54,8 +54,8 @@ Failure Ranks::load(unsigned slot, const LoadRequest& request) {
     return Failure::none;
 }
 
-/// To parse the headers again is cheaper than to keep them for every slot.
-Reply Ranks::populate(unsigned slot) {
+/// This parses the ELF headers again, which is cheaper than keeping them for every slot.
+CoreReply Ranks::populate(unsigned slot) {
     if (!is_loaded(slot)) {
         return {Failure::invalid};
     }
@@ -77,8 +77,9 @@ Failure Ranks::lend(unsigned slot, Range range) {
     return error == sys::Error::none ? Failure::none : Failure::no_memory;
 }
 
-/// For each rank, the kernel has to wait until the other cores have flushed their TLBs.
-Reply Ranks::recall(Range allocation, unsigned slot) const {
+/// This handles only a few ranks at a time, because for each the kernel has to wait until the other
+/// cores have flushed their TLBs.
+CoreReply Ranks::recall(Range allocation, unsigned slot) const {
     constexpr unsigned batch = 8;
     for (unsigned count = 0; slot < ranks_.size(); slot++) {
         if (ranks_[slot] && ranks_[slot]->later_loans.overlaps(allocation)) {
@@ -107,7 +108,7 @@ Failure Ranks::stop(unsigned slot) {
     return Failure::none;
 }
 
-Reply Ranks::destroy(unsigned slot) {
+CoreReply Ranks::destroy(unsigned slot) {
     if (!is_loaded(slot)) {
         return {Failure::invalid};
     }
@@ -127,7 +128,7 @@ Failure Ranks::inspect(unsigned slot, unsigned thread, InspectedThread& out) con
                                                                          : Failure::invalid;
 }
 
-Reply Ranks::next_ending() {
+CoreReply Ranks::next_ending() {
     for (unsigned slot = 0; slot < ranks_.size(); slot++) {
         if (ranks_[slot] && !ranks_[slot]->reported) {
             const sys::Ending ending = ranks_[slot]->process.ending();

@@ -10,17 +10,17 @@ class Ranks {
   public:
     Ranks(const SharedArena& arena, const Image& liblinux) : arena_(arena), liblinux_(liblinux) {}
 
-    Reply measure(const LoadRequest& request) const;
+    CoreReply measure(const LoadRequest& request) const;
     Failure load(unsigned slot, const LoadRequest& request);
-    Reply populate(unsigned slot);
+    CoreReply populate(unsigned slot);
     Failure lend(unsigned slot, Range range);
     /// Takes back what `lend` has given of an allocation, from a few ranks from `slot` on.
-    Reply recall(Range allocation, unsigned slot) const;
+    CoreReply recall(Range allocation, unsigned slot) const;
     Failure start(unsigned slot);
     Failure stop(unsigned slot);
-    Reply destroy(unsigned slot);
+    CoreReply destroy(unsigned slot);
     void destroy_all();
-    Reply next_ending();
+    CoreReply next_ending();
     Failure inspect(unsigned slot, unsigned thread, InspectedThread& out) const;
 
     bool borrow_from(Range allocation) const;

@@ -1,6 +1,7 @@
 #include "server/core/shared_memory.h"
 
 #include "libsys/kernel.h"
+#include "server/core/die.h"
 
 #include <utility>
 
@@ -11,7 +12,8 @@ namespace kernel = sys::kernel;
 using sys::Error;
 using sys::page_size;
 
-/// Asks the page tables, and does not take the allocator's word for it.
+/// Returns the physical address of a range, or 0 if it is not contiguous. It checks the page
+/// tables, instead of trusting the allocator.
 uint64_t physical_if_contiguous(Range range) {
     const uint64_t first = *kernel::translate(range.begin);
     for (uint64_t offset = page_size; offset < range.size(); offset += page_size) {
@@ -44,8 +46,8 @@ void SharedArena::release_orphans() {
     has_orphans_ = false;
 }
 
-Reply SharedArena::allocate(uint64_t size, sys::Placement placement) {
-    Reply reply = reserve(size);
+CoreReply SharedArena::allocate(uint64_t size, sys::Placement placement) {
+    CoreReply reply = reserve(size);
     if (reply.failure != Failure::none) {
         return reply;
     }
@@ -58,7 +60,7 @@ Reply SharedArena::allocate(uint64_t size, sys::Placement placement) {
     return reply;
 }
 
-Reply SharedArena::reserve(uint64_t size) {
+CoreReply SharedArena::reserve(uint64_t size) {
     auto* record = std::ranges::find(allocations_, Range{});
     if (size == 0 || record == allocations_.end() ||
         size / page_size > kernel::info().free_pages.load(std::memory_order_relaxed)) {
@@ -86,7 +88,7 @@ Failure SharedArena::commit(Range slice, sys::Placement placement) {
     return Failure::none;
 }
 
-Reply SharedArena::map_device(Range physical) {
+CoreReply SharedArena::map_device(Range physical) {
     auto range = free_.take(physical.size(), page_size);
     if (!range || kernel::map_device(proxy_, *range, physical.begin) != Error::none) {
         return {Failure::invalid};
@@ -108,9 +110,13 @@ void SharedArena::unmap(Range pages) const {
 }
 
 void SharedArena::release(Range allocation) {
+    auto* record = std::ranges::find(allocations_, allocation);
+    if (record == allocations_.end() || free_.overlaps(allocation)) {
+        die("the shared memory at ", Hex{allocation.begin}, " is released, but is not allocated");
+    }
     unmap(allocation);
     (void)free_.add(allocation);
-    *std::ranges::find(allocations_, allocation) = {};
+    *record = {};
 }
 
 } // namespace barempi::core

@@ -9,18 +9,19 @@ class SharedArena {
   public:
     SharedArena();
 
-    /// All that an earlier proxy had becomes an orphan.
+    /// Begins to serve a new proxy. The allocations of the previous one become orphans, which stay
+    /// until `release_orphans`.
     void serve(sys::SpaceId proxy);
     void release_orphans();
 
-    Reply allocate(uint64_t size, sys::Placement placement);
-    Reply reserve(uint64_t size);
+    CoreReply allocate(uint64_t size, sys::Placement placement);
+    CoreReply reserve(uint64_t size);
     /// After a failure, nothing of the slice is mapped.
     Failure commit(Range slice, sys::Placement placement = sys::Placement::anywhere);
-    Reply map_device(Range physical);
+    CoreReply map_device(Range physical);
     /// The pages of the allocation that covers `range`.
     std::optional<Range> find(Range range) const;
-    /// No rank may still have a part of it.
+    /// Frees an allocation, of which no rank may still have a part mapped.
     void release(Range allocation);
 
   private:

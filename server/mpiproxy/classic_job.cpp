@@ -5,10 +5,11 @@
 namespace barempi::proxy {
 namespace {
 
-constexpr channel::ProcessId host{0};
+constexpr formats::ProcessId host{0};
 constexpr size_t most_kept_for_host = 64 * kib; // Beyond this the rank waits.
-constexpr size_t most_kept_for_rank = 16 * mib; // The host cannot be made to wait.
-constexpr size_t most_queued = 256;             // Beyond this, datagrams are lost.
+// Beyond this the rank fails, since the client cannot be made to wait.
+constexpr size_t most_kept_for_rank = 16 * mib;
+constexpr size_t most_queued = 256; // Beyond this, datagrams are lost.
 
 /// The protocol has no flow control, and the client's socket holds some 90 full datagrams.
 constexpr int burst = 16;
@@ -35,9 +36,9 @@ wire::Program program_of(std::string_view command) {
 } // namespace
 
 ClassicJob::ClassicJob(Node& node, UdpAddress client)
-    : node_(node), client_(client), crew_(node, classic_plan(node.core.resources())) {}
+    : node_(node), client_(client), ranks_(node, classic_plan(node.core.resources())) {}
 
-bool ClassicJob::is_continued_by(UdpAddress from, const classic::Request& exec) const {
+bool ClassicJob::is_continued_by(UdpAddress from, const classic::Packet& exec) const {
     return from == client_ && as_text(exec.payload) == command_ &&
            exec.header.datatype == world_size_;
 }
@@ -47,7 +48,7 @@ bool ClassicJob::is_over() const {
            std::ranges::all_of(members_, [](const auto& entry) { return entry.second.terminated; });
 }
 
-void ClassicJob::take(const classic::Request& request) {
+void ClassicJob::take(const classic::Packet& request) {
     if (request.header.operation == classic::Operation::exec) {
         command_ = as_text(request.payload);
         world_size_ = request.header.datatype;
@@ -71,7 +72,7 @@ void ClassicJob::take_queued() {
     }
 }
 
-void ClassicJob::pass_on(const classic::Request& request) {
+void ClassicJob::pass_on(const classic::Packet& request) {
     const classic::Header& header = request.header;
     auto found = members_.find(header.core);
     if (found == members_.end() || found->second.rank.number() != header.rank) {
@@ -84,7 +85,8 @@ void ClassicJob::pass_on(const classic::Request& request) {
     } else if (header.operation == classic::Operation::terminate) {
         terminate(member, header);
     } else if (header.count > 0) {
-        member.recv = header; // The client awaits one at a time, so this may only be a repeat.
+        // The client has one Recv pending at a time, so only a repeat can be overwritten here.
+        member.recv = header;
     }
 }
 
@@ -100,7 +102,7 @@ bool ClassicJob::exec(const classic::Header& header) {
     } catch (const std::exception& error) {
         builder_.reset();
         if (loading_) {
-            crew_.remove(*std::exchange(loading_, nullptr));
+            ranks_.remove(*std::exchange(loading_, nullptr));
         }
         node_.settings.log("cannot start classic rank " + std::to_string(header.rank) + ": " +
                            error.what() + "\n");
@@ -144,7 +146,7 @@ Rank* ClassicJob::load(const classic::Header& header) {
     if (header.core >= node_.core.resources().cores || members_.contains(header.core)) {
         throw JobFailure(Reason::other, "its core does not exist or is taken");
     }
-    if (header.rank == 0 || header.rank >= world_size_ || crew_.find(header.rank)) {
+    if (header.rank == 0 || header.rank >= world_size_ || ranks_.find(header.rank)) {
         throw JobFailure(Reason::other, "its number is outside the world or is taken");
     }
     const wire::Program program = program_of(command_);
@@ -152,11 +154,11 @@ Rank* ClassicJob::load(const classic::Header& header) {
         throw JobFailure(Reason::no_such_program, "its program is not in the image");
     }
     const Image image = fetch(program.path);
-    return image ? &crew_.add({header.rank, world_size_, {header.core, 1}, program, image})
+    return image ? &ranks_.add({header.rank, world_size_, {header.core, 1}, program, image})
                  : nullptr;
 }
 
-void ClassicJob::send(Member& member, const classic::Request& request) {
+void ClassicJob::send(Member& member, const classic::Packet& request) {
     const uint64_t size = classic::element_size(request.header.datatype) * request.header.count;
     if (request.header.count == 0 || member.failed) {
         return;
@@ -166,7 +168,7 @@ void ClassicJob::send(Member& member, const classic::Request& request) {
                         member.rank.undelivered() > most_kept_for_rank;
         if (!member.failed) {
             member.rank.deliver({host}, request.payload.first(size));
-            crew_.attend_to(member.rank);
+            ranks_.mark_pending(member.rank);
         }
     } catch (const std::bad_alloc&) {
         member.failed = true;
@@ -189,7 +191,7 @@ void ClassicJob::terminate(Member& member, const classic::Header& header) {
 Nanoseconds ClassicJob::step(Nanoseconds now) {
     take_queued();
     bool more = !queue_.empty();
-    crew_.serve([&](Rank& rank) {
+    ranks_.serve([&](Rank& rank) {
         if (&rank == loading_) {
             return true;
         }
@@ -199,7 +201,7 @@ Nanoseconds ClassicJob::step(Nanoseconds now) {
         return done;
     });
     try {
-        more |= crew_.serve_segments();
+        more |= ranks_.serve_segments();
     } catch (const std::exception& error) {
         node_.settings.log(std::string(error.what()) + "\n");
         more = true;

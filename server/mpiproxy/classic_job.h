@@ -3,7 +3,7 @@
 #pragma once
 
 #include "server/mpiproxy/classic_protocol.h"
-#include "server/mpiproxy/crew.h"
+#include "server/mpiproxy/local_ranks.h"
 
 namespace barempi::proxy {
 
@@ -13,11 +13,11 @@ class ClassicJob {
     ClassicJob(Node& node, UdpAddress client);
 
     UdpAddress client() const { return client_; }
-    channel::Doorbell& bell() const { return crew_.bell(); }
+    channel::Doorbell& bell() const { return ranks_.bell(); }
 
     /// Whether an `exec` belongs to this job, and not to a new one that replaces it.
-    bool is_continued_by(UdpAddress from, const classic::Request& exec) const;
-    void take(const classic::Request& request);
+    bool is_continued_by(UdpAddress from, const classic::Packet& exec) const;
+    void take(const classic::Packet& request);
     /// Returns when to call again.
     Nanoseconds step(Nanoseconds now);
     bool is_over() const;
@@ -26,9 +26,11 @@ class ClassicJob {
     struct Member {
         Rank& rank;
         std::deque<std::byte> to_host{};
-        std::optional<classic::Header> recv{}; ///< Its count is what the host still awaits.
-        bool drained = false;                  ///< It has ended, and `to_host` has its last word.
-        bool failed = false;                   ///< Data was lost, so no more can be trusted.
+        /// The client's pending Recv. Its count is the number of elements that are still to be
+        /// sent.
+        std::optional<classic::Header> recv{};
+        bool drained = false; ///< The rank has ended, and all that it sent has reached `to_host`.
+        bool failed = false;  ///< Data was lost, so no more can be trusted.
         bool terminated = false;
     };
 
@@ -43,19 +45,20 @@ class ClassicJob {
     bool start(const classic::Header& header);
     Rank* load(const classic::Header& header);
     Image fetch(const std::string& name);
-    void pass_on(const classic::Request& request);
-    void send(Member& member, const classic::Request& request);
+    void pass_on(const classic::Packet& request);
+    void send(Member& member, const classic::Packet& request);
     void terminate(Member& member, const classic::Header& header);
     bool serve(Member& member);
     bool answer_recv(Member& member);
 
     Node& node_;
     UdpAddress client_;
-    Crew crew_;
-    std::map<uint16_t, Member> members_;  // By core, as the client knows them.
-    std::deque<Queued> queue_;            // The oldest first.
-    std::optional<ImageBuilder> builder_; // Of the program that the oldest `exec` names.
-    Rank* loading_ = nullptr;             // The rank that it asks for.
+    LocalRanks ranks_;
+    std::map<uint16_t, Member> members_; // By core, as the client knows them.
+    std::deque<Queued> queue_;           // The oldest first.
+    // Decompresses the program that the oldest `exec` names.
+    std::optional<ImageBuilder> builder_;
+    Rank* loading_ = nullptr; // The rank that the oldest `exec` is starting.
     std::string command_;
     uint16_t world_size_ = 0;
     Nanoseconds next_burst_ = 0;

@@ -23,20 +23,20 @@ struct Header {
 static_assert(sizeof(Header) == 12);
 constexpr size_t largest_payload = 1448 - sizeof(Header);
 
-struct Request {
+struct Packet {
     Header header;
     Bytes payload;
 };
 
-inline std::optional<Request> parse(Bytes datagram) {
+inline std::optional<Packet> parse(Bytes datagram) {
     const auto header = take<Header>(datagram);
     if (!header || header->operation > Operation::terminate || datagram.size() > largest_payload) {
         return std::nullopt;
     }
-    return Request{*header, datagram};
+    return Packet{*header, datagram};
 }
 
-/// 0 for a datatype that FreeNOS refuses too.
+/// Returns the size of an element, or 0 for a datatype that FreeNOS refuses too.
 constexpr size_t element_size(uint16_t datatype) {
     constexpr uint16_t mpi_int = 3;
     constexpr uint16_t mpi_unsigned_char = 4;

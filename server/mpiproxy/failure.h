@@ -18,7 +18,7 @@ class JobFailure : public std::exception {
     wire::Failed message_;
 };
 
-/// Rounded so that what is needed always reads as more than what is free.
+/// The sizes are rounded apart, so that what is needed always reads as more than what is free.
 inline JobFailure too_large(const std::string& what, uint64_t needed, uint64_t free) {
     return {Reason::no_memory, what + ": " + std::to_string(align_up(needed, mib) / mib) +
                                    " MiB are needed, and " + std::to_string(free / mib) +

@@ -1,8 +1,9 @@
 #include "server/mpiproxy/images.h"
 
-#include "libcore/elf.h"
+#include "libimage/elf.h"
 #include "server/mpiproxy/failure.h"
 
+#include <cassert>
 #include <lz4frame.h>
 
 namespace barempi::proxy {
@@ -50,7 +51,7 @@ void ImageCache::add(const wire::ContentHash& hash, Image image) {
     }
 }
 
-bool ImageCache::give_way() {
+bool ImageCache::evict_unused() {
     return entries_.remove_if([](const Entry& entry) { return entry.image.use_count() == 1; }) > 0;
 }
 
@@ -68,13 +69,13 @@ Image ImageCache::make_image(size_t size) {
             return std::allocate_shared<core::SharedMemory>(
                 std::pmr::polymorphic_allocator<>(&pool_), std::move(*memory));
         }
-    } while (give_way());
+    } while (evict_unused());
     throw too_large("the program", size, core_.resources().free_memory);
 }
 
 void ImageCache::commit(Range slice) {
     while (!core_.commit(slice)) {
-        if (!give_way()) {
+        if (!evict_unused()) {
             throw JobFailure(Reason::no_memory, "the program");
         }
     }
@@ -86,13 +87,13 @@ core::SharedMemory ImageCache::allocate(size_t size, sys::Placement placement,
         if (auto memory = core_.allocate(size, placement)) {
             return std::move(*memory);
         }
-    } while (give_way());
+    } while (evict_unused());
     throw JobFailure(Reason::no_memory, purpose);
 }
 
 ImageBuilder::ImageBuilder(ImageCache& cache, uint64_t size)
     : cache_(cache), context_(make_context()) {
-    if (size == 0 || size > core::largest_program) {
+    if (size == 0 || size > image::largest_program) {
         throw JobFailure(Reason::bad_program, "it is empty or larger than 256 MiB");
     }
     memory_ = cache.make_image(size);
@@ -105,12 +106,13 @@ ImageBuilder::ImageBuilder(ImageCache& cache, Bytes frame)
 }
 
 void ImageBuilder::add(Bytes piece) {
+    assert(!has_whole_frame_ && input_.size() <= received_.size());
     received_.erase(received_.begin(), received_.end() - std::ssize(input_));
     received_.insert(received_.end(), piece.begin(), piece.end());
     input_ = received_;
 }
 
-/// LZ4 may hold back output for which there was no room.
+/// Even without input, LZ4 may have output left if the committed memory was full at the last step.
 bool ImageBuilder::needs_input() const {
     return input_.empty() && (done_ < committed_ || done_ == memory_->bytes().size());
 }
@@ -121,6 +123,7 @@ Image ImageBuilder::step() {
         cache_.commit(memory_->slice_at(committed_));
         committed_ = std::min(committed_ + core::slice_size, all.size());
     }
+    assert(done_ <= committed_ && committed_ <= all.size());
     LZ4F_decompressOptions_t options{};
     options.stableDst = 1;
     size_t written = committed_ - done_;

@@ -13,7 +13,7 @@ namespace barempi::proxy {
 
 using Image = std::shared_ptr<const core::SharedMemory>;
 
-/// The programs of earlier jobs. One that a job uses stays alive whatever happens here.
+/// Keeps the programs of earlier jobs. One that a job uses stays in memory even if it is evicted.
 class ImageCache {
   public:
     /// It holds at most a quarter of the node's memory, and at most 512 MiB.
@@ -22,13 +22,14 @@ class ImageCache {
     Image find(const wire::ContentHash& hash);
     void add(const wire::ContentHash& hash, Image image);
     /// Frees the programs that no job uses. Returns whether there were any.
-    bool give_way();
+    bool evict_unused();
     uint64_t size() const;
 
-    /// Room for a program, which is still to be committed. Throws JobFailure, as does `commit`.
+    /// Reserves addresses for a program. `commit` then gives them memory, a slice at a time. Both
+    /// throw JobFailure.
     Image make_image(size_t size);
     void commit(Range slice);
-    /// Memory for a job, for which the cache gives way. Throws JobFailure.
+    /// Allocates memory for a job, and evicts programs if that takes it. Throws JobFailure.
     core::SharedMemory allocate(size_t size, sys::Placement placement, const std::string& purpose);
 
   private:
@@ -39,7 +40,8 @@ class ImageCache {
 
     core::CoreClient& core_;
     uint64_t capacity_;
-    // What outlives a job stays out of the heap, where it would pin all that the job had below it.
+    // Entries outlive their jobs, so they have an arena of their own. On the heap, one would keep
+    // the memory below it from being trimmed.
     std::vector<std::byte> arena_ = std::vector<std::byte>(32 * kib);
     std::pmr::monotonic_buffer_resource chunks_{arena_.data(), arena_.size()};
     std::pmr::unsynchronized_pool_resource pool_{&chunks_};
@@ -50,17 +52,17 @@ class ImageCache {
 /// Throws JobFailure.
 class ImageBuilder {
   public:
-    /// For a frame that is yet to arrive, of a program of this size.
+    /// Builds a program of this size from a frame that arrives through `add`.
     ImageBuilder(ImageCache& cache, uint64_t size);
-    /// For a frame that is all there, and stays.
+    /// Builds a program from a whole frame, which must outlive the builder.
     ImageBuilder(ImageCache& cache, Bytes frame);
 
     bool has_whole_frame() const { return has_whole_frame_; }
-    /// Only if it has not.
+    /// Takes the next piece of the frame. A builder that has the whole frame takes none.
     void add(Bytes piece);
     /// Returns the image once the frame has ended.
     Image step();
-    /// `step` gets no further before the next `add`.
+    /// Whether `step` can get no further before the next `add`.
     bool needs_input() const;
 
   private:

@@ -6,20 +6,20 @@ Job::Job(Node& node, wire::Session& session, wire::Exec exec, Nanoseconds now)
     : node_(node), session_(session), owner_(exec.owner), link_timeout_(exec.link_timeout),
       self_(exec.node), placement_(exec, node.core.resources().cores),
       peers_(exec, session.peer(), node.network),
-      crew_(node, {.stack_size = exec.stack_size,
-                   .peer_ring_size = channel::peer_ring_size(placement_.local().size()),
-                   .boot_time = exec.wall_time - now,
-                   .classic = false,
-                   .node = exec.node,
-                   .node_name = exec.node_name}),
-      launch_(std::in_place, node, session, crew_, std::move(exec), placement_) {}
+      ranks_(node, {.stack_size = exec.stack_size,
+                    .peer_ring_size = channel::peer_ring_size(placement_.local().size()),
+                    .boot_time = exec.wall_time - now,
+                    .classic = false,
+                    .node = exec.node,
+                    .node_name = exec.node_name}),
+      launch_(std::in_place, node, session, ranks_, std::move(exec), placement_) {}
 
 void Job::extend(wire::Exec exec) {
     if (launch_ || exec.node != self_ || exec.nodes.size() != peers_.node_count()) {
         throw JobFailure(Reason::other, "the request is malformed");
     }
     placement_ = Placement(exec, node_.core.resources().cores);
-    launch_.emplace(node_, session_, crew_, std::move(exec), placement_);
+    launch_.emplace(node_, session_, ranks_, std::move(exec), placement_);
 }
 
 /// A spawn that fails leaves the job as it was.
@@ -42,17 +42,20 @@ Nanoseconds Job::step(Nanoseconds now) {
     if (launch_ && !launch_->is_ready()) {
         work_on_launch([&] { more_to_do_ = launch_->step(); });
     }
-    crew_.serve([&](Rank& rank) { return serve(rank, now); });
-    more_to_do_ |= crew_.serve_segments();
-    if (inspections_ > 0 && !is_host_busy()) {
-        inspect_next();
+    ranks_.serve([&](Rank& rank) { return serve(rank, now); });
+    more_to_do_ |= ranks_.serve_segments();
+    if (inspector_.is_inspecting() && !is_host_busy()) {
+        if (const auto message = inspector_.inspect_next()) {
+            tell(session_, *message);
+        }
         more_to_do_ = true;
     }
     const Nanoseconds deadline = peers_.transmit(now);
     return more_to_do_ ? now : deadline;
 }
 
-/// Some of an upload may still be on its way when its spawn fails.
+/// Data that comes without a launch is dropped, since an upload may still be on its way when its
+/// spawn fails.
 void Job::take(const wire::ImageData& message) {
     if (launch_) {
         work_on_launch([&] { launch_->take(message); });
@@ -68,9 +71,17 @@ void Job::take(const wire::Start& message) {
 }
 
 void Job::take(const wire::HostReply& message) {
-    if (Rank* rank = crew_.find(message.process)) {
+    if (Rank* rank = ranks_.find(message.process)) {
         rank->give_reply(message.caller, message.data);
     }
+}
+
+void Job::take(const wire::Check& /*message*/) {
+    tell(session_, inspector_.check_quiescence(!launch_ && peers_.is_idle()));
+}
+
+void Job::take(const wire::Inspect& /*message*/) {
+    inspector_.add_inspection();
 }
 
 void Job::take(const wire::Recv& message) {
@@ -78,7 +89,7 @@ void Job::take(const wire::Recv& message) {
 }
 
 void Job::take(const wire::Send& message) {
-    Rank* rank = crew_.find(0);
+    Rank* rank = ranks_.find(0);
     if (!std::exchange(input_asked_, false) || !rank) {
         throw JobFailure(Reason::other, "mpirun sent input that was not asked for");
     }
@@ -87,7 +98,7 @@ void Job::take(const wire::Send& message) {
     if (input_.empty()) {
         rank->give_input({});
     }
-    crew_.attend_to(*rank);
+    ranks_.mark_pending(*rank);
 }
 
 /// Another node may start first. What it sends waits in the rings of the loaded ranks.
@@ -101,15 +112,17 @@ void Job::receive_from_peer(Bytes datagram, Nanoseconds now) {
     });
 }
 
-/// The ranks have taken what they may, and the servers have begun on what is kept for them.
+/// Whether the ranks have taken all the memory that they may, and the servers have begun to use up
+/// their reserve.
 bool Job::is_short_of_memory() const {
     return node_.core.resources().free_memory < sys::server_reserve * 3 / 4;
 }
 
-/// Windows let a proxy take all that its links deliver, so that a slow rank stalls only its own
-/// senders. But when there is no memory for that, all senders wait.
+/// Whether the proxy must refuse further records. Flow control normally lets it buffer all that its
+/// links deliver, so that a slow rank stalls only its own senders. When there is no memory for
+/// that, all senders have to wait.
 bool Job::is_full() const {
-    return is_short_of_memory() && crew_.undelivered() > sys::server_reserve / 8;
+    return is_short_of_memory() && ranks_.undelivered() > sys::server_reserve / 8;
 }
 
 /// Returns false if the record has to wait.
@@ -133,9 +146,9 @@ bool Job::forward(Peers::Addresses addresses, Bytes payload, Nanoseconds now) {
     return true;
 }
 
-/// A rank that is not found has departed.
+/// Gives a record to a rank on this node. One that is not found has ended and been retired.
 void Job::deliver(Peers::Addresses addresses, Bytes payload, Nanoseconds now) {
-    Rank* rank = crew_.find(static_cast<uint32_t>(addresses.to));
+    Rank* rank = ranks_.find(static_cast<uint32_t>(addresses.to));
     if (addresses.kind == channel::Routing::Kind::watch) {
         rank ? (void)rank->watchers.insert(addresses.from)
              : tell_gone(addresses.to, addresses.from, now);
@@ -146,36 +159,36 @@ void Job::deliver(Peers::Addresses addresses, Bytes payload, Nanoseconds now) {
         rank->deliver({addresses.from, addresses.kind}, payload);
     }
     if (rank) {
-        crew_.attend_to(*rank);
+        ranks_.mark_pending(*rank);
     }
 }
 
-void Job::tell_gone(channel::ProcessId process, channel::ProcessId watcher, Nanoseconds now) {
+void Job::tell_gone(formats::ProcessId process, formats::ProcessId watcher, Nanoseconds now) {
     constexpr auto gone = channel::Routing::Kind::gone;
     if (const uint16_t node = placement_.node_of(static_cast<uint32_t>(watcher)); node != self_) {
         peers_.send(node, {process, watcher, gone}, {}, now);
-    } else if (Rank* rank = crew_.find(static_cast<uint32_t>(watcher))) {
+    } else if (Rank* rank = ranks_.find(static_cast<uint32_t>(watcher))) {
         rank->deliver({process, gone}, {});
         rank->flush();
     }
 }
 
 bool Job::serve(Rank& rank, Nanoseconds now) {
-    const channel::ProcessId process{rank.number()};
+    const formats::ProcessId process{rank.number()};
     const bool has_finalized = rank.has_finalized();
     bool link_is_full = false;
     const bool messages_done = rank.drain_mpi(
         [&](channel::Routing routing, Bytes payload) {
             if (static_cast<uint32_t>(routing.process) >= placement_.process_count() ||
                 routing.kind > channel::Routing::Kind::watch) {
-                throw rank.scribbled();
+                throw rank.corrupt_channel();
             }
             link_is_full = !forward({process, routing.process, routing.kind}, payload, now);
             return !link_is_full;
         },
         host_caller(rank));
     if (has_finalized && messages_done) {
-        for (const channel::ProcessId watcher : std::exchange(rank.watchers, {})) {
+        for (const formats::ProcessId watcher : std::exchange(rank.watchers, {})) {
             tell_gone(process, watcher, now);
         }
     }
@@ -191,14 +204,14 @@ bool Job::serve(Rank& rank, Nanoseconds now) {
             more_to_do_ = true;
             return false;
         }
-        const wire::RankEnded report = last_report(rank);
+        const wire::RankEnded report = inspector_.report_ending(rank);
         has_reported_crash_ = !report.culprit.empty();
         rank.is_reported = true;
         tell(session_, report);
     }
     if (rank.is_reported && messages_done && rank.is_spawned() &&
-        rank.report().phase == channel::Phase::finalized) {
-        crew_.send_off(rank);
+        rank.report().phase == formats::Phase::finalized) {
+        ranks_.retire(rank);
     }
     return messages_done && output_done;
 }
@@ -220,7 +233,8 @@ bool Job::is_here(uint32_t process) const {
     return process < placement_.process_count() && placement_.node_of(process) == self_;
 }
 
-/// Acknowledgements will come, and bring the next step.
+/// Whether the link to mpirun has too much queued to take more. No deadline is needed for that,
+/// since mpirun's acknowledgements wake the proxy.
 bool Job::is_host_busy() const {
     return session_.link().backlog() > mib;
 }
@@ -236,7 +250,7 @@ Rank::CallHost Job::host_caller(const Rank& rank) {
 }
 
 void Job::flush_output() {
-    crew_.serve([&](Rank& rank) {
+    ranks_.serve([&](Rank& rank) {
         output_credit_ = channel::Half::system_size;
         return drain_output(rank);
     });

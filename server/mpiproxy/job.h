@@ -2,6 +2,7 @@
 // and calls to the host. Every function may throw JobFailure.
 #pragma once
 
+#include "server/mpiproxy/inspector.h"
 #include "server/mpiproxy/launch.h"
 #include "server/mpiproxy/peers.h"
 
@@ -15,9 +16,9 @@ class Job {
     wire::Session& session() const { return session_; }
     Nanoseconds link_timeout() const { return link_timeout_; }
     Nanoseconds last_peer_traffic() const { return peers_.last_traffic(); }
-    channel::Doorbell& bell() const { return crew_.bell(); }
+    channel::Doorbell& bell() const { return ranks_.bell(); }
 
-    /// Another world joins the job.
+    /// Begins to launch a world that the job has spawned.
     void extend(wire::Exec exec);
     void take(const wire::ImageData& message);
     void take(const wire::Start& message);
@@ -38,7 +39,7 @@ class Job {
     bool serve(Rank& rank, Nanoseconds now);
     bool forward(Peers::Addresses addresses, Bytes payload, Nanoseconds now);
     void deliver(Peers::Addresses addresses, Bytes payload, Nanoseconds now);
-    void tell_gone(channel::ProcessId process, channel::ProcessId watcher, Nanoseconds now);
+    void tell_gone(formats::ProcessId process, formats::ProcessId watcher, Nanoseconds now);
     bool is_short_of_memory() const;
     bool is_full() const;
     bool drain_output(Rank& rank);
@@ -46,8 +47,6 @@ class Job {
     bool is_host_busy() const;
     Rank::CallHost host_caller(const Rank& rank);
     void serve_input(Rank& rank);
-    void inspect_next();
-    wire::RankEnded last_report(const Rank& rank);
 
     Node& node_;
     wire::Session& session_;
@@ -56,14 +55,13 @@ class Job {
     uint16_t self_;
     Placement placement_;
     Peers peers_;
-    Crew crew_;
+    LocalRanks ranks_;
+    Inspector inspector_{node_, ranks_};
     std::optional<Launch> launch_;
 
     int64_t output_credit_ = 0;
     bool more_to_do_ = false;
-    bool has_reported_crash_ = false; // In this step.
-    unsigned inspections_ = 0;        // That mpirun has asked for.
-    uint32_t next_inspected_ = 0;
+    bool has_reported_crash_ = false; // A crash has been reported in this step.
     std::vector<std::byte> input_;
     size_t input_read_ = 0;
     bool input_asked_ = false;

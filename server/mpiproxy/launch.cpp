@@ -1,10 +1,12 @@
 #include "server/mpiproxy/launch.h"
 
+#include <cassert>
+
 namespace barempi::proxy {
 
-Launch::Launch(Node& node, wire::Session& session, Crew& crew, wire::Exec exec,
+Launch::Launch(Node& node, wire::Session& session, LocalRanks& ranks, wire::Exec exec,
                const Placement& placement)
-    : node_(node), session_(session), crew_(crew), exec_(std::move(exec)),
+    : node_(node), session_(session), ranks_(ranks), exec_(std::move(exec)),
       wanted_(placement.local()),
       world_size_(placement.process_count() - static_cast<uint32_t>(exec_.world.first)),
       images_(exec_.programs.size()) {}
@@ -36,20 +38,21 @@ bool Launch::step() {
     return false;
 }
 
-/// Returns false if the cache has had to give way first. Page tables and the like are not counted,
-/// so this never refuses ranks that would fit.
+/// Checks that the ranks fit in memory. Returns false if it has evicted cached programs, and must
+/// be called again. Page tables and the like are not counted, so this never refuses ranks that
+/// would fit.
 bool Launch::make_room() {
     std::vector<uint64_t> footprints;
     footprints.reserve(images_.size());
     for (const Image& image : images_) {
-        footprints.push_back(image ? crew_.footprint(image) : 0);
+        footprints.push_back(image ? ranks_.footprint(image) : 0);
     }
     uint64_t needed = 0;
     for (const Placement::LocalRank& rank : wanted_) {
         needed += footprints[rank.program];
     }
     const uint64_t free = node_.core.resources().free_for_ranks();
-    if (needed > free && !node_.cache.give_way()) {
+    if (needed > free && !node_.cache.evict_unused()) {
         const size_t count = wanted_.size();
         throw too_large(std::to_string(count) + (count == 1 ? " rank" : " ranks"), needed, free);
     }
@@ -62,9 +65,9 @@ void Launch::load_next() {
         wire::World world = exec_.world;
         world.program = next.program;
         const channel::Cores cores =
-            is_spawn() ? crew_.emptiest_cores(exec_.cores_per_rank) : next.cores;
-        loaded_.push_back(&crew_.add({next.rank, world_size_, cores, exec_.programs[next.program],
-                                      images_[next.program], world}));
+            is_spawn() ? ranks_.emptiest_cores(exec_.cores_per_rank) : next.cores;
+        loaded_.push_back(&ranks_.add({next.rank, world_size_, cores, exec_.programs[next.program],
+                                       images_[next.program], world}));
     }
     populated_ += loaded_.back()->populate() ? 1 : 0;
 }
@@ -108,6 +111,7 @@ void Launch::start() {
     if (!is_ready_) {
         throw JobFailure(Reason::other, "mpirun started a job that was not ready");
     }
+    assert(populated_ == loaded_.size()); // No rank may run before it has all its memory.
     for (const Rank* rank : loaded_) {
         node_.core.start(rank->slot());
     }
@@ -115,7 +119,7 @@ void Launch::start() {
 
 void Launch::abandon() {
     for (Rank* rank : std::exchange(loaded_, {})) {
-        crew_.remove(*rank);
+        ranks_.remove(*rank);
     }
 }
 

@@ -3,29 +3,29 @@
 #pragma once
 
 #include "libwire/session.h"
-#include "server/mpiproxy/crew.h"
+#include "server/mpiproxy/local_ranks.h"
 #include "server/mpiproxy/placement.h"
 
 namespace barempi::proxy {
 
 inline void tell(wire::Session& session, const wire::ToHost& message) {
-    session.link().send(wire::encode(message));
+    session.link().send(formats::encode(message));
 }
 
 class Launch {
   public:
-    Launch(Node& node, wire::Session& session, Crew& crew, wire::Exec exec,
+    Launch(Node& node, wire::Session& session, LocalRanks& ranks, wire::Exec exec,
            const Placement& placement);
 
-    bool is_spawn() const { return exec_.world.parent != channel::ProcessId::none; }
+    bool is_spawn() const { return exec_.world.parent != formats::ProcessId::none; }
     bool is_ready() const { return is_ready_; }
 
-    /// One slice of a program or of a rank at a time, so that heartbeats keep going. Returns
-    /// whether there is more to do without news from mpirun.
+    /// Loads one slice of a program or of a rank, so that heartbeats keep going. Returns whether
+    /// there is more to do without news from mpirun.
     bool step();
     void take(const wire::ImageData& message);
     void start();
-    /// Takes back the ranks that it has loaded.
+    /// Destroys the ranks that this launch has loaded.
     void abandon();
 
   private:
@@ -35,14 +35,14 @@ class Launch {
 
     Node& node_;
     wire::Session& session_;
-    Crew& crew_;
+    LocalRanks& ranks_;
     wire::Exec exec_;
     std::vector<Placement::LocalRank> wanted_;
     uint32_t world_size_;
     std::vector<Image> images_; // By program.
     size_t fetched_ = 0;        // How many of `wanted_` have their program here.
     std::vector<Rank*> loaded_;
-    size_t populated_ = 0; // How many of those have all their memory.
+    size_t populated_ = 0; // How many of `loaded_` have all their memory.
     bool is_ready_ = false;
 
     struct Fetch {

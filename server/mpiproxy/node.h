@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libbase/udp_address.h"
+#include "server/mpiproxy/failure.h"
 #include "server/mpiproxy/images.h"
 
 #include <functional>
@@ -17,10 +18,11 @@ struct Settings {
     /// How long a waiting rank polls before it sleeps: a few times what it costs to wake it.
     Nanoseconds spin = 200 * microsecond;
     /// How long the proxy polls for the next packet from another node: a few round trips.
-    Nanoseconds watch = millisecond;
-    /// LZ4 frames, by name.
+    Nanoseconds busy_poll = millisecond;
+    /// The programs of the boot image, as LZ4 frames, by name.
     std::map<std::string, Bytes, std::less<>> programs;
-    /// For the node's log and its console; for the log alone; and that log's latest lines.
+    /// `log` writes to the node's log and its console, and `note` to the log alone. `read_log`
+    /// returns the log's latest lines.
     std::function<void(std::string_view)> log = [](std::string_view) {};
     std::function<void(std::string_view)> note = [](std::string_view) {};
     std::function<std::string()> read_log = [] { return std::string(); };
@@ -33,7 +35,13 @@ struct Node {
     ImageCache cache{core};
 
     /// The frame of a program in the image. Throws JobFailure.
-    Bytes program_frame(std::string_view name) const;
+    Bytes program_frame(std::string_view name) const {
+        auto found = settings.programs.find(name);
+        if (found == settings.programs.end()) {
+            throw JobFailure(Reason::no_such_program, std::string(name));
+        }
+        return found->second;
+    }
 };
 
 /// The cache's name for a program in the image, which cannot change while the node is up.

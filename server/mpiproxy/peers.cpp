@@ -12,7 +12,8 @@ constexpr Nanoseconds stall_before_relay = second;
 Peers::Peers(const wire::Exec& exec, UdpAddress host, DatagramSender& network)
     : job_(exec.job()), self_(exec.node), timeout_(exec.link_timeout), host_(host),
       addresses_(exec.nodes), network_(network) {
-    // mpirun's loopback is, from here, the address that mpirun's packets come from.
+    // A loopback address means mpirun's host, which this node reaches at the address that mpirun's
+    // packets come from.
     for (UdpAddress& address : addresses_) {
         if (address.is_loopback() && !host.is_loopback()) {
             address.ip = host.ip;
@@ -52,7 +53,8 @@ void Peers::receive(Bytes datagram, Nanoseconds now, bool is_full, const Deliver
         return;
     }
     if (is_full && packet->link_packet.size() > sizeof(wire::Link::Header)) {
-        from.link.excuse(now); // Its acknowledgements are dropped with it.
+        // The packet's acknowledgements are dropped with it, which must not count as a stall.
+        from.link.excuse(now);
         wire::PacketBuffer buffer;
         send_packet(packet->header.from, buffer, 0,
                     wire::peer_flag::full | (packet->header.flags & wire::peer_flag::relayed));
@@ -62,7 +64,8 @@ void Peers::receive(Bytes datagram, Nanoseconds now, bool is_full, const Deliver
         return;
     }
     last_traffic_ = now;
-    // A node that only acknowledges never stalls. It learns here that its packets are not arriving.
+    // A node that sends only acknowledgements never sees its link stall. So it learns from these
+    // flags that its direct packets are not arriving.
     const bool relayed = (packet->header.flags & wire::peer_flag::relayed) != 0;
     const bool heard_us = (packet->header.flags & wire::peer_flag::heard_direct) != 0;
     from.relaying = !heard_us && (from.relaying || relayed);
@@ -97,7 +100,8 @@ void Peers::transmit(uint16_t node, Peer& peer, Nanoseconds now) {
     while (const size_t size = peer.link.transmit(packet, now)) {
         const uint8_t flags = peer.heard_direct ? wire::peer_flag::heard_direct : 0;
         last_traffic_ = now;
-        // Of two copies the link takes the first, so the straight one goes ahead.
+        // The receiver takes the first of two copies, so the direct one is sent before the relayed
+        // one.
         if (!peer.relaying || now >= peer.next_direct_try) {
             send_packet(node, buffer, size, flags);
             peer.next_direct_try = now + stall_before_relay;

@@ -14,10 +14,10 @@ namespace barempi::proxy {
 
 class Peers {
   public:
-    /// An MPI record on a link: this, then what the sending rank wrote.
+    /// The header of an MPI record on a link. What the sending rank wrote follows it.
     struct Addresses {
-        channel::ProcessId from;
-        channel::ProcessId to;
+        formats::ProcessId from;
+        formats::ProcessId to;
         channel::Routing::Kind kind;
     };
 
@@ -26,13 +26,14 @@ class Peers {
     Peers(const wire::Exec& exec, UdpAddress host, DatagramSender& network);
 
     size_t node_count() const { return addresses_.size(); }
-    /// All that was sent has arrived.
+    /// Whether the other nodes have acknowledged all that was sent to them.
     bool is_idle() const;
     Nanoseconds last_traffic() const { return last_traffic_; }
     /// How many bytes the link to a node has yet to get across.
     size_t backlog(uint16_t node) const;
     void send(uint16_t node, Addresses addresses, Bytes payload, Nanoseconds now);
-    /// With `is_full` it takes no data. The other node then tries again, for as long as it takes.
+    /// Takes a datagram from another node. With `is_full` it refuses any data, and the other node
+    /// tries again for as long as it takes.
     void receive(Bytes datagram, Nanoseconds now, bool is_full, const Deliver& deliver);
     /// Sends all that is due, and returns when to call again. Throws JobFailure for a dead link.
     Nanoseconds transmit(Nanoseconds now);

@@ -44,7 +44,7 @@ Placement::Placement(const wire::Exec& exec, uint32_t core_count) {
         runs_.push_back({end, run.node});
     }
     require(end > static_cast<uint32_t>(exec.world.first), "the request is malformed");
-    if (exec.world.parent == channel::ProcessId::none) {
+    if (exec.world.parent == formats::ProcessId::none) {
         require(!local_.empty(), "the job has no rank for this node");
         assign_cores(exec.cores_per_rank, core_count);
     }

@@ -1,6 +1,7 @@
 // Where a job's ranks are: on which node, and on which cores of this one.
 #pragma once
 
+#include "libchannel/block.h"
 #include "libwire/messages.h"
 
 namespace barempi::proxy {
@@ -17,9 +18,9 @@ class Placement {
     Placement(const wire::Exec& exec, uint32_t core_count);
 
     uint32_t process_count() const { return runs_.back().end; }
-    /// `rank` is below that count.
+    /// `rank` must be below `process_count()`.
     uint16_t node_of(uint32_t rank) const;
-    /// Of the world that the request starts.
+    /// Returns this node's ranks in the world that the request starts.
     const std::vector<LocalRank>& local() const { return local_; }
 
   private:

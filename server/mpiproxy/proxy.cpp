@@ -11,16 +11,8 @@ constexpr Nanoseconds leaving_client_timeout = 5 * second;
 
 } // namespace
 
-Bytes Node::program_frame(std::string_view name) const {
-    auto found = settings.programs.find(name);
-    if (found == settings.programs.end()) {
-        throw JobFailure(Reason::no_such_program, std::string(name));
-    }
-    return found->second;
-}
-
 Proxy::Proxy(Settings settings, core::CoreClient& core, DatagramSender& network)
-    : node_{std::move(settings), core, network}, gate_(node_.settings.key) {}
+    : node_{std::move(settings), core, network}, responder_(node_.settings.key) {}
 
 /// Whatever goes wrong in a client's job ends that job, and only that.
 template <typename Work> void Proxy::work_for(wire::Session& session, Work work) {
@@ -75,16 +67,16 @@ void Proxy::receive_keyed(UdpAddress from, Bytes datagram, Nanoseconds now) {
                                     [](const Client& each) { return each.session.id(); });
     const bool known = client != clients_.end();
     if (header->type == PacketType::hello) {
-        if (auto session = gate_.answer(datagram, known ? &client->session : nullptr, from,
-                                        node_.network, now)) {
+        if (auto session = responder_.answer(datagram, known ? &client->session : nullptr, from,
+                                             node_.network, now)) {
             admit(std::move(*session));
         }
     } else if (header->type == PacketType::sealed && !known) {
-        gate_.disown(header->id, from, node_.network);
+        responder_.disown(header->id, from, node_.network);
     } else if (header->type == PacketType::sealed && client->session.receive(datagram, now)) {
         while (auto bytes = client->session.link().next_message()) {
             work_for(client->session, [&] {
-                auto message = wire::decode<wire::ToNode>(*bytes);
+                auto message = formats::decode<wire::ToNode>(*bytes);
                 if (!message) {
                     throw JobFailure(Reason::other, "the request is malformed");
                 }
@@ -141,7 +133,8 @@ void Proxy::take(Client& client, wire::ToNode message, Nanoseconds now) {
                 client.leaving = true;
             } else if constexpr (std::is_same_v<Message, wire::ReadLog>) {
                 tell(client.session, wire::Log{node_.settings.read_log()});
-            } else if (holds_job(client)) { // If not, it is about to learn why.
+            } else if (holds_job(client)) {
+                // A client that has lost the job has been told so, and its requests are dropped.
                 job_->take(request);
             }
         },
@@ -193,7 +186,7 @@ void Proxy::receive_classic(UdpAddress from, Bytes datagram) {
 bool Proxy::is_gone(const Client& client, Nanoseconds now) const {
     const wire::Link& link = client.session.link();
     if (client.leaving) {
-        // If it has missed the last words, `no_session` tells it that its job is over.
+        // A client that misses its last messages learns from `no_session` that its job is over.
         return link.backlog() == 0 || link.silence(now) > leaving_client_timeout;
     }
     const Nanoseconds timeout = holds_job(client) ? job_->link_timeout() : idle_client_timeout;

@@ -19,18 +19,19 @@ class Proxy {
     /// Returns when to call again at the latest.
     Nanoseconds step(Nanoseconds now);
 
-    /// Ranks ring it. Null while there is no job.
+    /// Returns the doorbell that ranks ring to wake the proxy, or null while there is no job.
     channel::Doorbell* bell() const;
     /// The job has just exchanged packets with another node, so more are likely to come.
     bool expects_peer(Nanoseconds now) const {
-        return job_ && now < job_->last_peer_traffic() + node_.settings.watch;
+        return job_ && now < job_->last_peer_traffic() + node_.settings.busy_poll;
     }
     bool is_idle() const { return clients_.empty() && !classic_; }
 
   private:
     struct Client {
         wire::Session session;
-        bool leaving = false; ///< It goes once it has acknowledged all that it was told.
+        /// The client is dropped once it has acknowledged all that it was sent.
+        bool leaving = false;
     };
 
     void receive_keyed(UdpAddress from, Bytes datagram, Nanoseconds now);
@@ -47,7 +48,7 @@ class Proxy {
     template <typename Work> void work_for(wire::Session& session, Work work);
 
     Node node_;
-    wire::Gate gate_;
+    wire::Responder responder_;
     std::list<Client> clients_; // The oldest first.
     std::unique_ptr<Job> job_;
     std::unique_ptr<ClassicJob> classic_;

@@ -2,12 +2,13 @@
 
 #include "libbase/printable.h"
 
+#include <cassert>
 #include <charconv>
 
 namespace barempi::proxy {
 namespace {
 
-/// Each thread has one call open at most, so a rank cannot heap them up without end.
+/// Each thread has at most one call open, so a rank with more than this has a corrupt channel.
 constexpr size_t most_calls = 2048;
 
 std::string hexadecimal(uint64_t value) {
@@ -26,28 +27,29 @@ void write_facts(channel::RankFacts& facts, const Settings& settings, const JobP
     const std::string& name = job.node_name.empty() ? settings.name : job.node_name;
     name.copy(facts.node_name.data(), facts.node_name.size() - 1);
     for (auto& process : facts.process_in_slot) {
-        process.store(channel::ProcessId::none, std::memory_order_relaxed);
+        process.store(formats::ProcessId::none, std::memory_order_relaxed);
     }
 }
 
 } // namespace
 
-Rank::Rank(Node& node, const core::SharedMemory& board, Segments& segments, unsigned slot,
+Rank::Rank(Node& node, const core::SharedMemory& doorbells, Segments& segments, unsigned slot,
            const JobPlan& job, const RankPlan& plan)
-    : node_(node), board_(board.as<channel::Board>()), segments_(segments), slot_(slot),
-      image_(plan.image),
+    : node_(node), doorbells_(doorbells.as<channel::DoorbellPage>()), segments_(segments),
+      slot_(slot), image_(plan.image),
       block_(node.cache.allocate(sizeof(channel::Block), sys::Placement::contiguous,
                                  "rank " + std::to_string(plan.process))),
       mpi_(channel::mpi_endpoint(block().from_proxy, block().from_rank)),
       system_(channel::system_endpoint(block().from_proxy, block().from_rank)),
       loaded_{plan.process, plan.cores.main(), block_.physical(), sizeof(channel::Block)} {
+    assert(slot < channel::max_slots && !plan.program.arguments.empty());
     report_.rank = plan.process;
     channel::RankFacts& facts = block().facts;
     write_facts(facts, node.settings, job);
     facts.slot = slot;
     facts.cores = plan.cores;
     facts.world = plan.world;
-    facts.board = board.range().begin;
+    facts.doorbell_page = doorbells.range().begin;
 
     const std::string rank = std::to_string(plan.process - static_cast<uint32_t>(plan.world.first));
     const std::string count = std::to_string(plan.world_size);
@@ -60,14 +62,14 @@ Rank::Rank(Node& node, const core::SharedMemory& board, Segments& segments, unsi
                         .environment = plan.program.environment,
                         .stack_size = job.stack_size,
                         .block = block_,
-                        .board = board};
+                        .doorbells = doorbells};
     launch.arguments.insert(launch.arguments.begin() + 1,
                             {"--slave", hexadecimal(block_.range().begin), rank, count});
     launch.environment.push_back("BAREMPI_RANK=" + rank);
     launch.environment.push_back("BAREMPI_SIZE=" + count);
 
     core::Failure failure = node.core.load(launch);
-    if (failure == core::Failure::no_memory && node.cache.give_way()) {
+    if (failure == core::Failure::no_memory && node.cache.evict_unused()) {
         failure = node.core.load(launch);
     }
     if (failure == core::Failure::no_memory) {
@@ -86,7 +88,7 @@ Rank::~Rank() {
 
 bool Rank::populate() {
     const core::Progress progress = node_.core.populate(slot_);
-    if (progress == core::Progress::no_memory && !node_.cache.give_way()) {
+    if (progress == core::Progress::no_memory && !node_.cache.evict_unused()) {
         const auto first = static_cast<uint32_t>(block().facts.world.first);
         throw JobFailure(Reason::no_memory, "rank " + std::to_string(number() - first));
     }
@@ -95,39 +97,41 @@ bool Rank::populate() {
 
 void Rank::introduce(const Rank& neighbour) {
     // Release: pairs with libmpi's search for a late neighbour, which then reads its memory.
-    block().facts.process_in_slot[neighbour.slot_].store(channel::ProcessId{neighbour.number()},
+    block().facts.process_in_slot[neighbour.slot_].store(formats::ProcessId{neighbour.number()},
                                                          std::memory_order_release);
 }
 
 void Rank::announce_departure(unsigned slot) {
     if (knows(slot) && slot != slot_) {
-        deliver({channel::ProcessId::launcher},
+        deliver({formats::ProcessId::launcher},
                 bytes_of(std::array<uint32_t, 3>{channel::departure_notice, 1, slot}));
     }
 }
 
 bool Rank::knows(unsigned slot) const {
     return block().facts.process_in_slot[slot].load(std::memory_order_relaxed) !=
-           channel::ProcessId::none;
+           formats::ProcessId::none;
 }
 
 void Rank::forget(unsigned slot) {
-    block().facts.process_in_slot[slot].store(channel::ProcessId::none, std::memory_order_relaxed);
+    block().facts.process_in_slot[slot].store(formats::ProcessId::none, std::memory_order_relaxed);
 }
 
 bool Rank::has_finalized() const {
-    const bool has = state().phase == channel::Phase::finalized;
-    std::atomic_thread_fence(std::memory_order_acquire); // Pairs with that of its last ring.
+    const bool has = state().phase == formats::Phase::finalized;
+    // Acquire: pairs with the fence in the rank's last ring of the doorbell.
+    std::atomic_thread_fence(std::memory_order_acquire);
     return has;
 }
 
-void Rank::nudge(uint64_t free_memory) {
-    const bool lacks_memory = std::ranges::any_of(state().sleeps, [](const channel::Wait& wait) {
-        return wait.kind != channel::Wait::Kind::none &&
-               wait.refused_from != channel::ProcessId::none;
-    });
-    mpi_has_news_ |= lacks_memory && free_memory_at_nudge_ != free_memory;
-    free_memory_at_nudge_ = lacks_memory ? std::optional(free_memory) : std::nullopt;
+void Rank::wake_if_memory_changed(uint64_t free_memory) {
+    const bool lacks_memory =
+        std::ranges::any_of(state().sleeps, [](const formats::WaitReport& wait) {
+            return wait.kind != formats::WaitReport::Kind::none &&
+                   wait.refused_from != formats::ProcessId::none;
+        });
+    mpi_has_news_ |= lacks_memory && free_memory_at_check_ != free_memory;
+    free_memory_at_check_ = lacks_memory ? std::optional(free_memory) : std::nullopt;
     announce_news();
 }
 
@@ -153,6 +157,7 @@ void Rank::flush() {
         undelivered_ = 0;
     }
     while (!waiting_.empty() && mpi_.out.push(waiting_.front())) {
+        assert(undelivered_ >= waiting_.front().size());
         undelivered_ -= waiting_.front().size();
         waiting_.pop_front();
         mpi_has_news_ = true;
@@ -167,7 +172,7 @@ void Rank::flush() {
 bool Rank::take_libmpi_request(Bytes record, const CallHost& call_host) {
     const auto request = take<channel::SystemRequest>(record);
     if (!request) {
-        throw scribbled();
+        throw corrupt_channel();
     }
     return take_request(*request, record, call_host);
 }
@@ -177,7 +182,7 @@ bool Rank::take_host_call(const channel::SystemRequest& request, Bytes part,
     std::vector<std::byte>& call = unfinished_calls_[request.caller];
     if (!call_host || call.size() + part.size() > channel::largest_host_call ||
         unfinished_calls_.size() + open_calls_ > most_calls) {
-        throw scribbled();
+        throw corrupt_channel();
     }
     const size_t before = call.size();
     call.insert(call.end(), part.begin(), part.end());
@@ -195,7 +200,7 @@ bool Rank::take_host_call(const channel::SystemRequest& request, Bytes part,
 
 void Rank::take_segment_request(const channel::SystemRequest& request, Bytes payload) {
     if (open_calls_++ > most_calls) {
-        throw scribbled();
+        throw corrupt_channel();
     }
     if (request.kind == channel::SystemRequest::Kind::free_segment) {
         segments_.free(number(), request.caller, request.number);
@@ -216,7 +221,7 @@ bool Rank::take_request(const channel::SystemRequest& request, Bytes payload,
         input_wanted_ = std::clamp<uint64_t>(request.number, 1, channel::largest_system_payload);
         break;
     case Kind::reclaim:
-        node_.cache.give_way();
+        node_.cache.evict_unused();
         if (node_.core.is_freeing()) {
             return false;
         }
@@ -242,7 +247,7 @@ bool Rank::take_request(const channel::SystemRequest& request, Bytes payload,
         }
         break;
     default:
-        throw scribbled();
+        throw corrupt_channel();
     }
     return true;
 }
@@ -257,23 +262,45 @@ void Rank::give_reply(uint32_t caller, Bytes data) {
     reply(caller, data);
 }
 
-/// A rank waits for each reply, so only one that has gone astray lets them heap up.
+/// A healthy rank reads each reply before it asks again, so replies pile up only if its channel is
+/// corrupt.
 void Rank::reply(uint32_t caller, Bytes data) {
     constexpr size_t most_waiting = 64 * kib;
     if (waiting_replies_.size() > most_waiting) {
-        throw scribbled();
+        throw corrupt_channel();
     }
     channel::in_parts(data, [&](Bytes part, bool is_last) {
         const channel::SystemReply header{caller, is_last ? 1U : 0U};
         std::vector<std::byte> record(sizeof header + part.size());
         put(put(record, bytes_of(header)), part);
-        if ((caller & channel::launcher_caller) != 0) {
-            deliver({channel::ProcessId::launcher}, record);
+        if ((caller & formats::launcher_caller) != 0) {
+            deliver({formats::ProcessId::launcher}, record);
         } else if (!has_ended()) {
             waiting_replies_.push_back(std::move(record));
         }
     });
     flush();
+}
+
+void Rank::sample_polls() {
+    poll_samples_ = {poll_samples_[1], {state().idle_polls.value(), state().packets_taken.value()}};
+}
+
+wire::RankView Rank::view() const {
+    using Need = wire::RankView::Need;
+    wire::RankView view{number(), state().phase};
+    if (state().awaiting_proxy.load(std::memory_order_relaxed) != 0) {
+        view.need = input_wanted_ > 0 ? Need::input : Need::host;
+    }
+    if (state().idle_polls.value() != poll_samples_[0].polls &&
+        state().packets_taken.value() == poll_samples_[1].packets) {
+        view.poll = state().poll;
+    }
+    std::ranges::copy_if(state().sleeps, std::back_inserter(view.sleeps), [](const auto& wait) {
+        return wait.kind != formats::WaitReport::Kind::none;
+    });
+    view.threads = node_.core.inspect(slot_);
+    return view;
 }
 
 void Rank::set_ending(const sys::Ending& ending) {
@@ -286,19 +313,19 @@ void Rank::set_ending(const sys::Ending& ending) {
     undelivered_ = 0;
 }
 
-JobFailure Rank::scribbled() const {
+JobFailure Rank::corrupt_channel() const {
     return {Reason::other, "rank " + std::to_string(number()) +
                                " has overwritten its channel to the proxy: look for a stray write"};
 }
 
 void Rank::announce_news() {
-    if (std::exchange(mpi_has_news_, false) && board_.mpi[slot_].ring(channel::proxy_source)) {
-        node_.core.wake(board_.mpi[slot_].word());
+    if (std::exchange(mpi_has_news_, false) && doorbells_.mpi[slot_].ring(channel::proxy_source)) {
+        node_.core.wake(doorbells_.mpi[slot_].word());
     }
     if (std::exchange(system_has_news_, false)) {
         // Release: pairs with liblinux's `wait_for`.
-        board_.system_news[slot_].fetch_add(1, std::memory_order_release);
-        node_.core.wake(board_.system_news[slot_]);
+        doorbells_.system_news[slot_].fetch_add(1, std::memory_order_release);
+        node_.core.wake(doorbells_.system_news[slot_]);
     }
 }
 

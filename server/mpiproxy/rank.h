@@ -2,6 +2,7 @@
 // write anything into those, so each record is checked, and what matters is copied out first.
 #pragma once
 
+#include "libchannel/host_call.h"
 #include "server/mpiproxy/failure.h"
 #include "server/mpiproxy/segments.h"
 
@@ -16,8 +17,8 @@ struct RankPlan {
     uint32_t world_size;
     channel::Cores cores;
     const wire::Program& program;
-    Image image; ///< Null for a file on the host.
-    channel::World world{};
+    Image image; ///< It is null for a native rank, which runs a file on the host.
+    formats::World world{};
 };
 
 /// What is the same for all ranks of a job on this node.
@@ -27,13 +28,14 @@ struct JobPlan {
     Nanoseconds boot_time;
     bool classic;
     uint32_t node = 0;
-    std::string node_name{}; ///< Empty for the node's own.
+    /// The ranks' processor name. If it is empty, they get the node's own.
+    std::string node_name{};
 };
 
 class Rank {
   public:
     /// Loads the process. Throws JobFailure, as does `populate`.
-    Rank(Node& node, const core::SharedMemory& board, Segments& segments, unsigned slot,
+    Rank(Node& node, const core::SharedMemory& doorbells, Segments& segments, unsigned slot,
          const JobPlan& job, const RankPlan& plan);
     Rank(const Rank&) = delete;
     Rank& operator=(const Rank&) = delete;
@@ -45,15 +47,16 @@ class Rank {
     unsigned slot() const { return slot_; }
     uint32_t number() const { return report_.rank; }
     const wire::LoadedRank& loaded() const { return loaded_; }
-    bool is_spawned() const { return block().facts.world.parent != channel::ProcessId::none; }
+    bool is_spawned() const { return block().facts.world.parent != formats::ProcessId::none; }
 
     void introduce(const Rank& neighbour);
-    /// Asks the rank to let go of a neighbour that has ended. Until it has, it `knows` that slot.
+    /// Asks the rank to stop reading the rings of a neighbour that has ended. Until it has
+    /// confirmed that, it `knows` that slot.
     void announce_departure(unsigned slot);
     bool knows(unsigned slot) const;
     void forget(unsigned slot);
 
-    /// Gets each whole request to mpirun. It returns false if that has to wait.
+    /// Sends a complete host call to mpirun, or returns false if the call has to wait.
     using CallHost = std::function<bool(uint32_t caller, Bytes request)>;
     /// Answers a request to mpirun, or one for a segment.
     void give_reply(uint32_t caller, Bytes data);
@@ -62,13 +65,14 @@ class Rank {
     /// Returns whether none is left.
     template <typename Take> bool drain_mpi(Take take, const CallHost& call_host = {}) {
         return drain<channel::Routing>(mpi_.in, mpi_has_news_, [&](auto routing, Bytes payload) {
-            return routing.process == channel::ProcessId::launcher
+            return routing.process == formats::ProcessId::launcher
                        ? take_libmpi_request(payload, call_host)
                        : take(routing, payload);
         });
     }
 
-    /// Likewise with `write(is_error, bytes)` for its output. Other requests are dealt with here.
+    /// Passes the rank's output to `write(is_error, bytes)` in the same way, and deals with its
+    /// other system requests itself.
     template <typename Write> bool drain_system(Write write, const CallHost& call_host = {}) {
         return drain<channel::SystemRequest>(
             system_.in, system_has_news_, [&](const auto& request, Bytes payload) {
@@ -81,22 +85,23 @@ class Rank {
 
     /// Gives the rank an MPI record, now or when its ring has room.
     void deliver(channel::Routing routing, Bytes payload);
-    /// Moves on what `deliver` had to keep.
+    /// Moves the records and replies that had to wait into the rank's rings, as far as they fit.
     void flush();
     size_t undelivered() const { return undelivered_; }
 
     /// How many bytes of standard input it is waiting for, or 0.
     size_t input_wanted() const { return input_wanted_; }
-    /// Nothing means the end of the input.
+    /// Answers the rank's read of standard input. No bytes mean the end of the input.
     void give_input(Bytes data);
 
-    /// For a record that libmpi or liblinux would never have written.
-    JobFailure scribbled() const;
+    /// Returns the failure to throw for a record that libmpi or liblinux would never have written.
+    JobFailure corrupt_channel() const;
 
-    /// All that it has sent is in its rings, and it takes nothing more.
+    /// Once this is true, all that the rank has sent is in its rings, and it receives nothing more.
     bool has_finalized() const;
-    /// If it sleeps with a message that it had no memory for, and memory has changed, wakes it.
-    void nudge(uint64_t free_memory);
+    /// Wakes a rank that sleeps with a message that it had no memory for, if the node's free memory
+    /// has changed since.
+    void wake_if_memory_changed(uint64_t free_memory);
 
     const channel::RankState& state() const { return block().state; }
     /// Call it about once a second: `view` then knows whether the rank is polling in vain.
@@ -108,8 +113,8 @@ class Rank {
     const wire::RankEnded& report() const { return report_; }
 
     bool is_reported = false;
-    bool was_held_up = false;              ///< One of its rings had a record, and got no turn.
-    std::set<channel::ProcessId> watchers; ///< They wait to hear that it has finalized.
+    bool was_held_up = false; ///< In its last turn, the first record of a ring had to wait.
+    std::set<formats::ProcessId> watchers; ///< The processes to tell when this one has finalized.
 
   private:
     /// A rank that never stops writing gets at most one lap of its ring in a turn.
@@ -123,7 +128,7 @@ class Rank {
             Bytes payload = record;
             const auto header = barempi::take<Header>(payload);
             if (!header) {
-                throw scribbled();
+                throw corrupt_channel();
             }
             if (!take(*header, payload)) {
                 was_held_up |= count == 0;
@@ -148,7 +153,7 @@ class Rank {
     void announce_news();
 
     Node& node_;
-    channel::Board& board_;
+    channel::DoorbellPage& doorbells_;
     Segments& segments_;
     unsigned slot_;
     Image image_;
@@ -162,11 +167,11 @@ class Rank {
     std::deque<std::vector<std::byte>> waiting_replies_;
     std::map<uint32_t, std::vector<std::byte>> unfinished_calls_; // By caller.
     size_t open_calls_ = 0;
-    bool mpi_has_news_ = false; // Since the rank was last told.
+    bool mpi_has_news_ = false; // Its ring has changed since the rank was last woken.
     bool system_has_news_ = false;
     uint32_t input_caller_ = 0;
     size_t input_wanted_ = 0;
-    std::optional<uint64_t> free_memory_at_nudge_;
+    std::optional<uint64_t> free_memory_at_check_;
 
     struct PollSample {
         uint32_t polls = 0;

@@ -1,63 +1,67 @@
 #include "server/mpiproxy/segments.h"
 
+#include <cassert>
+
 namespace barempi::proxy {
 
 void Segments::make(uint32_t process, uint32_t caller, uint64_t size,
                     const channel::SlotSet& slots) {
-    requests_.push_back({{process, caller}, size, slots});
+    operations_.push_back({{process, caller}, size, slots});
 }
 
 void Segments::free(uint32_t process, uint32_t caller, uint64_t address) {
     segments_.erase(address);
-    requests_.push_back({{process, caller}});
+    operations_.push_back({{process, caller}});
 }
 
 std::optional<Segments::Answer> Segments::step() {
-    if (requests_.empty() || node_.core.is_freeing()) {
+    if (operations_.empty() || node_.core.is_freeing()) {
         return std::nullopt;
     }
-    Request& request = requests_.front();
-    if (request.missing > 0 && !grow(request)) {
-        request = {request.answer};
+    Operation& operation = operations_.front();
+    if (operation.missing > 0 && !grow(operation)) {
+        operation = {operation.answer};
     }
-    if (request.missing > 0 || node_.core.is_freeing()) {
+    if (operation.missing > 0 || node_.core.is_freeing()) {
         return std::nullopt;
     }
-    Answer answer = request.answer;
-    if (request.memory) {
-        answer.address = request.memory->range().begin;
-        segments_.emplace(answer.address, std::move(*request.memory));
+    Answer answer = operation.answer;
+    if (operation.memory) {
+        answer.address = operation.memory->range().begin;
+        assert(!segments_.contains(answer.address));
+        segments_.emplace(answer.address, std::move(*operation.memory));
     }
-    requests_.pop_front();
+    operations_.pop_front();
     return answer;
 }
 
 /// Returns false if the segment cannot be had.
-bool Segments::grow(Request& request) {
+bool Segments::grow(Operation& operation) {
     if (segments_.size() == channel::most_segments) {
         return false;
     }
     // The servers could take the last of the memory, which ranks must leave to them.
-    if (!fits(request.missing, sys::server_reserve, node_.core.resources().free_memory)) {
-        return node_.cache.give_way();
+    if (!fits(operation.missing, sys::server_reserve, node_.core.resources().free_memory)) {
+        return node_.cache.evict_unused();
     }
-    if (!request.memory) {
-        request.missing = align_up(request.missing, sys::page_size);
-        request.memory = node_.core.reserve(request.missing);
+    if (!operation.memory) {
+        operation.missing = align_up(operation.missing, sys::page_size);
+        operation.memory = node_.core.reserve(operation.missing);
     }
-    if (!request.memory) {
+    if (!operation.memory) {
         return false;
     }
-    const Range slice = request.memory->slice_at(request.memory->bytes().size() - request.missing);
+    const Range slice =
+        operation.memory->slice_at(operation.memory->bytes().size() - operation.missing);
     if (!node_.core.commit(slice)) {
         return false;
     }
-    for (unsigned slot = 0; slot < request.slots.size(); slot++) {
-        if (request.slots[slot] != 0 && !node_.core.lend(slot, slice)) {
+    for (unsigned slot = 0; slot < operation.slots.size(); slot++) {
+        if (operation.slots[slot] != 0 && !node_.core.lend(slot, slice)) {
             return false;
         }
     }
-    request.missing -= slice.size();
+    operation.missing -= slice.size();
     return true;
 }
 

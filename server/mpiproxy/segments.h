@@ -2,6 +2,7 @@
 // is made a slice at a time, so requests wait in a queue and are answered in their order.
 #pragma once
 
+#include "libchannel/block.h"
 #include "server/mpiproxy/node.h"
 
 #include <deque>
@@ -13,7 +14,8 @@ class Segments {
     struct Answer {
         uint32_t process;
         uint32_t caller;
-        /// Of a new segment, the same in each of its ranks. It is 0 if that cannot be had.
+        /// The address of a new segment, which is the same in all its ranks. It is 0 if the segment
+        /// could not be made.
         uint64_t address = 0;
     };
 
@@ -23,23 +25,23 @@ class Segments {
     /// The answer comes once the memory can be used again.
     void free(uint32_t process, uint32_t caller, uint64_t address);
 
-    bool is_idle() const { return requests_.empty(); }
+    bool is_idle() const { return operations_.empty(); }
     /// Does a slice of the oldest request.
     std::optional<Answer> step();
 
   private:
-    struct Request {
+    struct Operation {
         Answer answer;
         uint64_t missing = 0; ///< How many bytes are still to be made.
         channel::SlotSet slots{};
         std::optional<core::SharedMemory> memory{};
     };
 
-    bool grow(Request& request);
+    bool grow(Operation& operation);
 
     Node& node_;
     std::map<uint64_t, core::SharedMemory> segments_;
-    std::deque<Request> requests_;
+    std::deque<Operation> operations_;
 };
 
 } // namespace barempi::proxy

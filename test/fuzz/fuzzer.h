@@ -17,14 +17,15 @@ class Input {
     bool has_more() const { return !rest_.empty(); }
     Bytes rest() { return std::exchange(rest_, {}); }
 
-    /// Zeros once the bytes have run out.
+    /// Returns the next value, or zeros once the bytes have run out.
     template <typename T> T next() {
         T value{};
         put(mutable_bytes_of(value), first(sizeof value));
         return value;
     }
 
-    /// A length of two bytes, and that many: in memory of their own, so that an overrun shows.
+    /// Reads a length of two bytes, and returns that many in memory of their own, so that an
+    /// overrun shows.
     std::vector<std::byte> piece(size_t most = UINT16_MAX) {
         const Bytes bytes = first(next<uint16_t>() % (most + 1));
         return {bytes.begin(), bytes.end()};

@@ -56,7 +56,7 @@ core::Failure IdleCore::load(const core::Launch& launch) {
     auto& block = launch.block.as<channel::Block>();
     require(processes
                 .emplace(launch.slot,
-                         Process{block, launch.board.as<channel::Board>(),
+                         Process{block, launch.doorbells.as<channel::DoorbellPage>(),
                                  channel::mpi_endpoint(block.from_rank, block.from_proxy),
                                  channel::system_endpoint(block.from_rank, block.from_proxy)})
                 .second);
@@ -84,7 +84,7 @@ void Rig::Mailbox::send(UdpAddress to, Bytes payload) {
 
 Rig::Rig() : proxy(settings(), core_, to_client_) {
     run();
-    require(caller_.session() != nullptr);
+    require(initiator_.session() != nullptr);
 }
 
 wire::Exec Rig::usual_exec() {
@@ -101,18 +101,18 @@ wire::Exec Rig::usual_exec() {
 void Rig::run(Nanoseconds pause) {
     now += pause;
     for (int turn = 0; turn < 4; turn++) {
-        caller_.transmit(to_node_, now);
+        initiator_.transmit(to_node_, now);
         for (const auto& datagram : std::exchange(to_node_.datagrams, {})) {
             proxy.receive(client, datagram, now);
         }
         for (int steps = 0; proxy.step(now) <= now && steps < 4; steps++) {
         }
         for (const auto& datagram : std::exchange(to_client_.datagrams, {})) {
-            caller_.receive(datagram, now);
+            initiator_.receive(datagram, now);
         }
         for (std::optional<Bytes> message;
-             caller_.session() && (message = caller_.session()->link().next_message());) {
-            require(wire::decode<wire::ToHost>(*message).has_value());
+             initiator_.session() && (message = initiator_.session()->link().next_message());) {
+            require(formats::decode<wire::ToHost>(*message).has_value());
         }
     }
 }
@@ -141,7 +141,7 @@ void Rig::act_as_rank(Input& input) {
         overwrite(mutable_bytes_of(process->block.state));
         break;
     case 4:
-        overwrite(mutable_bytes_of(process->board));
+        overwrite(mutable_bytes_of(process->doorbells));
         break;
     case 5:
         core_.ending = {
@@ -152,7 +152,7 @@ void Rig::act_as_rank(Input& input) {
         drain(process->mpi.in);
         drain(process->system.in);
     }
-    (void)process->board.proxy.ring(process->block.facts.slot);
+    (void)process->doorbells.proxy.ring(process->block.facts.slot);
 }
 
 } // namespace barempi::fuzzing

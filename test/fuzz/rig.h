@@ -11,7 +11,7 @@ class IdleCore final : public core::CoreClient {
   public:
     struct Process {
         channel::Block& block;
-        channel::Board& board;
+        channel::DoorbellPage& doorbells;
         channel::Endpoint mpi;
         channel::Endpoint system;
     };
@@ -24,8 +24,8 @@ class IdleCore final : public core::CoreClient {
     void stop(unsigned slot) override { require(processes.contains(slot)); }
     void destroy(unsigned slot) override;
     std::optional<core::ProcessEnding> next_ending() override { return std::exchange(ending, {}); }
-    std::optional<uint64_t> rest() override { return 0; }
-    std::vector<core::ThreadView> inspect(unsigned /*slot*/) override { return {{}}; }
+    std::optional<uint64_t> quiescent_epoch() override { return 0; }
+    std::vector<formats::ThreadView> inspect(unsigned /*slot*/) override { return {{}}; }
     void wake(const std::atomic<uint32_t>& /*word*/) override {}
 
     /// Null if there is none.
@@ -50,8 +50,8 @@ class Rig {
 
     /// Ranks 0 and 1 of the image's `mpiping` here, and rank 2 on another node.
     static wire::Exec usual_exec();
-    void tell(Bytes message) { caller_.session()->link().send(message); }
-    void tell(const wire::ToNode& message) { tell(wire::encode(message)); }
+    void tell(Bytes message) { initiator_.session()->link().send(message); }
+    void tell(const wire::ToNode& message) { tell(formats::encode(message)); }
     /// Lets time pass, and both sides answer each other. All that the node says must make sense.
     void run(Nanoseconds pause = millisecond);
     /// A process writes records, overwrites its memory, reads, or ends.
@@ -68,7 +68,7 @@ class Rig {
     IdleCore core_;
     Mailbox to_client_;
     Mailbox to_node_;
-    wire::Caller caller_{{}, client, millisecond};
+    wire::Initiator initiator_{{}, client, millisecond};
 
   public:
     proxy::Proxy proxy;

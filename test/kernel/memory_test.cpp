@@ -3,10 +3,17 @@
 #include "page_entry.h"
 
 #include <gtest/gtest.h>
+#include <iostream>
 #include <map>
 #include <random>
 
 namespace barempi::kernel {
+
+void invariant_broken(std::string_view invariant) {
+    std::cerr << invariant << '\n';
+    std::abort();
+}
+
 namespace {
 
 constexpr uint64_t ram_size = 32 * mib;
@@ -101,6 +108,21 @@ TEST_F(MemoryTest, NoFrameIsGivenTwiceAndAllComeBack) {
     EXPECT_EQ(frames.free_pages(), all_pages);
     EXPECT_TRUE(frames.allocate_contiguous(all_pages * page_size));
     EXPECT_FALSE(frames.allocate_up_to(page_size));
+}
+
+TEST_F(MemoryTest, FreeingWhatIsNotAllocatedIsFatal) {
+    const FrameRun run = *frames.allocate_contiguous(2 * page_size);
+    EXPECT_DEATH(frames.free({run.first, 3 * page_size}), "no frame is freed twice");
+    EXPECT_DEATH(frames.free({run.first + 1, page_size}), "whole pages of RAM");
+    EXPECT_DEATH(frames.free({{ram_size}, page_size}), "whole pages of RAM");
+}
+
+TEST_F(MemoryTest, AChangeThroughAnAliasIsFatal) {
+    Pages pages = make_pages();
+    const uint64_t alias = sys::layout::alias(0);
+    EXPECT_DEATH(map_large(pages, alias), "pages of the process itself");
+    EXPECT_DEATH((void)remove(pages, {alias, alias + mib}), "pages of the process itself");
+    EXPECT_DEATH(pages.remove_alias(sys::alias_slots), "clear of the kernel's mappings");
 }
 
 TEST_F(MemoryTest, SmallAllocationsLeaveTheLargePagesWhole) {

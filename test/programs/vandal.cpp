@@ -33,18 +33,18 @@ extern "C" std::byte __data_start[], _end[]; // NOLINT(bugprone-reserved-identif
 CASE(scribble) {
     std::mt19937_64 random = seeded();
     auto& block = *pointer_to<channel::Block>(getauxval(sys::auxiliary::channel_block));
-    auto& board = *pointer_to<channel::Board>(block.facts.board);
+    auto& doorbells = *pointer_to<channel::DoorbellPage>(block.facts.doorbell_page);
     MPI_Barrier(world);
     if (rank != 0) {
         MPI_Barrier(world);
     }
     for (int round = 0; round < 10; round++) {
         overwrite(mutable_bytes_of(block).subspan(channel::block_read_only_size), random);
-        overwrite(mutable_bytes_of(board), random);
+        overwrite(mutable_bytes_of(doorbells), random);
         overwrite({pointer_to(sys::layout::outbox), sizeof(channel::Outbox)}, random);
         overwrite({__data_start, _end}, random);
-        sys::kernel::wake(board.proxy.word());
-        sys::kernel::wake(board.mpi[1].word());
+        sys::kernel::wake(doorbells.proxy.word());
+        sys::kernel::wake(doorbells.mpi[1].word());
         sys::kernel::wait_any({}, sys::kernel::now() + 120 * millisecond);
     }
     sys::kernel::exit(sys::Cause::exited, 3);

@@ -1,5 +1,7 @@
 #include "test/simulator/fake_core.h"
 
+#include "libchannel/host_call.h"
+
 #include <stdexcept>
 #include <sys/mman.h>
 
@@ -24,14 +26,14 @@ std::string Workload::line(unsigned rank, unsigned number) {
 
 ScriptedRank::ScriptedRank(const core::Launch& launch, const Workload& workload)
     : workload_(workload), block_(launch.block.as<channel::Block>()),
-      board_(launch.board.as<channel::Board>()), rank_(std::stoi(launch.arguments.at(3))),
-      world_size_(std::stoi(launch.arguments.at(4))),
+      doorbells_(launch.doorbells.as<channel::DoorbellPage>()),
+      rank_(std::stoi(launch.arguments.at(3))), world_size_(std::stoi(launch.arguments.at(4))),
       mpi_(channel::mpi_endpoint(block_.from_rank, block_.from_proxy)),
       system_(channel::system_endpoint(block_.from_rank, block_.from_proxy)) {}
 
 bool ScriptedRank::is_remote(unsigned rank) const {
     return std::ranges::none_of(block_.facts.process_in_slot, [&](const auto& process) {
-        return process.load() == channel::ProcessId{rank};
+        return process.load() == formats::ProcessId{rank};
     });
 }
 
@@ -51,7 +53,7 @@ bool ScriptedRank::run() {
     const bool moved = std::ranges::count(steps, true) > 0;
     is_stuck_ = !moved;
     if (moved) {
-        (void)board_.proxy.ring(block_.facts.slot);
+        (void)doorbells_.proxy.ring(block_.facts.slot);
     }
     return moved;
 }
@@ -72,7 +74,7 @@ bool ScriptedRank::is_asleep() const {
 bool ScriptedRank::send() {
     bool moved = false;
     for (auto& [to, count] : sent_) {
-        const channel::Routing routing{channel::ProcessId{to}};
+        const channel::Routing routing{formats::ProcessId{to}};
         if (mpi_.out.push(bytes_of(routing), text_bytes(workload_.message(rank_, to, count)))) {
             count++;
             moved = true;
@@ -148,7 +150,7 @@ bool ScriptedRank::use_window() {
     return true;
 }
 
-/// As slowly as under an emulator on a busy host.
+/// Clearing memory takes as long as it does under an emulator on a busy host.
 void FakeCore::clear(uint64_t size) {
     bytes_cleared_ += size;
     time_spent_ += size / mib * 10 * millisecond;
@@ -226,7 +228,7 @@ bool FakeCore::run() {
     return moved;
 }
 
-std::optional<uint64_t> FakeCore::rest() {
+std::optional<uint64_t> FakeCore::quiescent_epoch() {
     const bool all_asleep = std::ranges::all_of(ranks_, [](const auto& each) {
         return !each.second.is_running || each.second.is_asleep();
     });

@@ -33,7 +33,7 @@ class ScriptedRank {
   public:
     ScriptedRank(const core::Launch& launch, const Workload& workload);
 
-    /// Returns whether it got anywhere.
+    /// Returns whether the process has made progress.
     bool run();
     bool is_done() const;
     /// Only a message, or room for one, can move it on.
@@ -52,14 +52,15 @@ class ScriptedRank {
 
     const Workload& workload_;
     channel::Block& block_;
-    channel::Board& board_;
+    channel::DoorbellPage& doorbells_;
     unsigned rank_;
     unsigned world_size_;
     channel::Endpoint mpi_;
     channel::Endpoint system_;
     bool has_begun_ = false;
     bool is_stuck_ = false;
-    std::map<unsigned, unsigned> sent_; // By peer, for as long as there is more.
+    // Counts by peer. A peer is dropped when it has had all its messages.
+    std::map<unsigned, unsigned> sent_;
     std::map<unsigned, unsigned> received_;
     unsigned lines_written_ = 0;
     std::string input_;
@@ -90,8 +91,8 @@ class FakeCore final : public core::CoreClient {
     void stop(unsigned slot) override { ranks_.at(slot).is_running = false; }
     void destroy(unsigned slot) override;
     std::optional<core::ProcessEnding> next_ending() override;
-    std::optional<uint64_t> rest() override;
-    std::vector<core::ThreadView> inspect(unsigned /*slot*/) override { return {}; }
+    std::optional<uint64_t> quiescent_epoch() override;
+    std::vector<formats::ThreadView> inspect(unsigned /*slot*/) override { return {}; }
     void wake(const std::atomic<uint32_t>& /*word*/) override {}
 
     /// Returns whether any rank, or the freeing of memory, got anywhere.

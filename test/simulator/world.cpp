@@ -22,7 +22,7 @@ std::shared_ptr<const host::PackedProgram> pack(Bytes program) {
 
 } // namespace
 
-class World::User final : public host::Surroundings {
+class World::User final : public host::HostServices {
   public:
     explicit User(World& world) : world_(world) {}
 
@@ -40,9 +40,9 @@ class World::User final : public host::Surroundings {
     void serve_files(const wire::HostCall& /*call*/, const std::string& /*directory*/) override {
         require(false, "a call came that no rank has made");
     }
-    void find_program(host::Part& /*part*/) override { require(false, "no rank has spawned"); }
+    void find_program(host::AppContext& /*app*/) override { require(false, "no rank has spawned"); }
     host::Backtrace unwind(const host::Origin& /*origin*/,
-                           const core::ThreadView& /*thread*/) override {
+                           const formats::ThreadView& /*thread*/) override {
         return {};
     }
     Nanoseconds wall_time() override { return world_.now_; }
@@ -141,8 +141,8 @@ void World::pass_time(Nanoseconds duration) {
 }
 
 host::Verdict World::run_job(unsigned ranks_per_node, bool force) {
-    host::JobRequest job;
-    job.parts.push_back({.command = {"./simulated"}, .packed = pack(workload_.program)});
+    host::JobSpec job;
+    job.apps.push_back({.command = {"./simulated"}, .packed = pack(workload_.program)});
     for (int station = 0; station < std::ssize(nodes_); station++) {
         job.nodes.push_back({{"node" + std::to_string(station), address_of_station(station), key_,
                               ranks_per_node}});

@@ -7,7 +7,7 @@
 
 // Bits of a page-table entry that the board's map of the kernel needs too.
 #define PAGE_VALID 1
-#define PAGE_TABLE 2         // At the last level: a page.
+#define PAGE_TABLE 2         // At the last level, this bit marks a page.
 #define PAGE_DEVICE (1 << 2) // Entry 1 of MAIR_EL1; entry 0 is cached memory.
 #define PAGE_SHARED_ACCESSED (3 << 8 | 1 << 10)
 #define PAGE_KERNEL_NEVER_EXECUTES 0x0020000000000000

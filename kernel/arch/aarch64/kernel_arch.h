@@ -21,7 +21,7 @@ inline Physical image_address(const void* pointer) {
 struct alignas(16) Frame {
     std::array<uint64_t, 31> x;
     uint64_t sp, pc, pstate;
-    /// Where a reflected call was made. The thread can read it as TPIDRRO_EL0.
+    /// The address to which a Linux call returns. The thread can read it as TPIDRRO_EL0.
     uint64_t way_back;
     uint64_t kernel_stack;
 };
@@ -30,7 +30,8 @@ static_assert(offsetof(Frame, sp) == FRAME_LINK + 8 && offsetof(Frame, pc) == FR
               offsetof(Frame, way_back) == FRAME_WAY_BACK &&
               offsetof(Frame, kernel_stack) == FRAME_KERNEL_STACK);
 
-/// What stays in the processor during a trap.
+/// The registers that a trap leaves in the processor. They are saved only when the core switches
+/// threads.
 struct alignas(16) LooseRegisters {
     std::array<std::array<uint64_t, 2>, 32> vectors;
     uint64_t fpcr, fpsr, tls;
@@ -49,8 +50,8 @@ struct Context {
         return {frame.x[0], frame.x[1], frame.x[2], frame.x[3], frame.x[4]};
     }
     void set_result(int64_t result) { frame.x[0] = result; }
-    /// Linux keeps every register but x0, so none is free for a jump back. The handler ends with
-    /// `svc #1` instead.
+    /// Sends a Linux call to the process's handler. A Linux call keeps every register but x0, so
+    /// the handler has none free for a jump back, and ends with `svc #1` instead.
     void reflect_to(UserAddress handler) {
         frame.way_back = std::exchange(frame.pc, handler.value);
     }

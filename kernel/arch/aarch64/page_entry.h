@@ -41,7 +41,7 @@ class PageEntry {
     bool is_leaf(unsigned level) const { return level == 0 || !has(PAGE_TABLE); }
     Physical address() const { return {bits_ & (physical_limit - page_size)}; }
 
-    /// Of a table: the most that it allows below it.
+    /// For an entry that points to a table, the most access that it allows to the pages below it.
     Access limit() const {
         return sys::make_access(true, !has(table_read_only), !has(table_never_executes));
     }
@@ -59,7 +59,7 @@ class PageEntry {
     static constexpr uint64_t user = 1 << 6;
     static constexpr uint64_t read_only = 1 << 7;
     static constexpr uint64_t not_global = 1 << 11;
-    static constexpr uint64_t borrowed = uint64_t{1} << 55; // Left to software.
+    static constexpr uint64_t borrowed = uint64_t{1} << 55; // The processor ignores this bit.
     static constexpr uint64_t table_never_executes = uint64_t{1} << 60;
     static constexpr uint64_t table_read_only = uint64_t{1} << 62;
 

@@ -8,7 +8,8 @@ extern "C" const PageEntry empty_root[];
 
 void add_kernel_mappings(Physical /*root*/) {}
 
-/// By way of the empty table: the TLB must never hold entries of two processes for one address.
+/// This loads the empty table and flushes first, because the TLB must never hold entries of two
+/// processes for one address.
 void load_root(std::optional<Physical> root) {
     asm volatile("msr ttbr0_el1, %0; isb; dsb ish; tlbi aside1, xzr; dsb nsh"
                  :

@@ -53,7 +53,7 @@ sys::Registers registers_of(const Frame& frame) {
     return registers;
 }
 
-/// As of the last switch, or of `set_tls`.
+/// Returns the TLS pointer as the last thread switch or `set_tls` saved it.
 uint64_t tls_of(const Context& context) {
     return context.loose.tls;
 }

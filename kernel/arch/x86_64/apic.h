@@ -13,7 +13,8 @@ void end_of_interrupt();
 void send_init(uint32_t apic_id);
 void send_startup(uint32_t apic_id, Physical code);
 
-/// To learn the timer's rate: let it count without interrupts, read it twice, and report.
+/// These calibrate the timer. The board starts it counting, reads `count` twice, and passes the
+/// difference and the time between to `set_rate`.
 void start_counting();
 uint32_t count();
 void set_rate(uint64_t counts, Nanoseconds duration);

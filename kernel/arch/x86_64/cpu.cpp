@@ -31,7 +31,7 @@ struct [[gnu::packed]] TablePointer {
 };
 
 constinit std::array<Gate, 256> gates{};
-constinit uint64_t xsave_components = 0; // None: the processor has only FXSAVE.
+constinit uint64_t xsave_components = 0; // It is 0 if the processor has only FXSAVE.
 
 bool bit(uint32_t word, unsigned index) {
     return (word >> index & 1) != 0;
@@ -40,7 +40,8 @@ bool bit(uint32_t word, unsigned index) {
 void load_tables(CoreState& core) {
     const uint64_t task = address_of(&core.task);
     core.task.emergency_stack = address_of(core.emergency_stack.end());
-    core.task.io_bitmap = sizeof(TaskState); // There is none, so user mode has no ports.
+    // There is no I/O bitmap, so user mode cannot use ports.
+    core.task.io_bitmap = sizeof(TaskState);
     core.descriptors = {
         0,
         0x00af9b000000ffff, // KERNEL_CODE

@@ -12,9 +12,11 @@ constexpr uint8_t wake_up = 0xf1;
 constexpr uint8_t spurious = 0xff;
 } // namespace vector
 
-/// Once, on the boot core: checks the processor's features and builds the interrupt table.
+/// The boot core calls this once. It checks the processor's features, and builds the interrupt
+/// table.
 void prepare_processors();
-/// On each core: joins the kernel's cores, and sets up traps, `syscall` and the vector unit.
+/// Each core calls this to join the kernel's cores, and to set up traps, `syscall` and the vector
+/// unit.
 void start_this_core(sys::CoreId id);
 
 /// Adds RAM beyond the first 4 GiB, which start.S has mapped, to the direct map.

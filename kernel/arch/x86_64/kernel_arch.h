@@ -37,7 +37,8 @@ struct Context {
         return {frame.rdi, frame.rsi, frame.rdx, frame.r10, frame.r8};
     }
     void set_result(int64_t result) { frame.rax = result; }
-    /// The handler finds every register as `syscall` left it, with the way back in rcx.
+    /// Sends a Linux call to the process's handler, which finds every register as `syscall` left
+    /// it, with the return address in rcx.
     void reflect_to(UserAddress handler) { frame.rip = handler.value; }
 
     alignas(64) std::array<std::byte, vector_state_size> vector_state{};

@@ -43,7 +43,7 @@ class PageEntry {
     bool is_leaf(unsigned level) const { return level == 0 || has(large); }
     Physical address() const { return {bits_ & (physical_limit - page_size)}; }
 
-    /// Of a table: the most that it allows below it.
+    /// For an entry that points to a table, the most access that it allows to the pages below it.
     Access limit() const { return mapping().access; }
 
     Mapping mapping() const {

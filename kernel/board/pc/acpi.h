@@ -8,8 +8,8 @@ namespace barempi::kernel::board {
 struct AcpiFacts {
     std::array<uint8_t, sys::max_cores> apic_ids{}; ///< The boot core first.
     unsigned core_count = 1;
-    uint16_t timer_port = 0;        ///< Of the power-management timer.
-    uint64_t pci_configuration = 0; ///< Of bus 0.
+    uint16_t timer_port = 0;        ///< The port of the power-management timer.
+    uint64_t pci_configuration = 0; ///< The address of bus 0's configuration space.
     unsigned pci_bus_count = 0;
 };
 

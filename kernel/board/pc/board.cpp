@@ -113,10 +113,11 @@ void start(sys::NodeInfo& info) {
     info.pci = describe_pci();
 }
 
-/// Devices send messages here, which are never masked.
+/// On a PC, devices interrupt by message (MSI), so no line is ever masked.
 void unmask_interrupt(unsigned /*line*/) {}
 
-/// A reset wipes the screen, so that waits. Before the clock runs, it waits for ever.
+/// A reset wipes the screen, so this first leaves a minute to read it. If the clock has not been
+/// started yet, it waits for ever.
 void reset() {
     for (const Nanoseconds end = now() + 60 * second; has_screen() && now() < end;) {
         sys::arch::relax();

@@ -12,14 +12,15 @@ struct LoaderFacts {
         uint32_t type, reserved;
     };
 
-    /// These two lie in memory that counts as free.
+    /// The memory map and ACPI's root pointer may lie in memory that counts as free, so they must
+    /// be read before any is allocated.
     std::span<const Memory> memory_map;
-    Physical root_pointer{}; ///< ACPI's, or 0.
+    Physical root_pointer{}; ///< It is 0 if the loader gave none.
     Range archive;
     Screen screen;
 };
 
-/// From what entries.S found in ebx and eax.
+/// Reads the loader's information. The arguments are what entries.S found in ebx and eax.
 LoaderFacts ask_loader(Physical information, uint32_t signature);
 
 } // namespace barempi::kernel::board

@@ -12,7 +12,7 @@ struct Screen {
     uint32_t pitch = 0; ///< Bytes from one line to the next.
     uint32_t width = 0, height = 0;
     uint32_t pixel_size = 0;
-    bool is_text = false; ///< Then a pixel is a character and its colours.
+    bool is_text = false; ///< In text mode, a "pixel" is a character and its colours.
 };
 
 void start_screen(const Screen& found);

@@ -6,10 +6,10 @@
 namespace barempi::kernel::board::firmware {
 namespace {
 
-constexpr Register inbox = peripheral(0xb880);
-constexpr Register inbox_status = peripheral(0xb898);
-constexpr Register outbox = peripheral(0xb8a0);
-constexpr Register outbox_status = peripheral(0xb8b8);
+constexpr Register mailbox_read = peripheral(0xb880);
+constexpr Register read_status = peripheral(0xb898);
+constexpr Register mailbox_write = peripheral(0xb8a0);
+constexpr Register write_status = peripheral(0xb8b8);
 
 enum class Tag : uint32_t {
     get_mac_address = 0x00010003,
@@ -42,12 +42,12 @@ Values ask(Tag tag, Values values = {}) {
     static constinit Message shared{};
     shared = message;
     sys::arch::flush_cache(bytes_of(shared));
-    const uint32_t letter =
+    const uint32_t mail =
         sys::rpi3::bus_address(arch::image_address(&shared).value) | property_channel;
-    while ((outbox_status.read() & full) != 0) {
+    while ((write_status.read() & full) != 0) {
     }
-    outbox.write(letter);
-    while ((inbox_status.read() & empty) != 0 || inbox.read() != letter) {
+    mailbox_write.write(mail);
+    while ((read_status.read() & empty) != 0 || mailbox_read.read() != mail) {
     }
     sys::arch::flush_cache(bytes_of(shared));
     if (shared.status != success) {

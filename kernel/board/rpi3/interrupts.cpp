@@ -14,7 +14,7 @@ using board::Register;
 constexpr Register enable_first = peripheral(0xb210);
 constexpr std::array disable{peripheral(0xb21c), peripheral(0xb220), peripheral(0xb224)};
 constexpr Register fast_interrupt = peripheral(0xb20c);
-constexpr uint32_t usb = 1 << 9; // Our line 0, and the only one.
+constexpr uint32_t usb = 1 << 9; // USB is the kernel's line 0, and its only line.
 
 /// From "Quad-A7 control" (QA7), which the BCM2837 keeps.
 struct LocalRegisters {
@@ -63,13 +63,15 @@ void unmask_interrupt(unsigned line) {
     }
 }
 
-/// One at a time: another that is pending comes back as soon as the core leaves the kernel.
+/// This handles one interrupt. If another is pending, it fires as soon as the core leaves the
+/// kernel.
 void take_interrupt() {
     const LocalRegisters local(this_core().id);
     const uint32_t pending = local.pending.read();
     if ((pending & LocalRegisters::mailbox_0) != 0) {
         local.mailbox_clear.write(UINT32_MAX);
-        // Reading waits for the write, so a later call cannot be cleared unheard.
+        // The read waits for the write to finish, so that the write cannot clear a later interrupt
+        // from another core.
         (void)local.mailbox_clear.read();
     }
     if ((pending & LocalRegisters::peripherals) != 0) {

@@ -11,7 +11,7 @@ AttributeValue* predefined_attribute(MPI_Comm /*comm*/, int key) {
         return nullptr;
     }
     static std::array<AttributeValue, MPI_UNIVERSE_SIZE - MPI_TAG_UB + 1> values;
-    const channel::World& world = Attachment::get().facts().world;
+    const formats::World& world = Attachment::get().facts().world;
     const intptr_t value = key == MPI_TAG_UB          ? INT_MAX
                            : key == MPI_IO            ? MPI_ANY_SOURCE
                            : key == MPI_HOST          ? MPI_PROC_NULL

@@ -10,8 +10,8 @@
 namespace barempi::mpi {
 namespace {
 
-namespace launcher = wire::launcher;
-using Meet = launcher::Meet;
+namespace launcher = formats::launcher;
+using Meet = launcher::NameCall;
 
 Bridge bridge_to(const launcher::Outcome& outcome) {
     return {{outcome.process, contexts::strangers}, contexts::strangers, outcome.tag};

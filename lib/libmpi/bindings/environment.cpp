@@ -9,7 +9,7 @@ namespace {
 constinit Runtime* created_runtime = nullptr;
 
 void meet_parents(Runtime& state) {
-    const channel::World& world = Attachment::get().facts().world;
+    const formats::World& world = Attachment::get().facts().world;
     const auto parents = join_groups(*state.world, 0, [&] {
         return Bridge{{world.parent, contexts::strangers}, contexts::strangers, world.tag};
     });
@@ -21,7 +21,7 @@ void initialize(int thread_level) {
     if (created_runtime) {
         fail(MPI_ERR_OTHER, "MPI has been initialized already");
     }
-    Attachment::get().block().state.phase = channel::Phase::initialized;
+    Attachment::get().block().state.phase = formats::Phase::initialized;
     active_runtime = created_runtime = new Runtime(thread_level);
     if (Attachment::get().facts().world.parent != ProcessId::none) {
         meet_parents(*active_runtime);
@@ -77,7 +77,7 @@ BAREMPI_DEFINE(int, Finalize, (void)) {
         if (recorder) {
             recorder->deliver();
         }
-        Attachment::get().block().state.phase = channel::Phase::finalized;
+        Attachment::get().block().state.phase = formats::Phase::finalized;
         runtime().engine.transport().alert_proxy();
         active_runtime = plain_runtime = nullptr;
     });

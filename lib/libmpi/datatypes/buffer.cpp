@@ -1,6 +1,6 @@
 #include "libmpi/datatypes/buffer.h"
 
-#include "libsys/copy.h"
+#include "libplatform/copy.h"
 #include "sys_floats.h"
 
 #include <algorithm>

@@ -178,7 +178,7 @@ int64_t File::advance_shared(int64_t count) {
         return std::exchange(shared_base_, shared_base_ + count);
     }
     return shared_base_ +
-           ask_launcher(wire::launcher::Count{counter_, era_, count}, MPI_ERR_IO).number;
+           ask_launcher(formats::launcher::FetchAndAdd{counter_, era_, count}, MPI_ERR_IO).number;
 }
 
 /// Moves the pointer past `count` etypes, and returns the position of the first.

@@ -2,7 +2,7 @@
 
 #include "libmpi/error.h"
 #include "libmpi/turns.h"
-#include "libsys/platform.h"
+#include "libplatform/platform.h"
 
 #include <cstring>
 #include <fcntl.h>
@@ -170,11 +170,11 @@ void HostFile::write(Pieces pieces, const std::byte* in) const {
         size_t size = 0;
         while (sys::on_node() && count < pieces.size() &&
                size + pieces[count].size + (count + 1) * sizeof(FilePiece) <=
-                   channel::FileRequest::largest_transfer) {
+                   formats::FileRequest::largest_transfer) {
             size += pieces[count++].size;
         }
         if (count > 1) {
-            const channel::ScatteredWrite batch{pieces.first(count), {in, size}};
+            const formats::ScatteredWrite batch{pieces.first(count), {in, size}};
             attempt("write", path_, [&] { return ioctl(descriptor_, batch.request, &batch); });
         } else {
             write_one(pieces[0], in);

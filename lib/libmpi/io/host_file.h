@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libbase/function_ref.h"
-#include "libchannel/files.h"
+#include "libformats/files.h"
 
 #include <functional>
 #include <string>
@@ -11,7 +11,7 @@
 
 namespace barempi::mpi::io {
 
-using channel::FilePiece;
+using formats::FilePiece;
 using Pieces = std::span<const FilePiece>;
 
 class HostFile {

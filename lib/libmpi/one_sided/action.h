@@ -4,7 +4,7 @@
 
 #include "libmpi/datatypes/buffer.h"
 #include "libmpi/one_sided/guard.h"
-#include "libsys/copy.h"
+#include "libplatform/copy.h"
 
 namespace barempi::mpi::one_sided {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libchannel/block.h"
-#include "libsys/platform.h"
+#include "libplatform/platform.h"
 
 namespace barempi::mpi::one_sided {
 

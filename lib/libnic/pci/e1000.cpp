@@ -181,8 +181,8 @@ void E1000::flush() {
     }
 }
 
-/// A frame that comes after the causes are cleared raises one again, and so interrupts once that is
-/// unmasked.
+/// A frame that arrives after the interrupt causes are cleared sets one again, so the card
+/// interrupts as soon as that cause is unmasked.
 bool E1000::prepare_to_sleep() {
     constexpr uint32_t frame_received = 1 << 7;
     if (can_interrupt_) {
@@ -194,7 +194,8 @@ bool E1000::prepare_to_sleep() {
     return !incoming_.is_done(incoming_.next);
 }
 
-/// The 8254x cards have only an interrupt pin, and where that leads is written in ACPI's bytecode.
+/// The 8254x cards are polled. They have only an interrupt pin, and to learn where that leads would
+/// take an interpreter for ACPI's bytecode.
 Nanoseconds E1000::poll(Nanoseconds now) {
     if (const uint32_t frames = incoming_.next + outgoing_.next;
         std::exchange(frames_seen_, frames) != frames) {

@@ -39,7 +39,7 @@ class E1000 final : public Nic {
 
         DmaMemory memory;
         uint32_t next = 0;      ///< Counts the descriptors that we have used.
-        uint32_t published = 0; ///< The same, when the card was last told.
+        uint32_t published = 0; ///< The value of that count when the card was last told.
     };
 
     volatile uint32_t& at(size_t offset) const { return register_at<uint32_t>(registers_, offset); }
@@ -50,8 +50,10 @@ class E1000 final : public Nic {
     std::array<uint8_t, 6> mac_{};
     Ring incoming_;
     Ring outgoing_;
-    uint32_t returned_ = 0; // Of `incoming_.next`: all but a frame that the caller still has.
-    uint32_t sent_ = 0;     // Of `outgoing_.next`.
+    // How many receive descriptors the card may reuse: all that were taken, but for a frame that
+    // the caller still has.
+    uint32_t returned_ = 0;
+    uint32_t sent_ = 0; // How many transmit descriptors the card has finished.
     bool can_interrupt_ = false;
     bool interrupts_on_ = false;
     uint32_t frames_seen_ = 0;

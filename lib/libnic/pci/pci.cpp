@@ -83,7 +83,8 @@ uint64_t PciDevice::bar_address(unsigned bar) const {
     return high << 32 | (low & ~bar_flags);
 }
 
-/// Only minimal firmware (qboot) assigns nothing, and then no other device has an address either.
+/// Only minimal firmware (qboot) leaves a card without addresses. No other device has any then, so
+/// the card can take them from the start of the window.
 void PciDevice::enable() {
     config<uint16_t>(command_register) = 0;
     uint64_t next = bus_->window.begin;
@@ -107,7 +108,7 @@ void PciDevice::enable() {
     allow_dma();
 }
 
-/// UEFI leaves that off for what it has not used, bridges too.
+/// UEFI leaves bus mastering off for the devices and bridges that it has not used.
 void PciDevice::allow_dma() const {
     constexpr uint16_t memory_and_bus_master = 1 << 1 | 1 << 2;
     config<uint16_t>(command_register) = config<uint16_t>(command_register) | memory_and_bus_master;

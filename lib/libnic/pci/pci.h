@@ -31,7 +31,7 @@ class PciDevice {
     volatile std::byte* map(unsigned bar, uint64_t offset, uint64_t size) const;
     /// Makes MSI-X entry 0 raise one of the kernel's interrupt lines.
     void route_interrupt(unsigned line) const;
-    /// The same by MSI, if it has that.
+    /// Does the same by MSI. Returns false if the device does not have that.
     [[nodiscard]] bool route_plain_interrupt(unsigned line) const;
 
   private:

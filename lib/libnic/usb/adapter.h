@@ -35,7 +35,8 @@ class Adapter {
     /// What goes before each frame that is sent.
     virtual size_t header_size() const = 0;
     virtual void write_header(MutableBytes header, size_t frame_size) const = 0;
-    /// Whether a cable is in, after adapting to its other end. It takes a few control transfers.
+    /// Returns whether the link is up, and sets the adapter to the duplex that was negotiated. It
+    /// takes a few control transfers.
     virtual bool check_link() = 0;
 
   private:

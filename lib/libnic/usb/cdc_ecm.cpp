@@ -28,10 +28,10 @@ std::unique_ptr<Adapter> CdcEcm::start(Host& host, Attachment attachment,
         throw TransferError("an adapter has no MAC address");
     }
     attachment.mac = *mac;
-    host.control(device,
-                 {Request::to_interface, Request::set_interface, data.alternative, data.number});
-    host.control(device, {Request::of_class | Request::to_interface, set_packet_filter,
-                          directed_and_broadcast, control.number});
+    host.control(device, {ControlRequest::to_interface, ControlRequest::set_interface,
+                          data.alternative, data.number});
+    host.control(device, {ControlRequest::of_class | ControlRequest::to_interface,
+                          set_packet_filter, directed_and_broadcast, control.number});
     return std::make_unique<CdcEcm>(attachment);
 }
 

@@ -1,4 +1,5 @@
-// The standard class of Ethernet adapters (CDC ECM 1.2), which QEMU has: a frame to a transfer.
+// The standard class of USB Ethernet adapters (CDC ECM 1.2), which QEMU emulates. Each transfer
+// carries one frame.
 #pragma once
 
 #include "libnic/usb/adapter.h"
@@ -17,7 +18,7 @@ class CdcEcm final : public Adapter {
     Bytes unwrap(Bytes& transfer) const override { return std::exchange(transfer, {}); }
     size_t header_size() const override { return 0; }
     void write_header(MutableBytes /*header*/, size_t /*frame_size*/) const override {}
-    /// Such an adapter adapts by itself.
+    /// An adapter of this class follows the link's speed and duplex by itself.
     bool check_link() override { return true; }
 };
 

@@ -68,10 +68,11 @@ std::optional<std::array<uint8_t, 6>> parse_mac_string(Bytes bytes) {
 Bytes read_descriptor(Host& host, const Device& device, DescriptorType type, uint8_t index,
                       MutableBytes room) {
     constexpr uint16_t us_english = 0x0409;
-    const Request request{
-        static_cast<uint8_t>(Request::to_host |
-                             (type == DescriptorType::hub ? Request::of_class : 0)),
-        Request::get_descriptor, static_cast<uint16_t>(static_cast<unsigned>(type) << 8 | index),
+    const ControlRequest request{
+        static_cast<uint8_t>(ControlRequest::to_host |
+                             (type == DescriptorType::hub ? ControlRequest::of_class : 0)),
+        ControlRequest::get_descriptor,
+        static_cast<uint16_t>(static_cast<unsigned>(type) << 8 | index),
         type == DescriptorType::string ? us_english : uint16_t{0}};
     return room.first(host.control(device, request, room));
 }

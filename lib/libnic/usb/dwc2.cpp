@@ -159,8 +159,8 @@ std::optional<Speed> Dwc2::reset_root_port() {
     return static_cast<Speed>(read(root_port) >> 17 & 3);
 }
 
-size_t Dwc2::control(const Device& device, Request request, MutableBytes data) {
-    constexpr uint8_t in = Request::to_host;
+size_t Dwc2::control(const Device& device, ControlRequest request, MutableBytes data) {
+    constexpr uint8_t in = ControlRequest::to_host;
     const auto direction = static_cast<uint8_t>(request.type & in);
     put(put(control_buffer_.bytes, bytes_of(request)),
         bytes_of(static_cast<uint16_t>(data.size())));

@@ -29,11 +29,12 @@ class Channel {
     void aim(const Device& device, Endpoint endpoint, Kind kind);
     /// A transfer to the host takes whole packets: `buffer` must have room up to the end of one.
     void start(DmaBuffer buffer, Token first);
-    /// Once it is no longer running, this withdraws the channel's interrupt.
+    /// Returns the state of the transfer. If that has ended, this also clears the channel's
+    /// interrupt.
     Outcome poll();
     void abort();
 
-    // Of the transfer that has ended.
+    // These two describe the transfer that has just ended.
     Bytes received() const;
     Token next_token() const;
 
@@ -48,11 +49,11 @@ class Dwc2 final : public Host {
   public:
     using BusAddress = uint32_t (*)(uint64_t physical);
 
-    /// The controller has power.
+    /// The controller must already have power.
     Dwc2(DeviceAccess& access, uint64_t physical, BusAddress bus_address);
 
     std::optional<Speed> reset_root_port() override;
-    size_t control(const Device& device, Request request, MutableBytes data) override;
+    size_t control(const Device& device, ControlRequest request, MutableBytes data) override;
     void pause(Nanoseconds time) override;
 
     DmaBuffer allocate(size_t size);

@@ -30,7 +30,7 @@ class Search {
   public:
     Search(Host& host, Mac board_mac) : host_(host), board_mac_(board_mac) {}
 
-    /// Devices take their time to connect once they have power, so it goes round for a while.
+    /// Devices take time to connect once they have power, so this polls the hubs for up to 5 s.
     std::unique_ptr<Adapter> run() {
         const auto speed = host_.reset_root_port();
         auto adapter = speed ? attach(*speed) : nullptr;
@@ -66,8 +66,9 @@ class Search {
             } catch (const TransferError& error) {
                 others_ += std::string(" (") + error.what() + ")";
             }
-            if (hubs_.size() == hubs_before) { // It may still answer to address 0.
-                tell_port(hub, port, Request::clear_feature, port_enable);
+            // The port is disabled, because its device may still answer to address 0.
+            if (hubs_.size() == hubs_before) {
+                tell_port(hub, port, ControlRequest::clear_feature, port_enable);
             }
         }
         return nullptr;
@@ -75,7 +76,7 @@ class Search {
 
     std::optional<Speed> reset(const Hub& hub, uint16_t port) {
         host_.pause(100 * millisecond); // For the contacts to settle.
-        tell_port(hub, port, Request::set_feature, port_reset);
+        tell_port(hub, port, ControlRequest::set_feature, port_reset);
         for (int tries = 0; tries < 25; tries++) {
             host_.pause(20 * millisecond);
             const uint32_t status = status_of(hub, port);
@@ -89,7 +90,8 @@ class Search {
         return std::nullopt;
     }
 
-    /// Takes the device that has just been reset.
+    /// Gives an address to the device that has just been reset, and starts it if it is a hub or an
+    /// adapter.
     std::unique_ptr<Adapter> attach(Speed speed) {
         constexpr uint8_t hub_class = 9;
         Device device{.speed = speed,
@@ -101,7 +103,7 @@ class Search {
             throw TransferError("a device has a malformed descriptor");
         }
         device.control_packet_size = facts.control_packet_size;
-        host_.control(device, {0, Request::set_address, ++last_address_});
+        host_.control(device, {0, ControlRequest::set_address, ++last_address_});
         host_.pause(10 * millisecond);
         device.address = last_address_;
         read_descriptor(host_, device, DescriptorType::device, 0, mutable_bytes_of(facts));
@@ -153,7 +155,7 @@ class Search {
     }
 
     void configure(const Device& device, const Configuration& configuration) {
-        host_.control(device, {0, Request::set_configuration, configuration.value});
+        host_.control(device, {0, ControlRequest::set_configuration, configuration.value});
         host_.pause(10 * millisecond);
     }
 
@@ -162,19 +164,22 @@ class Search {
         read_descriptor(host_, device, DescriptorType::hub, 0, mutable_bytes_of(descriptor));
         const Hub& hub = hubs_.emplace_back(Hub{device, descriptor[2]});
         for (uint16_t port = 1; port <= hub.port_count; port++) {
-            tell_port(hub, port, Request::set_feature, port_power);
+            tell_port(hub, port, ControlRequest::set_feature, port_power);
         }
         host_.pause(2 * millisecond * descriptor[5]); // Until the power is good.
     }
 
-    void tell_port(const Hub& hub, uint16_t port, Request::Code code, PortFeature feature) {
-        host_.control(hub.device, {Request::of_class | Request::to_port, code, feature, port});
+    void tell_port(const Hub& hub, uint16_t port, ControlRequest::Code code, PortFeature feature) {
+        host_.control(hub.device,
+                      {ControlRequest::of_class | ControlRequest::to_port, code, feature, port});
     }
 
     uint32_t status_of(const Hub& hub, uint16_t port) {
-        constexpr uint8_t type = Request::to_host | Request::of_class | Request::to_port;
+        constexpr uint8_t type =
+            ControlRequest::to_host | ControlRequest::of_class | ControlRequest::to_port;
         uint32_t status = 0;
-        host_.control(hub.device, {type, Request::get_status, 0, port}, mutable_bytes_of(status));
+        host_.control(hub.device, {type, ControlRequest::get_status, 0, port},
+                      mutable_bytes_of(status));
         return status;
     }
 

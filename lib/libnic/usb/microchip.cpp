@@ -24,13 +24,13 @@ constexpr unsigned phy_advertisement = 4;
 uint32_t Microchip::read(uint16_t address) {
     uint32_t value = 0;
     host_.control(attachment().device,
-                  {Request::to_host | Request::of_vendor, read_register, 0, address},
+                  {ControlRequest::to_host | ControlRequest::of_vendor, read_register, 0, address},
                   mutable_bytes_of(value));
     return value;
 }
 
 void Microchip::write(uint16_t address, uint32_t value) {
-    host_.control(attachment().device, {Request::of_vendor, write_register, 0, address},
+    host_.control(attachment().device, {ControlRequest::of_vendor, write_register, 0, address},
                   mutable_bytes_of(value));
 }
 
@@ -68,7 +68,8 @@ void Microchip::negotiate() {
     write_phy(phy_control, read_phy(phy_control) | enable_and_restart);
 }
 
-/// After a loss the bit stays clear until it has been read.
+/// The PHY's link bit stays clear after a loss of the link until it has been read, so this reads it
+/// twice.
 bool Microchip::has_link() {
     constexpr uint16_t link_up = 1 << 2;
     for (int reading = 0; reading < 2; reading++) {

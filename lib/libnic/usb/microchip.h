@@ -23,7 +23,8 @@ class Microchip : public Adapter {
     void set_bits(uint16_t address, uint32_t bits) { write(address, read(address) | bits); }
     /// Throws TransferError if the bits of `mask` do not come to be `wanted` within a second.
     void await(uint16_t address, uint32_t mask, uint32_t wanted = 0);
-    /// Its last two bytes go to `high`, with `flags`, and the others to the next register.
+    /// Writes the MAC address. Its last two bytes go to the register `high`, with `flags`, and the
+    /// others to the next register.
     void write_mac(uint16_t high, uint32_t flags = 0);
 
     uint16_t read_phy(unsigned index);

@@ -24,7 +24,7 @@ struct Endpoint {
 };
 
 /// A setup packet, less its length.
-struct Request {
+struct ControlRequest {
     enum Type : uint8_t {
         to_interface = 0x01,
         to_endpoint = 0x02,
@@ -66,7 +66,8 @@ class Host {
     /// Resets what is plugged into the controller's own port, if anything is.
     virtual std::optional<Speed> reset_root_port() = 0;
     /// Waits for a control transfer, and returns how many bytes it moved. Throws TransferError.
-    virtual size_t control(const Device& device, Request request, MutableBytes data = {}) = 0;
+    virtual size_t control(const Device& device, ControlRequest request,
+                           MutableBytes data = {}) = 0;
     virtual void pause(Nanoseconds time) = 0;
 };
 

@@ -27,10 +27,10 @@ std::optional<bool> UsbNic::finish(Pipe& pipe) {
         throw std::runtime_error("the USB network adapter has stopped working");
     }
     if (outcome == Channel::Outcome::stalled) {
-        host_->control(
-            adapter_->attachment().device,
-            {Request::to_endpoint, Request::clear_feature, endpoint_halt, pipe.endpoint.address},
-            {});
+        host_->control(adapter_->attachment().device,
+                       {ControlRequest::to_endpoint, ControlRequest::clear_feature, endpoint_halt,
+                        pipe.endpoint.address},
+                       {});
         pipe.token = Channel::Token::data0;
     }
     return outcome == Channel::Outcome::done;
@@ -75,7 +75,8 @@ void UsbNic::send_frame(size_t size) {
     }
 }
 
-/// A frame ends with a packet that is not full, so one of whole packets needs an empty one.
+/// On USB a short packet ends a frame, so a frame that fills whole packets is followed by an empty
+/// one.
 void UsbNic::flush() {
     while (!piece_ || finish(out_)) {
         if (piece_) {

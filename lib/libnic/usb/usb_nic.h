@@ -27,10 +27,10 @@ class UsbNic final : public Nic {
         Endpoint endpoint;
         Channel channel;
         Channel::Token token = Channel::Token::data0;
-        unsigned failures = 0; ///< In a row.
+        unsigned failures = 0; ///< How many transfers in a row have failed.
     };
 
-    /// Nothing while the pipe's transfer runs, and then whether it went well.
+    /// Returns nothing while the pipe's transfer runs, and then whether it succeeded.
     std::optional<bool> finish(Pipe& pipe);
     void start_receiving();
     void take_transfer();
@@ -42,13 +42,13 @@ class UsbNic final : public Nic {
 
     std::array<DmaBuffer, 2> incoming_;
     size_t filling_ = 0;
-    Bytes unread_; // In the other buffer.
+    Bytes unread_; // The frames not yet taken from the buffer that is not being filled.
 
     DmaBuffer outgoing_;
     std::array<uint16_t, slot_count> sizes_{};
-    size_t queued_ = 0; // Both count from the start.
+    size_t queued_ = 0; // This and `sent_` count frames since the start.
     size_t sent_ = 0;
-    size_t offset_ = 0;           // In the frame that is being sent.
+    size_t offset_ = 0;           // How much of the current frame has been sent.
     std::optional<size_t> piece_; // The size of the transfer under way.
 
     bool has_link_ = false;

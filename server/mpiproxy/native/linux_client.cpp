@@ -1,7 +1,7 @@
 #include "server/mpiproxy/native/linux_client.h"
 
 #include "libchannel/native.h"
-#include "libsys/platform.h"
+#include "libplatform/platform.h"
 #include "server/mpiproxy/failure.h"
 
 #include <fcntl.h>
@@ -69,7 +69,7 @@ core::Failure LinuxClient::load(const core::Launch& launch) {
     }
     // prog --slave ADDRESS RANK COUNT args…
     const channel::NativeSlave slave{.block = files_.at(launch.block.bytes().data()).get(),
-                                     .board = files_.at(launch.board.bytes().data()).get(),
+                                     .doorbells = files_.at(launch.doorbells.bytes().data()).get(),
                                      .outboxes = outboxes_.get(),
                                      .proxy_event = event_.get(),
                                      .proxy_process = getpid(),
@@ -80,7 +80,7 @@ core::Failure LinuxClient::load(const core::Launch& launch) {
         .path = launch.host_path,
         .arguments = launch.arguments,
         .environment = launch.environment,
-        .inherited = {slave.block, slave.board, slave.outboxes, slave.proxy_event},
+        .inherited = {slave.block, slave.doorbells, slave.outboxes, slave.proxy_event},
         .directory = launch.directory,
         .stack_size = launch.stack_size};
     command.arguments.erase(command.arguments.begin() + 1, command.arguments.begin() + 5);
@@ -89,7 +89,7 @@ core::Failure LinuxClient::load(const core::Launch& launch) {
         command.cpus.push_back(pinned_cpus_[(launch.cores.first + core) % pinned_cpus_.size()]);
     }
     processes_.try_emplace(launch.slot, std::move(command), launch.block.as<channel::Block>(),
-                           launch.board.as<channel::Board>(), slave.rank == 0, poller_);
+                           launch.doorbells.as<channel::DoorbellPage>(), slave.rank == 0, poller_);
     return core::Failure::none;
 }
 
@@ -134,7 +134,7 @@ std::optional<core::ProcessEnding> LinuxClient::next_ending() {
     return first;
 }
 
-std::optional<uint64_t> LinuxClient::rest() {
+std::optional<uint64_t> LinuxClient::quiescent_epoch() {
     std::set<pid_t> ranks;
     for (const auto& [slot, process] : processes_) {
         ranks.insert(process.id());
@@ -151,7 +151,7 @@ std::optional<uint64_t> LinuxClient::rest() {
     return endings_.empty() ? std::optional(total) : std::nullopt;
 }
 
-std::vector<core::ThreadView> LinuxClient::inspect(unsigned slot) {
+std::vector<formats::ThreadView> LinuxClient::inspect(unsigned slot) {
     return processes_.at(slot).inspect();
 }
 

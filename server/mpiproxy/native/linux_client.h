@@ -20,8 +20,8 @@ class LinuxClient final : public core::CoreClient {
     void stop(unsigned slot) override;
     void destroy(unsigned slot) override;
     std::optional<core::ProcessEnding> next_ending() override;
-    std::optional<uint64_t> rest() override;
-    std::vector<core::ThreadView> inspect(unsigned slot) override;
+    std::optional<uint64_t> quiescent_epoch() override;
+    std::vector<formats::ThreadView> inspect(unsigned slot) override;
     void wake(const std::atomic<uint32_t>& word) override;
 
     void pump();
@@ -37,7 +37,7 @@ class LinuxClient final : public core::CoreClient {
     bool join_outputs_;
     std::vector<int> pinned_cpus_;
     posix::Descriptor event_;
-    posix::Descriptor poller_; // An epoll set, so that a lap costs no call for a quiet rank.
+    posix::Descriptor poller_; // An epoll set, so that a rank without news costs no system call.
     posix::Descriptor outboxes_;
     std::map<const std::byte*, posix::Descriptor> files_;
     std::map<unsigned, NativeProcess> processes_;

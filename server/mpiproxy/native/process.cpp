@@ -10,9 +10,10 @@ namespace barempi::proxy {
 
 using Request = channel::SystemRequest;
 
-NativeProcess::NativeProcess(posix::Command command, channel::Block& block, channel::Board& board,
-                             bool has_input, const posix::Descriptor& poller)
-    : command_(std::move(command)), proxy_bell_(board.proxy), state_(block.state),
+NativeProcess::NativeProcess(posix::Command command, channel::Block& block,
+                             channel::DoorbellPage& doorbells, bool has_input,
+                             const posix::Descriptor& poller)
+    : command_(std::move(command)), proxy_bell_(doorbells.proxy), state_(block.state),
       slot_(block.facts.slot), proxy_(channel::system_endpoint(block.from_rank, block.from_proxy)),
       has_input_(has_input), poller_(poller) {}
 
@@ -49,7 +50,8 @@ void NativeProcess::pump() {
         return;
     }
     watch_for_crash();
-    // The status first: all that it wrote before it ended is then in the pipes.
+    // The exit status is read before the pipes, so that they hold all that the process wrote before
+    // it ended.
     if (has_news_ && !status_) {
         status_ = child_->exit_status();
         if (status_) {
@@ -85,7 +87,7 @@ bool NativeProcess::pump_output(unsigned index) {
     return true;
 }
 
-/// A pipe does not show when its reader wants more, so this reads ahead until it is full.
+/// A pipe does not show when its reader wants more, so this asks for input until the pipe is full.
 void NativeProcess::pump_input() {
     if (const Bytes record = proxy_.in.peek(); !record.empty()) {
         const Bytes data = record.subspan(sizeof(channel::SystemReply));
@@ -123,7 +125,7 @@ std::optional<uint64_t> NativeProcess::rest(Outsiders& outsiders) const {
     return child_ ? switches_at_rest(child_->id(), state_, outsiders) : std::nullopt;
 }
 
-std::vector<core::ThreadView> NativeProcess::inspect() const {
+std::vector<formats::ThreadView> NativeProcess::inspect() const {
     return child_ && !status_ ? view_threads(child_->id()) : crashed_;
 }
 

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "libchannel/block.h"
-#include "libcore/thread_view.h"
+#include "libchannel/host_call.h"
+#include "libformats/thread_view.h"
 #include "libposix/child.h"
 #include "server/mpiproxy/native/quiescence.h"
 
@@ -12,7 +13,7 @@ namespace barempi::proxy {
 class NativeProcess {
   public:
     /// Its pipes and its ending become events of `poller`, an epoll set, that name its slot.
-    NativeProcess(posix::Command command, channel::Block& block, channel::Board& board,
+    NativeProcess(posix::Command command, channel::Block& block, channel::DoorbellPage& doorbells,
                   bool has_input, const posix::Descriptor& poller);
 
     void start(bool join_outputs);
@@ -20,16 +21,17 @@ class NativeProcess {
     /// 0 until it has started.
     pid_t id() const { return child_ ? child_->id() : 0; }
 
-    /// One of its events has come. Without that, `pump` spares itself the calls to Linux.
+    /// Notes that one of the process's epoll events has come. Until then, `pump` makes no system
+    /// calls.
     void take_news() { has_news_ = true; }
-    /// Moves what it can between the pipes and the system pair.
+    /// Moves what it can between the pipes and the rank's system channels.
     void pump();
     /// Reports the end once, after all of the output is in the ring.
     std::optional<sys::Ending> take_ending();
 
-    // As core::CoreClient's.
+    // These do for one process what core::CoreClient's functions of the same names do.
     std::optional<uint64_t> rest(Outsiders& outsiders) const;
-    std::vector<core::ThreadView> inspect() const;
+    std::vector<formats::ThreadView> inspect() const;
 
   private:
     void watch(int descriptor, uint32_t events) const;
@@ -41,7 +43,7 @@ class NativeProcess {
     posix::Command command_;
     channel::Doorbell& proxy_bell_;
     channel::RankState& state_;
-    std::vector<core::ThreadView> crashed_;
+    std::vector<formats::ThreadView> crashed_;
     unsigned slot_;
     channel::Endpoint proxy_;
     bool has_input_;

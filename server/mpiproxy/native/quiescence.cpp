@@ -13,7 +13,7 @@
 namespace barempi::proxy {
 namespace {
 
-// As `maps` names the proxy's memory, that of libmpi's windows, and an anonymous mapping.
+// The names in /proc/PID/maps of the proxy's memory, libmpi's windows, and an anonymous mapping.
 constexpr std::string_view proxy_memory = "/memfd:barempi (deleted)";
 constexpr std::string_view window_memory = "/memfd:barempi window (deleted)";
 constexpr std::string_view anonymous_memory = "/dev/zero (deleted)";
@@ -30,8 +30,8 @@ struct SharedMapping {
     std::string name;
 };
 
-/// proc(5): the call's number, its six arguments and the stack pointer. A futex's arguments begin
-/// with its word, its operation, a value and its timeout.
+/// Parses /proc/TID/syscall, which has the call's number, its six arguments and the stack pointer.
+/// A futex's arguments begin with its word, its operation, a value and its timeout.
 std::optional<FutexWait> untimed_futex_wait(pid_t thread) {
     std::istringstream fields(procfs::text_of(thread, "syscall"));
     long number = 0;
@@ -46,17 +46,18 @@ std::optional<FutexWait> untimed_futex_wait(pid_t thread) {
     return FutexWait{values[0], (values[1] & FUTEX_PRIVATE_FLAG) != 0, values[6]};
 }
 
-/// A handler may not call MPI, and nor may a child, so only a rank can end a wait in there.
+/// Whether a wait is inside an MPI call. Only a rank can end such a wait, since neither a signal
+/// handler nor a child may call MPI.
 bool is_in_mpi(const FutexWait& wait, const channel::RankState& state) {
     constexpr uint64_t near = 8 * kib; // Half of the smallest stack that a thread can have.
-    return std::ranges::any_of(state.sleeps, [&](const channel::Wait& sleep) {
-        return sleep.kind != channel::Wait::Kind::none &&
+    return std::ranges::any_of(state.sleeps, [&](const formats::WaitReport& sleep) {
+        return sleep.kind != formats::WaitReport::Kind::none &&
                std::min(sleep.stack - wait.stack_pointer, wait.stack_pointer - sleep.stack) < near;
     });
 }
 
-/// Those that can come to a process that sleeps, as a mask like those of `status`. A runtime such
-/// as gfortran's has handlers for many of the others.
+/// Returns the signals that can reach a sleeping process from outside, as a mask like those of
+/// `status`. Handlers for the others do not count, and a runtime such as gfortran's has many.
 uint64_t outside_signals() {
     uint64_t mask = UINT64_MAX;
     auto leave_out = [&](int signal) { mask &= ~(uint64_t{1} << (signal - 1)); };
@@ -72,7 +73,7 @@ uint64_t outside_signals() {
     return mask;
 }
 
-/// proc(5): begin-end, permissions, offset, device, inode, name.
+/// Parses /proc/PID/maps, whose lines have begin-end, permissions, offset, device, inode and name.
 std::vector<SharedMapping> shared_mappings_of(pid_t process) {
     std::vector<SharedMapping> mappings;
     std::istringstream lines(procfs::text_of(process, "maps"));
@@ -90,7 +91,8 @@ std::vector<SharedMapping> shared_mappings_of(pid_t process) {
     return mappings;
 }
 
-/// Any process may yet open what has a name. What has none is passed on by `fork`.
+/// Whether a process outside the job could write this memory. Any process may open memory that has
+/// a name, but nameless memory is shared only through `fork`.
 bool is_open_to(Outsiders& outsiders, const SharedMapping& memory) {
     return (memory.name != anonymous_memory && memory.name != window_memory) ||
            outsiders.have_mapped(memory.file);

@@ -26,8 +26,9 @@ class Outsiders {
     std::optional<std::set<File>> mapped_;
 };
 
-/// Nothing unless every thread sleeps on a futex without a timeout, and neither a signal handler
-/// nor an outsider can end such a wait. Then, how often they have slept.
+/// If every thread sleeps on a futex without a timeout, and neither a signal handler nor an
+/// outsider can end such a wait, returns how often the threads have gone to sleep. Otherwise it
+/// returns nothing.
 std::optional<uint64_t> switches_at_rest(pid_t process, const channel::RankState& state,
                                          Outsiders& outsiders);
 

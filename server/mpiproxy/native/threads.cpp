@@ -1,5 +1,6 @@
 #include "server/mpiproxy/native/threads.h"
 
+#include "libcore/stack_words.h"
 #include "server/mpiproxy/native/procfs.h"
 
 #include <sstream>
@@ -13,7 +14,8 @@
 namespace barempi::proxy {
 namespace {
 
-/// Fields 26 and 27. The second is a name that may hold anything, and ends at the last parenthesis.
+/// Returns the bounds of the program's code, which are fields 26 and 27 of /proc/PID/stat. Field 2
+/// is a name that may hold any character, so counting starts at the last parenthesis.
 Range code_of(pid_t process) {
     const std::string line = procfs::text_of(process, "stat");
     std::istringstream fields(line.substr(line.rfind(')') + 1));
@@ -32,13 +34,13 @@ bool read_memory(pid_t process, uint64_t address, MutableBytes out) {
     return process_vm_readv(process, &local, 1, &remote, 1, 0) == std::ssize(out);
 }
 
-core::ThreadView view_of(pid_t process, const sys::Registers& registers) {
+formats::ThreadView view_of(pid_t process, const sys::Registers& registers) {
     std::array<std::byte, sys::page_size> page{};
     auto page_at = [&](uint64_t address) {
         return read_memory(process, address, page) ? Bytes(page) : Bytes();
     };
-    core::ThreadView view{registers, page_at(align_down(registers.stack, page.size())).empty(),
-                          std::vector<core::StackWord>(core::most_stack_words)};
+    formats::ThreadView view{registers, page_at(align_down(registers.stack, page.size())).empty(),
+                             std::vector<formats::StackWord>(formats::most_stack_words)};
     view.stack.resize(core::sift_stack(registers, code_of(process), page_at, view.stack));
     return view;
 }
@@ -47,9 +49,9 @@ bool is_in_state(pid_t thread, std::string_view letters) {
     return procfs::shows_state(procfs::text_of(thread, "status"), letters);
 }
 
-/// Returns the signal that the thread was about to get, or 0; or nothing if it has ended instead.
-/// There is no timeout, since a thread that stopped after it would stay stopped.
-/// WNOWAIT, since the ending of the process is for its owner to collect.
+/// Waits for a traced thread to stop. Returns the signal that it was about to get, or 0, or nothing
+/// if it has ended instead. There is no timeout, since a thread that stopped later would stay
+/// stopped. WNOWAIT leaves the exit status for the process's owner to collect.
 std::optional<int> await_stop(pid_t thread) {
     for (; is_in_state(thread, "RSDt"); usleep(100)) {
         siginfo_t news{};
@@ -66,8 +68,8 @@ std::optional<int> await_stop(pid_t thread) {
     return std::nullopt;
 }
 
-std::optional<core::ThreadView> view_thread(pid_t process, pid_t thread) {
-    // One that waits for a disk could take long to stop.
+std::optional<formats::ThreadView> view_thread(pid_t process, pid_t thread) {
+    // A thread that waits for a disk could take long to stop, so it is left alone.
     if (!is_in_state(thread, "RS") || ptrace(PTRACE_SEIZE, thread, 0, 0) != 0) {
         return std::nullopt;
     }
@@ -77,7 +79,7 @@ std::optional<core::ThreadView> view_thread(pid_t process, pid_t thread) {
         waitpid(thread, nullptr,
                 WNOHANG | __WALL); // A traced thread that has ended waits for this.
     }
-    std::optional<core::ThreadView> view;
+    std::optional<formats::ThreadView> view;
     if (user_regs_struct r{}; signal && ptrace(PTRACE_GETREGS, thread, 0, &r) == 0) {
         view = view_of(process, {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
                                   r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
@@ -91,10 +93,10 @@ std::optional<core::ThreadView> view_thread(pid_t process, pid_t thread) {
 
 } // namespace
 
-std::vector<core::ThreadView> view_threads(pid_t process) {
-    std::vector<core::ThreadView> views;
+std::vector<formats::ThreadView> view_threads(pid_t process) {
+    std::vector<formats::ThreadView> views;
     for (const pid_t thread : procfs::threads_of(process)) {
-        if (views.size() == core::most_viewed_threads) {
+        if (views.size() == formats::most_viewed_threads) {
             break;
         }
         if (auto view = view_thread(process, thread)) {
@@ -104,8 +106,8 @@ std::vector<core::ThreadView> view_threads(pid_t process) {
     return views;
 }
 
-std::vector<core::ThreadView> view_crashed_thread(pid_t process,
-                                                  const channel::NativeCrash& crash) {
+std::vector<formats::ThreadView> view_crashed_thread(pid_t process,
+                                                     const channel::NativeCrash& crash) {
     mcontext_t context{};
     if (!read_memory(process, crash.context + offsetof(ucontext_t, uc_mcontext),
                      mutable_bytes_of(context))) {

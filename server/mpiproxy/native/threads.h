@@ -3,13 +3,14 @@
 #pragma once
 
 #include "libchannel/rank_state.h"
-#include "libcore/thread_view.h"
+#include "libformats/thread_view.h"
 
 #include <sys/types.h>
 
 namespace barempi::proxy {
 
-std::vector<core::ThreadView> view_threads(pid_t process);
-std::vector<core::ThreadView> view_crashed_thread(pid_t process, const channel::NativeCrash& crash);
+std::vector<formats::ThreadView> view_threads(pid_t process);
+std::vector<formats::ThreadView> view_crashed_thread(pid_t process,
+                                                     const channel::NativeCrash& crash);
 
 } // namespace barempi::proxy

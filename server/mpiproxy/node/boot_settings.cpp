@@ -1,6 +1,6 @@
 #include "server/mpiproxy/node/boot_settings.h"
 
-#include "libcore/archive.h"
+#include "libimage/archive.h"
 #include "libsettings/node_settings.h"
 #include "libsettings/text_file.h"
 #include "libsettings/trailer.h"
@@ -9,7 +9,8 @@
 namespace barempi::proxy {
 namespace {
 
-/// The first half of a MAC address names only the maker.
+/// Names the node by the second half of its MAC address, since the first half identifies only the
+/// maker.
 std::string name_from(net::Mac mac) {
     std::array<char, 16> name{};
     std::snprintf(name.data(), name.size(), BAREMPI_BOARD "-%02x%02x%02x", mac[3], mac[4], mac[5]);
@@ -19,9 +20,9 @@ std::string name_from(net::Mac mac) {
 } // namespace
 
 BootSettings read_boot_settings(net::Mac mac, void (*log)(std::string_view)) {
-    namespace file = core::archive_file;
+    namespace file = image::archive_file;
     const Bytes loaded(pointer_to(sys::layout::archive.begin), sys::kernel::info().archive_size);
-    const auto archive = *core::Archive::open(loaded);
+    const auto archive = *image::Archive::open(loaded);
     const auto trailer = settings::Trailer::open(loaded.subspan(archive.bytes().size()));
     if (!trailer) {
         throw std::runtime_error("the key or node.txt is missing, or they are larger than 64 KiB");
@@ -47,7 +48,7 @@ BootSettings read_boot_settings(net::Mac mac, void (*log)(std::string_view)) {
         settings.spin = 10 * microsecond; // A spinning core may be what keeps its partner waiting.
     }
     if (archive.find(file::crowded) || archive.find(file::crowded_card)) {
-        settings.watch = 0;
+        settings.busy_poll = 0;
     }
     for (size_t index = 0; index < archive.size(); index++) {
         if (const auto [name, content] = archive[index]; name.starts_with(file::program_prefix)) {

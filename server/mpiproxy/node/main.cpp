@@ -75,7 +75,8 @@ class Network final : public DatagramSender, net::FrameSink {
     void send(UdpAddress to, Bytes payload) override { stack_.send(to, payload, kernel::now()); }
 
   private:
-    /// A full card drains in a moment, and waiting for that is cheaper than recovering from a loss.
+    /// Waits a moment if the card's transmit queue is full, since that is cheaper than recovering
+    /// from a lost frame.
     MutableBytes begin_frame() override {
         MutableBytes frame = card_.begin_frame();
         if (frame.empty() && !stuck_) {
@@ -117,7 +118,7 @@ class Server {
             if (std::exchange(busy_, !proxy_.is_idle()) && !busy_) {
                 malloc_trim(0);
             }
-            if (deadline > now && !core_.is_freeing() && !keeps_watch(now) &&
+            if (deadline > now && !core_.is_freeing() && !should_busy_poll(now) &&
                 card_->prepare_to_sleep()) {
                 sleep(interrupts_seen, deadline);
             }
@@ -125,7 +126,8 @@ class Server {
     }
 
   private:
-    /// A batch at a time: acknowledgements go out while the next one is arriving.
+    /// Takes only a batch of frames, so that acknowledgements go out while the next batch is
+    /// arriving.
     void receive() {
         constexpr int batch = 32;
         const Nanoseconds now = kernel::now();
@@ -140,8 +142,9 @@ class Server {
         }
     }
 
-    /// An answer from another node is seen sooner by looking than by an interrupt.
-    bool keeps_watch(Nanoseconds now) const {
+    /// Polling the card finds another node's answer sooner than an interrupt does, but it must not
+    /// take the core from a rank.
+    bool should_busy_poll(Nanoseconds now) const {
         return proxy_.expects_peer(now) && contended_.load(std::memory_order_relaxed) == 0;
     }
 

@@ -1,5 +1,5 @@
 // The boot archive, and the files that follow it.
-#include "libcore/archive.h"
+#include "libimage/archive.h"
 
 #include "libsettings/trailer.h"
 #include "test/fuzz/fuzzer.h"
@@ -8,7 +8,7 @@ namespace barempi::fuzzing {
 
 void fuzz(Input input) {
     const Bytes loaded = input.rest();
-    const auto archive = core::Archive::open(loaded);
+    const auto archive = image::Archive::open(loaded);
     if (!archive) {
         return;
     }

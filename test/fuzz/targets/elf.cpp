@@ -1,5 +1,5 @@
 // A program that is accepted must be safe to load without another look.
-#include "libcore/elf.h"
+#include "libimage/elf.h"
 
 #include "test/fuzz/fuzzer.h"
 
@@ -7,13 +7,13 @@ namespace barempi::fuzzing {
 
 void fuzz(Input input) {
     const Bytes file = input.rest();
-    const auto program = core::parse_elf(file);
+    const auto program = image::parse_elf(file);
     if (!program) {
         return;
     }
     require(!program->segments().empty() && program->loaded_file_size <= file.size());
     uint64_t end = 0;
-    for (const core::Segment& segment : program->segments()) {
+    for (const image::Segment& segment : program->segments()) {
         require(segment.file.begin <= segment.file.end &&
                 segment.file.end <= program->loaded_file_size &&
                 segment.file.size() <= segment.memory.size() &&
@@ -21,7 +21,7 @@ void fuzz(Input input) {
                 std::exchange(end, segment.pages().end) <= segment.pages().begin);
     }
     std::vector<std::byte> cut(file.data(), file.data() + program->loaded_file_size);
-    core::forget_sections(cut);
+    image::forget_sections(cut);
 }
 
 } // namespace barempi::fuzzing

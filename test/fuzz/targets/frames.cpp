@@ -12,7 +12,7 @@ struct Sink final : net::FrameSink {
     std::vector<std::byte> frame{net::largest_frame};
 };
 
-/// Or hardly a frame would get past it.
+/// Without a right checksum, hardly any random frame would get past the IP layer.
 void mend_ip_checksum(MutableBytes frame) {
     constexpr size_t at = sizeof(net::EthernetHeader);
     if (auto header = load<net::IpHeader>(frame.subspan(std::min(at, frame.size())))) {

@@ -1,16 +1,17 @@
 // Our protocol: datagrams from anyone, packets from another node of the job, and requests from a
 // client that holds the key.
-#include "libwire/launcher.h"
+#include "libformats/launcher.h"
 #include "test/fuzz/rig.h"
 
 namespace barempi::fuzzing {
 namespace {
 
-/// Few random bytes are a request, so this damages a good one.
+/// Random bytes are seldom a valid request, so this damages a good one.
 std::vector<std::byte> damaged_request(Input& input) {
     const std::array<wire::ToNode, 6> requests{Rig::usual_exec(), wire::Start{},   wire::Recv{mib},
                                                wire::Check{},     wire::Inspect{}, wire::ReadLog{}};
-    std::vector<std::byte> bytes = wire::encode(requests[input.next<uint8_t>() % requests.size()]);
+    std::vector<std::byte> bytes =
+        formats::encode(requests[input.next<uint8_t>() % requests.size()]);
     for (int count = input.next<uint8_t>() % 8; count > 0; count--) {
         const size_t at = input.next<uint8_t>() % bytes.size();
         bytes[at] = input.next<std::byte>();
@@ -47,8 +48,8 @@ void fuzz(Input input) {
             break;
         case 4: {
             const std::vector<std::byte> message = input.piece();
-            wire::decode<wire::ToHost>(message);
-            wire::decode<wire::launcher::Request>(message);
+            formats::decode<wire::ToHost>(message);
+            formats::decode<formats::launcher::Call>(message);
             break;
         }
         default:

@@ -14,13 +14,13 @@ class Liar final : public usb::Host {
     std::optional<usb::Speed> reset_root_port() override { return usb::Speed::high; }
     void pause(Nanoseconds /*time*/) override {}
 
-    size_t control(const usb::Device& /*device*/, usb::Request request,
+    size_t control(const usb::Device& /*device*/, usb::ControlRequest request,
                    MutableBytes data) override {
         require(data.size() <= largest_control_transfer);
         if (!input_.has_more()) {
             throw usb::TransferError("unplugged");
         }
-        return (request.type & usb::Request::to_host) == 0
+        return (request.type & usb::ControlRequest::to_host) == 0
                    ? data.size()
                    : data.size() - put(data, input_.piece(data.size())).size();
     }

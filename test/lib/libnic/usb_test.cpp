@@ -64,7 +64,7 @@ class Tree final : public Host {
 
     void pause(Nanoseconds /*time*/) override {}
 
-    size_t control(const Device& device, Request request, MutableBytes data) override {
+    size_t control(const Device& device, ControlRequest request, MutableBytes data) override {
         std::vector<Model*> listeners;
         for (std::vector<Model*> rest{&root}; !rest.empty();) {
             Model* model = rest.back();
@@ -86,7 +86,7 @@ class Tree final : public Host {
     Model root;
 
   private:
-    static Octets answer(Model& model, Request request, Bytes data) {
+    static Octets answer(Model& model, ControlRequest request, Bytes data) {
         const auto low = static_cast<uint8_t>(model.product);
         const auto high = static_cast<uint8_t>(model.product >> 8);
         const uint8_t kind = model.ports.empty() ? 0xff : 9;
@@ -117,7 +117,7 @@ class Tree final : public Host {
         }
     }
 
-    static Octets answer_for_port(Model& port, Request request) {
+    static Octets answer_for_port(Model& port, ControlRequest request) {
         if (request.type == 0x23) {
             (request.value == 8 ? port.powered : port.enabled) = request.code == 3;
             return {};

@@ -21,13 +21,13 @@ std::string message_for(size_t number) {
     return std::string(number * 7919 % 5'000, static_cast<char>(number));
 }
 
-/// What a link packet lacks of an IP packet: the headers of IP, UDP and ours, and the cipher's tag.
+/// What an IP packet adds to a link packet: the headers of IP, UDP and ours, and the cipher's tag.
 constexpr size_t wrapping = 20 + 8 + 16 + 16;
 
 struct Traffic {
     size_t packets = 0;
     size_t too_long = 0;
-    size_t longest = 0; ///< Of the IP packets that carried a segment and fitted.
+    size_t longest = 0; ///< The longest IP packet that carried a segment and fitted.
 };
 
 /// The path's MTU, given how many packets have been sent.

@@ -18,10 +18,10 @@ struct Outbox final : DatagramSender {
 
 class SessionTest : public testing::Test {
   protected:
-    void shake_hands(Caller& with, int rounds = 2) {
+    void shake_hands(Initiator& with, int rounds = 2) {
         for (int round = 0; round < rounds; round++) {
             with.transmit(to_node, 0);
-            if (auto opened = gate.answer(to_node.sent.back(), nullptr, {}, to_host, 0)) {
+            if (auto opened = responder.answer(to_node.sent.back(), nullptr, {}, to_host, 0)) {
                 session.emplace(std::move(*opened));
             }
             with.receive(to_host.sent.back(), 0);
@@ -29,17 +29,17 @@ class SessionTest : public testing::Test {
     }
 
     const Key key = random_value<Key>();
-    Gate gate{key};
-    Caller caller{key, {}, second};
+    Responder responder{key};
+    Initiator initiator{key, {}, second};
     std::optional<Session> session;
     Outbox to_node;
     Outbox to_host;
 };
 
 TEST_F(SessionTest, MessagesPassButCannotBeReadChangedOrReflected) {
-    shake_hands(caller);
-    caller.session()->link().send(text_bytes("a secret argument"));
-    caller.transmit(to_node, 0);
+    shake_hands(initiator);
+    initiator.session()->link().send(text_bytes("a secret argument"));
+    initiator.transmit(to_node, 0);
     const Datagram sealed = to_node.sent.back();
     EXPECT_EQ(as_text(sealed).find("secret"), std::string::npos);
     for (size_t at = 0; at < sealed.size(); at++) {
@@ -48,50 +48,50 @@ TEST_F(SessionTest, MessagesPassButCannotBeReadChangedOrReflected) {
         ASSERT_FALSE(session->receive(changed, 0));
         ASSERT_FALSE(session->receive(Bytes(sealed).first(at), 0));
     }
-    EXPECT_FALSE(caller.session()->receive(sealed, 0));
+    EXPECT_FALSE(initiator.session()->receive(sealed, 0));
     EXPECT_TRUE(session->receive(sealed, 0));
     EXPECT_EQ(as_text(*session->link().next_message()), "a secret argument");
 }
 
 TEST_F(SessionTest, ARecordedHandshakeOpensNothing) {
-    shake_hands(caller);
+    shake_hands(initiator);
     ASSERT_TRUE(session);
     for (const Datagram& hello : to_node.sent) {
-        EXPECT_FALSE(gate.answer(hello, nullptr, {}, to_host, 0));
-        EXPECT_FALSE(Gate(key).answer(hello, nullptr, {}, to_host, 0));
+        EXPECT_FALSE(responder.answer(hello, nullptr, {}, to_host, 0));
+        EXPECT_FALSE(Responder(key).answer(hello, nullptr, {}, to_host, 0));
     }
 }
 
 TEST_F(SessionTest, AnotherKeyIsToldSoButOneComplaintIsNotBelieved) {
-    Caller stranger(random_value<Key>(), {}, second);
+    Initiator stranger(random_value<Key>(), {}, second);
     shake_hands(stranger, 1);
-    EXPECT_EQ(stranger.trouble(), Caller::Trouble::none);
+    EXPECT_EQ(stranger.trouble(), Initiator::Trouble::none);
     shake_hands(stranger, 20);
-    EXPECT_EQ(stranger.trouble(), Caller::Trouble::wrong_key);
+    EXPECT_EQ(stranger.trouble(), Initiator::Trouble::wrong_key);
     EXPECT_FALSE(session);
 }
 
 TEST_F(SessionTest, ARestartIsToldFromADroppedSessionAndNeitherCanBeForged) {
-    shake_hands(caller);
-    auto trouble_after = [&](const Gate& node) {
-        node.disown(caller.id(), {}, to_host);
-        caller.receive(to_host.sent.back(), 0);
-        return caller.trouble();
+    shake_hands(initiator);
+    auto trouble_after = [&](const Responder& node) {
+        node.disown(initiator.id(), {}, to_host);
+        initiator.receive(to_host.sent.back(), 0);
+        return initiator.trouble();
     };
-    EXPECT_EQ(trouble_after(Gate(random_value<Key>())), Caller::Trouble::none);
-    EXPECT_EQ(trouble_after(gate), Caller::Trouble::session_dropped);
-    EXPECT_EQ(trouble_after(Gate(key)), Caller::Trouble::restarted);
+    EXPECT_EQ(trouble_after(Responder(random_value<Key>())), Initiator::Trouble::none);
+    EXPECT_EQ(trouble_after(responder), Initiator::Trouble::session_dropped);
+    EXPECT_EQ(trouble_after(Responder(key)), Initiator::Trouble::restarted);
 }
 
 TEST_F(SessionTest, ARestartInTheMiddleOfTheHandshakeIsARestart) {
-    shake_hands(caller, 1);
-    Gate rebooted(key);
+    shake_hands(initiator, 1);
+    Responder rebooted(key);
     for (int round = 1; round <= 3; round++) {
-        caller.transmit(to_node, round * second);
+        initiator.transmit(to_node, round * second);
         EXPECT_FALSE(rebooted.answer(to_node.sent.back(), nullptr, {}, to_host, 0));
-        caller.receive(to_host.sent.back(), 0);
+        initiator.receive(to_host.sent.back(), 0);
     }
-    EXPECT_EQ(caller.trouble(), Caller::Trouble::restarted);
+    EXPECT_EQ(initiator.trouble(), Initiator::Trouble::restarted);
 }
 
 TEST(Key, ItsStoredFormIsHexadecimalInEitherCase) {
@@ -109,21 +109,21 @@ TEST(Codec, AMessageComesBackWholeOrNotAtAll) {
     exec.nodes = {{1, 2}, {3, 4}};
     exec.ranks = {{5, 1, 0}};
     exec.programs.emplace_back().arguments = {"a", "", "é"};
-    const auto bytes = encode(ToNode(exec));
-    const auto back = decode<ToNode>(bytes);
+    const auto bytes = formats::encode(ToNode(exec));
+    const auto back = formats::decode<ToNode>(bytes);
     ASSERT_TRUE(back);
     EXPECT_EQ(std::get<Exec>(*back).nodes, exec.nodes);
     EXPECT_EQ(std::get<Exec>(*back).programs.at(0).arguments, exec.programs[0].arguments);
-    EXPECT_EQ(encode(*back), bytes);
+    EXPECT_EQ(formats::encode(*back), bytes);
     for (size_t size = 0; size < bytes.size(); size++) {
-        ASSERT_FALSE(
-            decode<ToNode>(Datagram(bytes.begin(), bytes.begin() + static_cast<ptrdiff_t>(size))));
+        ASSERT_FALSE(formats::decode<ToNode>(
+            Datagram(bytes.begin(), bytes.begin() + static_cast<ptrdiff_t>(size))));
     }
 }
 
 TEST(Codec, ACountBeyondTheMessageIsRefusedBeforeAnythingIsAllocated) {
     std::vector<std::string> items;
-    EXPECT_FALSE(Reader(bytes_of(UINT32_MAX)).read(items));
+    EXPECT_FALSE(formats::Reader(bytes_of(UINT32_MAX)).read(items));
     EXPECT_EQ(items.capacity(), 0);
 }
 

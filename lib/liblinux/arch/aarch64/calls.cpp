@@ -1,4 +1,4 @@
-// AArch64 has only the calls that every newer architecture of Linux has. This is its way of
+// AArch64 has no Linux calls beyond the generic ones, so this file only supplies its way of
 // starting a thread.
 #include "liblinux/threads.h"
 
@@ -33,8 +33,8 @@ uint64_t thread_pointer() {
     return address_of(__builtin_thread_pointer());
 }
 
-/// A new thread has no caller, so its link register is free for the way back. It inherits the
-/// floating-point modes.
+/// A new thread has no caller, so its link register can carry the address at which it resumes. The
+/// frame's unused word carries the floating-point modes, which the thread inherits.
 uint64_t copy_call_frame(const Call& call, uint64_t stack) {
     Frame& copy = *pointer_to<Frame>(stack - sizeof(Frame));
     copy = reinterpret_cast<const Frame&>(call);

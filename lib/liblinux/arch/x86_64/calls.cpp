@@ -8,7 +8,7 @@
 namespace barempi::liblinux {
 namespace {
 
-/// An old call is a newer one with some arguments fixed.
+/// Answers one of x86-64's old calls as the newer call that does the same.
 Answer as(uint64_t number, std::array<uint64_t, 6> arguments) {
     return answer({number, arguments});
 }
@@ -90,7 +90,8 @@ uint64_t thread_pointer() {
     return pointer;
 }
 
-/// The place of the call's number carries the floating-point modes, which a thread inherits.
+/// In the copy, the word for the call's number carries the floating-point modes, which a thread
+/// inherits.
 uint64_t copy_call_frame(const Call& call, uint64_t stack) {
     constexpr uint64_t red_zone = 128;
     Frame& copy = *pointer_to<Frame>(stack - red_zone - sizeof(Frame));

@@ -25,13 +25,9 @@ inline int64_t call(uint64_t number, uint64_t a = 0, uint64_t b = 0, uint64_t c 
 
 inline uint64_t ticks() {
     uint64_t count = 0;
-    asm volatile("isb; mrs %0, cntvct_el0" : "=r"(count)); // Or it could be read early.
+    // Without the `isb`, the processor could read the counter early.
+    asm volatile("isb; mrs %0, cntvct_el0" : "=r"(count));
     return count;
-}
-
-/// QEMU's Raspberry Pi does not say.
-inline bool is_emulated() {
-    return false;
 }
 
 /// Tells the processor that this is a spin loop.

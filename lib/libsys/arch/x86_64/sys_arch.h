@@ -8,7 +8,7 @@ namespace barempi::sys::arch {
 
 constexpr std::string_view name = "x86_64";
 constexpr uint16_t elf_machine = 62;
-/// AT_HWCAP. Programs ask CPUID instead.
+/// The value of AT_HWCAP. On x86-64, programs ask CPUID instead.
 constexpr uint64_t hardware_capabilities = 0;
 
 inline int64_t call(uint64_t number, uint64_t a = 0, uint64_t b = 0, uint64_t c = 0, uint64_t d = 0,
@@ -24,16 +24,6 @@ inline int64_t call(uint64_t number, uint64_t a = 0, uint64_t b = 0, uint64_t c 
 
 inline uint64_t ticks() {
     return __builtin_ia32_rdtsc();
-}
-
-/// Whether this is QEMU's emulator, which signs the hypervisor's leaf of CPUID "TCGTCGTCGTCG".
-inline bool is_emulated() {
-    uint32_t leaf = 0x40000000;
-    uint32_t first = 0;
-    uint32_t second = 0;
-    uint32_t third = 0;
-    asm("cpuid" : "+a"(leaf), "=b"(first), "+c"(second), "=d"(third));
-    return first == 0x54474354 && second == 0x43544743 && third == 0x47435447;
 }
 
 /// Tells the processor that this is a spin loop.

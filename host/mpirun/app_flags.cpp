@@ -1,0 +1,106 @@
+#include "host/mpirun/app_flags.h"
+
+#include <set>
+
+namespace barempi::host {
+namespace {
+
+Variables agreed_variables(const std::vector<AppFlags>& flags) {
+    std::map<std::string, std::set<Variables::mapped_type>> values;
+    for (const AppFlags& app : flags) {
+        for (const auto& [name, value] : app.variables) {
+            values[name].insert(value);
+        }
+    }
+    Variables agreed;
+    for (const auto& [name, given] : values) {
+        if (given.size() == 1) {
+            agreed[name] = *given.begin();
+        }
+    }
+    return agreed;
+}
+
+/// Adds the hosts that the job lacks.
+void include(std::vector<Host>& job, const std::vector<Host>& hosts) {
+    for (const Host& host : hosts) {
+        if (std::ranges::count(job, host.address, &Host::address) == 0) {
+            job.push_back(host);
+        }
+    }
+}
+
+/// A node has the slots that its hostfile says, or else as many as the apps ask for, or else one
+/// for each core.
+void count_slots(Host& node, const std::vector<Host>& file, const std::vector<AppContext>& apps) {
+    const auto known = std::ranges::find(file, node.address, &Host::address);
+    if (known != file.end()) {
+        node.slots = known->slots;
+        return;
+    }
+    node.slots = 0;
+    for (const AppContext& app : apps) {
+        for (const Host& host : app.hosts) {
+            if (host.address == node.address && node.slots) {
+                node.slots = host.slots ? std::optional(*node.slots + *host.slots) : std::nullopt;
+            }
+        }
+    }
+}
+
+} // namespace
+
+void assign_variables(std::vector<AppContext>& apps, const std::vector<AppFlags>& flags,
+                      const Variables& global, const Variables& inherited) {
+    const Variables agreed = agreed_variables(flags);
+    for (size_t index = 0; index < apps.size(); index++) {
+        Variables variables = flags[index].variables;
+        for (const Variables* others : {&global, &agreed, &inherited}) {
+            variables.insert(others->begin(), others->end());
+        }
+        for (const auto& [name, value] : variables) {
+            if (value) {
+                apps[index].environment.push_back(name + '=' + *value);
+            }
+        }
+    }
+}
+
+std::vector<Host> assign_hosts(std::vector<AppContext>& apps, const std::vector<AppFlags>& flags) {
+    std::set<Words> hostfiles;
+    std::vector<Words> lists;
+    for (const AppFlags& app : flags) {
+        if (!app.hostfiles.empty()) {
+            hostfiles.insert(app.hostfiles);
+        }
+        if (!app.host_lists.empty()) {
+            lists.push_back(app.host_lists);
+        }
+    }
+    const auto job_file = read_hostfiles(hostfiles.size() == 1 ? *hostfiles.begin() : Words{});
+    if (hostfiles.size() <= 1 && lists.size() <= 1) {
+        return pick_hosts(job_file, read_host_lists(lists.empty() ? Words{} : lists[0]));
+    }
+
+    std::vector<Host> job;
+    for (size_t index = 0; AppContext & app : apps) {
+        const AppFlags& given = flags[index++];
+        const auto own_file = read_hostfiles(hostfiles.size() > 1 ? given.hostfiles : Words{});
+        const auto list = read_host_lists(given.host_lists);
+        app.hosts = own_file.empty() ? with_ports_of(job_file, list) : pick_hosts(own_file, list);
+        if (app.is_native && !app.hosts.empty()) {
+            throw Problem(status::usage,
+                          "--native runs {} on this host; give it no --hostfile or --host",
+                          app.name());
+        }
+        if (!app.is_native) {
+            include(job, app.hosts.empty() ? job_file : app.hosts);
+        }
+    }
+    for (Host& node : job) {
+        count_slots(node, job_file, apps);
+    }
+    return job;
+}
+
+} // namespace barempi::host

@@ -1,0 +1,139 @@
+#include "host/mpirun/launch/job_nodes.h"
+
+#include "host/common/key_file.h"
+
+namespace barempi::host {
+namespace {
+
+/// Returns the most ranks that the apps of one kind put on any of `nodes` nodes, or nothing if the
+/// command line leaves that open.
+std::optional<unsigned> ranks_per_node(const JobSpec& job, unsigned nodes,
+                                       const std::function<bool(const AppContext&)>& is_of_kind) {
+    unsigned total = 0;
+    for (const AppContext& app : job.apps) {
+        if (is_of_kind(app)) {
+            if (!app.ranks) {
+                return job.ranks_per_node;
+            }
+            total += *app.ranks;
+        }
+    }
+    return std::max((total + nodes - 1) / nodes, std::min(job.ranks_per_node.value_or(0), total));
+}
+
+/// Returns the boards to boot: one for each processor that the programs are built for.
+std::vector<const Board*> boards_for(const JobSpec& job) {
+    for (const AppContext& app : job.apps) {
+        if (app.packed && !Board::for_machine(app.packed->machine)) {
+            throw Problem(status::not_runnable,
+                          "{} is built for {}, which no board runs; rebuild it with mpicc",
+                          app.name(), machine_name(app.packed->machine));
+        }
+    }
+    std::vector<const Board*> found;
+    std::ranges::transform(job.machines(), std::back_inserter(found), Board::for_machine);
+    return found.empty() ? std::vector{&boards::pc} : found;
+}
+
+} // namespace
+
+JobNodes::JobNodes(const JobSpec& job, const NodeOptions& options,
+                   const posix::Descriptor& signals) {
+    const std::vector<AppContext>& apps = job.apps;
+    const bool all_native = std::ranges::all_of(apps, &AppContext::is_native);
+    const bool uses_slurm =
+        options.hosts.empty() && options.machine.nodes == 0 && SlurmStep::is_in_allocation();
+    if (uses_slurm ||
+        !std::ranges::all_of(options.hosts, &UdpAddress::is_loopback, &Host::address)) {
+        own_ip = 0;
+    }
+    if (all_native ? !uses_slurm : std::ranges::any_of(apps, &AppContext::is_native)) {
+        start_native(job, options, all_native);
+    }
+    if (uses_slurm) {
+        start_on_slurm(job, options, all_native, signals);
+    } else if (!options.hosts.empty()) {
+        const wire::Key key = load_key(options.key_file);
+        for (const Host& host : options.hosts) {
+            nodes.push_back({{host.name, host.address, key, host.slots}});
+        }
+    } else if (!all_native) {
+        const auto wanted = boards_for(job);
+        for (const Board* board : wanted) {
+            start_board(job, options, *board, wanted.size() == 1);
+        }
+    }
+    if (nodes.size() > wire::max_nodes) {
+        throw Problem(status::usage,
+                      "with this host there are more than 256 nodes, the limit for a job");
+    }
+}
+
+void JobNodes::start_native(const JobSpec& job, const NodeOptions& options, bool is_whole_job) {
+    const MachineOptions machine = (is_whole_job ? options.machine : MachineOptions{}).settled();
+    const unsigned ranks =
+        ranks_per_node(job, machine.nodes, &AppContext::is_native).value_or(machine.cores);
+    const bool crowded = !is_whole_job || machine.nodes > 1 || machine.is_crowded() ||
+                         ranks * std::max(job.cores_per_rank, 1U) > machine.cores;
+    const auto key = wire::random_value<wire::Key>();
+    for (unsigned index = 0; index < machine.nodes; index++) {
+        adopt(started.emplace_back(key, machine.cores, crowded, UdpAddress{own_ip, 0}), key, true);
+    }
+}
+
+void JobNodes::start_on_slurm(const JobSpec& job, const NodeOptions& options, bool is_native,
+                              const posix::Descriptor& signals) {
+    const auto wanted = boards_for(job);
+    if (wanted.size() > 1) {
+        throw Problem(status::usage, "under Slurm, all programs must be built for one board");
+    }
+    const MachineOptions& machine = options.machine;
+    Words flags{is_native ? "--native" : fmt::format("--board={}", wanted[0]->name)};
+    for (const auto& [is_given, flag] :
+         {std::pair{machine.cores != 0, fmt::format("--cores={}", machine.cores)},
+          {machine.memory != 0, fmt::format("--memory={}M", machine.memory / mib)},
+          {!machine.accelerator.empty(), "--accel=" + machine.accelerator}}) {
+        if (is_given) {
+            flags.push_back(flag);
+        }
+    }
+    for (const NodeTarget& target : slurm.emplace(flags, signals).nodes()) {
+        nodes.push_back({target, is_native});
+    }
+}
+
+void JobNodes::start_board(const JobSpec& job, const NodeOptions& options, const Board& board,
+                           bool is_only_board) {
+    const auto ranks =
+        ranks_per_node(job, std::max(options.machine.nodes, 1U), [&](const AppContext& app) {
+            return app.packed ? app.packed->machine == board.elf_machine : !app.is_native;
+        });
+    if (ranks > formats::most_ranks_per_node) {
+        throw Problem(status::usage, "a node would get more than 128 ranks, the limit for a node; "
+                                     "use fewer ranks or more --nodes");
+    }
+    // One core more than the ranks need, if the host has it, keeps the proxy out of their way.
+    const MachineOptions machine =
+        (is_only_board ? options.machine : options.machine.within(board))
+            .settled(board, ranks ? *ranks * std::max(job.cores_per_rank, 1U) + 1 : sys::max_cores);
+    is_emulated |= machine.is_emulated();
+    BootImage image(board, wire::random_value<wire::Key>());
+    if (!is_only_board) {
+        image.set_crowded();
+    }
+    for (unsigned index = 0; index < machine.nodes; index++) {
+        const auto number = std::ranges::count(nodes, false, &JobNode::is_native);
+        adopt(started.emplace_back(machine, image, fmt::format("node{}", number),
+                                   UdpAddress{posix::loopback, 0}, LocalNode::OnPanic::end),
+              image.key(), false);
+    }
+}
+
+void JobNodes::adopt(const LocalNode& node, const wire::Key& key, bool is_native) {
+    nodes.push_back(
+        {{.name = node.name(), .address = node.address(), .key = key, .is_booting = true},
+         is_native,
+         true});
+}
+
+} // namespace barempi::host

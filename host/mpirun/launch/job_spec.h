@@ -1,0 +1,87 @@
+// A job as the user asks for it, before any node has answered.
+#pragma once
+
+#include "host/common/hostfile.h"
+#include "host/common/node_link.h"
+#include "host/common/problem.h"
+#include "host/common/program_file.h"
+#include "host/common/values.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+
+namespace barempi::host {
+
+/// One program with its arguments and ranks: a part of the command line between colons, or one
+/// command of a spawn. MPI_APPNUM numbers these.
+struct AppContext {
+    Words command; ///< The program as it was named, and its arguments.
+    std::optional<unsigned> ranks{};
+    bool is_native = false;
+    std::string directory{};
+    Words environment{}; ///< Each entry is NAME=VALUE.
+    /// The nodes that this app names for itself, if any. It runs only there, and shares the slots
+    /// that it names with no other app.
+    std::vector<Host> hosts{};
+    std::string search_path{}, host{}; ///< The "path" and "host" keys of a spawn's info.
+
+    // `find_program` sets these from the name. A program in a node's image goes before a file of
+    // the same bare name.
+    std::string host_path{};
+    std::filesystem::file_time_type modified{};
+    std::shared_ptr<const PackedProgram> packed{};
+    std::optional<Problem> problem{}; ///< Why there is nothing to upload.
+
+    const std::string& name() const { return command[0]; }
+    bool has_bare_name() const { return name().find('/') == std::string::npos; }
+};
+
+inline void check_argument_size(const std::vector<AppContext>& apps) {
+    size_t size = 0;
+    for (const AppContext& app : apps) {
+        for (const Words* words : {&app.command, &app.environment}) {
+            for (const std::string& word : *words) {
+                size += word.size() + 1;
+            }
+        }
+    }
+    if (size > wire::max_argument_bytes) {
+        throw Problem(status::usage,
+                      "arguments and environment come to {}, and the limit is 256 KiB",
+                      size_text(size));
+    }
+}
+
+struct JobNode {
+    NodeTarget target;
+    bool is_native = false;
+    bool is_private = false; ///< It was started for this job, and ends with it.
+};
+
+struct JobSpec {
+    std::vector<AppContext> apps;
+    std::vector<JobNode> nodes;
+    std::optional<unsigned> ranks_per_node;
+    unsigned cores_per_rank = 0;
+    uint64_t stack_size = 8 * mib;
+    Nanoseconds link_timeout = 60 * second;
+    bool skips_deadlock_check = false;
+    bool force = false;
+    bool verbose = false;
+    wire::Owner owner;
+
+    /// Returns the ELF machines that the programs to upload are built for, in the order of their
+    /// first mention.
+    std::vector<uint16_t> machines() const {
+        std::vector<uint16_t> found;
+        for (const AppContext& app : apps) {
+            if (app.packed && std::ranges::count(found, app.packed->machine) == 0) {
+                found.push_back(app.packed->machine);
+            }
+        }
+        return found;
+    }
+};
+
+} // namespace barempi::host

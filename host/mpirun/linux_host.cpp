@@ -1,0 +1,92 @@
+#include "host/mpirun/linux_host.h"
+
+#include "host/mpirun/launch/find_program.h"
+
+#include <csignal>
+#include <filesystem>
+#include <pwd.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+namespace barempi::host {
+namespace {
+
+std::string read_or_nothing(const std::string& path) {
+    try {
+        return std::string(as_text(posix::read_file(path)));
+    } catch (const std::system_error&) {
+        return {};
+    }
+}
+
+/// Returns a text that is equal for two processes only if they share a boot and a PID namespace, so
+/// that a process id means the same to both. It is empty if /proc cannot tell.
+std::string machine_identity() {
+    std::error_code error;
+    const std::string names = std::filesystem::read_symlink("/proc/self/ns/pid", error);
+    const std::string boot = read_or_nothing("/proc/sys/kernel/random/boot_id");
+    return error || boot.empty() ? "" : boot + names;
+}
+
+} // namespace
+
+void LinuxHost::show_output(const wire::Output& output) {
+    terminal_.show_output(output.rank, output.is_error, as_text(output.data));
+}
+
+void LinuxHost::end_process(uint32_t process) {
+    files_.forget(process);
+    terminal_.end_output(process);
+}
+
+void LinuxHost::show_progress(uint64_t sent, uint64_t total) {
+    terminal_.show_progress(sent, total);
+}
+
+void LinuxHost::serve_files(const wire::HostCall& call, const std::string& directory) {
+    files_.serve(call.process, call.caller, directory, call.data);
+}
+
+void LinuxHost::find_program(AppContext& app) {
+    if (std::error_code ignored;
+        !app.directory.empty() && !std::filesystem::is_directory(app.directory, ignored)) {
+        throw Problem(status::usage, "wdir: {} is not a directory", app.directory);
+    }
+    host::find_program(app, true);
+}
+
+/// A file that has been rebuilt since the rank started would give wrong names and lines.
+Backtrace LinuxHost::unwind(const Origin& origin, const formats::ThreadView& thread) {
+    if (std::error_code error;
+        std::filesystem::last_write_time(origin.program, error) != origin.modified || error) {
+        return {};
+    }
+    return unwinders_.try_emplace(origin.program, origin.program).first->second.unwind(thread);
+}
+
+Nanoseconds LinuxHost::wall_time() {
+    return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+/// A zombie counts as dead.
+bool LinuxHost::is_dead(const wire::Owner& owner) {
+    if (owner.machine.empty() || owner.machine != machine_identity()) {
+        return false;
+    }
+    const std::string status = read_or_nothing(fmt::format("/proc/{}/status", owner.process));
+    return (kill(static_cast<pid_t>(owner.process), 0) != 0 && errno == ESRCH) ||
+           status.find("\nState:\tZ") != std::string::npos;
+}
+
+wire::Owner LinuxHost::owner() {
+    utsname system{};
+    uname(&system);
+    const passwd* user = getpwuid(getuid());
+    return {.description =
+                fmt::format("{}@{} (process {})", user ? user->pw_name : std::to_string(getuid()),
+                            system.nodename, getpid()),
+            .machine = machine_identity(),
+            .process = static_cast<uint32_t>(getpid())};
+}
+
+} // namespace barempi::host

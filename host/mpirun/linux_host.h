@@ -1,0 +1,38 @@
+// The HostServices of a real mpirun: its terminal, and Linux's files, clock and processes.
+#pragma once
+
+#include "host/mpirun/diagnose/unwinder.h"
+#include "host/mpirun/host_services.h"
+#include "host/mpirun/services/file_service.h"
+#include "host/mpirun/terminal/terminal.h"
+
+namespace barempi::host {
+
+class LinuxHost final : public HostServices {
+  public:
+    /// `shares` are the folders that ranks may reach.
+    LinuxHost(Terminal& terminal, const Words& shares) : terminal_(terminal), files_(shares) {}
+
+    void show_output(const wire::Output& output) override;
+    void end_process(uint32_t process) override;
+    bool is_backed_up() override { return terminal_.is_backed_up(); }
+    void notice(const std::string& line) override { terminal_.notice(line); }
+    void show_progress(uint64_t sent, uint64_t total) override;
+    void serve_files(const wire::HostCall& call, const std::string& directory) override;
+    void find_program(AppContext& app) override;
+    Backtrace unwind(const Origin& origin, const formats::ThreadView& thread) override;
+    Nanoseconds wall_time() override;
+    bool is_dead(const wire::Owner& owner) override;
+
+    FileService& files() { return files_; }
+
+    /// Describes this process, for other users who find a node busy with its job.
+    static wire::Owner owner();
+
+  private:
+    Terminal& terminal_;
+    FileService files_;
+    std::map<std::string, Unwinder> unwinders_; // By program.
+};
+
+} // namespace barempi::host

@@ -1,0 +1,325 @@
+#include "host/mpirun/services/file_server.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <filesystem>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+namespace barempi::host {
+namespace {
+
+using formats::FileRequest;
+using Kind = FileRequest::Kind;
+using Use = Shares::Use;
+
+template <typename Number> int64_t checked(Number result) {
+    if (result < 0) {
+        throw FileError{-errno};
+    }
+    return result;
+}
+
+int host_flags(int64_t portable) {
+    int flags = static_cast<int>(portable & FileRequest::access_mode);
+    for (auto [common, own] : {std::pair{FileRequest::create, O_CREAT},
+                               {FileRequest::exclusive, O_EXCL},
+                               {FileRequest::truncate, O_TRUNC},
+                               {FileRequest::append, O_APPEND},
+                               {FileRequest::directory, O_DIRECTORY},
+                               {FileRequest::synchronous, O_DSYNC},
+                               {FileRequest::nameless, O_TMPFILE}}) {
+        flags |= (portable & common) != 0 ? own : 0;
+    }
+    return flags;
+}
+
+/// Strips the set-user-id and set-group-id bits, which a rank may not set.
+mode_t safe_mode(int64_t mode) {
+    return mode & 01777;
+}
+
+} // namespace
+
+/// One request in progress. Its functions throw FileError.
+class FileServer::Call {
+  public:
+    Call(Shares& shares, Process& process, const FileRequest& request, Bytes rest,
+         std::vector<std::byte>& reply)
+        : shares_(shares), process_(process), request_(request), numbers_(request.numbers),
+          rest_(rest), reply_(reply) {}
+
+    int64_t run() { return request_.kind <= Kind::list ? on_file() : on_path(); }
+
+  private:
+    int64_t on_file() {
+        if (request_.kind == Kind::open) {
+            return open();
+        }
+        const int descriptor = file(request_.file).descriptor.get();
+        const int64_t offset = numbers_[1];
+        switch (request_.kind) {
+        case Kind::close: {
+            auto closed = process_.files.extract(request_.file);
+            return checked(::close(closed.mapped().descriptor.release()));
+        }
+        case Kind::read:
+            return fill([&](MutableBytes room) {
+                return offset < 0 ? read(descriptor, room.data(), room.size())
+                                  : pread(descriptor, room.data(), room.size(), offset);
+            });
+        case Kind::write:
+            return checked(offset < 0 ? write(descriptor, rest_.data(), rest_.size())
+                                      : pwrite(descriptor, rest_.data(), rest_.size(), offset));
+        case Kind::scatter:
+            return scatter(descriptor);
+        case Kind::seek:
+            return checked(lseek(descriptor, numbers_[0], static_cast<int>(numbers_[1])));
+        case Kind::set_flags:
+            return checked(fcntl(descriptor, F_SETFL, host_flags(numbers_[0]) & O_APPEND));
+        case Kind::sync:
+            return checked(fsync(descriptor));
+        case Kind::allocate:
+            return checked(
+                fallocate(descriptor, static_cast<int>(numbers_[0]), numbers_[1], numbers_[2]));
+        case Kind::list:
+            return fill([&](MutableBytes room) {
+                return getdents64(descriptor, room.data(), room.size());
+            });
+        default:
+            return lock(descriptor);
+        }
+    }
+
+    int64_t on_path() {
+        switch (request_.kind) {
+        case Kind::describe:
+            return describe();
+        case Kind::describe_disk:
+            return describe_disk();
+        case Kind::check_access:
+            return checked(
+                access(subject((numbers_[0] & W_OK) != 0 ? Use::change : Use::look).c_str(),
+                       static_cast<int>(numbers_[0])));
+        case Kind::truncate:
+            return checked(names_file()
+                               ? ftruncate(file(request_.file).descriptor.get(), numbers_[0])
+                               : truncate(subject(Use::change).c_str(), numbers_[0]));
+        case Kind::set_mode:
+            return checked(chmod(subject(Use::change).c_str(), safe_mode(numbers_[0])));
+        case Kind::set_times:
+            return set_times();
+        case Kind::read_link:
+            return fill([&, link = place(Use::look, false).real](MutableBytes room) {
+                return readlink(link.c_str(), reinterpret_cast<char*>(room.data()), room.size());
+            });
+        case Kind::change_directory:
+            return change_directory();
+        case Kind::name_directory:
+            append(text_bytes({process_.directory.c_str(), process_.directory.size() + 1}));
+            return std::ssize(process_.directory) < numbers_[0] ? std::ssize(process_.directory) + 1
+                                                                : -ERANGE;
+        default:
+            return on_entry();
+        }
+    }
+
+    int64_t on_entry() {
+        if (request_.kind == Kind::make_directory && exists()) {
+            return -EEXIST;
+        }
+        const std::string first = place(Use::entry, false).real;
+        auto second = [&] {
+            return place(Use::entry, false, static_cast<int32_t>(numbers_[0])).real;
+        };
+        switch (request_.kind) {
+        case Kind::make_directory:
+            return checked(mkdir(first.c_str(), safe_mode(numbers_[0])));
+        case Kind::remove:
+            return checked(numbers_[0] != 0 ? rmdir(first.c_str()) : unlink(first.c_str()));
+        case Kind::rename:
+            return checked(renameat2(AT_FDCWD, first.c_str(), AT_FDCWD, second().c_str(),
+                                     numbers_[1] & (RENAME_NOREPLACE | RENAME_EXCHANGE)));
+        case Kind::link:
+            return checked(link(first.c_str(), second().c_str()));
+        case Kind::symbolic_link:
+            return checked(symlink(std::string(next_text()).c_str(), first.c_str()));
+        default:
+            return -ENOSYS;
+        }
+    }
+
+    /// Only files and folders can be opened. A pipe or a device could block the one thread that
+    /// serves all ranks.
+    int64_t open() {
+        const int flags = host_flags(numbers_[0]);
+        const bool changes = (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) != O_RDONLY;
+        const bool follows = request_.follows_link != 0 && (flags & O_EXCL) == 0;
+        const Shares::Place where = place(changes ? Use::change : Use::read, follows);
+        if (std::error_code ignored;
+            std::filesystem::is_other(std::filesystem::symlink_status(where.real, ignored))) {
+            return -ENXIO;
+        }
+        posix::Descriptor opened(static_cast<int>(checked(
+            ::open(where.real.c_str(), flags | O_NOFOLLOW | O_CLOEXEC, safe_mode(numbers_[1])))));
+        const int number = opened.get();
+        process_.files[number] = {std::move(opened), where.seen};
+        return number;
+    }
+
+    int64_t scatter(int descriptor) {
+        const auto count = static_cast<uint64_t>(numbers_[0]);
+        if (count > rest_.size() / sizeof(formats::FilePiece)) {
+            return -EINVAL;
+        }
+        Bytes data = rest_.subspan(count * sizeof(formats::FilePiece));
+        for (uint64_t index = 0; index < count; index++) {
+            auto [offset, size] = *take<formats::FilePiece>(rest_);
+            if (static_cast<uint64_t>(size) > data.size()) {
+                return -EINVAL;
+            }
+            for (int64_t done = 0; size > 0; size -= done, offset += done) {
+                done = checked(pwrite(descriptor, data.data(), size, offset));
+                data = data.subspan(done);
+            }
+        }
+        return 0;
+    }
+
+    int64_t lock(int descriptor) {
+        const auto wanted = load<formats::FileLock>(rest_).value_or(formats::FileLock{});
+        flock lock{static_cast<short>(wanted.type), static_cast<short>(wanted.whence), wanted.start,
+                   wanted.size, 0};
+        checked(fcntl(descriptor, request_.kind == Kind::lock ? F_OFD_SETLK : F_OFD_GETLK, &lock));
+        append(bytes_of(formats::FileLock{lock.l_type, lock.l_whence, lock.l_start, lock.l_len}));
+        return 0;
+    }
+
+    int64_t describe() {
+        struct stat facts {};
+        checked(names_file() ? fstat(file(request_.file).descriptor.get(), &facts)
+                             : lstat(subject(Use::look).c_str(), &facts));
+        auto words = [](const timespec& time) { return std::array{time.tv_sec, time.tv_nsec}; };
+        append(bytes_of(formats::FileFacts{
+            facts.st_dev, facts.st_ino, facts.st_mode, facts.st_nlink,
+            static_cast<uint64_t>(facts.st_size), static_cast<uint64_t>(facts.st_blocks),
+            words(facts.st_atim), words(facts.st_mtim), words(facts.st_ctim)}));
+        return 0;
+    }
+
+    int64_t describe_disk() {
+        struct statvfs disk {};
+        checked(statvfs(subject(Use::look).c_str(), &disk));
+        append(bytes_of(formats::DiskFacts{disk.f_frsize, disk.f_blocks, disk.f_bfree,
+                                           disk.f_bavail, disk.f_files, disk.f_ffree}));
+        return 0;
+    }
+
+    int64_t set_times() {
+        const int flags = names_file() ? 0 : AT_SYMLINK_NOFOLLOW;
+        const std::string path = subject(Use::change);
+        const auto times = load<std::array<timespec, 2>>(rest_);
+        return times ? checked(utimensat(AT_FDCWD, path.c_str(), times->data(), flags)) : -EINVAL;
+    }
+
+    int64_t change_directory() {
+        const Shares::Place where = shares_.resolve(
+            start(request_.file), names_file() ? "." : std::string(next_text()), Use::look, true);
+        checked(access((where.real + "/").c_str(), X_OK));
+        process_.directory = where.seen;
+        return 0;
+    }
+
+    /// Whether the request's path exists. `mkdir` must answer EEXIST even for a folder that the
+    /// rank would not be allowed to make.
+    bool exists() {
+        const std::string_view path = field_text(as_text(rest_));
+        try {
+            return access(shares_.resolve(start(request_.file), path, Use::look, true).real.c_str(),
+                          F_OK) == 0;
+        } catch (const FileError&) {
+            return false;
+        }
+    }
+
+    File& file(int32_t number) const {
+        const auto found = process_.files.find(number);
+        if (found == process_.files.end()) {
+            throw FileError{-EBADF};
+        }
+        return found->second;
+    }
+
+    const std::string& start(int32_t directory) const {
+        return directory == FileRequest::working_directory ? process_.directory
+                                                           : file(directory).seen;
+    }
+
+    bool names_file() const {
+        return request_.empty_is_file != 0 && request_.file != FileRequest::working_directory;
+    }
+
+    std::string_view next_text() {
+        const std::string_view text = field_text(as_text(rest_));
+        rest_ = rest_.subspan(std::min(text.size() + 1, rest_.size()));
+        return text;
+    }
+
+    Shares::Place place(Use use, bool follows, std::optional<int32_t> directory = std::nullopt) {
+        const std::string_view path = next_text();
+        return shares_.resolve(start(directory.value_or(request_.file)),
+                               path.empty() && request_.empty_is_file != 0 ? "." : path, use,
+                               follows);
+    }
+
+    /// Returns a path to the file that the request is about, even if that is open and has been
+    /// unlinked. A symbolic link at the end is followed, except by the calls that have a no-follow
+    /// form.
+    std::string subject(Use use) {
+        const bool may_stay = request_.kind == Kind::describe || request_.kind == Kind::set_times;
+        if (!names_file()) {
+            return place(use, !may_stay || request_.follows_link != 0).real;
+        }
+        next_text();
+        const File& open = file(request_.file);
+        shares_.resolve("/", open.seen, use, false);
+        return "/proc/self/fd/" + std::to_string(open.descriptor.get());
+    }
+
+    void append(Bytes bytes) { reply_.insert(reply_.end(), bytes.begin(), bytes.end()); }
+
+    template <typename Read> int64_t fill(Read read) {
+        const size_t before = reply_.size();
+        reply_.resize(before + std::min<size_t>(numbers_[0], FileRequest::largest_transfer));
+        const int64_t size = checked(read(std::span(reply_).subspan(before)));
+        reply_.resize(before + size);
+        return size;
+    }
+
+    Shares& shares_;
+    Process& process_;
+    const FileRequest& request_;
+    const std::array<int64_t, 3>& numbers_;
+    Bytes rest_;
+    std::vector<std::byte>& reply_;
+};
+
+std::vector<std::byte> FileServer::serve(uint32_t process, const std::string& directory,
+                                         Bytes request) {
+    int64_t result = -EINVAL;
+    std::vector<std::byte> reply(sizeof result);
+    try {
+        if (const auto header = take<FileRequest>(request)) {
+            Process& own = processes_.try_emplace(process, Process{directory}).first->second;
+            result = Call(shares_, own, *header, request, reply).run();
+        }
+    } catch (const FileError& error) {
+        result = error.number;
+    }
+    reply.resize(result < 0 ? sizeof result : reply.size());
+    put(reply, bytes_of(result));
+    return reply;
+}
+
+} // namespace barempi::host

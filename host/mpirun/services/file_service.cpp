@@ -1,0 +1,80 @@
+#include "host/mpirun/services/file_service.h"
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+#include <future>
+#include <sys/resource.h>
+
+namespace barempi::host {
+namespace {
+
+/// Returns the folder's canonical path, or an empty one if it does not exist.
+std::string without_links(const std::string& folder) {
+    std::error_code ignored;
+    return std::filesystem::canonical(folder.empty() ? "." : folder, ignored);
+}
+
+std::vector<std::string> without_links(std::vector<std::string> folders) {
+    std::ranges::transform(folders, folders.begin(),
+                           [](auto& each) { return without_links(each); });
+    std::erase(folders, "");
+    return folders;
+}
+
+/// Every rank's files are open in this one process, so it needs many descriptors. A write beyond
+/// the size limit must fail for that rank, and not kill mpirun.
+void prepare_limits() {
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    std::signal(SIGXFSZ, SIG_IGN);
+}
+
+} // namespace
+
+FileService::FileService(const std::vector<std::string>& folders)
+    : shares_(without_links(folders), [this](const std::string& path) {
+          if (!std::exchange(has_refused_, true)) {
+              const std::lock_guard lock(mutex_);
+              news_.first_refusal = path;
+          }
+      }) {
+    worker_.add(posix::ScratchFolder::remove_abandoned);
+}
+
+void FileService::serve(uint32_t process, uint32_t caller, const std::string& directory,
+                        Bytes request) {
+    if (!std::exchange(has_served_, true)) {
+        prepare_limits();
+    }
+    worker_.add([=, this, copy = std::vector(request.begin(), request.end())] {
+        const std::string start = server_.knows(process) ? "" : without_links(directory);
+        Reply reply{process, caller, server_.serve(process, start.empty() ? "/" : start, copy)};
+        const std::lock_guard lock(mutex_);
+        news_.replies.push_back(std::move(reply));
+    });
+}
+
+void FileService::forget(uint32_t process) {
+    if (has_served_) {
+        worker_.add([=, this] { server_.forget(process); });
+    }
+}
+
+std::vector<std::string> FileService::discard_tmp() {
+    const auto task = std::make_shared<std::packaged_task<std::vector<std::string>()>>(
+        [this] { return shares_.discard_tmp(); });
+    auto files = task->get_future();
+    worker_.add([task] { (*task)(); });
+    return files.get();
+}
+
+FileService::News FileService::take_news() {
+    worker_.take_news();
+    const std::lock_guard lock(mutex_);
+    return std::exchange(news_, {});
+}
+
+} // namespace barempi::host

@@ -1,0 +1,60 @@
+// Which of the host's files a rank may reach, and under which names.
+//
+// A rank sees the host's own tree, but for /tmp, which is a private folder. Each path is resolved
+// here, link by link, and only where it ends counts. One thread does all that ranks ask for, so no
+// rank can change a link between the check and the use.
+#pragma once
+
+#include "libposix/scratch_folder.h"
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace barempi::host {
+
+/// Thrown to fail a rank's request. The number is a negated errno.
+struct FileError {
+    int number;
+};
+
+class Shares {
+  public:
+    enum class Use {
+        /// Reads a file's metadata. The folders above a share allow this too, as `mkdir -p` and
+        /// `realpath` need.
+        look,
+        read, ///< Reads its content, which the time zone files allow too.
+        change,
+        entry, ///< Makes, removes or renames the directory entry itself.
+    };
+
+    struct Place {
+        std::string seen; ///< The path as the rank sees it: absolute, and without links.
+        std::string real;
+    };
+
+    /// The folders are absolute and without links. `on_refusal` gets each path that is outside.
+    Shares(std::vector<std::string> folders, std::function<void(const std::string&)> on_refusal)
+        : folders_(std::move(folders)), on_refusal_(std::move(on_refusal)) {}
+
+    /// A relative `path` starts from the folder `from`, which is in the form of `Place::seen`.
+    /// Throws FileError.
+    Place resolve(const std::string& from, std::string_view path, Use use, bool follows_link);
+    /// Removes the private /tmp, and returns the files that it had, as ranks name them.
+    std::vector<std::string> discard_tmp();
+
+  private:
+    bool leads_to_share(const std::string& seen) const;
+    bool is_private(const std::string& seen) const;
+    bool allows(const std::string& seen, Use use) const;
+    std::string real_path(const std::string& seen);
+    [[noreturn]] void refuse(const std::string& seen) const;
+
+    std::vector<std::string> folders_;
+    std::function<void(const std::string&)> on_refusal_;
+    std::optional<posix::ScratchFolder> private_tmp_; // Made when it is first needed.
+};
+
+} // namespace barempi::host

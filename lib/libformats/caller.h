@@ -1,0 +1,13 @@
+// A host call is a request from a rank to mpirun. It carries the number of its caller, which is a
+// thread in liblinux or a call in libmpi, and the reply repeats that number.
+#pragma once
+
+#include <cstdint>
+
+namespace barempi::formats {
+
+/// This bit is set in the callers that libmpi uses. It tells mpirun that the request is one of
+/// launcher.h, and not of files.h.
+constexpr uint32_t launcher_caller = 1U << 31;
+
+} // namespace barempi::formats

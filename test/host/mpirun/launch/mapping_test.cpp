@@ -1,0 +1,93 @@
+// How mpirun maps ranks to nodes, and what it calls those nodes.
+#include "host/mpirun/launch/mapping.h"
+
+#include <gtest/gtest.h>
+
+namespace barempi::host {
+namespace {
+
+/// Three nodes of two cores each.
+JobSpec job_of(std::initializer_list<std::optional<unsigned>> apps) {
+    JobSpec job;
+    job.nodes.resize(3);
+    for (const auto& ranks : apps) {
+        job.apps.push_back({{"program"}, ranks});
+    }
+    return job;
+}
+
+/// A digit for each rank: its node.
+std::string nodes_of(const JobSpec& job, std::array<uint16_t, 3> machines = {}) {
+    std::vector<wire::Welcome> facts(3);
+    for (size_t node = 0; node < facts.size(); node++) {
+        facts[node].cores = 2;
+        facts[node].elf_machine = machines[node];
+    }
+    std::string digits;
+    for (const wire::RankRun& run : map_ranks(job, facts)) {
+        digits.append(run.count, static_cast<char>('0' + run.node));
+    }
+    return digits;
+}
+
+TEST(Mapping, FillsSlotsInOrderAndSharesOutTheRest) {
+    EXPECT_EQ(nodes_of(job_of({std::nullopt})), "001122");
+    EXPECT_EQ(nodes_of(job_of({3})), "001");
+    EXPECT_EQ(nodes_of(job_of({8})), "00011122");
+    JobSpec job = job_of({std::nullopt});
+    job.nodes[0].target.slots = 3;
+    job.cores_per_rank = 2;
+    EXPECT_EQ(nodes_of(job), "00012");
+}
+
+TEST(Mapping, ProgramsForSeveralMachinesEachFindTheirOwn) {
+    JobSpec job = job_of({1, std::nullopt});
+    job.apps[0].packed = std::make_shared<PackedProgram>(PackedProgram{7, 0, {}, {}});
+    job.apps[1].packed = std::make_shared<PackedProgram>(PackedProgram{8, 0, {}, {}});
+    EXPECT_EQ(nodes_of(job, {8, 7, 8}), "10022");
+    EXPECT_EQ(nodes_of(job, {8, 8, 8}), "001122") << "for the plan to refuse";
+}
+
+TEST(Mapping, RanksPerNodeGoRoundAndRound) {
+    JobSpec job = job_of({7});
+    job.ranks_per_node = 1;
+    EXPECT_EQ(nodes_of(job), "0120120");
+    job.apps[0].ranks.reset();
+    job.ranks_per_node = 3;
+    EXPECT_EQ(nodes_of(job), "000111222");
+}
+
+TEST(Mapping, NodesStartedForTheJobAreAllUsed) {
+    JobSpec job = job_of({4});
+    std::ranges::for_each(job.nodes, [](JobNode& node) { node.is_private = true; });
+    EXPECT_EQ(nodes_of(job), "0012");
+}
+
+TEST(Mapping, ANativeAppStaysOnTheHostAndAnOpenOneTakesWhatIsLeft) {
+    JobSpec job = job_of({std::nullopt, 1, std::nullopt});
+    job.apps[0].is_native = job.nodes[0].is_native = true;
+    EXPECT_EQ(nodes_of(job), "01122");
+}
+
+TEST(Mapping, RefusesMoreRanksThanANodeRuns) {
+    EXPECT_EQ(nodes_of(job_of({384})).size(), 384);
+    EXPECT_THROW(nodes_of(job_of({385})), Problem);
+}
+
+Words names_for(const Words& own) {
+    std::vector<wire::Welcome> facts;
+    for (const std::string& name : own) {
+        facts.emplace_back().name = name;
+    }
+    return processor_names(facts);
+}
+
+TEST(ProcessorNames, DifferWhateverTheNodesCallThemselves) {
+    EXPECT_EQ(names_for({"a", "b", "a"}), (Words{"a-0", "b", "a-2"}));
+    EXPECT_EQ(names_for({"a", "a", "a-1"}), (Words{"a-0", "a-4", "a-1"}));
+    const std::string start(61, 'x');
+    EXPECT_EQ(names_for({start + "xxa", start + "xxb"}), (Words{start + "-0", start + "-1"}));
+}
+
+} // namespace
+} // namespace barempi::host

@@ -15,9 +15,10 @@ import os
 import sys
 from pathlib import Path
 
-sys.path.insert(0, "tools")
+sys.path[:0] = ["tools", "tools/api"]
 import joining  # noqa: E402
 from progress import ProgressLine  # noqa: E402
+from table import FAMILIES  # noqa: E402
 
 VERSION = "0.1.0"
 NATIVE_FILES = "build/lib/barempi/native"
@@ -163,16 +164,24 @@ def build_fortran(mpi, files):
                        mpi)
                for name, source in zip(("mpi", "mpi_f08"), FORTRAN_MODULES)]
     library = mpi.StaticLibrary(f"{files}/mpifort", [glue, [code for code, _ in modules],
-                                                     objects(mpi, "lib/libmpi/fortran/*.cpp")])
+                                                     objects(mpi, "lib/libmpi/api/fortran/*.cpp")])
     return [library, [interface for _, interface in modules]]
 
 
-FORTRAN_GLUE, FORTRAN_HEADER, *FORTRAN_MODULES = command(
-    ["build/obj/fortran_glue.cpp", "build/include/barempi/mpif.h", "build/obj/mpi.f90",
-     "build/obj/mpi_f08.f90"],
-    [Glob("lib/libmpi/include/*.h"), Glob("tools/fortran/*.py")],
-    f"{sys.executable} -B tools/fortran/generate.py lib/libmpi/include/mpi.h $TARGETS",
-)
+def from_table(*paths):
+    """Makes these files from the table of MPI's functions."""
+    return command(list(paths), [Glob("lib/libmpi/api/*.txt"), "lib/libmpi/api/mpi.h.in",
+                                 Glob("tools/api/*.py")],
+                   f"{sys.executable} -B tools/api/generate.py $TARGETS")
+
+
+MPI_HEADER, *ENTRY_POINTS = from_table(
+    "build/include/barempi/mpi.h",
+    *(f"build/obj/generated/entry_points/{family}.inc" for family in FAMILIES))
+FORTRAN_GLUE, FORTRAN_HEADER, *FORTRAN_MODULES = from_table(
+    "build/obj/generated/fortran_glue.cpp", "build/include/barempi/mpif.h",
+    "build/obj/generated/mpi.f90", "build/obj/generated/mpi_f08.f90")
+MPI_INCLUDES = ["#build/include/barempi", "#build/obj/generated"]
 PLATFORM = ("lib/libplatform/*.cpp", "lib/libemulator/copy.cpp", "lib/libemulator/arch/$ARCH/*.cpp")
 PROXY = ("server/mpiproxy/*.cpp", "lib/libwire/*.cpp")
 
@@ -182,9 +191,9 @@ def build_board(board):
     env = base.Clone(BOARD=board, JOINS=True, **BOARDS[board])
     work, files = f"build/obj/{board}", f"build/lib/barempi/{board}"
     hosted = variant(env, "hosted", CCFLAGS=["-fPIC"])
-    mpi = variant(hosted, "mpi", CCFLAGS=["-fwrapv", "-fno-semantic-interposition",
-                                          "-ftls-model=initial-exec"])
-    programs = variant(env, "programs", CPPPATH=["#lib/libmpi/include"], LINKFLAGS=["-static"])
+    mpi = variant(hosted, "mpi", CPPPATH=MPI_INCLUDES,
+                  CCFLAGS=["-fwrapv", "-fno-semantic-interposition", "-ftls-model=initial-exec"])
+    programs = variant(env, "programs", CPPPATH=MPI_INCLUDES, LINKFLAGS=["-static"])
     bare = variant(
         env,
         "bare",
@@ -244,7 +253,7 @@ HOST = ("host/common/*.cpp", "lib/libwire/*.cpp", "lib/libposix/*.cpp", "lib/lib
         "lib/libimage/archive_builder.cpp", "lib/libsettings/*.cpp")
 hosted.Append(LIBS=["fmt", "lz4", "sodium"])
 host_files = [
-    base.Install("build/include/barempi", Glob("lib/libmpi/include/*.h")),
+    MPI_HEADER,
     base.Install("build/share/barempi", Glob("config/share/*")),
     base.Install(f"{NATIVE_FILES}/bin",
                  [f"build/obj/pc/bin/{source.stem}" for source in Path("bin").glob("*.cpp")]),
@@ -306,8 +315,9 @@ if "install" in COMMAND_LINE_TARGETS:
     Alias("install", [copies, link_commands(prefix)])
 
 SConscriptChdir(False)
-SConscript("test/SConscript", exports=["base", "variant", "objects"])
-Alias("compile_commands", base.CompilationDatabase("build/compile_commands.json"))
+SConscript("test/SConscript", exports=["base", "variant", "objects", "PLATFORM"])
+Alias("compile_commands",
+      [base.CompilationDatabase("build/compile_commands.json"), MPI_HEADER, ENTRY_POINTS])
 
 
 def objects_for(targets):

@@ -7,7 +7,7 @@ from harness import ROOT, output, run
 BUILT = ROOT / "build/test"
 
 
-@pytest.mark.parametrize("tests", ["units", "threads", "aarch64_pages"])
+@pytest.mark.parametrize("tests", ["units", "libmpi", "threads", "aarch64_pages"])
 def test_unit_tests_pass_under_their_sanitizers(tests):
     result = run(BUILT / tests, "--gtest_brief=1")
     assert result.returncode == 0, result.stdout + result.stderr

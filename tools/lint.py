@@ -1,7 +1,7 @@
 """Checks every source file: floors, clang-format and clang-tidy for C++, and flake8 and mypy.
 
-Run it as ./run lint. With --fix it formats the C and C++ files instead. With paths, it runs
-clang-tidy on those alone.
+Run it as ./run lint. With --fix it formats the C and C++ files instead, and rewrites the
+manual's list of functions. With paths, it runs clang-tidy on those alone.
 """
 
 import subprocess
@@ -30,7 +30,8 @@ def main(arguments: list[str]) -> bool:
     formatted = files(".c", ".cpp", ".h")
     clang_format = clang_tool("clang-format")
     if arguments == ["--fix"]:
-        return passes(clang_format, "-i", *formatted)
+        return (passes(clang_format, "-i", *formatted)
+                and passes(sys.executable, "-B", "tools/api/manual.py"))
     if arguments:
         return tidy(arguments)
     python = files(".py")

@@ -257,7 +257,7 @@ CASE(advice_that_cannot_be_followed_is_refused) {
     constexpr int guard_install = 102;
     const int file = open("/tmp/empty", O_CREAT | O_RDWR, 0600);
     void* copy = mmap(nullptr, sys::page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, 0);
-    CHECK(copy != MAP_FAILED);
+    CHECK(copy != MAP_FAILED && unlink("/tmp/empty") == 0);
     for (int advice : {guard_install, MADV_DONTNEED}) {
         CHECK(madvise(copy, sys::page_size, advice) == -1 && errno == EINVAL);
     }

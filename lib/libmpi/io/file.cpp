@@ -1,8 +1,8 @@
 #include "libmpi/io/file.h"
 
-#include "libmpi/collectives/agreement.h"
+#include "libmpi/coll/internal.h"
 #include "libmpi/io/two_phase.h"
-#include "libmpi/launcher_calls.h"
+#include "libmpi/launcher/client.h"
 
 #include <climits>
 #include <fcntl.h>
@@ -12,9 +12,9 @@
 namespace barempi::mpi::io {
 namespace {
 
-using collectives::all_or_none;
-using collectives::check_same;
-using collectives::value_of_rank;
+using coll::all_or_none;
+using coll::check_same;
+using coll::value_of_rank;
 
 int flags_for(int mode) {
     constexpr int access = MPI_MODE_RDONLY | MPI_MODE_RDWR | MPI_MODE_WRONLY;
@@ -61,11 +61,12 @@ void File::open(const std::string& path, int mode) {
     });
     all_or_none(all, [&] { all.rank() == 0 ? void() : host_.open(path, flags); });
     const Datatype& byte = *find_predefined(MPI_BYTE);
-    view_.emplace(0, byte, byte, Representation::named("native"), false);
+    view_.emplace(0, byte, byte, Representation::native(), false);
     position_ = shared_base_ = value_of_rank(all, 0, start);
-    // A descriptor is used again, so mpirun keeps few counters. A context never is.
+    // The counter is named after a descriptor, which is used again, so that mpirun keeps few. Its
+    // eras are named after a context, which never is, so that a new file finds it at 0.
     counter_ = value_of_rank(
-        all, 0, static_cast<uint64_t>(Attachment::get().process()) << 32 | host_.descriptor());
+        all, 0, static_cast<uint64_t>(all.engine().self().id) << 32 | host_.descriptor());
     era_ = uint64_t{all.contacts()[0].context} << 32;
 }
 
@@ -106,14 +107,14 @@ void File::resize(int64_t size, bool only_reserves) {
 
 /// All ranks' writes are in one file on the host, so one of them syncs for all.
 void File::sync() {
-    collectives::meet(*communicator);
+    coll::synchronize(*communicator);
     all_or_none(*communicator, [&] { communicator->rank() == 0 ? host_.sync() : void(); });
 }
 
 void File::set_view(int64_t displacement, FunctionRef<View(int64_t)> make) {
     const bool is_sequential = (mode_ & MPI_MODE_SEQUENTIAL) != 0;
     if (is_sequential) {
-        collectives::meet(*communicator);
+        coll::synchronize(*communicator);
     }
     std::optional<View> made;
     all_or_none(*communicator, [&] {
@@ -166,19 +167,19 @@ void File::seek_shared(int64_t offset, int whence) {
     reset_shared(value_of_rank(*communicator, 0, offset));
 }
 
-/// Every rank has finished with the last era.
+/// Call it only when every rank has finished with the last era.
 void File::reset_shared(int64_t position) {
     shared_base_ = position;
     era_++;
 }
 
-/// Returns where it was.
+/// Returns where the pointer was.
 int64_t File::advance_shared(int64_t count) {
     if (communicator->size() == 1) {
         return std::exchange(shared_base_, shared_base_ + count);
     }
     return shared_base_ +
-           ask_launcher(formats::launcher::FetchAndAdd{counter_, era_, count}, MPI_ERR_IO).number;
+           launcher_.call(formats::launcher::FetchAndAdd{counter_, era_, count}, MPI_ERR_IO).number;
 }
 
 /// Moves the pointer past `count` etypes, and returns the position of the first.
@@ -193,7 +194,7 @@ int64_t File::claim(const Access& access, int64_t count) {
     case Pointer::ordered:
         break;
     }
-    const std::vector<int64_t> counts = collectives::gather_all(*communicator, count);
+    const std::vector<int64_t> counts = coll::gather_all(*communicator, count);
     auto sum = [&](int ranks) {
         return std::accumulate(counts.begin(), counts.begin() + ranks, 0L);
     };

@@ -1,8 +1,9 @@
 // An MPI file. Nothing is cached: a write has reached the host when it returns.
 #pragma once
 
+#include "libmpi/comm/communicator.h"
 #include "libmpi/io/view.h"
-#include "libmpi/runtime.h"
+#include "libmpi/launcher/client.h"
 
 namespace barempi::mpi::io {
 
@@ -16,8 +17,10 @@ struct Access {
     int64_t offset = 0; ///< If it is given.
 };
 
-class File final : public Companion {
+class File final : public CommunicatorOwner {
   public:
+    explicit File(LauncherClient& launcher) : launcher_(launcher) {}
+
     // These are collective, and fail on all ranks or on none.
     void open(const std::string& path, int mode);
     void close();
@@ -54,6 +57,7 @@ class File final : public Companion {
     void reset_shared(int64_t position);
     size_t move(const Access& access, Pieces pieces, MutableBytes data);
 
+    LauncherClient& launcher_;
     HostFile host_;
     int mode_ = 0;
     std::string path_to_delete_;
@@ -61,8 +65,8 @@ class File final : public Companion {
     bool is_atomic_ = false;
     int64_t position_ = 0;
 
-    // The shared pointer is `shared_base_` plus a counter in mpirun, which starts anew with each
-    // era.
+    // The shared pointer is `shared_base_` plus a counter in mpirun, which starts at 0 in each era.
+    // A new era begins whenever all ranks set the pointer together.
     uint64_t counter_ = 0;
     uint64_t era_ = 0;
     int64_t shared_base_ = 0;

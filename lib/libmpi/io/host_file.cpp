@@ -1,7 +1,7 @@
 #include "libmpi/io/host_file.h"
 
-#include "libmpi/error.h"
-#include "libmpi/turns.h"
+#include "libmpi/base/error.h"
+#include "libmpi/base/global_lock.h"
 #include "libplatform/platform.h"
 
 #include <cstring>
@@ -60,7 +60,7 @@ size_t count_close(Pieces pieces) {
 int64_t HostFile::attempt(const char* verb, const std::string& path, FunctionRef<int64_t()> call) {
     int64_t result = 0;
     int number = 0;
-    step_aside([&] {
+    GlobalLock::release_during([&] {
         do {
             result = call();
             number = errno;

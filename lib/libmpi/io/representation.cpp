@@ -1,31 +1,12 @@
 #include "libmpi/io/representation.h"
 
-#include "libmpi/datatypes/buffer.h"
+#include "libmpi/datatype/buffer.h"
 
 #include <algorithm>
 #include <climits>
-#include <set>
 
 namespace barempi::mpi::io {
 namespace {
-
-struct ByName {
-    bool operator()(const Representation& a, const Representation& b) const {
-        return a.name < b.name;
-    }
-};
-
-auto& known() {
-    static auto& all = *new std::set<Representation, ByName>{
-        {"native"},
-        {"internal"},
-        {"external32", [](const Datatype& type) { return type.external_size; },
-         [](const Elements& to, std::byte* in) { unpack_external(in, to.base, to.count, to.type); },
-         [](const Elements& from, std::byte* out) {
-             pack_external(from.base, from.count, from.type, out);
-         }}};
-    return all;
-}
 
 bool is_among(int combiner, std::initializer_list<int> combiners) {
     return std::ranges::count(combiners, combiner) > 0;
@@ -47,21 +28,36 @@ Representation::Convert adapted(const Conversion& conversion) {
 
 } // namespace
 
-const Representation& Representation::named(const std::string& name) {
-    const auto found = known().find({name});
-    if (found == known().end()) {
+const Representation& Representation::native() {
+    static const Representation as_in_memory{"native"};
+    return as_in_memory;
+}
+
+Representations::Representations() {
+    insert({"internal"});
+    insert(
+        {"external32", [](const Datatype& type) { return type.external_size; },
+         [](const Elements& to, std::byte* in) { unpack_external(in, to.base, to.count, to.type); },
+         [](const Elements& from, std::byte* out) {
+             pack_external(from.base, from.count, from.type, out);
+         }});
+    insert(Representation::native());
+}
+
+const Representation& Representations::named(const std::string& name) const {
+    const auto found = by_name_.find(name);
+    if (found == by_name_.end()) {
         fail(MPI_ERR_UNSUPPORTED_DATAREP,
              "the representation \"%.80s\" is not native, internal, external32 or a registered one",
              name.c_str());
     }
-    return *found;
+    return found->second;
 }
 
-void Representation::add(Representation representation) {
-    if (known().contains(representation)) {
+void Representations::insert(const Representation& representation) {
+    if (!by_name_.try_emplace(representation.name, representation).second) {
         fail(MPI_ERR_DUP_DATAREP, "the representation \"%s\" exists", representation.name.c_str());
     }
-    known().insert(std::move(representation));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the program's nesting.
@@ -74,7 +70,7 @@ DatatypePointer Representation::in_file(const Datatype& type) const {
         return std::make_shared<Datatype>(
             Layout{.size = size, .ub = size, .true_ub = size, .basic_count = 1});
     }
-    const int combiner = type.recipe.combiner;
+    const int combiner = type.contents.combiner;
     const bool counts_bytes =
         is_among(combiner, {MPI_COMBINER_HVECTOR, MPI_COMBINER_HINDEXED, MPI_COMBINER_RESIZED,
                             MPI_COMBINER_HINDEXED_BLOCK, MPI_COMBINER_STRUCT});
@@ -102,9 +98,8 @@ DatatypePointer Representation::in_file(const Datatype& type) const {
     return std::make_shared<Datatype>(std::move(layout));
 }
 
-void register_representation(const std::string& name, const Conversion& read,
-                             const Conversion& write,
-                             const std::function<int(MPI_Datatype, MPI_Aint*)>& measure) {
+void Representations::add(const std::string& name, const Conversion& read, const Conversion& write,
+                          const std::function<int(MPI_Datatype, MPI_Aint*)>& measure) {
     if (name.empty() || name.size() >= MPI_MAX_DATAREP_STRING) {
         fail(MPI_ERR_ARG, "the name is empty, or longer than MPI_MAX_DATAREP_STRING allows");
     }
@@ -116,7 +111,7 @@ void register_representation(const std::string& name, const Conversion& read,
         }
         return size;
     };
-    Representation::add({name, size_of, adapted(read), adapted(write)});
+    insert({name, size_of, adapted(read), adapted(write)});
 }
 
 } // namespace barempi::mpi::io

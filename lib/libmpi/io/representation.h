@@ -1,7 +1,9 @@
 // How data looks in a file: as in memory, as external32, or as the program has registered.
 #pragma once
 
-#include "libmpi/datatypes/datatype.h"
+#include "libmpi/datatype/datatype.h"
+
+#include <map>
 
 namespace barempi::mpi::io {
 
@@ -16,10 +18,7 @@ struct Elements {
 struct Representation {
     using Convert = std::function<void(const Elements& elements, std::byte* in_file)>;
 
-    /// Throws for an unknown name.
-    static const Representation& named(const std::string& name);
-    /// Throws if the name is taken.
-    static void add(Representation representation);
+    static const Representation& native();
 
     /// The type as it lies in a file. Displacements that count in elements scale with those.
     DatatypePointer in_file(const Datatype& type) const;
@@ -31,10 +30,24 @@ struct Representation {
     Convert read{}, write{};
 };
 
-/// For MPI_Register_datarep, in either language. The program's functions return error codes.
+/// A program's function, in either language. It returns an error code.
 using Conversion = std::function<int(void* userbuf, MPI_Datatype, int count, void* filebuf)>;
-void register_representation(const std::string& name, const Conversion& read,
-                             const Conversion& write,
-                             const std::function<int(MPI_Datatype, MPI_Aint*)>& measure);
+
+/// The three of the standard, and those that the program has registered.
+class Representations {
+  public:
+    Representations();
+
+    /// Throws for an unknown name.
+    const Representation& named(const std::string& name) const;
+    /// For MPI_Register_datarep. It throws if the name is taken.
+    void add(const std::string& name, const Conversion& read, const Conversion& write,
+             const std::function<int(MPI_Datatype, MPI_Aint*)>& measure);
+
+  private:
+    void insert(const Representation& representation);
+
+    std::map<std::string, Representation> by_name_;
+};
 
 } // namespace barempi::mpi::io

@@ -1,11 +1,11 @@
 #include "libmpi/io/two_phase.h"
 
-#include "libmpi/collectives/agreement.h"
+#include "libmpi/coll/internal.h"
 
 namespace barempi::mpi::io {
 namespace {
 
-using collectives::Round;
+using coll::Schedule;
 
 constexpr int64_t stripe_size = mib;
 constexpr int64_t small_piece = 64 * kib;
@@ -25,7 +25,7 @@ bool is_worth_it(Communicator& communicator, Pieces pieces) {
         own = {std::min(own.begin, piece.offset), piece.end(), own.count + 1, own.size + piece.size,
                own.overlaps + (piece.offset < own.end ? 1 : 0)};
     }
-    std::vector<Summary> all = collectives::gather_all(communicator, own);
+    std::vector<Summary> all = coll::gather_all(communicator, own);
     std::ranges::sort(all, {}, &Summary::begin);
     Summary total;
     bool is_interleaved = false;
@@ -42,14 +42,14 @@ template <typename T> using ByRank = std::vector<std::vector<T>>;
 
 /// `in` has the right sizes already.
 template <typename Out, typename In> void trade(Communicator& communicator, Out& out, In& in) {
-    Round round(communicator, collectives::Kind::alltoall);
-    const collectives::Blocks sent = round.make_blocks(out.size());
-    const collectives::Blocks received = round.make_blocks(in.size());
+    Schedule schedule(communicator, coll::Kind::alltoall);
+    const coll::Blocks sent = schedule.make_blocks(out.size());
+    const coll::Blocks received = schedule.make_blocks(in.size());
     for (size_t rank = 0; rank < sent.size(); rank++) {
         sent[rank] = std::as_writable_bytes(std::span(out[rank]));
         received[rank] = std::as_writable_bytes(std::span(in[rank]));
     }
-    collectives::exchange(round, sent, received);
+    coll::alltoall(schedule, sent, received);
 }
 
 class Transfer {
@@ -62,13 +62,13 @@ class Transfer {
     size_t run(int64_t file_end) {
         for (;;) {
             const int64_t own = next_offset() < file_end ? next_offset() : nothing_left;
-            const int64_t start = std::ranges::min(collectives::gather_all(communicator_, own));
+            const int64_t start = std::ranges::min(coll::gather_all(communicator_, own));
             if (start == nothing_left) {
                 break;
             }
             move_stripes(start, file_end);
         }
-        collectives::all_or_none(communicator_, [&] {
+        coll::all_or_none(communicator_, [&] {
             if (failure_) {
                 std::rethrow_exception(failure_);
             }
@@ -174,8 +174,8 @@ class Transfer {
     Communicator& communicator_;
     const HostFile& file_;
     bool writes_;
-    Pieces pieces_;   // Those that are left,
-    int64_t cut_ = 0; // less so much of the first.
+    Pieces pieces_;   // The pieces that are still to move.
+    int64_t cut_ = 0; // How much of the first has moved.
     MutableBytes data_;
     size_t moved_ = 0;
     std::vector<std::byte> stripe_;
@@ -191,9 +191,8 @@ std::optional<size_t> transfer_together(Communicator& communicator, const HostFi
     }
     int64_t end = nothing_left;
     if (!writes) {
-        collectives::all_or_none(communicator,
-                                 [&] { end = communicator.rank() == 0 ? file.size() : 0; });
-        end = collectives::value_of_rank(communicator, 0, end);
+        coll::all_or_none(communicator, [&] { end = communicator.rank() == 0 ? file.size() : 0; });
+        end = coll::value_of_rank(communicator, 0, end);
     }
     return Transfer(communicator, file, writes, pieces, data).run(end);
 }

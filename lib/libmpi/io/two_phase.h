@@ -3,7 +3,7 @@
 // parts.
 #pragma once
 
-#include "libmpi/communicator.h"
+#include "libmpi/comm/communicator.h"
 #include "libmpi/io/host_file.h"
 
 namespace barempi::mpi::io {

@@ -1,6 +1,6 @@
 #include "libmpi/io/view.h"
 
-#include "libmpi/datatypes/buffer.h"
+#include "libmpi/datatype/buffer.h"
 
 #include <algorithm>
 

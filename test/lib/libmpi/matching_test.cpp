@@ -1,4 +1,4 @@
-#include "libmpi/matching.h"
+#include "libmpi/pt2pt/matching.h"
 
 #include <algorithm>
 #include <deque>
@@ -30,9 +30,9 @@ TEST(Matching, AgreesWithOneQueueOfEachKindUnderWildcards) {
         Matcher matcher;
         std::array<SourceQueues, 3> sources;
         std::deque<Request> receives;
-        std::deque<Unmatched> messages;
+        std::deque<UnexpectedMessage> messages;
         std::list<Request*> posted;
-        std::list<Unmatched*> unmatched;
+        std::list<UnexpectedMessage*> unexpected;
         // In the last rounds the queues grow long, and so get their indexes.
         const int variety = round < 98 ? 3 : 60;
         for (int step = 0; step < 60 * variety; step++) {
@@ -45,8 +45,8 @@ TEST(Matching, AgreesWithOneQueueOfEachKindUnderWildcards) {
                 ASSERT_EQ(matcher.take_receive(*source, envelope), expected);
                 matches += expected ? 1 : 0;
                 if (!expected) {
-                    unmatched.push_back(
-                        &messages.emplace_back(Unmatched{envelope, nullptr, false, {}}));
+                    unexpected.push_back(
+                        &messages.emplace_back(UnexpectedMessage{envelope, nullptr, false, {}}));
                     matcher.keep(*source, messages.back());
                 }
                 continue;
@@ -56,8 +56,8 @@ TEST(Matching, AgreesWithOneQueueOfEachKindUnderWildcards) {
                 envelope.source = MPI_ANY_SOURCE;
                 source = nullptr;
             }
-            Unmatched* expected =
-                take_first(unmatched, [&](Unmatched* m) { return fits(envelope, m->envelope); });
+            UnexpectedMessage* expected = take_first(
+                unexpected, [&](UnexpectedMessage* m) { return fits(envelope, m->envelope); });
             ASSERT_EQ(matcher.find_message(source, envelope), expected);
             if (expected) {
                 matcher.remove(sources.at(expected->envelope.source), *expected);

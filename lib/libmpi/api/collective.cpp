@@ -1,0 +1,45 @@
+#include "libmpi/api/collective.h"
+
+#include "libmpi/pt2pt/status.h"
+
+namespace barempi::mpi::api {
+namespace {
+
+class CollectiveOps final : public RequestOps {
+  public:
+    CollectiveOps() : RequestOps(Kind::collective) {}
+
+    void report(const Request& request, MPI_Status* status) override {
+        set_status(status, empty_envelope, 0);
+        if (request.error != MPI_SUCCESS) {
+            schedule->check();
+        }
+    }
+
+    std::optional<Schedule> schedule;
+};
+
+} // namespace
+
+int start_collective(const char* function, MPI_Comm comm, coll::Kind kind, MPI_Request* request,
+                     FunctionRef<void(Schedule&)> body) {
+    return guarded(function, comm, [&] {
+        Communicator& communicator = communicator_of(comm);
+        MPI_Request& handle = REQUIRED(request);
+        auto& entry = instance().requests.add(std::make_unique<CollectiveOps>(), comm);
+        auto& schedule = static_cast<CollectiveOps*>(entry.ops)->schedule;
+        try {
+            body(schedule.emplace(communicator, kind, &entry));
+            schedule->commit();
+        } catch (...) {
+            instance().requests.remove(entry);
+            // Nothing has been sent, so a rank that lacked memory can call again.
+            communicator.collectives_begun -= current_error().code == MPI_ERR_NO_MEM ? 1 : 0;
+            throw;
+        }
+        schedule->play();
+        handle = entry.handle();
+    });
+}
+
+} // namespace barempi::mpi::api

@@ -1,0 +1,118 @@
+// Making communicators. These bodies check the arguments, and the folder comm_create does the work.
+#include "libmpi/api/collective.h"
+#include "libmpi/comm_create/comm_dup.h"
+#include "libmpi/comm_create/comm_split.h"
+#include "libmpi/comm_create/intercomm_create.h"
+
+namespace barempi::mpi::api {
+namespace {
+
+/// The ranks that the group's processes have in the communicator's local group.
+std::vector<int> ranks_of_group(MPI_Group group, const Communicator& communicator) {
+    std::vector<int> ranks = ranks_in(group_of(group), communicator.local_group());
+    if (std::ranges::count(ranks, MPI_UNDEFINED) > 0) {
+        fail(MPI_ERR_GROUP, "the group has a process that the communicator has not");
+    }
+    return ranks;
+}
+
+/// The other ranks do not notice if a copy callback fails here.
+void publish_copy(const std::shared_ptr<Communicator>& copy, Communicator& parent, MPI_Comm& out) {
+    out = MPI_COMM_NULL;
+    MPI_Comm handle = instance().publish(copy, parent);
+    try {
+        parent.attributes.copy_to(parent.handle, copy->attributes);
+    } catch (...) {
+        instance().withdraw(*copy);
+        throw;
+    }
+    out = handle;
+}
+
+/// Also MPI_Comm_idup.
+void MPI_Comm_dup(coll::Schedule& schedule, MPI_Comm* newcomm) {
+    MPI_Comm& out = REQUIRED(newcomm);
+    publish_copy(comm_dup(schedule, instance().context_ids), schedule.communicator(), out);
+}
+
+void MPI_Comm_dup_with_info(coll::Schedule& schedule, MPI_Info info, MPI_Comm* newcomm) {
+    check_info(info);
+    api::MPI_Comm_dup(schedule, newcomm);
+}
+
+/// The ranks of an intracommunicator may name groups that are disjoint, which is a split.
+void MPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm* newcomm) {
+    Communicator& parent = communicator_of(comm);
+    MPI_Comm& out = REQUIRED(newcomm);
+    const std::vector<int> ranks = ranks_of_group(group, parent);
+    const auto own = std::ranges::find(ranks, parent.rank());
+    const int color = own == ranks.end() ? MPI_UNDEFINED : parent.is_inter() ? 0 : ranks[0];
+    out = instance().publish(
+        comm_split(parent, instance().context_ids, color, static_cast<int>(own - ranks.begin())),
+        parent);
+}
+
+void MPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm* newcomm) {
+    Communicator& parent = intracommunicator_of(comm);
+    MPI_Comm& out = REQUIRED(newcomm);
+    check_tag(tag);
+    const std::vector<int> ranks = ranks_of_group(group, parent);
+    const bool is_member = std::ranges::count(ranks, parent.rank()) > 0;
+    out = instance().publish(
+        is_member ? comm_create_group(parent, instance().context_ids, ranks, tag) : nullptr,
+        parent);
+}
+
+void MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* newcomm) {
+    Communicator& parent = communicator_of(comm);
+    MPI_Comm& out = REQUIRED(newcomm);
+    if (color < 0 && color != MPI_UNDEFINED) {
+        fail(MPI_ERR_ARG, "the color %d is negative", color);
+    }
+    out = instance().publish(comm_split(parent, instance().context_ids, color, key), parent);
+}
+
+void MPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm* newcomm) {
+    Communicator& parent = communicator_of(comm);
+    MPI_Comm& out = REQUIRED(newcomm);
+    check_info(info);
+    if (split_type != MPI_COMM_TYPE_SHARED && split_type != MPI_UNDEFINED) {
+        fail(MPI_ERR_ARG, "split_type is neither MPI_COMM_TYPE_SHARED nor MPI_UNDEFINED");
+    }
+    const auto node = static_cast<int>(instance().self().node);
+    out = instance().publish(comm_split(parent, instance().context_ids,
+                                        split_type == MPI_UNDEFINED ? split_type : node, key),
+                             parent);
+}
+
+void MPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_comm,
+                          int remote_leader, int tag, MPI_Comm* newintercomm) {
+    Communicator& local = intracommunicator_of(local_comm);
+    MPI_Comm& out = REQUIRED(newintercomm);
+    auto find_link = [&] {
+        check_tag(tag);
+        Communicator& peer = communicator_of(peer_comm);
+        const Member other = peer.partner(checked_rank(remote_leader, peer.partner_count()));
+        if (std::ranges::count(local.local_group(), other.process) > 0) {
+            fail(MPI_ERR_RANK, "the remote leader is in the local group");
+        }
+        return LeaderLink{
+            {other.process, context_for_collectives(other.context, ContextKind::leaders)},
+            context_for_collectives(peer.context(), ContextKind::leaders),
+            static_cast<uint32_t>(tag)};
+    };
+    out = instance().publish(intercomm_create(local, instance().context_ids,
+                                              checked_rank(local_leader, local.size()), find_link),
+                             local);
+}
+
+void MPI_Intercomm_merge(MPI_Comm intercomm, int high, MPI_Comm* newintracomm) {
+    Communicator& inter = intercommunicator_of(intercomm);
+    MPI_Comm& out = REQUIRED(newintracomm);
+    out = instance().publish(intercomm_merge(inter, instance().context_ids, high != 0), inter);
+}
+
+} // namespace
+} // namespace barempi::mpi::api
+
+#include "entry_points/comm_create.inc"

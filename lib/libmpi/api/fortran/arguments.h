@@ -1,0 +1,132 @@
+// Arguments between GNU Fortran and C. Fortran passes everything by address, with the lengths of
+// strings at the end, and has INTEGERs where C has handles.
+#pragma once
+
+#include "libmpi/api/arguments.h"
+#include "libmpi/api/fortran_markers.h"
+
+/// Another symbol for pmpi_name_. It is weak, so a profiling library can replace it.
+#define BAREMPI_FORTRAN_ALIAS(type, symbol, name, parameters)                                      \
+    extern "C" [[gnu::weak, gnu::alias("pmpi_" #name "_")]] type symbol parameters;
+
+/// gfortran appends one underscore to a name, two with -fsecond-underscore, and none with
+/// -fno-underscoring. These are all the symbols of a `routine` but pmpi_routine_.
+#define BAREMPI_FORTRAN_ALIASES(type, routine, name, parameters)                                   \
+    BAREMPI_FORTRAN_ALIAS(type, mpi_##routine, name, parameters)                                   \
+    BAREMPI_FORTRAN_ALIAS(type, mpi_##routine##_, name, parameters)                                \
+    BAREMPI_FORTRAN_ALIAS(type, mpi_##routine##__, name, parameters)                               \
+    BAREMPI_FORTRAN_ALIAS(type, pmpi_##routine, name, parameters)                                  \
+    BAREMPI_FORTRAN_ALIAS(type, pmpi_##routine##__, name, parameters)
+
+/// Defines MPI_NAME and PMPI_NAME for mpif.h and the module mpi.
+#define BAREMPI_FORTRAN_ONLY(type, name, parameters)                                               \
+    BAREMPI_FORTRAN_ALIASES(type, name, name, parameters)                                          \
+    extern "C" type pmpi_##name##_ parameters
+
+/// The same, and for mpi_f08 too, whose handles and statuses look the same in memory.
+#define BAREMPI_FORTRAN(type, name, parameters)                                                    \
+    BAREMPI_FORTRAN_ALIASES(type, name##_f08, name, parameters)                                    \
+    extern "C" [[gnu::alias("pmpi_" #name "_")]] type pmpi_##name##_f08_ parameters;               \
+    BAREMPI_FORTRAN_ONLY(type, name, parameters)
+
+namespace barempi::mpi::api::fortran {
+
+template <typename Wide> Wide widen(int value) {
+    return std::bit_cast<Wide>(intptr_t{value});
+}
+
+/// IERROR, which mpi_f08 lets a program leave out.
+inline void give(int* ierror, int code) {
+    if (ierror) {
+        *ierror = code;
+    }
+}
+
+enum class Way { In, InOut }; // NOLINT(readability-identifier-naming)
+
+/// An array of handles or addresses for the time of a call.
+template <typename Wide, Way Direction> class Widened {
+  public:
+    Widened(int* values, int count) : values_(values, std::max(count, 0)) {
+        if (values_.size() > few_.size()) {
+            wide_ = (many_ = std::vector<Wide>(values_.size())).data();
+        }
+        std::ranges::transform(values_, wide_, widen<Wide>);
+    }
+    Widened(const Widened&) = delete;
+    Widened& operator=(const Widened&) = delete;
+
+    /// What has not changed may be a constant of the program's.
+    ~Widened() {
+        for (size_t index = 0; Direction == Way::InOut && index < values_.size(); index++) {
+            if (wide_[index] != widen<Wide>(values_[index])) {
+                values_[index] = static_cast<int>(std::bit_cast<intptr_t>(wide_[index]));
+            }
+        }
+    }
+
+    operator Wide*() const { return wide_; }
+
+  private:
+    std::span<int> values_;
+    std::array<Wide, 8> few_;
+    std::vector<Wide> many_;
+    Wide* wide_ = few_.data();
+};
+
+inline void* choice(void* buffer) {
+    return buffer == barempi_bottom_     ? MPI_BOTTOM
+           : buffer == barempi_in_place_ ? MPI_IN_PLACE
+                                         : buffer;
+}
+
+inline MPI_Status* status_of(int* status) {
+    return status == barempi_status_ignore_ || status == barempi_statuses_ignore_
+               ? MPI_STATUS_IGNORE
+               : reinterpret_cast<MPI_Status*>(status);
+}
+
+inline int* weights_of(int* weights) {
+    return weights == barempi_unweighted_      ? MPI_UNWEIGHTED
+           : weights == barempi_weights_empty_ ? MPI_WEIGHTS_EMPTY
+                                               : weights;
+}
+
+inline std::string trimmed(const char* text, size_t size) {
+    std::string_view view(text, size);
+    view.remove_prefix(std::min(view.find_first_not_of(' '), size));
+    return std::string(view.substr(0, view.find_last_not_of(' ') + 1));
+}
+
+/// Room for any string of C's. If the call writes one, Fortran gets it, padded with blanks.
+class TextOut {
+  public:
+    TextOut(char* text, size_t size) : text_(text, size) { room_[0] = untouched; }
+    TextOut(const TextOut&) = delete;
+    TextOut& operator=(const TextOut&) = delete;
+    ~TextOut() {
+        if (room_[0] != untouched) {
+            std::ranges::fill(text_, ' ');
+            field_text(room_).copy(text_.data(), text_.size());
+        }
+    }
+
+    operator char*() { return room_.data(); }
+
+  private:
+    static constexpr char untouched = '\x7f';
+    std::span<char> text_;
+    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> room_;
+};
+
+inline void count_from_one(int* indices, int count) {
+    for (int index = 0; index < count; index++) {
+        indices[index] += indices[index] >= 0 ? 1 : 0;
+    }
+}
+
+// How many datatypes MPI_ALLTOALLW and its kin take. For a wrong communicator it is 0.
+int partners(const int* comm);
+int neighbours(const int* comm, std::vector<int> Topology::*side);
+
+} // namespace barempi::mpi::api::fortran

@@ -1,0 +1,202 @@
+// Sending and receiving: blocking, non-blocking and persistent. The commonest calls try fast_path.h
+// first, and these bodies are their slow path.
+#include "libmpi/api/fast_path.h"
+#include "libmpi/api/message.h"
+
+namespace barempi::mpi::api {
+namespace {
+
+void send_and_wait(const Outgoing& outgoing, Mode mode) {
+    if (!outgoing.try_to_finish(mode)) {
+        StagedOps ops;
+        Request send;
+        outgoing.start(send, mode, outgoing.data.layout ? &ops : nullptr);
+        outgoing.engine.progress.wait_for(send);
+    }
+}
+
+[[gnu::always_inline]] inline void start_or_finish(const Outgoing& outgoing, Mode mode,
+                                                   Request& send, StagedOps* ops) {
+    if (outgoing.try_to_finish(mode)) {
+        send.finish_as_sent();
+    } else {
+        outgoing.start(send, mode, ops);
+    }
+}
+
+Outgoing outgoing_of(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+                     MPI_Comm comm) {
+    Communicator& communicator = communicator_of(comm);
+    return {communicator, buffer_of(buf, count, datatype), dest, tag};
+}
+
+void start_send(const Outgoing& outgoing, Mode mode, MPI_Request* request) {
+    MPI_Request& handle = REQUIRED(request);
+    handle = new_request(outgoing.data, [&](Request& send, StagedOps* ops) {
+        start_or_finish(outgoing, mode, send, ops);
+    });
+}
+
+/// MPI_Start calls `start(request, ops)`. The datatype is kept, since the program may free it.
+template <typename Start> class PersistentOps final : public StagedOps {
+  public:
+    PersistentOps(const Buffer& buffer, Start start)
+        : type_(buffer.layout ? buffer.layout->shared_from_this() : nullptr), start_(start) {
+        is_persistent = true;
+        is_active = false;
+    }
+
+    void start(Request& request) override { start_(request, this); }
+
+  private:
+    DatatypePointer type_;
+    Start start_;
+};
+
+template <typename Start>
+void make_persistent(const Buffer& buffer, MPI_Comm comm, MPI_Request* request, Start start) {
+    MPI_Request& handle = REQUIRED(request);
+    auto ops = std::make_unique<PersistentOps<Start>>(buffer, start);
+    handle = instance().requests.add(std::move(ops), comm).handle();
+}
+
+void prepare_send(const Outgoing& outgoing, Mode mode, MPI_Request* request) {
+    make_persistent(outgoing.data, outgoing.comm, request, [=](Request& send, StagedOps* ops) {
+        start_or_finish(outgoing, mode, send, ops);
+    });
+}
+
+/// Nothing may throw once the receive is under way, so the data to send is packed before.
+void send_and_receive(Outgoing outgoing, const Incoming& incoming, const Buffer& buffer,
+                      bool must_copy, MPI_Status* status) {
+    std::optional<Staging> copy;
+    if (must_copy || outgoing.data.layout) {
+        copy.emplace(outgoing.data).pack();
+        outgoing.data = {copy->bytes().data(), outgoing.data.size};
+    }
+    receive_and_wait(buffer, status, [&](Request& receive, StagedOps* ops) {
+        incoming.start(receive, buffer, ops);
+        send_and_wait(outgoing, Mode::standard);
+    });
+}
+
+/// Also MPI_Rsend: knowing that the receive is posted would save nothing here.
+void MPI_Send(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+              MPI_Comm comm) {
+    Communicator& communicator = communicator_of(comm);
+    const Buffer data = buffer_of(buf, count, datatype);
+    if (communicator.is_classic && dest == 0) [[unlikely]] {
+        instance().classic_stream.send(data);
+    } else {
+        send_and_wait({communicator, data, dest, tag}, Mode::standard);
+    }
+}
+
+/// Also MPI_Irsend.
+void MPI_Isend(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+               MPI_Comm comm, MPI_Request* request) {
+    start_send(outgoing_of(buf, count, datatype, dest, tag, comm), Mode::standard, request);
+}
+
+/// Also MPI_Rsend_init.
+void MPI_Send_init(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+                   MPI_Comm comm, MPI_Request* request) {
+    prepare_send(outgoing_of(buf, count, datatype, dest, tag, comm), Mode::standard, request);
+}
+
+void MPI_Ssend(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+               MPI_Comm comm) {
+    send_and_wait(outgoing_of(buf, count, datatype, dest, tag, comm), Mode::synchronous);
+}
+
+void MPI_Issend(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+                MPI_Comm comm, MPI_Request* request) {
+    start_send(outgoing_of(buf, count, datatype, dest, tag, comm), Mode::synchronous, request);
+}
+
+void MPI_Ssend_init(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+                    MPI_Comm comm, MPI_Request* request) {
+    prepare_send(outgoing_of(buf, count, datatype, dest, tag, comm), Mode::synchronous, request);
+}
+
+void MPI_Bsend(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+               MPI_Comm comm) {
+    send_and_wait(outgoing_of(buf, count, datatype, dest, tag, comm), Mode::buffered);
+}
+
+void MPI_Ibsend(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+                MPI_Comm comm, MPI_Request* request) {
+    start_send(outgoing_of(buf, count, datatype, dest, tag, comm), Mode::buffered, request);
+}
+
+void MPI_Bsend_init(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
+                    MPI_Comm comm, MPI_Request* request) {
+    prepare_send(outgoing_of(buf, count, datatype, dest, tag, comm), Mode::buffered, request);
+}
+
+void MPI_Recv(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+              MPI_Status* status) {
+    Communicator& communicator = communicator_of(comm);
+    const Buffer data = buffer_of(buf, count, datatype);
+    if (communicator.is_classic && source == 0) [[unlikely]] {
+        instance().classic_stream.receive(data);
+        set_status(status, {0, 0, std::max(tag, 0)}, data.size);
+        return;
+    }
+    receive_and_wait(data, status, [&](Request& receive, StagedOps* ops) {
+        Incoming(communicator, source, tag).start(receive, data, ops);
+    });
+}
+
+void MPI_Irecv(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
+               MPI_Comm comm, MPI_Request* request) {
+    Communicator& communicator = communicator_of(comm);
+    const Buffer data = buffer_of(buf, count, datatype);
+    const Incoming incoming(communicator, source, tag);
+    MPI_Request& handle = REQUIRED(request);
+    handle = new_request(
+        data, [&](Request& receive, StagedOps* ops) { incoming.start(receive, data, ops); });
+}
+
+void MPI_Recv_init(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
+                   MPI_Comm comm, MPI_Request* request) {
+    Communicator& communicator = communicator_of(comm);
+    const Buffer data = buffer_of(buf, count, datatype);
+    const Incoming incoming(communicator, source, tag);
+    make_persistent(data, comm, request,
+                    [=](Request& receive, StagedOps* ops) { incoming.start(receive, data, ops); });
+}
+
+void MPI_Sendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest,
+                  int sendtag, void* recvbuf, MPI_Count recvcount, MPI_Datatype recvtype,
+                  int source, int recvtag, MPI_Comm comm, MPI_Status* status) {
+    Communicator& communicator = communicator_of(comm);
+    send_and_receive({communicator, buffer_of(sendbuf, sendcount, sendtype), dest, sendtag},
+                     {communicator, source, recvtag}, buffer_of(recvbuf, recvcount, recvtype),
+                     false, status);
+}
+
+void MPI_Sendrecv_replace(void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int sendtag,
+                          int source, int recvtag, MPI_Comm comm, MPI_Status* status) {
+    Communicator& communicator = communicator_of(comm);
+    const Buffer data = buffer_of(buf, count, datatype);
+    send_and_receive({communicator, data, dest, sendtag}, {communicator, source, recvtag}, data,
+                     true, status);
+}
+
+void MPI_Buffer_attach(void* buffer, MPI_Count size) {
+    instance().buffered.attach(buffer_of(buffer, size, MPI_BYTE).bytes());
+}
+
+void MPI_Buffer_detach(void* buffer_addr, CountRef size) {
+    void*& address = required(static_cast<void**>(buffer_addr), "buffer_addr");
+    size.check();
+    const MutableBytes buffer = instance().buffered.detach();
+    address = buffer.data();
+    size.set(std::ssize(buffer));
+}
+
+} // namespace
+} // namespace barempi::mpi::api
+
+#include "entry_points/send_recv.inc"

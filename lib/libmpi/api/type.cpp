@@ -1,0 +1,129 @@
+// Committing, freeing and asking about datatypes, and addresses.
+#include "libmpi/api/arguments.h"
+
+namespace barempi::mpi::api {
+namespace {
+
+/// A derived type gets a handle of its own, which the program frees.
+MPI_Datatype hand_out(const DatatypePointer& type) {
+    if (type->is_predefined()) {
+        return type->predefined;
+    }
+    auto copy = std::make_shared<Datatype>(Layout::of({{0, 1, type}}), type->contents);
+    copy->is_committed = type->is_committed;
+    copy->name = type->name;
+    return instance().datatypes.add(std::move(copy));
+}
+
+void MPI_Type_commit(MPI_Datatype* datatype) {
+    datatype_of(REQUIRED(datatype)).is_committed = true;
+}
+
+void MPI_Type_free(MPI_Datatype* datatype) {
+    Datatype& type = datatype_of(REQUIRED(datatype));
+    if (type.is_predefined()) {
+        fail(MPI_ERR_TYPE, "a predefined datatype cannot be freed");
+    }
+    type.attributes.erase_all(*datatype);
+    instance().datatypes.remove(std::exchange(*datatype, MPI_DATATYPE_NULL));
+}
+
+/// Also MPI_Type_size_x.
+void MPI_Type_size(MPI_Datatype datatype, CountRef size) {
+    size.set(datatype_of(datatype).size);
+}
+
+/// Also MPI_Type_get_extent_x.
+void MPI_Type_get_extent(MPI_Datatype datatype, MPI_Aint* lb, MPI_Aint* extent) {
+    const Datatype& type = datatype_of(datatype);
+    REQUIRED(lb) = type.lb;
+    REQUIRED(extent) = type.extent();
+}
+
+/// Also MPI_Type_get_true_extent_x.
+void MPI_Type_get_true_extent(MPI_Datatype datatype, MPI_Aint* lb, MPI_Aint* extent) {
+    const Datatype& type = datatype_of(datatype);
+    REQUIRED(lb) = type.true_lb;
+    REQUIRED(extent) = type.true_ub - type.true_lb;
+}
+
+void MPI_Type_extent(MPI_Datatype datatype, MPI_Aint* extent) {
+    REQUIRED(extent) = datatype_of(datatype).extent();
+}
+
+void MPI_Type_lb(MPI_Datatype datatype, MPI_Aint* displacement) {
+    REQUIRED(displacement) = datatype_of(datatype).lb;
+}
+
+void MPI_Type_ub(MPI_Datatype datatype, MPI_Aint* displacement) {
+    REQUIRED(displacement) = datatype_of(datatype).ub;
+}
+
+void MPI_Type_get_envelope(MPI_Datatype datatype, int* num_integers, int* num_addresses,
+                           int* num_datatypes, int* combiner) {
+    const TypeContents& contents = datatype_of(datatype).contents;
+    REQUIRED(num_integers) = static_cast<int>(contents.integers.size());
+    REQUIRED(num_addresses) = static_cast<int>(contents.addresses.size());
+    REQUIRED(num_datatypes) = static_cast<int>(contents.types.size());
+    REQUIRED(combiner) = contents.combiner;
+}
+
+void MPI_Type_get_contents(MPI_Datatype datatype, int max_integers, int max_addresses,
+                           int max_datatypes, int* integers, MPI_Aint* addresses,
+                           MPI_Datatype* datatypes) {
+    const TypeContents& contents = datatype_of(datatype).contents;
+    if (contents.combiner == MPI_COMBINER_NAMED) {
+        fail(MPI_ERR_TYPE, "a named datatype has no contents");
+    }
+    if (ARRAY(integers, max_integers).size() < contents.integers.size() ||
+        ARRAY(addresses, max_addresses).size() < contents.addresses.size() ||
+        ARRAY(datatypes, max_datatypes).size() < contents.types.size()) {
+        fail(MPI_ERR_ARG, "an array is shorter than MPI_Type_get_envelope says");
+    }
+    std::ranges::copy(contents.integers, integers);
+    std::ranges::copy(contents.addresses, addresses);
+    std::ranges::transform(contents.types, datatypes, hand_out);
+}
+
+void MPI_Type_match_size(int typeclass, int size, MPI_Datatype* datatype) {
+    using List = std::vector<MPI_Datatype>;
+    const List candidates =
+        typeclass == MPI_TYPECLASS_INTEGER
+            ? List{MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8, MPI_INTEGER16}
+        : typeclass == MPI_TYPECLASS_REAL ? List{MPI_REAL2, MPI_REAL4, MPI_REAL8, MPI_REAL16}
+        : typeclass == MPI_TYPECLASS_COMPLEX
+            ? List{MPI_COMPLEX4, MPI_COMPLEX8, MPI_COMPLEX16, MPI_COMPLEX32}
+            : List{};
+    const auto found =
+        std::ranges::find(candidates, size, [](auto each) { return datatype_of(each).size; });
+    if (found == candidates.end()) {
+        fail(MPI_ERR_ARG, "no datatype of class %d has %d bytes", typeclass, size);
+    }
+    REQUIRED(datatype) = *found;
+}
+
+void MPI_Type_set_name(MPI_Datatype datatype, const char* type_name) {
+    datatype_of(datatype).name = &REQUIRED(type_name);
+}
+
+void MPI_Type_get_name(MPI_Datatype datatype, char* type_name, int* resultlen) {
+    REQUIRED(resultlen) = give_text(datatype_of(datatype).name, type_name, MPI_MAX_OBJECT_NAME - 1);
+}
+
+/// Also MPI_Address.
+void MPI_Get_address(const void* location, MPI_Aint* address) {
+    REQUIRED(address) = reinterpret_cast<MPI_Aint>(location);
+}
+
+MPI_Aint MPI_Aint_add(MPI_Aint base, MPI_Aint disp) {
+    return base + disp;
+}
+
+MPI_Aint MPI_Aint_diff(MPI_Aint addr1, MPI_Aint addr2) {
+    return addr1 - addr2;
+}
+
+} // namespace
+} // namespace barempi::mpi::api
+
+#include "entry_points/type.inc"

@@ -1,0 +1,38 @@
+// Small collectives for the library's own use, in making communicators, windows and files.
+#pragma once
+
+#include "libmpi/coll/intercomm.h"
+
+namespace barempi::mpi::coll {
+
+/// Gives every member, of both groups, what each of them has: the local group's first. The result
+/// lasts as long as the schedule.
+MutableBytes allgather_bytes(Schedule& schedule, Bytes own);
+template <Plain T> std::span<T> allgather_values(Schedule& schedule, const T& own) {
+    const MutableBytes all = allgather_bytes(schedule, bytes_of(own));
+    return {reinterpret_cast<T*>(all.data()), all.size() / sizeof(T)};
+}
+
+/// The same as a blocking call.
+template <Plain T> std::vector<T> gather_all(Communicator& communicator, const T& own) {
+    Schedule schedule(communicator, Kind::internal);
+    const std::span<T> all = allgather_values(schedule, own);
+    return {all.begin(), all.end()};
+}
+
+template <Plain T> T value_of_rank(Communicator& communicator, int root, T value) {
+    Schedule schedule(communicator, Kind::internal);
+    bcast(schedule, mutable_bytes_of(value), root);
+    return value;
+}
+
+/// A barrier.
+void synchronize(Communicator& communicator);
+
+/// Runs `work`, and waits until every rank has. If it throws on any, this throws on all.
+void all_or_none(Communicator& communicator, FunctionRef<void()> work);
+
+/// Throws on every rank unless all have the same `value`.
+void check_same(Communicator& communicator, int64_t value, const char* what);
+
+} // namespace barempi::mpi::coll

@@ -1,0 +1,267 @@
+#include "libmpi/coll/schedule.h"
+#include "libemulator/copy.h"
+
+#include <cassert>
+
+namespace barempi::mpi::coll {
+namespace {
+
+/// Lets a receive reduce its operand straight out of the sender's memory, which saves a copy.
+struct ReduceInPlace final : RequestOps {
+    ReduceInPlace(Kernel by, const std::byte* mine, std::byte* result)
+        : kernel(by), left(mine), out(result) {}
+
+    bool use_in_place(const Request& receive, const std::byte* right) noexcept override {
+        is_done = !emulator::would_collide(right, left) && !emulator::would_collide(right, out);
+        if (is_done) {
+            kernel(left, right, out, receive.capacity);
+        }
+        return is_done;
+    }
+
+    Kernel kernel;
+    const std::byte* left;
+    std::byte* out;
+    bool is_done = false;
+};
+
+} // namespace
+
+[[gnu::noinline]] Schedule::Extras& Schedule::extras() {
+    return extras_ ? *extras_ : extras_.emplace(*this);
+}
+
+void Schedule::append(Step& step) {
+    *std::exchange(extras().end_of_steps, &step.next) = &step;
+}
+
+/// The emergency pool is there to bring a schedule to its end, and not to hold its data as well.
+[[gnu::noinline]] void* Schedule::allocate_on_heap(size_t size) {
+    void* memory = extras().records.allocate(size);
+    if (may_fail_ && engine_.pool.arena.holds(memory)) {
+        fail_here();
+    }
+    return memory;
+}
+
+[[gnu::noinline]] std::byte* Schedule::scratch_on_heap(size_t size) {
+    if (!may_fail_) {
+        return static_cast<std::byte*>(allocate_on_heap(size));
+    }
+    std::byte* memory = has_failed() ? nullptr : new (std::nothrow) std::byte[size];
+    memory ? (void)extras().memory.emplace_front(memory) : fail_here();
+    return memory;
+}
+
+Blocks Schedule::make_blocks(size_t count) {
+    auto* first = static_cast<MutableBytes*>(allocate(count * sizeof(MutableBytes)));
+    std::uninitialized_value_construct_n(first, count);
+    return {first, count};
+}
+
+MutableBytes Schedule::stage_copy(const Buffer& buffer, bool is_read, bool is_written) try {
+    const Staging& copy = (is_written ? extras().outputs : extras().inputs).emplace_front(buffer);
+    if (is_read) {
+        then([&copy] { copy.pack(); });
+    }
+    return copy.bytes();
+} catch (const std::bad_alloc&) {
+    fail_here();
+    return {static_cast<std::byte*>(nullptr), buffer.size};
+}
+
+Request Schedule::request_for(int rank, Bytes data, bool is_receive) {
+    const Communicator::Contact& other = communicator_.contact(rank);
+    return {.envelope = envelope_in(is_receive ? communicator_.context() : other.context),
+            .is_receive = is_receive,
+            .data = const_cast<std::byte*>(data.data()),
+            .capacity = data.size(),
+            .peer = other.peer,
+            .comm = communicator_.handle};
+}
+
+/// The engine points to each message, so each gets memory that never moves.
+void Schedule::add_message(int rank, Bytes data, bool is_receive) {
+    void* memory = allocate(sizeof(Message));
+    auto start = [=, this] { launch(memory, request_for(rank, data, is_receive)); };
+    is_recorded() ? record(start) : start();
+}
+
+/// The message of a schedule that has failed is empty, and its source is the culprit's complement.
+void Schedule::launch(void* memory, const Request& request) {
+    Message& message = *new (memory) Message{request, started_};
+    if (has_failed()) [[unlikely]] {
+        message.capacity = 0;
+        message.envelope.source = static_cast<int32_t>(~failure_.culprit);
+    }
+    if (message.is_receive) {
+        engine_.start_receive(message);
+    } else if (is_recorded() && engine_.send_at_once(*message.peer, message.envelope,
+                                                     {message.data, message.capacity})) {
+        return;
+    } else {
+        engine_.start_send(message);
+    }
+    started_ = &message;
+}
+
+[[gnu::noinline]] void Schedule::sendrecv_in_steps(int to, Bytes out, int from, MutableBytes in) {
+    start_send(to, out);
+    start_receive(from, in);
+    wait();
+}
+
+void Schedule::sendrecv_and_combine(int to, Bytes out, int from, MutableBytes theirs,
+                                    const Reduction& reduction, Bytes mine, MutableBytes result) {
+    if (!is_immediate_ || !reduction.kernel || from == nobody) {
+        sendrecv(to, out, from, theirs);
+        combine(reduction, mine, theirs, result);
+        return;
+    }
+    start_send(to, out);
+    ReduceInPlace in_place(reduction.kernel, mine.data(), result.data());
+    Request receive = request_for(from, theirs, true);
+    receive.ops = &in_place;
+    engine_.start_receive(receive);
+    engine_.progress.wait_for(receive);
+    note(receive);
+    wait();
+    if (!in_place.is_done) {
+        combine(reduction, mine, theirs, result);
+    }
+}
+
+void Schedule::start_mutual_send(int to, Bytes out) {
+    // From this size on, a second copy costs more than the receiver's FIN.
+    constexpr size_t least = 2 * kib;
+    if (!is_immediate_ || out.size() < least ||
+        !engine_.transport.reads_cheaply(*communicator_.contact(to).peer)) {
+        start_send(to, out);
+        return;
+    }
+    Request send = request_for(to, out, false);
+    send.synchronous = true;
+    launch(allocate(sizeof(Message)), send);
+}
+
+[[gnu::flatten]] void Schedule::start_send(int to, Bytes out) {
+    if (to == nobody) {
+        return;
+    }
+    const Communicator::Contact& receiver = communicator_.contact(to);
+    if (!is_immediate_ ||
+        !engine_.send_at_once(*receiver.peer, envelope_in(receiver.context), out)) {
+        add_message(to, out, false);
+    }
+}
+
+[[gnu::flatten]] void Schedule::start_receive(int from, MutableBytes in) {
+    if (from != nobody) {
+        add_message(from, in, true);
+    }
+}
+
+void Schedule::wait() {
+    if (is_recorded()) {
+        append(*new (allocate(sizeof(Step))) Step{nullptr});
+        return;
+    }
+    for (; started_; started_ = started_->next_started) {
+        engine_.progress.wait_for(*started_);
+        note(*started_);
+    }
+}
+
+void Schedule::copy(Bytes from, MutableBytes to) {
+    note_size(from.size(), to.size());
+    const size_t size = std::min(from.size(), to.size());
+    if (from.data() != to.data() && size > 0) {
+        const bool overlaps = address_of(from.data()) - address_of(to.data()) + size < 2 * size;
+        then([=] {
+            overlaps ? (void)std::memmove(to.data(), from.data(), size)
+                     : sys::copy(to.data(), from.data(), size);
+        });
+    }
+}
+
+void Schedule::note(const Request& request) {
+    if (request.envelope.source < 0) [[unlikely]] {
+        note_failure(~static_cast<uint32_t>(request.envelope.source));
+    }
+    note_size(request.message_size, request.capacity);
+}
+
+void Schedule::note_size(size_t message_size, size_t capacity) {
+    if (message_size > capacity && !has_failed()) {
+        failure_ = {.error = MPI_ERR_TRUNCATE, .overlong = message_size, .room = capacity};
+    }
+}
+
+[[gnu::noinline]] void Schedule::note_failure(uint32_t culprit) {
+    if (!has_failed()) {
+        failure_ = {.error = MPI_ERR_NO_MEM, .culprit = culprit};
+    }
+    is_immediate_ = false;
+}
+
+/// Where the error will end the job anyway, it need not wait for the other ranks.
+[[gnu::noinline]] void Schedule::fail_here() {
+    note_failure(static_cast<uint32_t>(engine_.self().id));
+    if (communicator_.errhandler == MPI_ERRORS_ARE_FATAL && !is_recorded() && !started_) {
+        throw_error();
+    }
+}
+
+void Schedule::throw_error() const {
+    if (!has_failed()) {
+        fail(MPI_ERR_TRUNCATE, "a rank sent %zu bytes where this one has room for %zu",
+             failure_.overlong, failure_.room);
+    }
+    if (ProcessId{failure_.culprit} == engine_.self().id) {
+        fail(MPI_ERR_NO_MEM, "there is not enough memory");
+    }
+    fail(MPI_ERR_NO_MEM, "rank %u has not enough memory for its part", failure_.culprit);
+}
+
+void Schedule::commit_extras() {
+    for (const Staging& output : extras().outputs) {
+        then([&output] { output.unpack(output.bytes().size()); });
+    }
+    if (is_recorded()) {
+        keep(communicator_.shared_from_this());
+        extras().failure_in_recording = failure_;
+    }
+}
+
+/// A replay has the same tag. Its messages cannot be taken for those of the play before, because
+/// messages between two ranks keep their order.
+void Schedule::play() {
+    assert(is_recorded() && !started_ && !extras().next_step);
+    failure_ = extras().failure_in_recording;
+    extras().next_step = extras().first_step;
+    request_->complete = false;
+    engine_.progress.start_hook(*this);
+}
+
+void Schedule::advance() noexcept {
+    for (Step*& step = extras().next_step; step; step = step->next) {
+        if (step->take) {
+            step->take(*step);
+            continue;
+        }
+        for (; started_ && started_->complete; started_ = started_->next_started) {
+            note(*started_);
+        }
+        if (started_) {
+            started_->ops = &extras().waker;
+            // A wait report of the collective's request then names this message.
+            request_->peer = started_->peer;
+            request_->envelope = started_->envelope;
+            return;
+        }
+    }
+    request_->error = failure_.error;
+    request_->complete = true;
+}
+
+} // namespace barempi::mpi::coll

@@ -1,0 +1,256 @@
+// The schedule of one collective call: its messages, and the work on data between them.
+//
+// An algorithm is straight-line code over a Schedule, and its course never depends on the data. In
+// a blocking call each step happens at once. Otherwise the same code only records the steps.
+// Progress then plays them, and can replay them any number of times.
+//
+// Every rank begins a communicator's collectives in the same order, so their number makes a tag.
+//
+// A schedule throws nothing for lack of memory, since other ranks wait for it and the engine points
+// into it. It *fails*: it goes on with empty messages, which make their receivers fail too, and
+// skips all work on data. So every rank ends with the right result or with an error, and no message
+// is left.
+#pragma once
+
+#include "libmpi/comm/communicator.h"
+#include "libmpi/datatype/reduction.h"
+
+#include <forward_list>
+
+namespace barempi::mpi::coll {
+
+/// Part of the tag, so that ranks in different collectives do not take each other's data.
+enum class Kind : uint32_t {
+    barrier,
+    bcast,
+    gather,
+    scatter,
+    allgather,
+    alltoall,
+    neighbor,
+    reduce,
+    allreduce,
+    reduce_scatter,
+    scan,
+    internal,
+};
+
+/// One block of a buffer for each rank.
+using Blocks = std::span<MutableBytes>;
+
+class Schedule final : ProgressHook {
+  public:
+    static constexpr int nobody = MPI_PROC_NULL;
+
+    /// For the library's own use. Its data is small, and is looked at between the steps. So it
+    /// never fails, but makes do with the emergency pool.
+    Schedule(Communicator& communicator, Kind kind) : Schedule(communicator, kind, nullptr) {
+        may_fail_ = false;
+    }
+
+    /// For the program's data. With a `request`, the steps are recorded, and that becomes complete
+    /// after the last.
+    Schedule(Communicator& communicator, Kind kind, Request* request)
+        : communicator_(communicator), engine_(communicator.engine()), request_(request),
+          tag_(static_cast<int32_t>(communicator.collectives_begun++ << 4 & INT32_MAX) |
+               static_cast<int32_t>(kind)),
+          is_immediate_(request == nullptr), may_fail_(kind != Kind::internal) {
+        if (communicator.is_classic) [[unlikely]] {
+            fail(MPI_ERR_UNSUPPORTED_OPERATION, "a classic rank 0 takes part in no collective");
+        }
+    }
+
+    Communicator& communicator() const { return communicator_; }
+    /// These two are about the local group.
+    int rank() const { return communicator_.rank(); }
+    int size() const { return communicator_.size(); }
+    /// The rank so many places on, or back, around the ring.
+    int rank_at(int distance) const {
+        const int rank = this->rank() + distance;
+        return rank < 0 ? rank + size() : rank >= size() ? rank - size() : rank;
+    }
+    bool is_inter() const { return communicator_.is_inter(); }
+    /// How the functions below name a rank of the other group, or of this one if there is no other.
+    int partner(int rank) const { return is_inter() ? size() + rank : rank; }
+
+    /// Memory that is not initialized, and lasts as long as the schedule. Only steps may touch it.
+    MutableBytes scratch(size_t size) {
+        return {fits_inline(size) ? take_inline(size) : scratch_on_heap(size), size};
+    }
+    Blocks make_blocks(size_t count);
+
+    /// These give the contiguous bytes of a buffer that the call reads, writes, or both.
+    MutableBytes input(const Buffer& buffer) { return stage(buffer, true, false); }
+    MutableBytes output(const Buffer& buffer) { return stage(buffer, false, true); }
+    MutableBytes in_place(const Buffer& buffer) { return stage(buffer, true, true); }
+
+    /// Sends and receives at once, and waits for both. Either rank may be `nobody`.
+    void sendrecv(int to, Bytes out, int from, MutableBytes in);
+    void send(int to, Bytes out) { sendrecv(to, out, nobody, {}); }
+    void receive(int from, MutableBytes in) { sendrecv(nobody, {}, from, in); }
+    /// A `sendrecv` into `theirs`, which is scratch, and then a `combine` of `mine` with that.
+    void sendrecv_and_combine(int to, Bytes out, int from, MutableBytes theirs,
+                              const Reduction& reduction, Bytes mine, MutableBytes result);
+
+    /// These only start a message. `wait` ends all that have been started.
+    void start_send(int to, Bytes out);
+    /// For a rank that has to wait for the receiver anyway. It prefers the rendezvous protocol.
+    void start_mutual_send(int to, Bytes out);
+    void start_receive(int from, MutableBytes in);
+    void wait();
+
+    /// The message from this rank to itself. The two may overlap.
+    void copy(Bytes from, MutableBytes to);
+    void combine(const Reduction& reduction, Bytes left, Bytes right, MutableBytes out) {
+        then([=, this] {
+            try {
+                reduction(left, right, out);
+            } catch (const std::bad_alloc&) {
+                fail_here();
+            }
+        });
+    }
+
+    /// Any other work on data. It must hold by value all that it needs.
+    template <typename Work> void then(Work work) {
+        if (is_immediate_) [[likely]] {
+            work();
+        } else if (is_recorded() && !has_failed()) {
+            record([this, work] { has_failed() ? void() : work(); });
+        }
+    }
+
+    /// Keeps something alive as long as the schedule.
+    void keep(std::shared_ptr<const void> object) { extras().kept.push_front(std::move(object)); }
+    bool is_recorded() const { return request_ != nullptr; }
+
+    /// Call it after the algorithm. It adds the steps that unpack the output buffers.
+    void commit() {
+        if (extras_ || is_recorded()) [[unlikely]] {
+            commit_extras();
+        }
+    }
+    /// Starts the recorded steps, on what the buffers hold now. Call it again once they have ended.
+    void play();
+
+    /// Throws if the schedule has failed, or a message was too long for its buffer. That waits for
+    /// the end, so that one rank's mistake does not leave the others waiting.
+    void check() const {
+        if (failure_.error != MPI_SUCCESS) [[unlikely]] {
+            throw_error();
+        }
+    }
+
+  private:
+    struct Message : Request {
+        Message* next_started;
+    };
+
+    struct Step {
+        void (*take)(const Step&); ///< Null for a wait.
+        Step* next = nullptr;
+    };
+
+    struct Failure {
+        uint8_t error = MPI_SUCCESS; ///< MPI_ERR_NO_MEM, or else MPI_ERR_TRUNCATE.
+        uint32_t culprit = 0;        ///< The process that had no memory.
+        size_t overlong = 0;         ///< The size of the message that was truncated,
+        size_t room = 0;             ///< and that of its buffer.
+    };
+
+    /// Makes progress come back to the schedule when the message that it waits for is complete.
+    struct Waker final : RequestOps {
+        explicit Waker(Schedule& owner) : schedule(owner) {}
+        void on_complete(const Request& /*request*/) noexcept override {
+            schedule.engine_.backlog.schedule(schedule);
+        }
+
+        Schedule& schedule;
+    };
+
+    /// What a small blocking call does without.
+    struct Extras {
+        explicit Extras(Schedule& owner) : records(&owner.engine_.pool), waker(owner) {}
+
+        std::pmr::monotonic_buffer_resource records;
+        std::pmr::forward_list<std::unique_ptr<std::byte[]>> memory{&records};
+        std::pmr::forward_list<Staging> inputs{&records}, outputs{&records};
+        std::pmr::forward_list<std::shared_ptr<const void>> kept{&records};
+        Step* first_step = nullptr;
+        Step** end_of_steps = &first_step;
+        Step* next_step = nullptr;
+        Failure failure_in_recording; ///< Every play begins with this.
+        Waker waker;
+    };
+
+    bool fits_inline(size_t size) const { return size <= inline_memory_.size() - used_; }
+    std::byte* take_inline(size_t size) {
+        return inline_memory_.data() + std::exchange(used_, used_ + align_up(size, 16));
+    }
+    /// For what even a schedule that has failed needs. It never returns null.
+    void* allocate(size_t size) {
+        return fits_inline(size) ? take_inline(size) : allocate_on_heap(size);
+    }
+
+    template <typename Work> void record(Work work) {
+        struct Holder : Step {
+            Work work;
+        };
+        static_assert(std::is_trivially_destructible_v<Work>);
+        auto take = [](const Step& step) { static_cast<const Holder&>(step).work(); };
+        append(*new (allocate(sizeof(Holder))) Holder{{take}, work});
+    }
+
+    bool has_failed() const { return failure_.error == MPI_ERR_NO_MEM; }
+    Extras& extras();
+    void append(Step& step);
+    void* allocate_on_heap(size_t size);
+    std::byte* scratch_on_heap(size_t size);
+    MutableBytes stage(const Buffer& buffer, bool is_read, bool is_written) {
+        return buffer.layout ? stage_copy(buffer, is_read, is_written) : buffer.bytes();
+    }
+    MutableBytes stage_copy(const Buffer& buffer, bool is_read, bool is_written);
+    Envelope envelope_in(uint32_t context) const {
+        return {context + static_cast<uint32_t>(ContextKind::collective), rank(), tag_};
+    }
+    void sendrecv_in_steps(int to, Bytes out, int from, MutableBytes in);
+    Request request_for(int rank, Bytes data, bool is_receive);
+    void add_message(int rank, Bytes data, bool is_receive);
+    void launch(void* memory, const Request& request);
+    void note(const Request& request);
+    void note_size(size_t message_size, size_t capacity);
+    void note_failure(uint32_t culprit);
+    void fail_here();
+    [[noreturn]] void throw_error() const;
+    void commit_extras();
+    void advance() noexcept override;
+
+    Communicator& communicator_;
+    Engine& engine_;
+    Request* request_;
+    int32_t tag_;
+    bool is_immediate_; // It is neither recorded nor has failed.
+    bool may_fail_;
+    Failure failure_;
+    Message* started_ = nullptr;
+    size_t used_ = 0;
+    std::optional<Extras> extras_;
+    alignas(16) std::array<std::byte, 2 * kib> inline_memory_;
+};
+
+inline void Schedule::sendrecv(int to, Bytes out, int from, MutableBytes in) {
+    if (!is_immediate_ || to == nobody || from == nobody) {
+        sendrecv_in_steps(to, out, from, in);
+        return;
+    }
+    const Communicator::Contact& receiver = communicator_.contact(to);
+    const bool is_sent = engine_.send_at_once(*receiver.peer, envelope_in(receiver.context), out);
+    Envelope awaited = envelope_in(communicator_.context());
+    if (!is_sent || !engine_.receive_at_once(*communicator_.contact(from).peer, awaited, in)) {
+        sendrecv_in_steps(is_sent ? nobody : to, out, from, in);
+    } else if (awaited.source < 0) [[unlikely]] {
+        note_failure(~static_cast<uint32_t>(awaited.source));
+    }
+}
+
+} // namespace barempi::mpi::coll

@@ -1,0 +1,34 @@
+// An operation on a datatype, applied to packed bytes.
+#pragma once
+
+#include "libmpi/datatype/buffer.h"
+
+namespace barempi::mpi {
+
+struct UserOp {
+    MPI_User_function* function;
+    bool commutes;
+};
+
+struct Reduction {
+    Kernel kernel = nullptr; ///< Null for an operation of the program's own.
+    const Datatype* type = nullptr;
+    MPI_Datatype handle = MPI_DATATYPE_NULL;
+    UserOp user{nullptr, true};
+
+    /// `out` may be either operand.
+    void operator()(Bytes left, Bytes right, MutableBytes out) const {
+        if (kernel) [[likely]] {
+            kernel(left.data(), right.data(), out.data(), out.size());
+        } else if (!out.empty()) {
+            call_user_on_packed(left.first(out.size()), right.first(out.size()), out);
+        }
+    }
+    /// Calls the program's function on `count` elements as they lie in memory.
+    void call_user(const void* in, void* inout, size_t count) const;
+
+  private:
+    void call_user_on_packed(Bytes left, Bytes right, MutableBytes out) const;
+};
+
+} // namespace barempi::mpi

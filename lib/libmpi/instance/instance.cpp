@@ -1,0 +1,131 @@
+#include "libmpi/instance/instance.h"
+
+#include "libmpi/comm_create/intercomm_create.h"
+#include "libmpi/launcher/profile_upload.h"
+
+namespace barempi::mpi {
+namespace {
+
+std::shared_ptr<Communicator> predefine(Engine& engine, MPI_Comm handle, const char* name,
+                                        uint32_t context, ProcessId first, uint32_t count) {
+    std::vector<Member> members;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        members.push_back({ProcessId{static_cast<uint32_t>(first) + rank}, context});
+    }
+    auto communicator = make_communicator(engine, members);
+    communicator->handle = handle;
+    communicator->name = name;
+    return communicator;
+}
+
+} // namespace
+
+Instance::Instance(Transport::Port& port, const ProcessInfo& process, int level)
+    : profiler(wanted_profile(process)), engine(port, profiler, *this),
+      comm_world(predefine(engine, MPI_COMM_WORLD, "MPI_COMM_WORLD", contexts::world,
+                           process.world.first, process.world_size)),
+      comm_self(predefine(engine, MPI_COMM_SELF, "MPI_COMM_SELF", contexts::self, process.id, 1)),
+      thread_level(level) {
+    comm_world->is_classic = process.is_classic;
+    find_predefined(MPI_INT); // That fills `dense_sizes`, which the fast paths read.
+}
+
+void Instance::start() {
+    if (self().world.parent != ProcessId::none) {
+        connect_to_parents();
+    }
+    if (thread_level == MPI_THREAD_MULTIPLE) {
+        engine.progress.lock.add_reason();
+    }
+    start_profile(profiler, launcher);
+}
+
+void Instance::connect_to_parents() {
+    const auto parents = intercomm_create(*comm_world, context_ids, 0, [&] {
+        return LeaderLink::through_launcher(self().world.parent, self().world.tag);
+    });
+    parents->name = "MPI_COMM_PARENT";
+    comm_parent = publish(parents, *comm_world);
+}
+
+/// It is no barrier: what this rank has sent stays readable until its receivers have read it.
+void Instance::finish() {
+    comm_self->attributes.erase_all(MPI_COMM_SELF);
+    comm_world->attributes.erase_all(MPI_COMM_WORLD);
+    if (const auto left_over = progress_thread_.lock()) {
+        left_over->stop();
+    }
+    finish_communication();
+    upload_profile(profiler, launcher);
+    engine.transport.state().phase = formats::Phase::finalized;
+    engine.transport.alert_proxy();
+}
+
+/// A freed receive may never match, so it is awaited only while some rank could still send.
+void Instance::finish_communication() {
+    auto finish_those_under_way = [&] {
+        requests.wait_for_started_orphans(engine.progress);
+        engine.flush();
+    };
+    auto all_complete = [&] { return requests.sweep_orphans(); };
+    buffered.detach();
+    finish_those_under_way();
+    if (!engine.progress.test(all_complete) && launcher.is_available()) {
+        launcher.call_until(formats::launcher::Linger{}, all_complete);
+    }
+    finish_those_under_way();
+}
+
+Communicator* Instance::find_any(MPI_Comm handle) const {
+    const CommunicatorOwner* window = windows.find(reinterpret_cast<MPI_Win>(handle));
+    const CommunicatorOwner* owner =
+        window ? window : files.find(reinterpret_cast<MPI_File>(handle));
+    return owner                      ? owner->communicator.get()
+           : handle == MPI_COMM_WORLD ? comm_world.get()
+           : handle == MPI_COMM_SELF  ? comm_self.get()
+                                      : communicators.find(handle);
+}
+
+MPI_Comm Instance::publish(std::shared_ptr<Communicator> communicator,
+                           const Communicator& made_from) {
+    if (!communicator) {
+        return MPI_COMM_NULL;
+    }
+    Communicator& made = *communicator;
+    made.handle = communicators.add(std::move(communicator));
+    made.errhandler = errhandlers.retain(made_from.errhandler);
+    return made.handle;
+}
+
+void Instance::withdraw(Communicator& communicator) {
+    communicator.attributes.erase_all(communicator.handle);
+    errhandlers.release(communicator.errhandler);
+    if (comm_parent == communicator.handle) {
+        comm_parent = MPI_COMM_NULL;
+    }
+    communicators.remove(communicator.handle);
+}
+
+std::shared_ptr<ProgressThread> Instance::progress_thread() {
+    auto thread = progress_thread_.lock();
+    if (!thread) {
+        progress_thread_ = thread = std::make_shared<ProgressThread>(engine.progress);
+    }
+    return thread;
+}
+
+void Instance::describe(MPI_Comm handle, formats::WaitReport& report) const noexcept {
+    const Communicator* communicator = find_any(handle);
+    const std::string_view name = communicator ? communicator->name : std::string_view();
+    const std::string_view kind = files.find(reinterpret_cast<MPI_File>(handle))     ? "the file "
+                                  : !windows.find(reinterpret_cast<MPI_Win>(handle)) ? ""
+                                  : name.empty()                                     ? "a window"
+                                                 : "the window ";
+    auto& field = report.communicator;
+    size_t length = kind.copy(field.data(), field.size() - 1);
+    length += name.copy(field.data() + length, field.size() - 1 - length);
+    field[length] = '\0';
+    report.communicator_size = communicator ? communicator->size() : 0;
+}
+
+} // namespace barempi::mpi

@@ -1,0 +1,59 @@
+#include "libmpi/pt2pt/packet_writer.h"
+
+#include <cassert>
+
+namespace barempi::mpi {
+
+std::byte* PacketWriter::reserve(Peer& to, size_t size) {
+    assert(size <= transport.largest_packet(to));
+    const size_t cost = transport.is_direct(to) ? 0 : window_cost(size);
+    std::byte* packet = cost <= to.window_left ? transport.reserve(to, size) : nullptr;
+    to.window_left -= packet ? cost : 0;
+    return packet;
+}
+
+bool PacketWriter::try_write(Peer& to, const PacketHeader& header,
+                             std::initializer_list<Bytes> parts) {
+    const size_t size = sizeof header + total_size(parts);
+    std::byte* next = reserve(to, size);
+    if (!next) {
+        return false;
+    }
+    write_packet(next, header, {});
+    next += sizeof header;
+    for (const Bytes part : parts) {
+        sys::copy(next, part.data(), part.size());
+        next += part.size();
+    }
+    transport.commit(to, size);
+    return true;
+}
+
+bool PacketWriter::try_write(Peer& to, const Control& control) {
+    std::byte* packet = reserve(to, sizeof control);
+    if (packet) {
+        *reinterpret_cast<Control*>(packet) = control;
+        transport.commit(to, sizeof control);
+    }
+    return packet != nullptr;
+}
+
+void PacketWriter::send_control(Peer& to, const Control& control) {
+    if (!to.controls.empty() || !try_write(to, control)) {
+        to.controls.push_back(control);
+        backlog.block(to);
+    }
+}
+
+void PacketWriter::watch(Peer& peer) {
+    const ProcessInfo& self = transport.self();
+    if (peer.watch > Peer::Watch::due || peer.process == self.id || self.is_classic) {
+        return;
+    }
+    peer.watch = transport.watch(peer) ? Peer::Watch::asked : Peer::Watch::due;
+    if (peer.watch == Peer::Watch::due) {
+        backlog.block(peer);
+    }
+}
+
+} // namespace barempi::mpi

@@ -1,0 +1,56 @@
+// All that this rank keeps about one other process.
+#pragma once
+
+#include "libmpi/base/emergency_pool.h"
+#include "libmpi/pt2pt/matching.h"
+#include "libmpi/transport/transport.h"
+
+#include <list>
+
+namespace barempi::mpi {
+
+/// The copy of an active message that has found no room.
+struct QueuedActiveMessage {
+    std::pmr::vector<std::byte> bytes;
+};
+
+struct Peer : Connection {
+    /// How far this rank is in finding out whether the peer has finalized.
+    enum class Watch : uint8_t { none, due, asked, finalized };
+
+    Peer(ProcessId id, EmergencyPool& pool)
+        : Connection{id}, controls(&pool), active_messages(&pool) {}
+
+    /// Messages shorter than this are sent eagerly. It is 0 while the peer throttles this rank.
+    size_t eager_limit = 0;
+    /// The same for the fast path, but also 0 if the profiler has to see every send.
+    size_t fast_path_limit = 0;
+    SourceQueues queues{};
+
+    // What waits for room in the transport.
+    RequestQueue sends{};
+    std::pmr::list<Control> controls;
+    std::pmr::list<QueuedActiveMessage> active_messages;
+    bool is_blocked = false; ///< It is in the Backlog.
+    bool sends_go_first = true;
+    bool credit_is_due = false;
+    Watch watch = Watch::none;
+    ListHook<Peer> in_backlog{};
+
+    // This rank as the peer's sender.
+    size_t window_left = channel::remote_window;
+    size_t eager_credit_left = 0;
+    bool has_requested_credit = false;
+    RequestQueue cancelling{};
+
+    // This rank as the peer's receiver.
+    size_t eager_credit_granted = 0;
+    Credit owed{};
+
+    bool has_waiting() const {
+        return !sends.empty() || !controls.empty() || !active_messages.empty() || credit_is_due ||
+               watch == Watch::due;
+    }
+};
+
+} // namespace barempi::mpi

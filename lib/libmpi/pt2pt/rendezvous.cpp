@@ -1,0 +1,114 @@
+#include "libmpi/pt2pt/rendezvous.h"
+
+#include <cassert>
+
+namespace barempi::mpi::rendezvous {
+namespace {
+
+/// The send that a control answers. If it was to be cancelled, this settles that too.
+Request& answered_send(Peer& from, const Control& control) {
+    Request& send = *pointer_to<Request>(control.send);
+    assert(send.peer == &from && !send.complete);
+    if (send.stage == Request::Stage::cancelling) {
+        from.cancelling.remove(send);
+    }
+    return send;
+}
+
+/// Returns false if the data has to be streamed instead.
+bool read_from_sender(Transport& transport, const Peer& from, uint64_t address, Request& receive) {
+    const size_t size = receive.received();
+    auto use = [&](const std::byte* data) { return receive.ops->use_in_place(receive, data); };
+    return (receive.ops && size == receive.capacity &&
+            transport.read_in_place(from, address, use)) ||
+           size == 0 || transport.read(from, address, {receive.data, size});
+}
+
+} // namespace
+
+bool try_send_rts(PacketWriter& writer, Request& send) {
+    const ReadyToSend rts{send.capacity, address_of(send.data), address_of(&send)};
+    if (!writer.try_write(*send.peer, {PacketKind::rts, send.envelope}, {bytes_of(rts)})) {
+        return false;
+    }
+    send.peer->sends.remove(send);
+    send.stage = Request::Stage::rts_sent;
+    return true;
+}
+
+void answer_rts(PacketWriter& writer, Peer& from, const ReadyToSend& rts, Request& receive) {
+    receive.stage = Request::Stage::streaming;
+    receive.peer = &from;
+    const bool is_read = read_from_sender(writer.transport, from, rts.address, receive);
+    writer.send_control(from, {.header = {is_read ? PacketKind::fin : PacketKind::cts, {}},
+                               .send = rts.send,
+                               .receive = address_of(&receive),
+                               .size = receive.received()});
+    if (is_read) {
+        receive.finish();
+    }
+}
+
+/// The data goes out when this poll comes to the backlog.
+void take_cts(PacketWriter& writer, Peer& from, const Control& cts) {
+    Request& send = answered_send(from, cts);
+    assert(cts.size <= send.capacity);
+    send.stage = Request::Stage::streaming;
+    send.capacity = cts.size; // It is less if the receive truncates the message.
+    send.remote_receive = cts.receive;
+    from.sends.push_back(send);
+    writer.backlog.block(from);
+}
+
+bool try_send_data(PacketWriter& writer, Request& send) {
+    Peer& to = *send.peer;
+    const size_t piece = std::min(send.capacity - send.moved,
+                                  writer.largest_payload(to) - sizeof send.remote_receive);
+    if (!writer.try_write(to, {PacketKind::data, {}},
+                          {bytes_of(send.remote_receive), {send.data + send.moved, piece}})) {
+        return false;
+    }
+    send.moved += piece;
+    if (send.moved == send.capacity) {
+        to.sends.remove(send);
+        send.finish();
+    }
+    return true;
+}
+
+void take_data(Bytes payload) {
+    Request& receive = *pointer_to<Request>(*take<uint64_t>(payload));
+    assert(fits(receive.moved, payload.size(), receive.received()));
+    sys::copy(receive.data + receive.moved, payload.data(), payload.size());
+    receive.moved += payload.size();
+    if (receive.moved == receive.received()) {
+        receive.finish();
+    }
+}
+
+void take_fin(Peer& from, const Control& fin) {
+    Request& send = answered_send(from, fin);
+    send.cancelled = fin.header.kind == PacketKind::cancelled;
+    send.finish();
+}
+
+void cancel(PacketWriter& writer, Request& send) {
+    Peer& to = *send.peer;
+    if (to.watch == Peer::Watch::finalized) {
+        send.finish_as_cancelled();
+        return;
+    }
+    send.stage = Request::Stage::cancelling;
+    to.cancelling.push_back(send);
+    writer.send_control(to, {.header = {PacketKind::cancel, {}}, .send = address_of(&send)});
+    writer.watch(to);
+}
+
+/// An RTS that such a peer has not answered by now has not matched.
+void abandon_cancellations(Peer& peer) {
+    while (Request* send = peer.cancelling.pop_front()) {
+        send->finish_as_cancelled();
+    }
+}
+
+} // namespace barempi::mpi::rendezvous

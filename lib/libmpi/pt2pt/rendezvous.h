@@ -1,0 +1,33 @@
+// The rendezvous protocol, for long and for synchronous messages. The sender keeps the data until a
+// receive has matched its RTS (ready to send).
+//
+//   If the receiver can read the sender's memory:   RTS ->   (it copies the data once)   <- FIN
+//   Otherwise:                                      RTS ->   <- CTS (clear to send)   data... ->
+//   To cancel a send that has not matched:          RTS ->   cancel ->   <- cancelled
+#pragma once
+
+#include "libmpi/pt2pt/packet_writer.h"
+
+namespace barempi::mpi::rendezvous {
+
+// The sender's side. The first two take the first send in its peer's queue, and return false if
+// there is no room.
+
+bool try_send_rts(PacketWriter& writer, Request& send);
+/// Writes the next piece of a send that has had its CTS.
+bool try_send_data(PacketWriter& writer, Request& send);
+void take_cts(PacketWriter& writer, Peer& from, const Control& cts);
+/// Takes a FIN, or the confirmation that a send has been cancelled.
+void take_fin(Peer& from, const Control& fin);
+/// For a send whose RTS has gone out. It completes in any case, but may have matched already.
+void cancel(PacketWriter& writer, Request& send);
+/// For a peer that has finalized, once all its packets have been taken.
+void abandon_cancellations(Peer& peer);
+
+// The receiver's side.
+
+/// For a receive that has matched the RTS.
+void answer_rts(PacketWriter& writer, Peer& from, const ReadyToSend& rts, Request& receive);
+void take_data(Bytes payload);
+
+} // namespace barempi::mpi::rendezvous

@@ -1,0 +1,29 @@
+"""Writes the files that come from the table of functions: generate.py PATH...
+
+The name of each path says what it is to be: mpi.h, FAMILY.inc, or one of the Fortran bindings.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import c_header
+import entry_points
+import fortran_f08
+import fortran_glue
+import fortran_module
+from table import FAMILIES
+
+WRITERS: dict[str, Callable[[], str]] = {
+    "mpi.h": c_header.text,
+    "mpif.h": fortran_module.header,
+    "mpi.f90": fortran_module.module,
+    "mpi_f08.f90": fortran_f08.module,
+    "fortran_glue.cpp": fortran_glue.source,
+    **{f"{file}.inc": partial(entry_points.text, family) for file, family in FAMILIES.items()},
+}
+
+if __name__ == "__main__":
+    for path in map(Path, sys.argv[1:]):
+        path.write_text(WRITERS[path.name]())

@@ -102,7 +102,7 @@ void with_neighbours(Schedule& schedule, const BlockLayout& out, const BlockLayo
 }
 
 /// Also MPI_Ibarrier.
-void MPI_Barrier(Schedule& schedule) {
+[[gnu::flatten]] void MPI_Barrier(Schedule& schedule) {
     coll::barrier_of_both_groups(schedule);
 }
 

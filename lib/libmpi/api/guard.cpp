@@ -38,7 +38,7 @@ void fail_without_instance() {
          created_instance ? "it was called after MPI_Finalize" : "it was called before MPI_Init");
 }
 
-void ApiGuard::enter_slowly(bool unprofiled) {
+[[gnu::noinline]] void ApiGuard::enter_slowly(bool unprofiled) {
     if (GlobalLock& lock = created_instance->engine.progress.lock; lock.is_needed()) {
         lock.enter();
     }
@@ -47,7 +47,7 @@ void ApiGuard::enter_slowly(bool unprofiled) {
     }
 }
 
-void ApiGuard::leave_slowly() noexcept {
+[[gnu::noinline]] void ApiGuard::leave_slowly() noexcept {
     GlobalLock& lock = created_instance->engine.progress.lock;
     if (Profiler& profiler = created_instance->profiler; profiler.is_on()) {
         profiler.end_call();

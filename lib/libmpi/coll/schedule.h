@@ -171,6 +171,8 @@ class Schedule final : ProgressHook {
     /// What a small blocking call does without.
     struct Extras {
         explicit Extras(Schedule& owner) : records(&owner.engine_.pool), waker(owner) {}
+        /// It is out of line, so that a schedule without extras ends without a call.
+        [[gnu::noinline]] ~Extras() = default;
 
         std::pmr::monotonic_buffer_resource records;
         std::pmr::forward_list<std::unique_ptr<std::byte[]>> memory{&records};

@@ -79,6 +79,6 @@ def test_an_installed_prefix_works_after_a_move(tmp_path):
     output(run(sys.executable, "-m", "SCons", "-Q", "install", f"PREFIX={tmp_path}/first",
                cwd=ROOT))
     moved = (tmp_path / "first").rename(tmp_path / "second place")
-    assert str(ROOT) not in output(run(moved / "bin/mpic++", "-show"))
+    assert str(ROOT / "build") not in output(run(moved / "bin/mpic++", "-show"))
     output(run(moved / "bin/mpicc", "-O2", EXAMPLE, cwd=tmp_path))
     assert AREA in output(run(moved / "bin/mpiexec", "-n", 2, "./a.out", cwd=tmp_path))

@@ -146,17 +146,19 @@ def growth(work: Path) -> Figures:
     """How many times as long the large size takes as a tenth of it."""
     figures: Figures = {}
     with standing_node(work) as flags:
+        # The host finds memory for the guest's at its first use, which would slow the large sizes.
+        seconds_for(*flags, "-n", "1", "--stack", "950M", work / "hello")
         for kind, size in LARGE.items():
             small, large = (figures_in(run(BIN / "mpirun", *flags, "-n", "2", work / "scaling",
                                            kind, str(count)))[kind, "s"]
                             for count in (size // 10, size))
             figures[f"{kind}_{size}", "times"] = large / small
+        seconds_for(*flags, "-n", "2", work / "hello")  # It waits until the last job is freed.
         small, large = (seconds_for(*flags, "-n", "2", work / f"program{size}")
                         for size in PROGRAM_MIB)
         figures["program_100MiB", "times"] = large / small
-        # The first run uploads the program, and makes the host find memory for the guest's.
-        _, small, large = (seconds_for(*flags, "-n", ranks, "--stack", "1M", work / "hello")
-                           for ranks in ("128", "13", "128"))
+        small, large = (seconds_for(*flags, "-n", ranks, "--stack", "1M", work / "hello")
+                        for ranks in ("13", "128"))
         figures["ranks_128", "times"] = large / small
     return figures
 

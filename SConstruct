@@ -157,15 +157,34 @@ def build_kernel(bare, work):
     )
 
 
-def build_fortran(mpi, files):
+def shared_library(env, path, parts, exports):
+    """It needs only libc, and what is among its parts. It is never unloaded, since it leaves
+    handlers of signals and of the exit behind."""
+    library = env.Command(path, parts, Action(
+        "$CXX -shared -o $TARGET $SOURCES $LINKFLAGS -static-libstdc++ -static-libgcc "
+        f"-Wl,-soname,${{TARGET.file}},--version-script,{exports},--as-needed,--no-undefined "
+        "-Wl,-z,nodelete,-z,now,--discard-locals '-Wl,-rpath,$$ORIGIN'", "link $TARGET"))
+    Depends(library, exports)
+    return library
+
+
+def symbolic_links(folder, links):
+    return [command(f"{folder}/{name}", f"{folder}/{real}", f"ln -sf {real} $TARGET")
+            for name, real in links.items()]
+
+
+def build_fortran(mpi, files, shared_libmpi):
     glue = mpi.Object(mpi.subst("build/obj/$VARIANT/fortran_glue.o"), FORTRAN_GLUE)
     modules = [command([mpi.subst(f"build/obj/$VARIANT/{name}_module.o"), f"{files}/{name}.mod"],
                        source, f"${{CROSS}}gfortran -O2 -fPIC -J {files} -c $SOURCE -o $TARGET",
                        mpi)
                for name, source in zip(("mpi", "mpi_f08"), FORTRAN_MODULES)]
-    library = mpi.StaticLibrary(f"{files}/mpifort", [glue, [code for code, _ in modules],
-                                                     objects(mpi, "lib/libmpi/api/fortran/*.cpp")])
-    return [library, [interface for _, interface in modules]]
+    bindings = [glue, [code for code, _ in modules]]
+    return [mpi.StaticLibrary(f"{files}/mpifort", [bindings, objects(mpi, FORTRAN_BY_HAND)]),
+            shared_library(mpi, f"{files}/{LIBRARY_LINKS['libmpifort.so']}",
+                           [bindings, objects(mpi, UNWINDER), shared_libmpi],
+                           "lib/libabi/barempi_fortran.map"),
+            [interface for _, interface in modules]]
 
 
 def from_table(*paths):
@@ -183,6 +202,10 @@ FORTRAN_GLUE, FORTRAN_HEADER, *FORTRAN_MODULES = from_table(
     "build/obj/generated/mpi.f90", "build/obj/generated/mpi_f08.f90")
 MPI_INCLUDES = ["#build/include/barempi", "#build/obj/generated"]
 PLATFORM = ("lib/libplatform/*.cpp", "lib/libemulator/copy.cpp", "lib/libemulator/arch/$ARCH/*.cpp")
+# These routines use libmpi's internals, and so are in the shared libmpi itself.
+FORTRAN_BY_HAND = "lib/libmpi/api/fortran/*.cpp"
+UNWINDER = "lib/libabi/unwinder.cpp"
+LIBRARY_LINKS = {"libmpi.so": "libbarempi.so.1", "libmpifort.so": "libbarempi_fortran.so.1"}
 PROXY = ("server/mpiproxy/*.cpp", "lib/libwire/*.cpp")
 
 
@@ -216,12 +239,15 @@ def build_board(board):
         # shrink.
         LINKFLAGS=hosted["LINKFLAGS"] + ["-static-pie"],
     )
-    libmpi = mpi.StaticLibrary(f"{files}/mpi",
-                               objects(mpi, "lib/libmpi/**/*.cpp", *PLATFORM,
-                                       without=("special.cpp",)))
+    c_parts = objects(mpi, "lib/libmpi/**/*.cpp", *PLATFORM, without=("special.cpp",))
+    libmpi = mpi.StaticLibrary(f"{files}/mpi", c_parts)
+    shared_parts = c_parts + objects(mpi, FORTRAN_BY_HAND, UNWINDER)
+    shared_libmpi = shared_library(mpi, f"{files}/{LIBRARY_LINKS['libmpi.so']}", shared_parts,
+                                   "lib/libabi/barempi.map")
     strip = "${CROSS}strip -o $TARGET $SOURCE"
     made = [
         libmpi,
+        shared_libmpi,
         command(f"{files}/kernel", build_kernel(bare, work),
                 "${CROSS}objcopy $KERNEL_FORMAT $SOURCE $TARGET", env),
         command(f"{files}/liblinux", liblinux, strip, env),
@@ -236,9 +262,10 @@ def build_board(board):
     name = "barempi" if board == "pc" else f"barempi-{board}"
     made.append(command(f"build/lib/pkgconfig/{name}.pc", "config/barempi.pc",
                         f"sed 's/@BOARD@/{board}/; s/@VERSION@/{VERSION}/' $SOURCE >$TARGET"))
-    Alias(board, made)
-    fortran = build_fortran(mpi, files) + [FORTRAN_HEADER]
-    Alias("fortran", fortran)
+    c_link, fortran_link = symbolic_links(files, LIBRARY_LINKS)
+    Alias(board, [made, c_link])
+    fortran = build_fortran(mpi, files, shared_libmpi) + [FORTRAN_HEADER]
+    Alias("fortran", [fortran, fortran_link])
     return made + fortran, hosted, mpi
 
 
@@ -275,11 +302,6 @@ LINKS = {"mpiexec": "mpirun", "mpicxx": "mpicc", "mpic++": "mpicc", "mpifort": "
          "mpif77": "mpicc", "mpif90": "mpicc"}
 
 
-def link_commands(prefix):
-    return [command(f"{prefix}/bin/{name}", f"{prefix}/bin/{real}", f"ln -sf {real} $TARGET")
-            for name, real in LINKS.items()]
-
-
 def man_page(name, summary):
     words = name.replace("-", " ", 1)
     return command(f"build/share/man/man1/{name}.1", f"build/bin/{words.split()[0]}",
@@ -304,7 +326,7 @@ manual = [
      for folder in ("docs", "examples")],
 ]
 
-Alias("host", [host_files, link_commands("build")])
+Alias("host", [host_files, symbolic_links("build/bin", LINKS)])
 Default(Alias("product", ["host", "fortran", *BOARDS, manual]))
 
 if "install" in COMMAND_LINE_TARGETS:
@@ -312,7 +334,9 @@ if "install" in COMMAND_LINE_TARGETS:
     prefix = ARGUMENTS.get("DESTDIR", "") + prefix
     copies = [base.InstallAs(str(prefix / Path(file.path).relative_to("build")), file)
               for file in set(Flatten([host_files, pc_files, rpi3_files, manual]))]
-    Alias("install", [copies, link_commands(prefix)])
+    Alias("install", [copies, symbolic_links(f"{prefix}/bin", LINKS),
+                      [symbolic_links(f"{prefix}/lib/barempi/{board}", LIBRARY_LINKS)
+                       for board in BOARDS]])
 
 SConscriptChdir(False)
 SConscript("test/SConscript", exports=["base", "variant", "objects", "PLATFORM"])

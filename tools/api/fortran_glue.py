@@ -3,12 +3,17 @@
 from table import FUNCTIONS, Function, Parameter
 
 
+def counter_of(function: Function, types: Parameter) -> str:
+    """Names the function of api/fortran/lengths.h that counts an all-to-all's datatypes."""
+    if "eighbor" not in function.name:
+        return "partner_count"
+    return "destination_count" if types.name == "sendtypes" else "source_count"
+
+
 def length_of(function: Function, array: Parameter) -> str:
     if array.name in ("sendtypes", "recvtypes"):
-        side = "destinations" if array.name == "sendtypes" else "sources"
-        count = f"neighbours(comm, &Topology::{side})" if "eighbor" in function.name \
-            else "partners(comm)"
-        return f"choice({array.name[:4]}buf) == MPI_IN_PLACE ? 0 : {count}"
+        return (f"choice({array.name[:4]}buf) == MPI_IN_PLACE ? 0 "
+                f": {counter_of(function, array)}(*comm)")
     names = {parameter.name for parameter in function.parameters}
     return "*" + next(name for name in ("count", "incount", "max_datatypes") if name in names)
 

@@ -2,8 +2,22 @@
 // are in the C library because C has names for two of them.
 #pragma once
 
-// NOLINTBEGIN(readability-identifier-naming)
-extern "C" int barempi_bottom_[], barempi_in_place_[], barempi_status_ignore_[],
-    barempi_statuses_ignore_[], barempi_errcodes_ignore_[], barempi_unweighted_[],
-    barempi_weights_empty_[], barempi_argv_null_[], barempi_argvs_null_[];
-// NOLINTEND(readability-identifier-naming)
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+#define BAREMPI_DECLARE_MARKER(name)                                                               \
+    extern "C" int barempi_##name[], barempi_##name##_[], barempi_##name##__[]
+BAREMPI_DECLARE_MARKER(bottom);
+BAREMPI_DECLARE_MARKER(in_place);
+BAREMPI_DECLARE_MARKER(status_ignore);
+BAREMPI_DECLARE_MARKER(statuses_ignore);
+BAREMPI_DECLARE_MARKER(errcodes_ignore);
+BAREMPI_DECLARE_MARKER(unweighted);
+BAREMPI_DECLARE_MARKER(weights_empty);
+BAREMPI_DECLARE_MARKER(argv_null);
+BAREMPI_DECLARE_MARKER(argvs_null);
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
+/// A dynamic program has its own copy of a block, under whichever name its compiler's flags give.
+#define BAREMPI_IS_MARKER(address, name)                                                           \
+    (static_cast<const void*>(address) == barempi_##name##_ ||                                     \
+     static_cast<const void*>(address) == barempi_##name ||                                        \
+     static_cast<const void*>(address) == barempi_##name##__)

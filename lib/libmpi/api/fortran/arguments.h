@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libmpi/api/arguments.h"
+#include "libmpi/api/fortran/lengths.h"
 #include "libmpi/api/fortran_markers.h"
 
 /// Another symbol for pmpi_name_. It is weak, so a profiling library can replace it.
@@ -74,22 +75,22 @@ template <typename Wide, Way Direction> class Widened {
     Wide* wide_ = few_.data();
 };
 
-inline void* choice(void* buffer) {
-    return buffer == barempi_bottom_     ? MPI_BOTTOM
-           : buffer == barempi_in_place_ ? MPI_IN_PLACE
-                                         : buffer;
+[[gnu::noinline]] inline void* choice(void* buffer) {
+    return BAREMPI_IS_MARKER(buffer, bottom)     ? MPI_BOTTOM
+           : BAREMPI_IS_MARKER(buffer, in_place) ? MPI_IN_PLACE
+                                                 : buffer;
 }
 
-inline MPI_Status* status_of(int* status) {
-    return status == barempi_status_ignore_ || status == barempi_statuses_ignore_
+[[gnu::noinline]] inline MPI_Status* status_of(int* status) {
+    return BAREMPI_IS_MARKER(status, status_ignore) || BAREMPI_IS_MARKER(status, statuses_ignore)
                ? MPI_STATUS_IGNORE
                : reinterpret_cast<MPI_Status*>(status);
 }
 
 inline int* weights_of(int* weights) {
-    return weights == barempi_unweighted_      ? MPI_UNWEIGHTED
-           : weights == barempi_weights_empty_ ? MPI_WEIGHTS_EMPTY
-                                               : weights;
+    return BAREMPI_IS_MARKER(weights, unweighted)      ? MPI_UNWEIGHTED
+           : BAREMPI_IS_MARKER(weights, weights_empty) ? MPI_WEIGHTS_EMPTY
+                                                       : weights;
 }
 
 inline std::string trimmed(const char* text, size_t size) {
@@ -124,9 +125,5 @@ inline void count_from_one(int* indices, int count) {
         indices[index] += indices[index] >= 0 ? 1 : 0;
     }
 }
-
-// How many datatypes MPI_ALLTOALLW and its kin take. For a wrong communicator it is 0.
-int partners(const int* comm);
-int neighbours(const int* comm, std::vector<int> Topology::*side);
 
 } // namespace barempi::mpi::api::fortran

@@ -9,10 +9,10 @@
 namespace barempi::mpi::api::fortran {
 namespace {
 
-template <typename Ask> int ask_quietly(const int* comm, Ask ask) {
+template <typename Ask> int ask_quietly(int comm, Ask ask) {
     try {
         const ApiGuard guard(current_function, ApiGuard::is_unprofiled);
-        return static_cast<int>(ask(communicator_of(widen<MPI_Comm>(*comm))));
+        return static_cast<int>(ask(communicator_of(widen<MPI_Comm>(comm))));
     } catch (const Error&) {
         return 0;
     }
@@ -88,12 +88,17 @@ class Words {
     std::vector<char*> pointers_;
 };
 
-bool is_root(int root, const int* comm) {
+bool is_root(int root, int comm) {
     return ask_quietly(comm, [&](auto& communicator) { return communicator.rank() == root; }) != 0;
 }
 
+int count_neighbours(int comm, std::vector<int> Topology::*side) {
+    return ask_quietly(
+        comm, [&](auto& each) { return each.topology ? (*each.topology.*side).size() : 0; });
+}
+
 int* errcodes_of(int* errcodes) {
-    return errcodes == barempi_errcodes_ignore_ ? MPI_ERRCODES_IGNORE : errcodes;
+    return BAREMPI_IS_MARKER(errcodes, errcodes_ignore) ? MPI_ERRCODES_IGNORE : errcodes;
 }
 
 /// libgfortran refers to these weakly, and in a static program calls them whether they are there or
@@ -107,13 +112,20 @@ int* errcodes_of(int* errcodes) {
 
 } // namespace
 
-int partners(const int* comm) {
+int partner_count(int comm) {
     return ask_quietly(comm, [](auto& communicator) { return communicator.partner_count(); });
 }
 
-int neighbours(const int* comm, std::vector<int> Topology::*side) {
-    return ask_quietly(
-        comm, [&](auto& each) { return each.topology ? (*each.topology.*side).size() : 0; });
+int source_count(int comm) {
+    return count_neighbours(comm, &Topology::sources);
+}
+
+int destination_count(int comm) {
+    return count_neighbours(comm, &Topology::destinations);
+}
+
+int only_at_root(const int& count, int root, int comm) {
+    return is_root(root, comm) ? count : 0;
 }
 
 } // namespace barempi::mpi::api::fortran
@@ -154,7 +166,8 @@ BAREMPI_FORTRAN(void, register_datarep,
                  void (*measure)(int*, MPI_Aint*, MPI_Aint*, int*), const MPI_Aint* extra,
                  int* ierror, size_t datarep_size)) {
     auto conversion_of = [&](ConversionFunction* function) -> io::Conversion {
-        if (function == pmpi_conversion_fn_null_) {
+        // A program that is not position-independent has an address of its own for the name.
+        if (function == pmpi_conversion_fn_null_ || function == mpi_conversion_fn_null_) {
             return {};
         }
         return [function, state = *extra](void* userbuf, MPI_Datatype type, int count,
@@ -211,7 +224,7 @@ BAREMPI_FORTRAN(void, comm_spawn,
                 (const char* command, const char* argv, const int* maxprocs, const int* info,
                  const int* root, const int* comm, int* intercomm, int* errcodes, int* ierror,
                  size_t command_size, size_t argv_size)) {
-    const bool has_words = is_root(*root, comm) && argv != static_cast<void*>(barempi_argv_null_);
+    const bool has_words = is_root(*root, *comm) && !BAREMPI_IS_MARKER(argv, argv_null);
     give(ierror,
          PMPI_Comm_spawn(trimmed(command, command_size).c_str(),
                          has_words ? Words(argv, argv_size, 1).get() : MPI_ARGV_NULL, *maxprocs,
@@ -223,10 +236,10 @@ BAREMPI_FORTRAN(void, comm_spawn_multiple,
                 (const int* count, const char* commands, const char* argvs, const int* maxprocs,
                  int* infos, const int* root, const int* comm, int* intercomm, int* errcodes,
                  int* ierror, size_t command_size, size_t argv_size)) {
-    const int own = is_root(*root, comm) ? *count : 0;
+    const int own = only_at_root(*count, *root, *comm);
     std::list<Words> lists;
     std::vector<char**> pointers;
-    for (int index = 0; index < own && argvs != static_cast<void*>(barempi_argvs_null_); index++) {
+    for (int index = 0; index < own && !BAREMPI_IS_MARKER(argvs, argvs_null); index++) {
         pointers.push_back(lists.emplace_back(argvs + index * argv_size, argv_size, own).get());
     }
     give(ierror, PMPI_Comm_spawn_multiple(

@@ -2,6 +2,7 @@
 
     scons                      the commands, and libmpi and the boot files for every board
     scons host pc              the same without the Raspberry Pi and Fortran, and their compilers
+    scons abi                  the libraries that stand in for Open MPI's and MPICH's
     scons units                the unit tests and the simulator, with sanitizers
     scons compile_commands     build/compile_commands.json, for clang-tidy
     scons install PREFIX=DIR   a copy of the prefix (default /usr/local; DESTDIR goes in front)
@@ -161,9 +162,9 @@ def shared_library(env, path, parts, exports):
     """It needs only libc, and what is among its parts. It is never unloaded, since it leaves
     handlers of signals and of the exit behind."""
     library = env.Command(path, parts, Action(
-        "$CXX -shared -o $TARGET $SOURCES $LINKFLAGS -static-libstdc++ -static-libgcc "
+        "$CXX -shared -o $TARGET -Wl,--no-as-needed $SOURCES $LINKFLAGS -static-libstdc++ "
         f"-Wl,-soname,${{TARGET.file}},--version-script,{exports},--as-needed,--no-undefined "
-        "-Wl,-z,nodelete,-z,now,--discard-locals '-Wl,-rpath,$$ORIGIN'", "link $TARGET"))
+        "-static-libgcc -Wl,-z,nodelete,-z,now '-Wl,-rpath,$$ORIGIN'", "link $TARGET"))
     Depends(library, exports)
     return library
 
@@ -173,8 +174,26 @@ def symbolic_links(folder, links):
             for name, real in links.items()]
 
 
-def build_fortran(mpi, files, shared_libmpi):
-    glue = mpi.Object(mpi.subst("build/obj/$VARIANT/fortran_glue.o"), FORTRAN_GLUE)
+def build_abi(env, files, name, our_parts):
+    """The library that stands in for another MPI's holds a whole libmpi under other names, and so
+    calls it directly. Those of Fortran lead to it, and refuse mpi_f08."""
+    work = env.subst(f"build/obj/$VARIANT/{name}")
+    joined = command(f"{work}/joined.o",
+                     [compile_once(env, f"{name}/functions", ABI_FUNCTIONS[name], []), our_parts,
+                      objects(env, f"lib/libabi/{name}/exports.cpp", "lib/libabi/*.cpp",
+                              without=("unwinder.cpp", "refuse_f08.cpp"))],
+                     "${CROSS}ld -r -o $TARGET $SOURCES", env)
+    renamed, exports = command([f"{work}/renamed.o", f"{work}/exports.map"],
+                               [joined, "tools/abi_symbols.py"],
+                               f"{sys.executable} ${{SOURCES[1]}} $SOURCE $TARGETS $CROSS", env)
+    soname, *fortran_sonames = ABI_LIBRARIES[name]
+    library = shared_library(env, f"{files}/abi/{soname}", renamed, exports)
+    check = objects(env, "lib/libabi/refuse_f08.cpp")
+    return [library, [shared_library(env, f"{files}/abi/{each}", [check, library],
+                                     "lib/libabi/nothing.map") for each in fortran_sonames]]
+
+
+def build_fortran(mpi, files, glue, shared_libmpi):
     modules = [command([mpi.subst(f"build/obj/$VARIANT/{name}_module.o"), f"{files}/{name}.mod"],
                        source, f"${{CROSS}}gfortran -O2 -fPIC -J {files} -c $SOURCE -o $TARGET",
                        mpi)
@@ -190,7 +209,7 @@ def build_fortran(mpi, files, shared_libmpi):
 def from_table(*paths):
     """Makes these files from the table of MPI's functions."""
     return command(list(paths), [Glob("lib/libmpi/api/*.txt"), "lib/libmpi/api/mpi.h.in",
-                                 Glob("tools/api/*.py")],
+                                 "lib/libabi/values.txt", Glob("tools/api/*.py")],
                    f"{sys.executable} -B tools/api/generate.py $TARGETS")
 
 
@@ -200,6 +219,14 @@ MPI_HEADER, *ENTRY_POINTS = from_table(
 FORTRAN_GLUE, FORTRAN_HEADER, *FORTRAN_MODULES = from_table(
     "build/obj/generated/fortran_glue.cpp", "build/include/barempi/mpif.h",
     "build/obj/generated/mpi.f90", "build/obj/generated/mpi_f08.f90")
+# lib/libformats/mpi_libraries.h says which libraries of other MPIs these stand in for.
+ABI_LIBRARIES = {
+    "open_mpi": ("libmpi.so.40", "libmpi_mpifh.so.40", "libmpi_usempi_ignore_tkr.so.40",
+                 "libmpi_usempif08.so.40"),
+    "mpich": ("libmpich.so.12", "libmpichfort.so.12"),
+}
+ABI_FUNCTIONS = dict(zip(ABI_LIBRARIES, from_table(
+    *(f"build/obj/generated/{name}_functions.cpp" for name in ABI_LIBRARIES))))
 MPI_INCLUDES = ["#build/include/barempi", "#build/obj/generated"]
 PLATFORM = ("lib/libplatform/*.cpp", "lib/libemulator/copy.cpp", "lib/libemulator/arch/$ARCH/*.cpp")
 # These routines use libmpi's internals, and so are in the shared libmpi itself.
@@ -264,9 +291,13 @@ def build_board(board):
                         f"sed 's/@BOARD@/{board}/; s/@VERSION@/{VERSION}/' $SOURCE >$TARGET"))
     c_link, fortran_link = symbolic_links(files, LIBRARY_LINKS)
     Alias(board, [made, c_link])
-    fortran = build_fortran(mpi, files, shared_libmpi) + [FORTRAN_HEADER]
+    glue = compile_once(mpi, "fortran_glue", FORTRAN_GLUE, [])
+    fortran = build_fortran(mpi, files, glue, shared_libmpi) + [FORTRAN_HEADER]
     Alias("fortran", [fortran, fortran_link])
-    return made + fortran, hosted, mpi
+    translating = variant(mpi, "abi", CCFLAGS=["-Os", "-fno-exceptions", "-fno-plt"])
+    abis = [build_abi(translating, files, name, [shared_parts, glue]) for name in ABI_LIBRARIES]
+    Alias("abi", abis)
+    return made + fortran + abis, hosted, mpi
 
 
 # The nodes.
@@ -327,7 +358,7 @@ manual = [
 ]
 
 Alias("host", [host_files, symbolic_links("build/bin", LINKS)])
-Default(Alias("product", ["host", "fortran", *BOARDS, manual]))
+Default(Alias("product", ["host", "fortran", "abi", *BOARDS, manual]))
 
 if "install" in COMMAND_LINE_TARGETS:
     prefix = os.path.abspath(os.path.expanduser(ARGUMENTS.get("PREFIX", "/usr/local")))

@@ -1,5 +1,5 @@
-// The names under which programs ask the dynamic linker for an MPI, and what they get for each. On a
-// node mpirun's file service follows this table, and on Linux the linker's auditor does.
+// The names under which programs ask the dynamic linker for an MPI, and what they get for each. On
+// a node mpirun's file service follows this table, and on Linux the linker's auditor does.
 #pragma once
 
 #include <algorithm>
@@ -26,7 +26,7 @@ inline constexpr std::array mpi_libraries{
     MpiLibrary{"libmpi.so.40", "abi/libmpi.so.40"},
     MpiLibrary{"libmpi_mpifh.so.40", "abi/libmpi_mpifh.so.40"},
     MpiLibrary{"libmpi_usempi_ignore_tkr.so.40", "abi/libmpi_usempi_ignore_tkr.so.40"},
-    MpiLibrary{"libmpi_usempif08.so.40", "", "Open MPI's mpi_f08"},
+    MpiLibrary{"libmpi_usempif08.so.40", "abi/libmpi_usempif08.so.40"},
     MpiLibrary{"libmpi_cxx.so.40", "", "Open MPI's C++ bindings"},
     MpiLibrary{"libmpi.so.20", "", "Open MPI 2"},
 

@@ -56,7 +56,7 @@ def wrapper(function: Function) -> str:
     for each in function.parameters:
         if each.kind.name == "index":
             body += f" count_from_one({each.name}, {'*outcount' if each.is_array else 1});"
-        if each.kind.name == "char":
+        if each.kind.c == "char":
             declared.append(f"size_t {each.name}_size")
     name = function.name.removeprefix("MPI_").lower()
     return f"BAREMPI_FORTRAN({result}, {name}, ({', '.join(declared)})) {{\n    {body}\n}}\n"

@@ -1,6 +1,7 @@
 """Writes the files that come from the table of functions: generate.py PATH...
 
-The name of each path says what it is to be: mpi.h, FAMILY.inc, or one of the Fortran bindings.
+The name of each path says what it is to be: mpi.h, FAMILY.inc, one of the Fortran bindings, or
+the functions of another MPI's ABI.
 """
 
 import sys
@@ -8,11 +9,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import abi_functions
 import c_header
 import entry_points
 import fortran_f08
 import fortran_glue
 import fortran_module
+from abi_values import ABIS
 from table import FAMILIES
 
 WRITERS: dict[str, Callable[[], str]] = {
@@ -22,6 +25,7 @@ WRITERS: dict[str, Callable[[], str]] = {
     "mpi_f08.f90": fortran_f08.module,
     "fortran_glue.cpp": fortran_glue.source,
     **{f"{file}.inc": partial(entry_points.text, family) for file, family in FAMILIES.items()},
+    **{f"{abi.name}_functions.cpp": partial(abi_functions.source, abi) for abi in ABIS},
 }
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parents[2] / "lib/libmpi/api"
 OPTIONS = {"body", "collective", "nonblocking", "fast_path", "flatten", "errors", "unguarded",
-           "fortran", "mpi1"}
+           "caller_abi", "fortran", "mpi1"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Parameter:
     is_const: bool = False
     stars: int = 0
     brackets: str = ""
+    is_inout: bool = False
 
     @property
     def is_array(self) -> bool:
@@ -68,7 +69,7 @@ class Constant:
     group: str = ""
 
 
-def rows(file: str) -> Iterator[tuple[str, str, list[str]]]:
+def rows(file: str | Path) -> Iterator[tuple[str, str, list[str]]]:
     """Gives the cells of each row, after the name and the title of its section."""
     section = title = ""
     for line in (FOLDER / file).read_text().splitlines():
@@ -84,13 +85,13 @@ HANDLES = [kind.c for kind in KINDS.values() if kind.fortran == "handle"]
 
 
 def parse_parameter(text: str) -> Parameter:
-    match = re.fullmatch(r"(const )?(\w+)(\**)(?: (\w+))?((?:\[\d*\])*)", text)
+    match = re.fullmatch(r"(const |inout )?(\w+)(\**)(?: (\w+))?((?:\[\d*\])*)", text)
     if not match:
         raise ValueError(f"functions.txt: cannot read the parameter {text!r}")
-    const, kind, stars, name, brackets = match.groups()
+    way, kind, stars, name, brackets = match.groups()
     is_callback = kind.endswith("_function")
     return Parameter(Kind("callback", kind, "external") if is_callback else KINDS[kind],
-                     name or kind, bool(const), len(stars), brackets)
+                     name or kind, way == "const ", len(stars), brackets, way == "inout ")
 
 
 def parse_row(head: str, listed: str, options: str = "") -> list[Function]:

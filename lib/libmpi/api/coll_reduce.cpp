@@ -181,6 +181,7 @@ void MPI_Op_create(MPI_User_function* user_fn, int commute, MPI_Op* op) {
     auto& entry = instance().ops.add();
     entry.function = user_fn;
     entry.commutes = commute != 0;
+    entry.abi = caller_abi;
     out = entry.handle();
 }
 

@@ -61,17 +61,18 @@ void fail_without_instance() {
 int raise_error(const char* function, ErrorOwner owner, const Error& error) {
     MPI_Comm comm = error.blamed ? error.blamed : owner.handle;
     MPI_Errhandler handler = MPI_ERRORS_ARE_FATAL;
-    MPI_Comm_errhandler_function* callback = nullptr;
+    UserErrhandler user{};
     if (const ApiGuard guard(function, ApiGuard::is_unprofiled); active_instance) {
         comm = active_instance->find_any(comm) ? comm : owner.fallback;
         handler = comm == as_comm(MPI_FILE_NULL) ? active_instance->errhandlers.of_null_file
                                                  : active_instance->find_any(comm)->errhandler;
         const UserErrhandler* own = active_instance->errhandlers.find(handler);
-        callback = own ? own->function : nullptr;
+        user = own ? *own : user;
     }
-    if (callback) {
-        int code = error.code;
-        callback(&comm, &code); // A Fortran handler reads the low half of the handle.
+    if (user.function) {
+        int code = user.abi->their_error(error.code);
+        comm = user.abi->for_callback(user.kind, comm);
+        user.function(&comm, &code); // A Fortran handler reads the low half of the handle.
     } else if (handler != MPI_ERRORS_RETURN) {
         std::array<char, 320> reason{};
         std::snprintf(reason.data(), reason.size(), "%s: %s", function, error.text.data());

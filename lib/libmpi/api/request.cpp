@@ -13,7 +13,9 @@ class GeneralizedOps final : public RequestOps {
     void report(const Request& /*request*/, MPI_Status* status) override {
         MPI_Status own{};
         set_status(&own, empty_envelope, 0);
+        abi_.to_their_status(own);
         const int code = callbacks_.query(&own);
+        abi_.to_our_status(own);
         if (status != MPI_STATUS_IGNORE) {
             own.MPI_ERROR = status->MPI_ERROR;
             *status = own;
@@ -27,13 +29,14 @@ class GeneralizedOps final : public RequestOps {
     void release() override { check(callbacks_.free(), "free"); }
 
   private:
-    static void check(int code, const char* name) {
+    void check(int code, const char* name) const {
         if (code != MPI_SUCCESS) {
-            fail(code, "the request's %s callback has returned %d", name, code);
+            fail(abi_.our_error(code), "the request's %s callback has returned %d", name, code);
         }
     }
 
     GeneralizedCallbacks callbacks_;
+    const CallerAbi& abi_ = *caller_abi;
 };
 
 MPI_Request start_generalized(GeneralizedCallbacks callbacks) {

@@ -55,7 +55,8 @@ void spawn(int root, MPI_Comm comm, MPI_Comm* intercomm, int* errcodes,
         count = coll::value_of_rank(parents, root, count);
     }
     if (errcodes != MPI_ERRCODES_IGNORE) {
-        std::fill_n(errcodes, count, failure ? MPI_ERR_SPAWN : MPI_SUCCESS);
+        std::fill_n(errcodes, count,
+                    caller_abi->their_error(failure ? MPI_ERR_SPAWN : MPI_SUCCESS));
     }
     if (failure) {
         fail(failure->code, "%s", failure->text.data());

@@ -94,7 +94,7 @@ Datatype array_part(int ndims, int order, MPI_Datatype oldtype, TypeContents con
 }
 
 Slice distribute(int64_t size, int distribution, int argument, int64_t parts, int64_t place) {
-    const bool is_default = argument == MPI_DISTRIBUTE_DFLT_DARG;
+    const bool is_default = argument == caller_abi->default_darg;
     const int64_t length = distribution == MPI_DISTRIBUTE_NONE     ? size
                            : !is_default                           ? argument
                            : distribution == MPI_DISTRIBUTE_CYCLIC ? 1

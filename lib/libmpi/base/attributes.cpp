@@ -65,9 +65,11 @@ void Attributes::erase(const void* owner, int key) {
         return;
     }
     Attribute attribute = *found->second;
-    if (const auto& callback = attribute.keyval->erase) {
-        if (const int code = callback(address_of(owner), key, attribute.value)) {
-            fail(code, "the delete callback of attribute %d has returned %d", key, code);
+    if (const Keyval& keyval = *attribute.keyval; keyval.erase) {
+        const uintptr_t handle = keyval.abi->their_handle(keyval.kind, address_of(owner));
+        if (const int code = keyval.erase(handle, key, attribute.value)) {
+            fail(keyval.abi->our_error(code), "the delete callback of attribute %d has returned %d",
+                 key, code);
         }
     }
     forget(key);
@@ -83,10 +85,11 @@ void Attributes::copy_to(const void* owner, Attributes& other) {
     for (Attribute& attribute : std::list(list_)) {
         const Keyval& keyval = *attribute.keyval;
         std::optional<AttributeValue> copy;
-        if (const int code = keyval.copy
-                                 ? keyval.copy(address_of(owner), keyval.key, attribute.value, copy)
-                                 : 0) {
-            fail(code, "the copy callback of attribute %d has returned %d", keyval.key, code);
+        const uintptr_t handle = keyval.abi->their_handle(keyval.kind, address_of(owner));
+        if (const int code =
+                keyval.copy ? keyval.copy(handle, keyval.key, attribute.value, copy) : 0) {
+            fail(keyval.abi->our_error(code), "the copy callback of attribute %d has returned %d",
+                 keyval.key, code);
         }
         if (copy) {
             other.append({attribute.keyval, *copy});

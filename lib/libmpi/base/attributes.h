@@ -2,7 +2,7 @@
 // callbacks.
 #pragma once
 
-#include "libmpi/base/handle_table.h"
+#include "libmpi/base/caller_abi.h"
 
 #include <functional>
 #include <list>
@@ -29,6 +29,7 @@ struct Keyval {
     Copy copy;
     Erase erase;
     int key = 0;
+    const CallerAbi* abi = caller_abi;
 };
 
 /// A key stays valid after the program has freed it, for as long as an attribute has it.

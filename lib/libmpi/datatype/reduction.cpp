@@ -35,7 +35,7 @@ void Reduction::call_user(const void* in, void* inout, size_t count) const {
         abort_job(MPI_ERR_COUNT, "an operation of the program's own gets too many elements");
     }
     int length = static_cast<int>(count);
-    MPI_Datatype datatype = handle;
+    MPI_Datatype datatype = user.abi->for_callback(HandleKind::datatype, handle);
     user.function(const_cast<void*>(in), inout, &length, &datatype);
 }
 

@@ -1,6 +1,7 @@
 // An operation on a datatype, applied to packed bytes.
 #pragma once
 
+#include "libmpi/base/caller_abi.h"
 #include "libmpi/datatype/buffer.h"
 
 namespace barempi::mpi {
@@ -8,6 +9,7 @@ namespace barempi::mpi {
 struct UserOp {
     MPI_User_function* function;
     bool commutes;
+    const CallerAbi* abi = &own_abi;
 };
 
 struct Reduction {

@@ -1,8 +1,8 @@
 // The error handlers and the error codes that a program has made.
 #pragma once
 
+#include "libmpi/base/caller_abi.h"
 #include "libmpi/base/error.h"
-#include "libmpi/base/handle_table.h"
 
 #include <optional>
 #include <string>
@@ -12,6 +12,7 @@ namespace barempi::mpi {
 struct UserErrhandler {
     MPI_Comm_errhandler_function* function; ///< For windows and files, it is cast to this type.
     HandleKind kind;
+    const CallerAbi* abi;
     unsigned references;
     unsigned program_references; ///< The rest are those of communicators, windows and files.
 };
@@ -21,7 +22,7 @@ class ErrorHandlers {
   public:
     MPI_Errhandler add(MPI_Comm_errhandler_function* function, HandleKind kind) {
         auto& entry = table_.add();
-        static_cast<UserErrhandler&>(entry) = {function, kind, 1, 1};
+        static_cast<UserErrhandler&>(entry) = {function, kind, caller_abi, 1, 1};
         return entry.handle();
     }
 

@@ -16,10 +16,11 @@ Representation::Convert adapted(const Conversion& conversion) {
     if (!conversion) {
         return {};
     }
-    return [conversion](const Elements& elements, std::byte* in_file) {
+    return [conversion, abi = caller_abi](const Elements& elements, std::byte* in_file) {
         const size_t count = elements.count * elements.type.basic_count;
+        MPI_Datatype handle = abi->for_callback(HandleKind::datatype, elements.handle);
         if (count > INT_MAX ||
-            conversion(elements.base, elements.handle, static_cast<int>(count), in_file) != 0) {
+            conversion(elements.base, handle, static_cast<int>(count), in_file) != 0) {
             fail(MPI_ERR_CONVERSION, "the program's function has not converted %zu elements",
                  count);
         }
@@ -103,9 +104,10 @@ void Representations::add(const std::string& name, const Conversion& read, const
     if (name.empty() || name.size() >= MPI_MAX_DATAREP_STRING) {
         fail(MPI_ERR_ARG, "the name is empty, or longer than MPI_MAX_DATAREP_STRING allows");
     }
-    auto size_of = [measure](const Datatype& type) {
+    auto size_of = [measure, abi = caller_abi](const Datatype& type) {
         MPI_Aint size = 0;
-        if (measure(type.predefined, &size) != MPI_SUCCESS || size <= 0) {
+        MPI_Datatype handle = abi->for_callback(HandleKind::datatype, type.predefined);
+        if (measure(handle, &size) != MPI_SUCCESS || size <= 0) {
             fail(MPI_ERR_CONVERSION, "the program's function gives no extent for %s",
                  type.name.c_str());
         }

@@ -1,5 +1,6 @@
 #include "libmpi/pt2pt/buffered_sends.h"
 
+#include "libmpi/base/caller_abi.h"
 #include "libmpi/base/error.h"
 
 namespace barempi::mpi {
@@ -9,6 +10,7 @@ void BufferedSends::attach(MutableBytes buffer) {
         fail(MPI_ERR_BUFFER, "a buffer is attached already");
     }
     buffer_ = buffer;
+    overhead_ = caller_abi->bsend_overhead;
 }
 
 MutableBytes BufferedSends::detach() {
@@ -24,7 +26,7 @@ bool BufferedSends::forget_first_if_complete() {
     if (pending_.empty() || !pending_.front().request.complete) {
         return false;
     }
-    used_ -= pending_.front().copy.size() + MPI_BSEND_OVERHEAD;
+    used_ -= pending_.front().copy.size() + overhead_;
     pending_.pop_front();
     return true;
 }
@@ -42,7 +44,7 @@ bool BufferedSends::make_room(size_t size) {
 }
 
 void BufferedSends::send(Peer& to, const Envelope& envelope, const Buffer& data) {
-    const size_t needed = data.size + MPI_BSEND_OVERHEAD;
+    const size_t needed = data.size + overhead_;
     if (used_ + needed > buffer_.size()) {
         engine_.progress.catch_up(); // Otherwise `make_room` would search long for a complete send.
     }

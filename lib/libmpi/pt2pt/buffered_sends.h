@@ -29,6 +29,7 @@ class BufferedSends {
 
     Engine& engine_;
     MutableBytes buffer_;
+    size_t overhead_ = MPI_BSEND_OVERHEAD;
     size_t used_ = 0;
     std::list<Pending> pending_;
 };

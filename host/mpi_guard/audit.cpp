@@ -1,20 +1,22 @@
-// Ends a native rank that loads another MPI, which would find no launcher of its own and quietly
-// run as a world of one.
+// Gives a native rank our library in place of each MPI library that it asks for. It ends a rank
+// that needs an MPI for which we have none, since that would find no launcher of its own and
+// quietly run as a world of one.
 //
-// mpirun names this library in LD_AUDIT (see rtld-audit(7)). So the dynamic linker tells it of each
-// library that is loaded, at the start or by `dlopen`, in the rank and in the programs that it
+// mpirun names this library in LD_AUDIT (see rtld-audit(7)). So the dynamic linker asks it about
+// each library that is loaded, at the start or by `dlopen`, in the rank and in the programs that it
 // runs.
-#include "libchannel/native.h"
+#include "host/mpi_guard/rank.h"
+#include "libformats/mpi_libraries.h"
 
-#include <cstring>
-#include <fcntl.h>
+#include <climits>
+#include <dlfcn.h>
 #include <link.h>
-#include <string_view>
-#include <sys/mman.h>
 #include <unistd.h>
 
 namespace barempi::host {
 namespace {
+
+using formats::MpiLibrary;
 
 /// The names of a library's dynamic symbols, each ended by a zero.
 std::string_view symbol_names(const link_map& library) {
@@ -29,75 +31,96 @@ std::string_view symbol_names(const link_map& library) {
             size};
 }
 
-/// A library that was linked with `mpicc -shared` has ours in it, whatever its name.
-bool is_other_mpi(const link_map& library) {
+bool needs_known_mpi(const link_map& library, std::string_view names) {
+    for (const Elf64_Dyn* entry = library.l_ld; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_NEEDED && MpiLibrary::at(&names[entry->d_un.d_val])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/// A library of any name may use ours, or have ours in it.
+bool is_unknown_mpi(const link_map& library) {
     using namespace std::string_view_literals;
-    const char* slash = std::strrchr(library.l_name, '/');
-    if (!std::string_view(slash ? slash + 1 : library.l_name).starts_with("libmpi")) {
+    const std::string_view path = library.l_name;
+    if (!path.substr(path.rfind('/') + 1).starts_with("libmpi")) {
         return false;
     }
     const std::string_view names = symbol_names(library);
-    return names.find("MPI_Init\0"sv) != std::string_view::npos &&
-           names.find("barempi") == std::string_view::npos;
+    auto has = [&](std::string_view name) { return names.find(name) != std::string_view::npos; };
+    return has("MPI_Init\0"sv) && !has("barempi") && !needs_known_mpi(library, names);
 }
 
-/// Maps the rank's channel block through the proxy's descriptor for it, since a wrapper script may
-/// have closed ours and reused its number.
-channel::Block* map_block(const channel::NativeSlave& slave) {
-    std::array<char, 64> path{};
-    std::snprintf(path.data(), path.size(), "/proc/%d/fd/%d", slave.proxy_process, slave.block);
-    const int file = open(path.data(), O_RDWR | O_CLOEXEC);
-    if (file < 0) {
-        return nullptr;
-    }
-    void* memory =
-        mmap(nullptr, sizeof(channel::Block), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    close(file);
-    return memory == MAP_FAILED ? nullptr : static_cast<channel::Block*>(memory);
+/// The board's folder lies beside the one that has this library. The linker uses each path before
+/// it asks for another.
+char* path_of(const MpiLibrary& library) {
+    static std::array<char, PATH_MAX> path;
+    Dl_info self{};
+    dladdr(&path, &self);
+    std::string_view folder = self.dli_fname;
+    folder = folder.substr(0, folder.rfind('/', folder.rfind('/') - 1));
+    std::snprintf(path.data(), path.size(), "%.*s/" BAREMPI_BOARD "/%s",
+                  static_cast<int>(folder.size()), folder.data(), library.substitute.data());
+    return path.data();
 }
 
-/// Ends the rank, and writes the reason into its shared state, so that the job fails even if a
-/// script ignores the exit status.
-void end_rank(const char* library) {
-    const char* variable = std::getenv(channel::NativeSlave::variable);
-    const auto slave = variable ? channel::NativeSlave::from_text(variable) : std::nullopt;
-    if (!slave) {
-        return;
+char* substitute_for(const MpiLibrary& library) {
+    if (library.substitute.empty()) {
+        end_rank("it needs %s (%s), which BareMPI lacks; rebuild it with BareMPI's mpicc, mpicxx "
+                 "or mpifort",
+                 library.lacking.data(), library.soname.data());
     }
-    channel::Block* block = map_block(*slave);
-    const bool has_joined = block && block->state.phase != formats::Phase::before_init &&
-                            block->state.phase != formats::Phase::aborted;
-    const bool is_spawned = block && block->facts.world.parent != formats::ProcessId::none;
-    if (has_joined || (slave->count == 1 && !is_spawned)) { // A world of one is then right.
-        return;
+    char* path = path_of(library);
+    if (access(path, R_OK) != 0) {
+        end_rank("it needs %s, but BareMPI's substitute is not built (%.160s); run ./run build",
+                 library.soname.data(), path);
     }
-    decltype(channel::RankState::abort_reason) reason{};
-    std::snprintf(reason.data(), reason.size(),
-                  "it has loaded another MPI (%.200s), under which each rank would be a world of "
-                  "one; rebuild it with BareMPI's mpicc, or use that MPI's mpirun",
-                  library);
-    if (block) {
-        block->state.abort_reason = reason;
-        block->state.code = 1;
-        block->state.phase = formats::Phase::aborted;
-    } else {
-        dprintf(STDERR_FILENO, "BareMPI: %s\n", reason.data());
+    return path;
+}
+
+std::string_view abi_of(const MpiLibrary& library) {
+    return !library.substitute.starts_with("abi/")          ? "BareMPI"
+           : library.substitute.starts_with("abi/libmpich") ? "MPICH"
+                                                            : "Open MPI";
+}
+
+/// Each ABI's library is a whole MPI, and they all export the same names.
+void refuse_mixture(const MpiLibrary& library) {
+    static const MpiLibrary* first = nullptr;
+    first = first ? first : &library;
+    if (abi_of(*first) != abi_of(library)) {
+        end_rank("one part of it was built for %s (%s) and another for %s (%s); rebuild them with "
+                 "the same MPI",
+                 abi_of(*first).data(), first->soname.data(), abi_of(library).data(),
+                 library.soname.data());
     }
-    _exit(1);
 }
 
 } // namespace
 } // namespace barempi::host
 
-/// The first version of the interface has all that we use.
+using namespace barempi::host;
+
+/// The first version of the interface has all that we use. With 0 the linker drops this library.
 unsigned la_version(unsigned /*newest*/) {
-    return 1;
+    return find_rank() ? 1 : 0;
+}
+
+/// The linker first shows the name as it was asked for, before it looks at any RPATH.
+char* la_objsearch(const char* name, uintptr_t* /*cookie*/, unsigned flag) {
+    const MpiLibrary* library = flag == LA_SER_ORIG ? MpiLibrary::at(name) : nullptr;
+    return library ? substitute_for(*library) : const_cast<char*>(name);
 }
 
 /// Returns which of the library's bindings to audit: none, so calls cost nothing.
 unsigned la_objopen(link_map* map, Lmid_t /*lmid*/, uintptr_t* /*cookie*/) {
-    if (barempi::host::is_other_mpi(*map)) {
-        barempi::host::end_rank(map->l_name);
+    if (const MpiLibrary* library = MpiLibrary::at(map->l_name)) {
+        refuse_mixture(*library);
+    } else if (is_unknown_mpi(*map) && !may_be_a_world_of_one()) {
+        end_rank("it has loaded another MPI (%.200s), under which each rank would be a world of "
+                 "one; rebuild it with BareMPI's mpicc, or use that MPI's mpirun",
+                 map->l_name);
     }
     return 0;
 }

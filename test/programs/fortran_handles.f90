@@ -33,6 +33,7 @@ contains
   integer function make(kind) result(handle)
     integer, intent(in) :: kind
     integer, parameter :: self = MPI_COMM_SELF
+    external :: never_called
     select case (kind)
     case (1); call MPI_Comm_dup(self, handle, error)
     case (2); call MPI_Comm_group(self, handle, error)
@@ -42,8 +43,8 @@ contains
     case (6); call MPI_Ibarrier(self, handle, error)
     case (7); call MPI_Win_create_dynamic(MPI_INFO_NULL, self, handle, error)
     case (8); call MPI_File_open(self, 'file', MPI_MODE_CREATE + MPI_MODE_RDWR, MPI_INFO_NULL, handle, error)
-    case (9); call MPI_Op_create(MPI_DUP_FN, .true., handle, error) ! Neither is ever called.
-    case (10); call MPI_Comm_create_errhandler(MPI_DUP_FN, handle, error)
+    case (9); call MPI_Op_create(never_called, .true., handle, error)
+    case (10); call MPI_Comm_create_errhandler(never_called, handle, error)
     case default
       call MPI_Send(MPI_BOTTOM, 0, MPI_REAL, 0, 0, self, error)
       call MPI_Mprobe(0, 0, self, handle, MPI_STATUS_IGNORE, error)
@@ -83,3 +84,7 @@ contains
     if (any(in /= [8, 7])) error stop 'the bottom'
   end subroutine
 end program
+
+subroutine never_called()
+  error stop 'a callback'
+end subroutine

@@ -95,13 +95,10 @@ CASE(each_predefined_type_has_exactly_its_operations) {
     check_type<int16_t, integer>({MPI_INTEGER2});
     check_type<int32_t, integer>({MPI_INTEGER, MPI_INTEGER4});
     check_type<int64_t, integer>({MPI_INTEGER8});
-    check_type<__int128_t, integer>({MPI_INTEGER16});
-    check_type<Float16, real>({MPI_REAL2});
     check_type<float, real>({MPI_FLOAT, MPI_REAL, MPI_REAL4});
     check_type<double, real>({MPI_DOUBLE, MPI_DOUBLE_PRECISION, MPI_REAL8});
     check_type<long double, real>({MPI_LONG_DOUBLE});
     check_type<Float128, real>({MPI_REAL16});
-    check_type<std::complex<Float16>, sums>({MPI_COMPLEX4});
     check_type<std::complex<float>, sums>(
         {MPI_C_COMPLEX, MPI_CXX_FLOAT_COMPLEX, MPI_COMPLEX, MPI_COMPLEX8});
     check_type<std::complex<double>, sums>(
@@ -109,11 +106,18 @@ CASE(each_predefined_type_has_exactly_its_operations) {
     check_type<std::complex<long double>, sums>(
         {MPI_C_LONG_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX});
     check_type<std::complex<Float128>, sums>({MPI_COMPLEX32});
-    check_type<bool, truth>({MPI_C_BOOL, MPI_CXX_BOOL, MPI_LOGICAL1});
+    check_type<bool, truth>({MPI_C_BOOL, MPI_CXX_BOOL});
+    check_type<int32_t, truth>({MPI_LOGICAL});
+#ifdef BAREMPI // Other MPIs' headers lack some of the optional types.
+    check_type<__int128_t, integer>({MPI_INTEGER16});
+    check_type<Float16, real>({MPI_REAL2});
+    check_type<std::complex<Float16>, sums>({MPI_COMPLEX4});
+    check_type<bool, truth>({MPI_LOGICAL1});
     check_type<int16_t, truth>({MPI_LOGICAL2});
-    check_type<int32_t, truth>({MPI_LOGICAL, MPI_LOGICAL4});
+    check_type<int32_t, truth>({MPI_LOGICAL4});
     check_type<int64_t, truth>({MPI_LOGICAL8});
     check_type<__int128_t, truth>({MPI_LOGICAL16});
+#endif
     check_type<uint8_t, bits>({MPI_BYTE});
     check_type<char, 0>({MPI_PACKED, MPI_CHARACTER});
     check_type<wchar_t, 0>({MPI_WCHAR});
@@ -135,7 +139,7 @@ CASE(each_predefined_type_has_exactly_its_operations) {
 CASE(a_wrong_argument_gives_its_error_class) {
     MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN);
     int word = 0;
-    auto* wild = reinterpret_cast<MPI_Request>(&word);
+    auto wild = reinterpret_cast<MPI_Request>(&word);
     CHECK(MPI_Send(&word, 1, MPI_INT, size, 0, world) == MPI_ERR_RANK);
     CHECK(MPI_Send(&word, 1, MPI_INT, MPI_ANY_SOURCE, 0, world) == MPI_ERR_RANK);
     CHECK(MPI_Send(&word, 1, MPI_INT, 0, MPI_ANY_TAG, world) == MPI_ERR_TAG);
@@ -172,8 +176,10 @@ CASE(a_handler_is_called_for_its_communicator_and_outlives_its_handle) {
     std::array<char, MPI_MAX_ERROR_STRING> text{};
     MPI_Error_string(MPI_ERR_TRUNCATE, text.data(), words.data());
     CHECK(std::string(text.data(), words[0]) == "message truncated");
+#ifdef MPI_ERR_ERRHANDLER
     MPI_Error_string(MPI_ERR_ERRHANDLER, text.data(), words.data());
     CHECK(std::string(text.data()) == "invalid error handler");
+#endif
 }
 
 int main(int argc, char** argv) {

@@ -294,7 +294,7 @@ def build_board(board):
     glue = compile_once(mpi, "fortran_glue", FORTRAN_GLUE, [])
     fortran = build_fortran(mpi, files, glue, shared_libmpi) + [FORTRAN_HEADER]
     Alias("fortran", [fortran, fortran_link])
-    translating = variant(mpi, "abi", CCFLAGS=["-Os", "-fno-exceptions", "-fno-plt"])
+    translating = variant(mpi, "abi", CCFLAGS=["-fno-exceptions", "-fno-plt"])
     abis = [build_abi(translating, files, name, [shared_parts, glue]) for name in ABI_LIBRARIES]
     Alias("abi", abis)
     return made + fortran + abis, hosted, mpi

@@ -20,8 +20,8 @@ ADDRESSES: dict[str, tuple[str, ...]] = {
 }
 # The first of these that a function has is the length of its arrays.
 LENGTHS = ("count", "incount", "max_datatypes", "n", "ndims")
-# These are inlined whole, like the functions with a fast path.
-HOT = ("MPI_Wait", "MPI_Test", "MPI_Waitall")
+# These are inlined whole, like the functions with a fast path. The rest are compiled for size.
+HOT = ("MPI_Wait", "MPI_Test", "MPI_Waitall", "MPI_Sendrecv", "MPI_Allreduce")
 
 
 @dataclass
@@ -123,9 +123,11 @@ class Wrapper(ABC):
                body: list[str]) -> list[str]:
         first, *aliases = (f"theirs_{name}" for name in names)
         is_hot = "fast_path" in self.function.options or self.function.name in HOT
-        return [f'extern "C" {"[[gnu::flatten]] " * is_hot}{result} {first}'
+        hint = "gnu::hot" if is_hot else "gnu::cold"
+        return [f'extern "C" [[{hint}{", gnu::flatten" * is_hot}]] {result} {first}'
                 f"({', '.join(declared)}) {{", *(f"    {line}" for line in body), "}",
-                *(f'extern "C" [[gnu::weak, gnu::alias("{first}")]] decltype({first}) {alias};'
+                *(f'extern "C" [[gnu::weak, {hint}, gnu::alias("{first}")]] '
+                  f'decltype({first}) {alias};'
                   for alias in aliases), ""]
 
 

@@ -178,8 +178,9 @@ def build_abi(env, files, name, our_parts):
     """The library that stands in for another MPI's holds a whole libmpi under other names, and so
     calls it directly. Those of Fortran lead to it, and refuse mpi_f08."""
     work = env.subst(f"build/obj/$VARIANT/{name}")
+    functions = compile_once(env, f"{name}/functions", ABI_FUNCTIONS[name], ["-fno-exceptions"])
     joined = command(f"{work}/joined.o",
-                     [compile_once(env, f"{name}/functions", ABI_FUNCTIONS[name], []), our_parts,
+                     [functions, our_parts,
                       objects(env, f"lib/libabi/{name}/exports.cpp", "lib/libabi/*.cpp",
                               without=("unwinder.cpp", "refuse_f08.cpp"))],
                      "${CROSS}ld -r -o $TARGET $SOURCES", env)
@@ -294,7 +295,8 @@ def build_board(board):
     glue = compile_once(mpi, "fortran_glue", FORTRAN_GLUE, [])
     fortran = build_fortran(mpi, files, glue, shared_libmpi) + [FORTRAN_HEADER]
     Alias("fortran", [fortran, fortran_link])
-    translating = variant(mpi, "abi", CCFLAGS=["-fno-exceptions", "-fno-plt"])
+    # refuse_f08.cpp runs before its library's PLT can be used.
+    translating = variant(mpi, "abi", CCFLAGS=["-fno-plt"])
     abis = [build_abi(translating, files, name, [shared_parts, glue]) for name in ABI_LIBRARIES]
     Alias("abi", abis)
     return made + fortran + abis, hosted, mpi

@@ -15,11 +15,14 @@ template <typename Layout, typename Numbers> struct StatusCodec {
     using Theirs = Layout;
     static_assert(sizeof(Theirs) <= sizeof(Ours));
 
-    static MPI_Status blank() { return with_details({no_size, 0}); }
+    /// The two words of -1 are `no_size`.
+    static MPI_Status blank() { return {no_number, no_number, no_number, {-1, -1}}; }
 
     /// No call reads the three public fields.
     static MPI_Status to_ours(const Theirs& theirs) {
-        return with_details({theirs.size(), theirs.is_cancelled()});
+        MPI_Status status = blank();
+        mpi::StatusDetails{theirs.size(), theirs.is_cancelled()}.store(status);
+        return status;
     }
 
     static void update(const MPI_Status& ours, Theirs& theirs) {
@@ -30,7 +33,9 @@ template <typename Layout, typename Numbers> struct StatusCodec {
         if (ours.MPI_ERROR != no_number) {
             theirs.error = Numbers::error_code::to_theirs(ours.MPI_ERROR);
         }
-        if (const auto details = mpi::StatusDetails::of(ours); details.size != no_size) {
+        mpi::StatusDetails details;
+        std::memcpy(&details, ours.MPI_internal, sizeof details);
+        if (details.size != no_size) {
             theirs.set_details(details.size, details.cancelled != 0);
         }
     }
@@ -61,12 +66,6 @@ template <typename Layout, typename Numbers> struct StatusCodec {
 
   private:
     static constexpr uint64_t no_size = UINT64_MAX;
-
-    static MPI_Status with_details(mpi::StatusDetails details) {
-        MPI_Status status{no_number, no_number, no_number, {}};
-        details.store(status);
-        return status;
-    }
 };
 
 } // namespace barempi::abi

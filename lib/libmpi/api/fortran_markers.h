@@ -16,8 +16,14 @@ BAREMPI_DECLARE_MARKER(argv_null);
 BAREMPI_DECLARE_MARKER(argvs_null);
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
+namespace barempi::mpi {
+
+inline bool is_one_of(const void* address, const int* first, const int* second, const int* third) {
+    return address == first || address == second || address == third;
+}
+
+} // namespace barempi::mpi
+
 /// A dynamic program has its own copy of a block, under whichever name its compiler's flags give.
 #define BAREMPI_IS_MARKER(address, name)                                                           \
-    (static_cast<const void*>(address) == barempi_##name##_ ||                                     \
-     static_cast<const void*>(address) == barempi_##name ||                                        \
-     static_cast<const void*>(address) == barempi_##name##__)
+    barempi::mpi::is_one_of(address, barempi_##name##_, barempi_##name, barempi_##name##__)

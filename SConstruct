@@ -176,22 +176,26 @@ def symbolic_links(folder, links):
 
 def build_abi(env, files, name, our_parts):
     """The library that stands in for another MPI's holds a whole libmpi under other names, and so
-    calls it directly. Those of Fortran lead to it, and refuse mpi_f08."""
+    calls it directly. Those of Fortran and C++ lead to it, and refuse the bindings that we lack."""
     work = env.subst(f"build/obj/$VARIANT/{name}")
     functions = compile_once(env, f"{name}/functions", ABI_FUNCTIONS[name], ["-fno-exceptions"])
     joined = command(f"{work}/joined.o",
                      [functions, our_parts,
                       objects(env, f"lib/libabi/{name}/exports.cpp", "lib/libabi/*.cpp",
-                              without=("unwinder.cpp", "refuse_f08.cpp"))],
+                              without=("unwinder.cpp", "refuse_bindings.cpp"))],
                      "${CROSS}ld -r -o $TARGET $SOURCES", env)
     renamed, exports = command([f"{work}/renamed.o", f"{work}/exports.map"],
                                [joined, "tools/abi_symbols.py"],
                                f"{sys.executable} ${{SOURCES[1]}} $SOURCE $TARGETS $CROSS", env)
     soname, *fortran_sonames = ABI_LIBRARIES[name]
     library = shared_library(env, f"{files}/abi/{soname}", renamed, exports)
-    check = objects(env, "lib/libabi/refuse_f08.cpp")
-    return [library, [shared_library(env, f"{files}/abi/{each}", [check, library],
-                                     "lib/libabi/nothing.map") for each in fortran_sonames]]
+    check = objects(env, "lib/libabi/refuse_bindings.cpp")
+    made = [shared_library(env, f"{files}/abi/{each}", [check, library], "lib/libabi/nothing.map")
+            for each in fortran_sonames]
+    if cxx := objects(env, f"lib/libabi/{name}/cxx.cpp"):
+        made.append(shared_library(env, f"{files}/abi/libmpi_cxx.so.40", [check, cxx, library],
+                                   f"lib/libabi/{name}/cxx.map"))
+    return [library, made]
 
 
 def build_fortran(mpi, files, glue, shared_libmpi):
@@ -295,7 +299,7 @@ def build_board(board):
     glue = compile_once(mpi, "fortran_glue", FORTRAN_GLUE, [])
     fortran = build_fortran(mpi, files, glue, shared_libmpi) + [FORTRAN_HEADER]
     Alias("fortran", [fortran, fortran_link])
-    # refuse_f08.cpp runs before its library's PLT can be used.
+    # refuse_bindings.cpp runs before its library's PLT can be used.
     translating = variant(mpi, "abi", CCFLAGS=["-fno-plt"])
     abis = [build_abi(translating, files, name, [shared_parts, glue]) for name in ABI_LIBRARIES]
     Alias("abi", abis)
@@ -319,7 +323,10 @@ host_files = [
                  [f"build/obj/pc/bin/{source.stem}" for source in Path("bin").glob("*.cpp")]),
     hosted.Program("build/bin/mpirun", objects(hosted, "host/mpirun/**/*.cpp", *HOST),
                    LIBS=hosted["LIBS"] + ["dw", "elf"]),
-    hosted.Program("build/bin/barempi", objects(hosted, "host/barempi/*.cpp", *HOST)),
+    hosted.Program("build/bin/barempi",
+                   objects(hosted, "host/barempi/*.cpp", "host/mpirun/launch/libraries.cpp",
+                           "host/mpirun/launch/software.cpp", *HOST),
+                   LIBS=hosted["LIBS"] + ["elf"]),
     hosted.Program("build/bin/mpicc",
                    objects(hosted, "host/mpicc/*.cpp", "host/common/problem.cpp",
                            "host/common/board.cpp", "host/common/values.cpp")),

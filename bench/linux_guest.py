@@ -30,6 +30,7 @@ from switch import Switch, switch
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "barempi/linux-guest"
 LIB = Path("/usr/lib/x86_64-linux-gnu")
+PYTHON = Path("/usr/bin/python3")
 MIB = 1 << 20
 MODULES = (  # in load order
     "virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci "
@@ -113,7 +114,9 @@ def cpio(files: Files) -> bytes:
     archive = bytearray()
     for inode, (path, (mode, data)) in enumerate(entries, 1):
         name = path.lstrip("/").encode() + b"\0"
-        fields = (inode, mode, 0, 0, 1, 0, len(data), 0, 0, 0, 0, len(name), 0)
+        # Python uses a compiled module only if its source has the time that it had then.
+        modified = int(os.stat(path).st_mtime) if path.endswith(".py") else 0
+        fields = (inode, mode, 0, 0, 1, modified, len(data), 0, 0, 0, 0, len(name), 0)
         for part in (b"070701" + b"%08x" * 13 % fields + name, data):
             archive += part
             archive += bytes(-len(archive) % 4)
@@ -180,10 +183,21 @@ def base_image(mpi: str) -> bytes:
     return image
 
 
+def python_files(script: Path) -> Files:
+    """Return Python, and what the script imports. Given an argument, that lists its modules."""
+    listed = output(PYTHON, "-B", script, "list").split()
+    paths = {PYTHON, *(path for path in map(Path, listed) if path.is_file())}
+    paths |= libraries(path for path in paths if path == PYTHON or path.suffix == ".so")
+    return {str(path): regular(path.read_bytes()) for path in paths}
+
+
 def job_image(args: argparse.Namespace, work: Path) -> bytes:
     """Compile the program and return it packed with the init script that launches it."""
-    program = work / "program"
-    output(f"mpicc.{args.mpi}", "-O2", args.source, "-o", program, "-lm")
+    if args.source.suffix == ".py":
+        program, command, files = args.source, [str(PYTHON), "/program"], python_files(args.source)
+    else:
+        program, command, files = work / "program", ["/program"], {}
+        output(f"mpicc.{args.mpi}", "-O2", args.source, "-o", program, "-lm")
     share = args.n // args.nodes
     hosts = ",".join(f"node{i}:{share}" for i in range(args.nodes))
     bind = ["--bind-to", "core" if share <= args.cores else "none"]
@@ -201,12 +215,12 @@ def job_image(args: argparse.Namespace, work: Path) -> bytes:
         nodes=args.nodes,
         modules=MODULES,
         mtu=args.mtu,
-        mpirun=shlex.join([*mpirun, *bind, "-n", str(args.n), "/program", *args.args]),
+        mpirun=shlex.join([*mpirun, *bind, "-n", str(args.n), *command, *args.args]),
     )
     names = ["127.0.0.1 localhost node0"]
     if args.nodes > 1:
         names = ["127.0.0.1 localhost", "10.0.0.1 node0", "10.0.0.2 node1"]
-    return cpio({
+    return cpio(files | {
         "/init": regular(init.encode()),
         "/program": regular(program.read_bytes()),
         "/etc/hosts": regular("\n".join([*names, ""]).encode()),
@@ -329,7 +343,7 @@ def parse() -> argparse.Namespace:
     add("--append", default="", help="more kernel arguments")
     add("--qemu-args", default="", help="more QEMU arguments, as one string")
     add("--timeout", type=float, default=300, help="seconds (%(default)s)")
-    add("source", type=Path, help="C source file")
+    add("source", type=Path, help="C source file, or Python script")
     add("args", nargs=argparse.REMAINDER, help="the program's arguments")
     args = parser.parse_args()
     if args.n < 1 or args.n % args.nodes:

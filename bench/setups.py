@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -10,7 +11,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from linux_guest import pin
+from linux_guest import PYTHON, pin
 from switch import NODES, address_of, switch
 
 HERE = Path(__file__).resolve().parent
@@ -25,6 +26,8 @@ LARGE = {"pending_receives": 100_000, "unmatched_messages": 100_000, "communicat
          "attributes": 100_000, "info_keys": 100_000, "attached_regions": 100_000,
          "realloc_steps": 4096, "large_mallocs": 1000,
          "mappings": 20_000, "sleeping_threads": 1_000}
+# How a program may be linked, and the suffix of mpibench for each way.
+LINKED = {"static": "barempi", "shared": "shared", "open_mpi_abi": "openmpi", "mpich_abi": "mpich"}
 PROGRAM_MIB = (10, 100)
 QEMU = ("qemu-system-x86_64 -nodefaults -no-reboot -display none -serial stdio -machine q35 -m 1024"
         " -accel tcg,thread=multi -cpu max,-erms -name debug-threads=on")
@@ -128,6 +131,34 @@ def linux_hello(mpi: str) -> Figures:
             ("idle_memory", "MiB"): figures["os_mib", "MiB"]}
 
 
+def our_dynamic_programs(work: Path) -> Figures:
+    cold = ("--cores", "2", "--memory", "1G", "--accel", "tcg")
+    python: list[str | Path] = ["-wdir", HERE, "-x", "OPENBLAS_NUM_THREADS=1", PYTHON, "imports.py"]
+    figures = {("cold_hello", "s"): seconds_for(*cold, "-n", "2", work / "hello.shared")}
+    one, many = (int(re.findall(r"fetched .* of (\d+) bytes",
+                                run(BIN / "mpirun", "-v", *cold, "-n", ranks, *python))[0])
+                 for ranks in ("1", "16"))
+    figures["fetched_by_16_ranks_over_1", "times"] = many / one
+    with standing_node(work) as flags:
+        figures["first_python_imports", "s"] = seconds_for(*flags, "-n", "4", *python)
+        figures["python_imports", "s"] = seconds_for(*flags, "-n", "4", *python)
+        for kind, suffix in LINKED.items():
+            figures[f"pingpong_8B_{kind}", "us"] = figures_in(run(
+                BIN / "mpirun", *flags, "-n", "2", work / f"mpibench.{suffix}",
+                "pingpong_8B"))["pingpong_8B", "us"]
+    return figures
+
+
+def linux_dynamic_programs(mpi: str) -> Figures:
+    """Debian's mpi4py is built for Open MPI, which has to be told that its ranks share cores."""
+    figures = {("cold_hello", "s"): on_linux(mpi, HERE / "hello.c")["total_s", "s"]}
+    if mpi == "openmpi":
+        figures["python_imports", "s"] = on_linux(
+            mpi, "--pin", "-n", "4", "--cores", "2", "--env", "OPENBLAS_NUM_THREADS=1",
+            "--env", "OMPI_MCA_mpi_yield_when_idle=1", HERE / "imports.py")["launch_s", "s"]
+    return figures
+
+
 def on_the_host(work: Path, mpi: str, cma: bool = True) -> Figures:
     """The peers have the settings of linux_guest."""
     launchers: dict[str, list[str | Path]] = {
@@ -165,13 +196,16 @@ def growth(work: Path) -> Figures:
 
 def build_programs(work: Path) -> None:
     for source in HERE.glob("*.c"):
-        run(BIN / "mpicc", "-O2", source, "-o", work / source.stem)
+        run(BIN / "mpicc", "-O2", "-static", source, "-o", work / source.stem)
+    for name in ("hello", "mpibench"):
+        run(BIN / "mpicc", "-O2", HERE / f"{name}.c", "-o", work / f"{name}.shared")
     (work / "mpibench.barempi").symlink_to("mpibench")
     for mpi in MPIS.values():
         run(f"mpicc.{mpi}", "-O2", HERE / "mpibench.c", "-o", work / f"mpibench.{mpi}")
     for size in PROGRAM_MIB:
         (work / "ballast.c").write_text(f"char ballast[{size} << 20] = {{1}};")
-        run(BIN / "mpicc", HERE / "hello.c", work / "ballast.c", "-o", work / f"program{size}")
+        run(BIN / "mpicc", "-static", HERE / "hello.c", work / "ballast.c",
+            "-o", work / f"program{size}")
 
 
 def groups(work: Path) -> dict[str, Setups]:
@@ -179,6 +213,7 @@ def groups(work: Path) -> dict[str, Setups]:
     one: Setups = {OURS: partial(on_our_node, work, "mpibench")}
     two: Setups = {OURS: partial(on_our_two_nodes, work)}
     start: Setups = {OURS: partial(our_hello, work)}
+    dynamic: Setups = {OURS: partial(our_dynamic_programs, work)}
     native: Setups = {OURS: partial(on_the_host, work, "barempi")}
     curves: Setups = {OURS: partial(on_our_node, work, "curves")}
     for name, mpi in MPIS.items():
@@ -190,5 +225,6 @@ def groups(work: Path) -> dict[str, Setups]:
         two[name] = partial(on_linux, mpi, "--pin", "--nodes", "2", "--mtu", "1500", source,
                             *ACROSS_NODES)
         start[name] = partial(linux_hello, mpi)
-    return {"one-node": one, "two-nodes": two, "start": start, "native": native,
+        dynamic[name] = partial(linux_dynamic_programs, mpi)
+    return {"one-node": one, "two-nodes": two, "start": start, "dynamic": dynamic, "native": native,
             "growth": {OURS: partial(growth, work)}, "curves": curves}

@@ -183,8 +183,16 @@ CallResult protect(const Caller& caller) {
     if (!region) {
         return region.error();
     }
-    return flush_if_changed(region->space,
-                            region->space.pages().protect(region->range(), access_of(caller)));
+    Pages& pages = region->space.pages();
+    // Data that becomes code, such as a copy of a library, must reach the instruction cache.
+    for (uint64_t done = 0; access_of(caller) == Access::read_execute && done < region->size;) {
+        if (const auto page = region->space.resolve(region->address + done, Access::read)) {
+            arch::publish_code(*page, page_size);
+        }
+        done += page_size;
+        done += pages.extent(region->address + done, region->size - done, false);
+    }
+    return flush_if_changed(region->space, pages.protect(region->range(), access_of(caller)));
 }
 
 CallResult translate(const Caller& caller) {

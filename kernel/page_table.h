@@ -133,8 +133,8 @@ template <typename Entry, typename Memory> class PageTable {
         return done ? Error::none : Error::no_memory;
     }
 
-    /// Sets the access to the mapped pages in a range. It refuses to change the access to pages
-    /// that the process does not own.
+    /// Sets the access to the mapped pages in a range. Of the pages that the process does not own,
+    /// it changes only those that are not writable, and never makes them so.
     Result<Stale, Error> protect(Range range, Access access) {
         Stale stale = Stale::none;
         bool denied = false;
@@ -142,7 +142,9 @@ template <typename Entry, typename Memory> class PageTable {
             if (const Mapping old = entry.mapping(); old.access != access) {
                 const bool stays_readable = old.access != Access::none && access != Access::none;
                 stale = std::max(stale, stays_readable ? Stale::own : Stale::own_and_aliases);
-                denied = denied || old.backing != Backing::owned;
+                denied = denied || (old.backing != Backing::owned &&
+                                    (allows(access, Access::read_write) ||
+                                     allows(old.access, Access::read_write)));
             }
         });
         if (denied) {

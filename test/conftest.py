@@ -8,6 +8,7 @@ import pytest
 from harness import BIN, ROOT, cluster, mpirun, output, run, running_job
 
 FLAGS = {"threads": ["-fopenmp", "-Wl,--no-warnings"], "faults": ["-g"]}
+DYNAMIC = ("software", "classic", "files", "collectives", "spawning")
 
 # A shell has a command in the background ignore these, and mpirun would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -26,7 +27,7 @@ def private_home(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def program(tmp_path_factory):
-    """Builds a program of test/programs with mpicxx, once for each board."""
+    """Builds a program of test/programs with mpicxx, once for each board. Most are static."""
     folder = tmp_path_factory.mktemp("programs")
 
     @functools.cache
@@ -36,7 +37,8 @@ def program(tmp_path_factory):
                     for path in ("lib", f"lib/libsys/arch/{arch}", f"test/programs/arch/{arch}")]
         (folder / board).mkdir(exist_ok=True)
         output(run(BIN / "mpicxx", "--board", board, "-std=c++20", "-O1", "-Wall", "-Wextra",
-                   "-Wno-psabi", *FLAGS.get(name, []), *includes,
+                   *([] if name in DYNAMIC else ["-static"]), "-Wno-psabi",
+                   *FLAGS.get(name, []), *includes,
                    ROOT / f"test/programs/{name}.cpp", "-o", folder / board / name))
         return folder / board / name
 

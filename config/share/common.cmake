@@ -1,8 +1,11 @@
-# FindMPI asks our wrappers for their flags, but drops -static.
+# FindMPI asks our wrappers for the flags of a static program, but -static is not among them.
 get_filename_component(barempi_commands "${CMAKE_CURRENT_LIST_DIR}/../../bin" ABSOLUTE)
 set(MPI_C_COMPILER "${barempi_commands}/mpicc" CACHE FILEPATH "")
 set(MPI_CXX_COMPILER "${barempi_commands}/mpicxx" CACHE FILEPATH "")
 set(MPI_Fortran_COMPILER "${barempi_commands}/mpifort" CACHE FILEPATH "")
+foreach(language C CXX Fortran)
+    set(MPI_${language}_COMPILER_FLAGS "--board=${barempi_board} -static" CACHE STRING "")
+endforeach()
 set(MPIEXEC_EXECUTABLE "${barempi_commands}/mpiexec" CACHE FILEPATH "")
 set(CMAKE_EXE_LINKER_FLAGS_INIT "-static")
 set(BUILD_SHARED_LIBS OFF CACHE BOOL "")

@@ -1,4 +1,5 @@
 // barempi image: what a node boots from.
+#include "host/barempi/added_programs.h"
 #include "host/barempi/commands.h"
 #include "host/barempi/pc_image.h"
 #include "host/barempi/pi_image.h"
@@ -72,7 +73,7 @@ int image_command(const Words& words) {
         return 0;
     }
     BootImage image(*options->board, load_key(options->key_file, true));
-    std::ranges::for_each(options->programs, [&](auto& path) { image.add_program(path); });
+    add_programs(image, options->programs);
     image.settings = options->settings;
     if (*options->board == boards::pc) {
         write_pc_image(options->output, image);

@@ -1,4 +1,5 @@
 // barempi up: standing nodes in QEMU, for as long as the command runs.
+#include "host/barempi/added_programs.h"
 #include "host/barempi/commands.h"
 #include "host/barempi/survey.h"
 #include "host/common/draft_file.h"
@@ -69,7 +70,7 @@ class Cluster {
     explicit Cluster(UpOptions options) : options_(std::move(options)) {
         const wire::Key key = load_key(options_.key_file, true);
         BootImage image(*options_.board, key);
-        std::ranges::for_each(options_.programs, [&](auto& path) { image.add_program(path); });
+        add_programs(image, options_.programs);
         image.settings.classic = options_.classic;
         std::vector<NodeTarget> targets;
         for (unsigned index = 0; index < options_.machine.nodes; index++) {

@@ -11,6 +11,9 @@ struct Board {
     std::string_view name;
     uint16_t elf_machine;
     std::string_view tool_prefix; ///< What goes before "gcc" in the name of its compiler.
+    std::string_view triplet;     ///< Debian's name for its architecture, in library folders.
+    /// Where its ranks find /lib unless --root says otherwise. Empty for the host's own.
+    std::string_view default_root;
     std::string_view qemu;
     std::string_view qemu_package;
 
@@ -26,8 +29,14 @@ struct Board {
 };
 
 namespace boards {
-inline constexpr Board pc{"pc", EM_X86_64, "", "qemu-system-x86_64", "qemu-system-x86"};
-inline constexpr Board rpi3{"rpi3", EM_AARCH64, "aarch64-linux-gnu-", "qemu-system-aarch64",
+inline constexpr Board pc{
+    "pc", EM_X86_64, "", "x86_64-linux-gnu", "", "qemu-system-x86_64", "qemu-system-x86"};
+inline constexpr Board rpi3{"rpi3",
+                            EM_AARCH64,
+                            "aarch64-linux-gnu-",
+                            "aarch64-linux-gnu",
+                            "/usr/aarch64-linux-gnu",
+                            "qemu-system-aarch64",
                             "qemu-system-arm"};
 inline constexpr std::array all{&pc, &rpi3};
 } // namespace boards

@@ -37,6 +37,15 @@ void BootImage::add_program(const std::string& path) {
     files_[archive_name(std::filesystem::path(path).filename())] = std::move(program.frame);
 }
 
+void BootImage::add_library(const std::string& name, const std::string& path) {
+    const std::vector<std::byte> frame = compress(posix::read_file(path));
+    if (files_.try_emplace(std::string(file::library_prefix) + name, frame).first->second !=
+        frame) {
+        throw Problem(status::usage,
+                      "two programs need different files as {}; link one with -static", name);
+    }
+}
+
 std::vector<std::byte> BootImage::joined() const {
     std::vector<std::byte> bytes = archive();
     for (const std::string& text : {key_.to_text(), settings.to_text()}) {

@@ -15,6 +15,8 @@ class BootImage {
 
     /// Adds a program to the image, under the base name of its file.
     void add_program(const std::string& path);
+    /// Adds a library that such a program asks for by this name.
+    void add_library(const std::string& name, const std::string& path);
     /// Tells the node that its cores share the host's processors.
     void set_crowded() { files_[std::string(image::archive_file::crowded)]; }
     void set_card_crowded() { files_[std::string(image::archive_file::crowded_card)]; }

@@ -2,7 +2,6 @@
 
 #include "host/common/problem.h"
 #include "host/common/values.h"
-#include "libchannel/native.h"
 #include "libimage/elf.h"
 #include "libposix/descriptor.h"
 
@@ -17,7 +16,7 @@ namespace {
 const char* explain(image::ElfError error) {
     switch (error) {
     case image::ElfError::script:
-        return "is a script, and a node has no interpreter; name the program itself, or use "
+        return "is a script, which a node cannot start; name its interpreter before it, or use "
                "--native";
     case image::ElfError::not_elf:
         return "is not an ELF program; build one with mpicc";
@@ -25,9 +24,6 @@ const char* explain(image::ElfError error) {
         return "is not a 64-bit little-endian program; rebuild it with mpicc";
     case image::ElfError::not_executable:
         return "is an object file or a library; link a program with mpicc";
-    case image::ElfError::dynamic:
-        return "is linked dynamically, which a node cannot run; relink it with BareMPI's mpicc "
-               "(or add -static), or use --native";
     case image::ElfError::truncated:
         return "is truncated; build or copy it again";
     case image::ElfError::malformed:
@@ -36,14 +32,7 @@ const char* explain(image::ElfError error) {
     return "is a damaged ELF file, or does not fit a node's address space; relink it with mpicc";
 }
 
-/// Whether a dynamic program names an MPI library among those that it needs. That must be another
-/// MPI, since ours is never a shared library.
-bool needs_other_mpi(Bytes file) {
-    using namespace std::string_view_literals;
-    const std::string_view text = as_text(file);
-    return text.find("\0libmpi"sv) != std::string_view::npos &&
-           text.find(channel::NativeSlave::variable) == std::string_view::npos;
-}
+} // namespace
 
 std::vector<std::byte> compress(Bytes content) {
     LZ4F_preferences_t preferences{};
@@ -57,8 +46,6 @@ std::vector<std::byte> compress(Bytes content) {
     frame.resize(size);
     return frame;
 }
-
-} // namespace
 
 void check_executable(const std::string& path) {
     std::error_code error;
@@ -89,17 +76,15 @@ PackedProgram pack_program(const std::string& path) {
         throw Problem(status::not_runnable, "{} is larger than {}, the limit for a program", path,
                       size_text(image::largest_program));
     }
-    if (!program && program.error() == image::ElfError::dynamic && needs_other_mpi(file)) {
-        throw Problem(status::not_runnable,
-                      "{} is linked dynamically with another MPI; rebuild it with BareMPI's mpicc",
-                      path);
-    }
     if (!program) {
         throw Problem(status::not_runnable, "{} {}", path, explain(program.error()));
     }
+    const Range named = program->interpreter;
+    std::string interpreter(field_text(as_text(file).substr(named.begin, named.size())));
     file.resize(program->loaded_file_size);
     image::forget_sections(file);
-    return {program->machine, file.size(), wire::hash_content(file), compress(file)};
+    return {program->machine, file.size(), wire::hash_content(file), compress(file),
+            std::move(interpreter)};
 }
 
 std::string machine_name(uint16_t machine) {

@@ -13,12 +13,16 @@ struct PackedProgram {
     uint64_t size;
     wire::ContentHash hash;
     std::vector<std::byte> frame; ///< LZ4.
+    std::string interpreter{};    ///< Its dynamic linker. Empty for a static program.
 };
 
 /// Throws a Problem that says what to do, unless the path is a file that we may execute.
 void check_executable(const std::string& path);
-/// Strips and compresses a program. Throws a Problem unless it is a static ELF program.
+/// Strips and compresses a program. Throws a Problem unless it is an ELF program.
 PackedProgram pack_program(const std::string& path);
+
+/// Makes an LZ4 frame that states the size of its content.
+std::vector<std::byte> compress(Bytes content);
 
 std::string machine_name(uint16_t machine);
 

@@ -79,20 +79,13 @@ char* substitute_for(const MpiLibrary& library) {
     return path;
 }
 
-std::string_view abi_of(const MpiLibrary& library) {
-    return !library.substitute.starts_with("abi/")          ? "BareMPI"
-           : library.substitute.starts_with("abi/libmpich") ? "MPICH"
-                                                            : "Open MPI";
-}
-
-/// Each ABI's library is a whole MPI, and they all export the same names.
 void refuse_mixture(const MpiLibrary& library) {
     static const MpiLibrary* first = nullptr;
     first = first ? first : &library;
-    if (abi_of(*first) != abi_of(library)) {
+    if (first->abi() != library.abi()) {
         end_rank("one part of it was built for %s (%s) and another for %s (%s); rebuild them with "
                  "the same MPI",
-                 abi_of(*first).data(), first->soname.data(), abi_of(library).data(),
+                 first->abi().data(), first->soname.data(), library.abi().data(),
                  library.soname.data());
     }
 }

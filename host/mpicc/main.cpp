@@ -1,5 +1,4 @@
-// mpicc, mpicxx, mpifort and their other names: the stock GCC, with our header and library, linking
-// statically.
+// mpicc, mpicxx, mpifort and their other names: the stock GCC, with our header and library.
 #include "host/common/board.h"
 #include "host/common/installation.h"
 #include "host/mpicc/fortran_kinds.h"
@@ -15,11 +14,11 @@ namespace {
 
 constexpr const char* help = R"(Usage: {0} [--board pc|rpi3] [ARGUMENTS OF {1}]
 
-Compiles and links an MPI program for BareMPI. The program is static, and the same file runs on a
-node, with mpirun --native, and by itself as a world of one. With -fsanitize it is dynamic, and so
-does not run on a node.
+Compiles and links an MPI program for BareMPI. The same file runs on a node, with mpirun --native,
+and by itself as a world of one. With -fsanitize it does not run on a node.
 
   --board pc|rpi3      The kind of node: x86-64, which is the default, or Raspberry Pi 3
+  -static              Put all libraries, and BareMPI's, into the program
   --allow-other-kinds  Accept Fortran flags that change a type's size, like -fdefault-integer-8
   -show, -showme       Print the command, and do not run it
   -showme:WHAT         Print compile, link, incdirs, libdirs, libs, command or version
@@ -28,6 +27,14 @@ does not run on a node.
 
 The variable {2} names another compiler than {1}.
 )";
+
+/// Build systems understand -Wl best, but it would split a folder's name at a comma.
+Words run_path(const std::string& folder) {
+    if (folder.find(',') != std::string::npos) {
+        return {"-Xlinker", "-rpath", "-Xlinker", folder, "-Wl,--enable-new-dtags"};
+    }
+    return {"-Wl,-rpath," + folder, "-Wl,--enable-new-dtags"};
+}
 
 struct Wrapper {
     std::string name;
@@ -40,8 +47,15 @@ struct Wrapper {
     std::optional<std::string> show{}; ///< What follows the colon of -showme.
 
     std::string library_directory() const { return board->files(); }
+    bool is_static() const { return has({"-static", "--static", "-static-pie", "-r"}); }
+
+    /// The shared libmpi has its own C++ runtime.
     Words libraries() const {
-        return is_fortran ? Words{"mpifort", "mpi", "stdc++"} : Words{"mpi", "stdc++"};
+        Words names = is_fortran ? Words{"mpifort", "mpi"} : Words{"mpi"};
+        if (is_static()) {
+            names.emplace_back("stdc++");
+        }
+        return names;
     }
 
     /// Fortran's module lies with the board's libraries.
@@ -67,13 +81,14 @@ struct Wrapper {
 
     Words link_flags() const {
         Words flags{"-L" + library_directory()};
+        if (!is_static()) {
+            const Words path = run_path(library_directory());
+            flags.insert(flags.end(), path.begin(), path.end());
+        } else if (!has({"-r"})) {
+            flags.emplace_back("-Wl,--gc-sections");
+        }
         for (const std::string& library : libraries()) {
             flags.push_back("-l" + library);
-        }
-        const bool sanitized = std::ranges::any_of(
-            arguments, [](auto& word) { return word.starts_with("-fsanitize="); });
-        if (!sanitized && !has({"-shared", "-static-pie", "-r"})) {
-            flags.insert(flags.begin(), {"-static", "-Wl,--gc-sections"});
         }
         return flags;
     }

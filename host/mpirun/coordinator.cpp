@@ -174,7 +174,8 @@ void Coordinator::take(size_t index, const wire::HostCall& message, Nanoseconds 
     }
     const Requester requester{message.process, message.caller};
     if ((message.caller & formats::launcher_caller) == 0) {
-        host_.serve_files(message, plan_->processes()[message.process].origin->directory);
+        host_.serve_files(message, plan_->processes()[message.process].origin->directory,
+                          facts_[index].elf_machine);
     } else if (const auto request = formats::decode<launcher::Call>(message.data)) {
         serve(requester, *request, now);
     } else {
@@ -204,6 +205,26 @@ void Coordinator::reply(const wire::HostReply& message) {
         member.state < State::leaving) {
         member.node.tell(message);
     }
+}
+
+void Coordinator::take(size_t index, const wire::NeedFile& message, Nanoseconds /*now*/) {
+    host_.fetch_file(index, message.number);
+}
+
+void Coordinator::send_file(size_t index, std::shared_ptr<const std::vector<std::byte>> frame) {
+    Member& member = members_[index];
+    if (member.state >= State::leaving) {
+        return;
+    }
+    if (!frame) {
+        member.node.tell(wire::FileData{{}, true});
+        return;
+    }
+    upload_total_ += frame->size();
+    member.files_fetched++;
+    member.bytes_fetched += frame->size();
+    member.file = std::move(frame);
+    member.file_sent = 0;
 }
 
 void Coordinator::answer(Requester requester, const launcher::Outcome& outcome) {
@@ -243,6 +264,7 @@ void Coordinator::advance_spawns() {
 void Coordinator::refuse_spawn(size_t index, const std::string& why) {
     spawns_.fail_current(why);
     Member& member = members_[index];
+    upload_total_ -= member.upload.size();
     member.upload = {};
     member.state = State::running;
     if (!member.has_ranks) {
@@ -363,9 +385,15 @@ void Coordinator::close(Nanoseconds now) {
     if (plan_) {
         failures_.summarize_later_failures(*plan_);
     }
+    host_.show_progress(0, 0);
     stage_ = Stage::closing;
     stage_deadline_ = now + closing_patience;
     for (size_t index = 0; index < members_.size(); index++) {
+        if (job_.verbose && members_[index].files_fetched > 0) {
+            host_.notice(fmt::format("{} has fetched {} files, as LZ4 frames of {} bytes",
+                                     name_of(index), members_[index].files_fetched,
+                                     members_[index].bytes_fetched));
+        }
         // All output is here, and a private node is about to be switched off.
         if (job_.nodes[index].is_private && plan_ && plan_->all_have_ended()) {
             members_[index].state = State::gone;
@@ -381,6 +409,7 @@ void Coordinator::dismiss(Member& member) {
         member.node.tell(wire::Terminate{});
         member.state = State::leaving;
         member.upload = {};
+        member.file.reset();
     }
 }
 
@@ -410,7 +439,7 @@ Nanoseconds Coordinator::step(Nanoseconds now) {
             member.node.transmit(network_, now);
         }
     }
-    if (stage_ == Stage::loading) {
+    if (stage_ == Stage::loading || stage_ == Stage::running) {
         host_.show_progress(upload_sent_, upload_total_);
     }
     return deadline;
@@ -450,6 +479,16 @@ void Coordinator::feed(Member& member) {
         member.node.tell(wire::ImageData{piece});
         member.upload = member.upload.subspan(piece.size());
         upload_sent_ += piece.size();
+    }
+    while (member.file && member.node.link()->backlog() < upload_backlog) {
+        const Bytes rest = Bytes(*member.file).subspan(member.file_sent);
+        const Bytes piece = rest.first(std::min(upload_piece, rest.size()));
+        member.node.tell(wire::FileData{piece, piece.size() == rest.size()});
+        member.file_sent += piece.size();
+        upload_sent_ += piece.size();
+        if (piece.size() == rest.size()) {
+            member.file.reset();
+        }
     }
     if (member.output_owed >= output_window / 4 && !host_.is_backed_up()) {
         member.node.tell(wire::Recv{std::exchange(member.output_owed, 0)});

@@ -33,6 +33,9 @@ class Coordinator {
     void give_input(Bytes data);
 
     void reply(const wire::HostReply& message);
+    /// Sends a node the LZ4 frame of the cached file that it has asked for. Null means that there
+    /// is none.
+    void send_file(size_t index, std::shared_ptr<const std::vector<std::byte>> frame);
 
     /// Ends the job. The first verdict stands.
     void fail(Verdict verdict, Nanoseconds now);
@@ -61,6 +64,9 @@ class Coordinator {
         State state = State::greeting;
         Bytes upload{};           ///< The part of a program that the node has yet to be sent.
         uint64_t output_owed = 0; ///< How much output it has sent since it last got credit.
+        std::shared_ptr<const std::vector<std::byte>> file{}; ///< The frame that it is being sent.
+        size_t file_sent = 0;
+        uint64_t files_fetched = 0, bytes_fetched = 0;
         bool said_silent = false;
         bool has_parted = false;
         bool has_ranks = false; ///< It has started at least one rank.
@@ -79,6 +85,7 @@ class Coordinator {
     void take(size_t index, const wire::RankView& message, Nanoseconds now);
     void take(size_t index, const wire::Inspected& message, Nanoseconds now);
     void take(size_t index, const wire::Log& message, Nanoseconds now);
+    void take(size_t index, const wire::NeedFile& message, Nanoseconds now);
     bool is_on(size_t index, uint32_t process, Nanoseconds now);
 
     void serve(Requester requester, const formats::launcher::Call& request, Nanoseconds now);

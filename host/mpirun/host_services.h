@@ -27,7 +27,10 @@ class HostServices {
     virtual void show_progress(uint64_t sent, uint64_t total) = 0;
 
     /// Begins a rank's file operation. The answer goes to `Coordinator::reply`, later.
-    virtual void serve_files(const wire::HostCall& call, const std::string& directory) = 0;
+    virtual void serve_files(const wire::HostCall& call, const std::string& directory,
+                             uint16_t elf_machine) = 0;
+    /// Begins to compress a cached file. It goes to `Coordinator::send_file`, later.
+    virtual void fetch_file(size_t node, int32_t number) = 0;
     /// Finds the file of a program that is to be spawned, or throws a Problem.
     virtual void find_program(AppContext& app) = 0;
 

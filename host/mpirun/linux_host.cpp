@@ -43,8 +43,10 @@ void LinuxHost::show_progress(uint64_t sent, uint64_t total) {
     terminal_.show_progress(sent, total);
 }
 
-void LinuxHost::serve_files(const wire::HostCall& call, const std::string& directory) {
-    files_.serve(call.process, call.caller, directory, call.data);
+void LinuxHost::serve_files(const wire::HostCall& call, const std::string& directory,
+                            uint16_t elf_machine) {
+    const Board* board = Board::for_machine(elf_machine);
+    files_.serve(call, directory, board ? board : &boards::pc);
 }
 
 void LinuxHost::find_program(AppContext& app) {
@@ -52,7 +54,8 @@ void LinuxHost::find_program(AppContext& app) {
         !app.directory.empty() && !std::filesystem::is_directory(app.directory, ignored)) {
         throw Problem(status::usage, "wdir: {} is not a directory", app.directory);
     }
-    host::find_program(app, true);
+    Software unseen = software_; // A rank may have written this program, so it adds nothing.
+    host::find_program(app, unseen, true);
 }
 
 /// A file that has been rebuilt since the rank started would give wrong names and lines.
@@ -61,7 +64,12 @@ Backtrace LinuxHost::unwind(const Origin& origin, const formats::ThreadView& thr
         std::filesystem::last_write_time(origin.program, error) != origin.modified || error) {
         return {};
     }
-    return unwinders_.try_emplace(origin.program, origin.program).first->second.unwind(thread);
+    formats::ThreadView unchanged = thread;
+    std::erase_if(unchanged.libraries, [&](const formats::CodeMapping& library) {
+        std::error_code ignored;
+        return std::filesystem::last_write_time(library.path, ignored) > started_;
+    });
+    return unwinders_.try_emplace(origin.program, origin.program).first->second.unwind(unchanged);
 }
 
 Nanoseconds LinuxHost::wall_time() {

@@ -10,15 +10,18 @@ namespace barempi::host {
 
 class LinuxHost final : public HostServices {
   public:
-    /// `shares` are the folders that ranks may reach.
-    LinuxHost(Terminal& terminal, const Words& shares) : terminal_(terminal), files_(shares) {}
+    /// `shares` are the folders that ranks may change.
+    LinuxHost(Terminal& terminal, const Words& shares, const Software& software)
+        : terminal_(terminal), software_(software), files_(shares, software) {}
 
     void show_output(const wire::Output& output) override;
     void end_process(uint32_t process) override;
     bool is_backed_up() override { return terminal_.is_backed_up(); }
     void notice(const std::string& line) override { terminal_.notice(line); }
     void show_progress(uint64_t sent, uint64_t total) override;
-    void serve_files(const wire::HostCall& call, const std::string& directory) override;
+    void serve_files(const wire::HostCall& call, const std::string& directory,
+                     uint16_t elf_machine) override;
+    void fetch_file(size_t node, int32_t number) override { files_.fetch(node, number); }
     void find_program(AppContext& app) override;
     Backtrace unwind(const Origin& origin, const formats::ThreadView& thread) override;
     Nanoseconds wall_time() override;
@@ -31,6 +34,8 @@ class LinuxHost final : public HostServices {
 
   private:
     Terminal& terminal_;
+    Software software_;
+    std::filesystem::file_time_type started_ = std::filesystem::file_time_type::clock::now();
     FileService files_;
     std::map<std::string, Unwinder> unwinders_; // By program.
 };

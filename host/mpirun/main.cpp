@@ -160,8 +160,14 @@ class Runner {
                                          "folders; --share DIR adds one",
                                          *news.first_refusal));
         }
-        for (const FileService::Reply& reply : news.replies) {
-            coordinator_.reply({reply.process, reply.caller, reply.data});
+        for (const std::string& complaint : news.complaints) {
+            terminal_.notice("a rank has asked for " + complaint);
+        }
+        for (const auto& [process, caller, reply] : news.replies) {
+            coordinator_.reply({process, caller, reply.data, reply.is_lasting, reply.files});
+        }
+        for (const FileService::Frame& frame : news.frames) {
+            coordinator_.send_file(frame.node, frame.data);
         }
     }
 
@@ -229,15 +235,17 @@ int run_job(const Words& words) {
     if (!options) {
         return 0;
     }
+    Software software(options->root);
     for (AppContext& app : options->job.apps) {
-        find_program(app, !options->nodes.hosts.empty());
+        find_program(app, software, !options->nodes.hosts.empty());
     }
+    check_argument_size(options->job.apps);
 
     std::signal(SIGPIPE, SIG_IGN);
     const posix::Descriptor signals = posix::watch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
     Profiler profiler(options->profile, options->trace_file);
     Terminal terminal(options->tag_output);
-    LinuxHost host(terminal, options->shares);
+    LinuxHost host(terminal, options->shares, software);
     for (const std::string& line : options->notices) {
         terminal.notice(line);
     }

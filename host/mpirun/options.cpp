@@ -102,6 +102,10 @@ class Parser {
                         });
         flags_.add("--share", "DIR", "Let the ranks reach it, besides their working directory",
                    [&](auto& text) { options_.shares.push_back(checked_directory(text)); });
+        flags_.add("--root", "DIR", "Take /usr, /lib and the other system folders from there",
+                   [&](auto& text) {
+                       options_.root = std::filesystem::canonical(checked_directory(text));
+                   });
         flags_.add("-l,--tag-output", "Start each line with its rank", options_.tag_output);
         flags_.add("--timeout", "SECONDS", "End the job after this long",
                    [&](auto& text) { options_.timeout = parse_seconds(text); });
@@ -144,7 +148,7 @@ class Parser {
     void note_given_flags() {
         constexpr std::array one_for_the_job{"--timeout", "--ppn",    "--cores-per-rank", "--stack",
                                              "--trace",   "--key",    "--link-timeout",   "--nodes",
-                                             "--cores",   "--memory", "--accel"};
+                                             "--cores",   "--memory", "--accel",          "--root"};
         for (const auto& [name, value] : flags_.given()) {
             const std::string before = std::exchange(given_[name], value);
             if (!before.empty() && before != value &&
@@ -168,6 +172,7 @@ class Parser {
         if (all_native) {
             note({"--memory", "--accel"}, "with --native, which boots no node");
             note({"--share"}, "with --native, where ranks reach all files");
+            note({"--root"}, "with --native, where ranks run on this host's system");
         }
         if (options_.nodes.hosts.empty()) {
             note({"--key", "--force"},

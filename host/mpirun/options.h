@@ -9,7 +9,8 @@ struct Options {
     /// Its nodes and its owner are not set yet, and its programs have not been looked for.
     JobSpec job;
     NodeOptions nodes;
-    Words shares; ///< The folders that ranks may reach, their working directories included.
+    std::string root; ///< The folder of --root, without links.
+    Words shares;     ///< The folders that ranks may reach, their working directories included.
     bool tag_output = false;
     bool profile = false;
     std::optional<std::string> trace_file;

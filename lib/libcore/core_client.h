@@ -110,6 +110,12 @@ class CoreClient {
     /// Lets a process write a slice of shared memory, at the same address, for as long as that
     /// exists. Processes on Linux do not need this: they share memory by themselves.
     virtual bool lend(unsigned /*slot*/, Range /*slice*/) { return false; }
+    /// Lets a process read, or run, a slice of shared memory at another address, where it has no
+    /// pages. The process must be destroyed before the memory is.
+    virtual bool lend_file(unsigned /*slot*/, Range /*slice*/, uint64_t /*address*/,
+                           sys::Access /*access*/) {
+        return false;
+    }
     virtual void start(unsigned slot) = 0;
     virtual void stop(unsigned slot) = 0;
     /// Frees a process. One that has ended keeps its memory until then, so that its peers can still
@@ -123,8 +129,9 @@ class CoreClient {
     /// of them runs.
     virtual std::optional<uint64_t> quiescent_epoch() = 0;
     /// Returns the threads of a process. If the process has ended, it returns only the thread that
-    /// ended it, if that is known.
-    virtual std::vector<formats::ThreadView> inspect(unsigned slot) = 0;
+    /// ended it, if that is known. `libraries` is the code that `lend_file` has given it, in order.
+    virtual std::vector<formats::ThreadView>
+    inspect(unsigned slot, std::span<const formats::CodeMapping> libraries) = 0;
 
     /// Wakes the threads that sleep on a word of shared memory.
     virtual void wake(const std::atomic<uint32_t>& word) = 0;

@@ -154,6 +154,15 @@ bool NodeClient::lend(unsigned slot, Range slice) {
     return ask({.kind = Kind::lend, .slot = slot, .range = slice}).failure == Failure::none;
 }
 
+bool NodeClient::lend_file(unsigned slot, Range slice, uint64_t address, sys::Access access) {
+    const CoreRequest request{.kind = Kind::lend_file,
+                              .slot = slot,
+                              .range = slice,
+                              .address = address,
+                              .access = access};
+    return ask(request).failure == Failure::none;
+}
+
 void NodeClient::start(unsigned slot) {
     ask({.kind = Kind::start, .slot = slot});
 }
@@ -188,7 +197,11 @@ std::optional<uint64_t> NodeClient::quiescent_epoch() {
     return sleeps == wakeups && !is_freeing() ? std::optional(wakeups) : std::nullopt;
 }
 
-std::vector<formats::ThreadView> NodeClient::inspect(unsigned slot) {
+std::vector<formats::ThreadView>
+NodeClient::inspect(unsigned slot, std::span<const formats::CodeMapping> libraries) {
+    link_.inspected.code_count = std::min(libraries.size(), most_code_ranges);
+    std::ranges::transform(libraries.first(link_.inspected.code_count),
+                           link_.inspected.code.begin(), &formats::CodeMapping::pages);
     std::vector<formats::ThreadView> threads;
     for (uint32_t index = 0;
          index < formats::most_viewed_threads &&
@@ -198,6 +211,7 @@ std::vector<formats::ThreadView> NodeClient::inspect(unsigned slot) {
         threads.push_back({seen.registers,
                            seen.stack_is_missing != 0,
                            {seen.words.begin(), seen.words.begin() + seen.word_count}});
+        threads.back().choose_libraries(libraries);
     }
     return threads;
 }

@@ -20,12 +20,14 @@ class NodeClient final : public CoreClient {
     Failure load(const Launch& launch) override;
     Progress populate(unsigned slot) override;
     bool lend(unsigned slot, Range slice) override;
+    bool lend_file(unsigned slot, Range slice, uint64_t address, sys::Access access) override;
     void start(unsigned slot) override;
     void stop(unsigned slot) override;
     void destroy(unsigned slot) override;
     std::optional<ProcessEnding> next_ending() override;
     std::optional<uint64_t> quiescent_epoch() override;
-    std::vector<formats::ThreadView> inspect(unsigned slot) override;
+    std::vector<formats::ThreadView>
+    inspect(unsigned slot, std::span<const formats::CodeMapping> libraries) override;
     void wake(const std::atomic<uint32_t>& word) override;
 
     /// The proxy calls this in each iteration of its loop, and must not sleep while `is_freeing`.

@@ -12,8 +12,11 @@ enum class Failure : uint32_t { none, invalid, no_memory, bad_program, wrong_mac
 
 /// The most memory that one request clears, copies or lends. It is a whole number of large pages.
 constexpr uint64_t slice_size = 4 * mib;
+constexpr size_t most_cached_files = 4096;
 /// How many pieces of shared memory can exist at a time.
-constexpr size_t most_allocations = 512 + channel::most_segments;
+constexpr size_t most_allocations = 512 + channel::most_segments + most_cached_files;
+/// How many ranges of libraries' code a backtrace looks for.
+constexpr size_t most_code_ranges = 1024;
 
 /// A part of the shared memory that a process gets, at the same address.
 struct Loan {
@@ -41,6 +44,7 @@ struct CoreRequest {
         load,        ///< Creates a process in `slot`, with aliases to and from the other slots
         populate,    ///< Maps the next slice of the memory of `slot` -> unfinished
         lend,        ///< Lends `range`, a slice of an allocation, to `slot` until it is released
+        lend_file,   ///< Lends such a slice at `address` with `access`, which is not writable
         start,       ///< Starts the process in `slot`
         stop,        ///< Kills the process in `slot`
         destroy,     ///< Frees the process in `slot` -> unfinished
@@ -53,6 +57,8 @@ struct CoreRequest {
     uint32_t thread = 0;
     Range range{};
     sys::Placement placement = sys::Placement::anywhere;
+    uint64_t address = 0;
+    sys::Access access = sys::Access::none;
     LoadRequest load{};
 };
 
@@ -67,6 +73,10 @@ struct CoreReply {
 };
 
 struct InspectedThread {
+    // The proxy writes these two: where the process has the code of libraries, in ascending order.
+    uint32_t code_count;
+    std::array<Range, most_code_ranges> code;
+
     sys::Registers registers;
     uint32_t stack_is_missing; ///< Not 0 if the stack pointer points at unmapped memory.
     uint32_t word_count;

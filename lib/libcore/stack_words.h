@@ -1,7 +1,7 @@
 // What a backtrace needs of a stack, without the data between. Freestanding.
 //
 // An unwinder reads return addresses and saved frame pointers. So only the words that point into
-// the program's code or further up the stack are kept, and a frame of many megabytes costs nothing.
+// code or further up the stack are kept, and a frame of many megabytes costs nothing.
 #pragma once
 
 #include "libformats/stack_word.h"
@@ -9,11 +9,17 @@
 
 namespace barempi::core {
 
+/// `ranges` are in ascending order.
+inline bool any_covers(std::span<const Range> ranges, uint64_t address) {
+    const auto found = std::ranges::upper_bound(ranges, address, {}, &Range::end);
+    return found != ranges.end() && found->begin <= address;
+}
+
 /// `page_at(address)` gives that page of the thread's memory, or nothing. Returns how much of
 /// `out` is filled, in ascending order.
 template <typename PageAt>
-size_t sift_stack(const sys::Registers& registers, Range code, PageAt page_at,
-                  std::span<formats::StackWord> out) {
+size_t sift_stack(const sys::Registers& registers, Range program, std::span<const Range> libraries,
+                  PageAt page_at, std::span<formats::StackWord> out) {
     using sys::page_size;
     constexpr uint64_t stride = 64 * kib;
     constexpr uint64_t most_read = 64 * mib;
@@ -40,7 +46,8 @@ size_t sift_stack(const sys::Registers& registers, Range code, PageAt page_at,
         }
         for (; const auto value = take<uint64_t>(page); at += sizeof(uint64_t)) {
             const Range target{*value, *value};
-            if ((code.covers(target) || (stack.covers(target) && *value > at)) &&
+            if ((any_covers({&program, 1}, *value) || any_covers(libraries, *value) ||
+                 (stack.covers(target) && *value > at)) &&
                 at >= stack.begin && count < out.size()) {
                 out[count++] = {at, *value};
             }

@@ -2,9 +2,12 @@
 // ended by NUL, or the bytes to write. A reply is a result or a negated errno, and then its data.
 // Linux's errno values and `linux_dirent64` are the same on all our machines, and travel as they
 // are.
+//
+// A file of the host's software is a *cached file*. It has one number for the whole job, and the
+// proxy answers `read` and `map` for it from the node's cache. A folder's content is its listing.
 #pragma once
 
-#include "libbase/bytes.h"
+#include "libbase/range_set.h"
 
 #include <array>
 
@@ -15,7 +18,7 @@ struct FileRequest {
     /// file. If the request has a path, `file` is the directory that the path starts from, and with
     /// `empty_is_file` an empty path means `file` itself.
     enum class Kind : uint32_t {
-        open, ///< path, flags, mode -> file
+        open, ///< path, flags, mode -> file, and CachedFacts if it is a cached one
         close,
         read,      ///< size, offset or -1
         write,     ///< unused, offset or -1
@@ -26,6 +29,8 @@ struct FileRequest {
         allocate,      ///< mode, offset, size
         lock,          ///< FileLock follows; never waits
         test_lock,     ///< FileLock follows -> FileLock
+        identify,      ///< -> a cached file with the same content, and its CachedFacts
+        map,           ///< FileMapping follows; only for a cached file
         list,          ///< size
         describe,      ///< path -> FileFacts
         describe_disk, ///< path -> DiskFacts
@@ -57,6 +62,7 @@ struct FileRequest {
     };
 
     static constexpr int32_t working_directory = -100;
+    static constexpr int32_t first_cached_file = 1 << 30;
     static constexpr size_t largest_transfer = 256 * kib;
 
     Kind kind;
@@ -64,11 +70,30 @@ struct FileRequest {
     std::array<int64_t, 3> numbers{};
     uint32_t follows_link = 1;
     uint32_t empty_is_file = 0;
+
+    /// What a `read` of a cached file with this content gives.
+    Bytes part_to_read(Bytes content) const {
+        const Bytes rest = content.subspan(std::min<uint64_t>(numbers[1], content.size()));
+        return rest.first(
+            std::min<uint64_t>({static_cast<uint64_t>(numbers[0]), rest.size(), largest_transfer}));
+    }
 };
 
 struct FileFacts {
     uint64_t device, inode, mode, links, size, blocks;
     std::array<int64_t, 2> accessed, modified, changed;
+};
+
+struct CachedFacts {
+    FileFacts facts;
+    uint64_t size; ///< Of the content.
+};
+
+/// Asks for pages of a cached file at addresses that have none. They can never be written.
+struct FileMapping {
+    Range pages;
+    uint64_t offset;
+    uint64_t is_code;
 };
 
 struct DiskFacts {

@@ -15,6 +15,13 @@ struct MpiLibrary {
     std::string_view substitute;
     std::string_view lacking{};
 
+    /// One process can use only one ABI: each one's library is a whole MPI, with the same names.
+    std::string_view abi() const {
+        return !substitute.starts_with("abi/")          ? "BareMPI"
+               : substitute.starts_with("abi/libmpich") ? "MPICH"
+                                                        : "Open MPI";
+    }
+
     /// Looks up the last part of a path.
     static const MpiLibrary* at(std::string_view path);
 };
@@ -27,7 +34,7 @@ inline constexpr std::array mpi_libraries{
     MpiLibrary{"libmpi_mpifh.so.40", "abi/libmpi_mpifh.so.40"},
     MpiLibrary{"libmpi_usempi_ignore_tkr.so.40", "abi/libmpi_usempi_ignore_tkr.so.40"},
     MpiLibrary{"libmpi_usempif08.so.40", "abi/libmpi_usempif08.so.40"},
-    MpiLibrary{"libmpi_cxx.so.40", "", "Open MPI's C++ bindings"},
+    MpiLibrary{"libmpi_cxx.so.40", "abi/libmpi_cxx.so.40"},
     MpiLibrary{"libmpi.so.20", "", "Open MPI 2"},
 
     MpiLibrary{"libmpich.so.12", "abi/libmpich.so.12"},

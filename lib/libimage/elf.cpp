@@ -71,7 +71,10 @@ Result<ElfProgram, ElfError> parse_elf(Bytes file, Range allowed) {
     for (uint64_t at = headers.begin; at < headers.end; at += sizeof(Elf64_Phdr)) {
         const auto part = *load<Elf64_Phdr>(file, at);
         if (part.p_type == PT_INTERP) {
-            return ElfError::dynamic;
+            if (!fits(part.p_offset, part.p_filesz, file.size())) {
+                return ElfError::truncated;
+            }
+            program.interpreter = {part.p_offset, part.p_offset + part.p_filesz};
         }
         if (part.p_type == PT_GNU_STACK) {
             program.executable_stack = (part.p_flags & PF_X) != 0;

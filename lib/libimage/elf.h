@@ -1,4 +1,4 @@
-// Reads what it takes to load a static ELF program, and trusts none of it. Freestanding: the core
+// Reads what it takes to load an ELF program, and trusts none of it. Freestanding: the core
 // server loads with it, and mpirun uses it to refuse a file before a node has booted.
 #pragma once
 
@@ -15,7 +15,6 @@ enum class ElfError : uint8_t {
     script,
     not_64_bit,
     not_executable,
-    dynamic,
     truncated,
     malformed,
 };
@@ -38,6 +37,8 @@ struct ElfProgram {
     uint64_t headers_address = 0; ///< Where the program headers are, once loaded.
     uint16_t header_count = 0;
     bool executable_stack = false;
+    /// Where the file has the path of its dynamic linker. It is empty for a static program.
+    Range interpreter{};
     uint64_t loaded_file_size = 0; ///< The file's bytes beyond this are symbols and the like.
 
     std::array<Segment, max_segments> segment_storage{};

@@ -64,8 +64,8 @@ template <typename Pages> class AddressSpace {
     bool map_fixed(Range range, Use use) { return vacate(range) && occupy(range, use); }
 
     void unmap(Range range) {
-        const bool keeps =
-            mappings_.covers(range) && range.size() <= spare_budget_ && is_in_use(range);
+        const bool keeps = mappings_.covers(range) && range.size() <= spare_budget_ &&
+                           is_in_use(range) && !has_lent(range);
         if (keeps && reserve() && (spare_.add(range) || (release_spares() && spare_.add(range)))) {
             spares_need_access_ |= !areas_.all_of(
                 range, [](Area area) { return area.use.access == Access::read_write; });
@@ -101,6 +101,11 @@ template <typename Pages> class AddressSpace {
 
     /// Sets the access to a range. One that has never been accessible gets its memory only now.
     bool protect(Range range, Access access) {
+        if (allows(access, Access::read_write) && !areas_.all_of(range, [&](Area area) {
+                return area.use.kind != Kind::lent || copy_lent(area.range);
+            })) {
+            return false;
+        }
         if (!reserve() || !Pages::protect(range, access) || !populate(range, access)) {
             return false;
         }
@@ -122,7 +127,7 @@ template <typename Pages> class AddressSpace {
         return areas_.all_of(range, [](Area area) { return area.use.kind != Kind::edited; }) &&
                areas_.all_of(range, [&](Area area) {
                    return area.use.kind == Kind::shared || area.use.kind == Kind::file ||
-                          dead.covers(area.range) || zero(area);
+                          area.use.kind == Kind::lent || dead.covers(area.range) || zero(area);
                });
     }
 
@@ -137,12 +142,44 @@ template <typename Pages> class AddressSpace {
                areas_.all_of(range, [](Area area) { return !area.use.is_unused(); });
     }
 
+    /// Calls `visit(area)` for each area of the mappings that is in use, in ascending order.
+    void for_each_mapping(auto visit) const {
+        areas_.all_of(mappings_, [&](Area area) {
+            if (!area.use.is_unused()) {
+                visit(area);
+            }
+            return true;
+        });
+    }
+
+    Range heap() const { return {heap_.begin, heap_end()}; }
+
     bool is_unused(Range range) const {
         return areas_.all_of(range, [](Area area) { return area.use.is_unused(); });
     }
 
   private:
     uint64_t heap_end() const { return align_up(break_, sys::page_size); }
+
+    bool has_lent(Range range) const {
+        return !areas_.all_of(range, [](Area area) { return area.use.kind != Kind::lent; });
+    }
+
+    /// Replaces lent pages with a copy that can be written.
+    bool copy_lent(Range range) {
+        const Use use{Kind::edited, Access::read_write};
+        const auto address = map(range.size(), use);
+        if (!address) {
+            return false;
+        }
+        const Range copy{*address, *address + range.size()};
+        if (!Pages::protect(range, Access::read) || !populate(range, Access::read)) {
+            unmap(copy);
+            return false;
+        }
+        Pages::copy(range, copy.begin);
+        return move(copy, range);
+    }
 
     bool reserve() { return areas_.reserve() || (release_spares() && areas_.reserve()); }
 
@@ -176,6 +213,10 @@ template <typename Pages> class AddressSpace {
     bool occupy(Range range, Use use) {
         if (use.access != Access::read_write && !release_spares_in(range)) {
             return false;
+        }
+        if (use.kind == Kind::lent) { // The caller has the proxy map the pages.
+            areas_.assign(range, use);
+            return true;
         }
         const bool is_dirty = spare_.overlaps(range);
         const bool must_protect = is_dirty && spares_need_access_;

@@ -18,6 +18,7 @@ struct Use {
         stack, ///< Anonymous, and mapped with MAP_STACK.
         shared,
         file,   ///< A copy of a file that has never been writable.
+        lent,   ///< Pages of a cached file, which all ranks share and none can write.
         edited, ///< Data that cannot be restored, such as a writable copy of a file.
     };
 

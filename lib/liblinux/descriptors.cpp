@@ -2,6 +2,7 @@
 #include "liblinux/descriptors.h"
 
 #include "liblinux/mutex.h"
+#include "liblinux/open_files.h"
 #include "liblinux/proxy.h"
 
 #include <asm/stat.h>
@@ -19,13 +20,19 @@ constinit std::array<Descriptor, most_descriptors> table{{{Kind::input, false, -
                                                           {Kind::output, false, -1, O_WRONLY},
                                                           {Kind::error, false, -1, O_WRONLY}}};
 constinit int lowest_free = 0; // All below it are open.
+constinit int used = 3;        // All from it on are closed.
 
 bool is_in_table(const Descriptor& descriptor) {
     const LockGuard guard(table_lock);
-    return std::ranges::count(table, descriptor.file, &Descriptor::file) > 0;
+    return std::ranges::any_of(std::span(table).first(used), [&](const Descriptor& other) {
+        return other.file == descriptor.file && other.open_file == descriptor.open_file;
+    });
 }
 
 int64_t let_go(const Descriptor& descriptor) {
+    if (descriptor.has_open_file() && !is_in_table(descriptor)) {
+        open_files::close(descriptor.open_file);
+    }
     return descriptor.is_host() && !is_in_table(descriptor)
                ? proxy::ask_files({Operation::close, descriptor.file})
                : 0;
@@ -46,6 +53,10 @@ int64_t lock(const Descriptor& descriptor, formats::FileLock wanted, bool waits)
 }
 
 int64_t test_lock(const Descriptor& descriptor, flock& asked) {
+    if (descriptor.has_open_file()) {
+        asked.l_type = F_UNLCK;
+        return 0;
+    }
     formats::FileLock found{asked.l_type, asked.l_whence, asked.l_start, asked.l_len};
     const int64_t result = proxy::ask_files({Operation::test_lock, descriptor.file},
                                             {bytes_of(found)}, mutable_bytes_of(found));
@@ -133,6 +144,7 @@ int64_t add_descriptor(Descriptor descriptor, int lowest) {
         for (int number = std::max(lowest, lowest_free); number < most_descriptors; number++) {
             if (!table[number]) {
                 table[number] = descriptor;
+                used = std::max(used, number + 1);
                 return number;
             }
         }
@@ -145,9 +157,24 @@ int64_t set_descriptor(int number, Descriptor descriptor) {
     {
         const LockGuard guard(table_lock);
         std::swap(table[number], descriptor);
+        used = std::max(used, number + 1);
         lowest_free = table[number] ? lowest_free : std::min(lowest_free, number);
     }
     return let_go(descriptor);
+}
+
+std::optional<CachedFile> as_cached_file(int number) {
+    Descriptor descriptor = descriptor_at(number);
+    if (descriptor.is_host() && descriptor.twin.number < 0) {
+        formats::CachedFacts facts{};
+        const int64_t found =
+            proxy::ask_files({Operation::identify, descriptor.file}, {}, mutable_bytes_of(facts));
+        if (found >= 0) {
+            descriptor.twin = {static_cast<int32_t>(found), static_cast<uint32_t>(facts.size)};
+            set_descriptor(number, descriptor);
+        }
+    }
+    return descriptor.twin.number >= 0 ? std::optional(descriptor.twin) : std::nullopt;
 }
 
 int64_t portable_flags(int flags) {
@@ -165,25 +192,29 @@ int64_t portable_flags(int flags) {
     return portable;
 }
 
+void fill_stat(const formats::FileFacts& facts, void* out) {
+    struct stat& stat = *static_cast<struct stat*>(out) = {};
+    stat.st_dev = facts.device;
+    stat.st_ino = facts.inode;
+    stat.st_mode = facts.mode;
+    stat.st_nlink = facts.links;
+    stat.st_uid = stat.st_gid = user_id;
+    stat.st_size = static_cast<int64_t>(facts.size);
+    stat.st_blocks = static_cast<int64_t>(facts.blocks);
+    stat.st_blksize = FileRequest::largest_transfer / 4;
+    stat.st_atime = facts.accessed[0];
+    stat.st_atime_nsec = facts.accessed[1];
+    stat.st_mtime = facts.modified[0];
+    stat.st_mtime_nsec = facts.modified[1];
+    stat.st_ctime = facts.changed[0];
+    stat.st_ctime_nsec = facts.changed[1];
+}
+
 int64_t describe_on_host(const FileRequest& request, Bytes path, void* out) {
     formats::FileFacts facts{};
     const int64_t result = proxy::ask_files(request, {path}, mutable_bytes_of(facts));
     if (result == 0) {
-        struct stat& stat = *static_cast<struct stat*>(out) = {};
-        stat.st_dev = facts.device;
-        stat.st_ino = facts.inode;
-        stat.st_mode = facts.mode;
-        stat.st_nlink = facts.links;
-        stat.st_uid = stat.st_gid = user_id;
-        stat.st_size = static_cast<int64_t>(facts.size);
-        stat.st_blocks = static_cast<int64_t>(facts.blocks);
-        stat.st_blksize = FileRequest::largest_transfer / 4;
-        stat.st_atime = facts.accessed[0];
-        stat.st_atime_nsec = facts.accessed[1];
-        stat.st_mtime = facts.modified[0];
-        stat.st_mtime_nsec = facts.modified[1];
-        stat.st_ctime = facts.changed[0];
-        stat.st_ctime_nsec = facts.changed[1];
+        fill_stat(facts, out);
     }
     return result;
 }
@@ -198,6 +229,10 @@ int64_t describe(const Descriptor& descriptor, void* out) {
     if (descriptor.is_host()) {
         return describe_on_host(
             {.kind = Operation::describe, .file = descriptor.file, .empty_is_file = 1}, {}, out);
+    }
+    if (descriptor.has_open_file()) {
+        fill_stat(open_files::facts_of(descriptor.open_file), out);
+        return 0;
     }
     struct stat& stat = *static_cast<struct stat*>(out) = {};
     stat.st_ino = static_cast<unsigned>(descriptor.kind);

@@ -1,5 +1,4 @@
 // Finds the answer to a Linux call, and tells mpirun of those that have none.
-#include "libbase/text.h"
 #include "liblinux/linux.h"
 #include "liblinux/proxy.h"
 
@@ -39,7 +38,7 @@ void report(uint64_t number) {
 
 Answer answer(const Call& call) {
     for (auto group : {time_call, transfer_call, memory_call, thread_call, descriptor_call,
-                       path_call, signal_call, process_call, arch_call}) {
+                       path_call, signal_call, process_call, poll_call, arch_call}) {
         if (const Answer result = group(call)) {
             return result;
         }

@@ -3,12 +3,14 @@
 // vector registers. Each group of calls is one function that returns nothing for the others' calls.
 #pragma once
 
+#include "libbase/text.h"
 #include "libchannel/block.h"
 #include "libsys/kernel.h"
 
 #include <utility>
 
 #include <asm/unistd.h>
+#include <elf.h>
 #include <linux/errno.h>
 
 namespace barempi::liblinux {
@@ -29,6 +31,7 @@ Answer memory_call(const Call& call);
 Answer transfer_call(const Call& call);
 Answer descriptor_call(const Call& call);
 Answer path_call(const Call& call);
+Answer poll_call(const Call& call);
 Answer thread_call(const Call& call);
 Answer time_call(const Call& call);
 Answer signal_call(const Call& call);
@@ -45,12 +48,19 @@ struct NamedCall {
 /// Names for refused calls that only this architecture has.
 std::span<const NamedCall> arch_call_names();
 
+/// The lines of /proc/cpuinfo that describe each core.
+Text arch_cpu_lines();
+
 /// What liblinux found out about its process at the start.
 struct Process {
     channel::Block* block; ///< Null in a server.
     uint64_t heap;
     uint64_t stack_size;
     uint32_t id;
+    std::span<const Elf64_Phdr> headers; ///< The program's.
+    uint64_t base;                       ///< What has been added to the addresses in `headers`.
+    // These three come from the first environment, and may be empty.
+    std::string_view program, user, home;
 };
 
 extern Process process;
@@ -63,6 +73,18 @@ void start_memory();
 void adopt_memory(Range range);
 /// The most memory that the program has had in its heap and mappings.
 uint64_t peak_memory();
+/// Returns the address of new memory that can be written, or a negated errno.
+int64_t map_anonymous(uint64_t size);
+Range heap_range();
+void for_each_mapping(void (*visit)(void* context, Range range, sys::Access access), void* context);
+
+struct Interpreter {
+    uint64_t base, entry;
+};
+
+/// Maps the dynamic linker that a program names. If it cannot, the process ends with the reason.
+Interpreter load_interpreter(const char* path);
+
 uint32_t thread_id();
 bool is_own_thread(uint32_t id);
 channel::Cores own_cores();

@@ -101,7 +101,7 @@ std::optional<Range> pages_of(const Call& call) {
 
 /// Makes the result of a call that has placed a mapping, or has found no room for it.
 int64_t placed(std::optional<uint64_t> address, uint64_t size, Use use) {
-    if (address && use.access != sys::Access::none) {
+    if (address && use.access != sys::Access::none && use.kind != Use::Kind::lent) {
         emulator::grow_tlb_for({*address, *address + size});
     }
     return address ? static_cast<int64_t>(*address) : -ENOMEM;
@@ -130,7 +130,31 @@ int64_t map_memory(const Call& call, Use use) {
     return space.map_fixed(*range, use) ? static_cast<int64_t>(range->begin) : -ENOMEM;
 }
 
-/// A mapping of a file is a copy, made at once. So it cannot be one that writes back.
+/// Maps pages of the node's cache, which all ranks then share. Returns nothing if the file is not
+/// to be had there. Pages beyond its end stay unmapped.
+Answer map_from_cache(const Call& call, const CachedFile& file, sys::Access access) {
+    const int64_t address = map_memory(call, {Use::Kind::lent, access});
+    const uint64_t offset = call.arguments[5];
+    if (address < 0 || offset >= file.size) {
+        return address;
+    }
+    const auto begin = static_cast<uint64_t>(address);
+    const formats::FileMapping mapping{
+        {begin, begin + align_up(std::min(call.arguments[1], file.size - offset), page_size)},
+        offset,
+        access == sys::Access::read_execute ? 1U : 0U};
+    if (proxy::ask_files({formats::FileRequest::Kind::map, file.number}, {bytes_of(mapping)}) ==
+        0) {
+        return address;
+    }
+    if ((call.integer(3) & MAP_FIXED) == 0) {
+        Locked()->unmap({begin, begin + align_up(call.arguments[1], page_size)});
+    }
+    return std::nullopt;
+}
+
+/// The code and constants of a library are shared; the dynamic linker marks them MAP_DENYWRITE. Any
+/// other mapping of a file is a copy, made at once. So it cannot be one that writes back.
 int64_t map(const Call& call) {
     const sys::Access access = access_of(call.arguments[2]);
     const int flags = call.integer(3);
@@ -142,11 +166,18 @@ int64_t map(const Call& call) {
                                                           : Use::Kind::anonymous;
         return map_memory(call, {kind, access});
     }
-    if (!file.is_host() || ((flags & MAP_SHARED) != 0 && allows(access, sys::Access::read_write))) {
+    if (!file.is_file() || ((flags & MAP_SHARED) != 0 && allows(access, sys::Access::read_write))) {
         return file ? -ENODEV : -EBADF;
     }
     if ((file.flags & O_ACCMODE) == O_WRONLY || offset < 0 || offset % page_size != 0) {
         return offset < 0 || offset % page_size != 0 ? -EINVAL : -EACCES;
+    }
+    if ((flags & MAP_DENYWRITE) != 0 &&
+        (access == sys::Access::read || access == sys::Access::read_execute)) {
+        const auto cached = as_cached_file(call.integer(4));
+        if (const Answer address = cached ? map_from_cache(call, *cached, access) : std::nullopt) {
+            return *address;
+        }
     }
     const int64_t address = map_memory(call, {Use::Kind::file, sys::Access::read_write});
     if (address < 0) {
@@ -177,8 +208,8 @@ int64_t remap(const Call& call) {
     const Range kept{old->begin, old->begin + std::min(old->size(), size)};
     const Locked locked;
     const auto use = space.use_of(kept);
-    if (!use) {
-        return -EFAULT;
+    if (!use || use->kind == Use::Kind::lent) {
+        return use ? -EINVAL : -EFAULT;
     }
     if (size > kept.size() && (use->kind == Use::Kind::file || use->kind == Use::Kind::edited)) {
         return -ENOMEM; // The file is no longer at hand.
@@ -222,6 +253,19 @@ int64_t advise(const Call& call) {
 
 uint64_t peak_memory() {
     return peak;
+}
+
+int64_t map_anonymous(uint64_t size) {
+    return map_memory({__NR_mmap, {0, size}}, {Use::Kind::anonymous, sys::Access::read_write});
+}
+
+Range heap_range() {
+    return Locked()->heap();
+}
+
+void for_each_mapping(void (*visit)(void* context, Range range, sys::Access access),
+                      void* context) {
+    Locked()->for_each_mapping([&](Area area) { visit(context, area.range, area.use.access); });
 }
 
 void start_memory() {

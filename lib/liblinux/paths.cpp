@@ -1,5 +1,8 @@
 // The calls that take a path. A few paths are the node's own, and all others are the host's.
+#include "libbase/result.h"
 #include "liblinux/descriptors.h"
+#include "liblinux/generated_files.h"
+#include "liblinux/open_files.h"
 #include "liblinux/proxy.h"
 
 #include <asm/statfs.h>
@@ -23,8 +26,8 @@ struct Place {
         if (directory != AT_FDCWD && !path.starts_with('/')) {
             const Descriptor start = descriptor_at(directory);
             file = start.file;
-            own = is_file && !start.is_host() ? start : Descriptor{};
-            error = !start ? -EBADF : start.is_host() || is_file ? 0 : -ENOTDIR;
+            own = is_file && !start.is_file() ? start : Descriptor{};
+            error = !start ? -EBADF : start.is_file() || is_file ? 0 : -ENOTDIR;
         }
         error = !text && !is_file ? -EFAULT : path.size() >= PATH_MAX ? -ENAMETOOLONG : error;
         look_at_own();
@@ -41,13 +44,13 @@ struct Place {
         return {kind, file, numbers, follows_link ? 1U : 0U, is_file ? 1U : 0U};
     }
 
-    /// Sends a request about this path to mpirun. If the path is one of the node's own devices, it
+    /// Sends a request about this path to mpirun. If the path is one of the node's own, it
     /// returns `if_own` instead.
     int64_t ask(Operation kind, std::array<int64_t, 3> numbers = {}, int64_t if_own = -EPERM,
                 Bytes more = {}, MutableBytes out = {}) const {
-        return error != 0 ? error
-               : own      ? if_own
-                          : proxy::ask_files(request(kind, numbers), {bytes(), more}, out);
+        return error != 0         ? error
+               : own || generated ? if_own
+                                  : proxy::ask_files(request(kind, numbers), {bytes(), more}, out);
     }
 
     std::string_view path;
@@ -55,6 +58,7 @@ struct Place {
     bool is_file;
     int32_t file = FileRequest::working_directory;
     Descriptor own;
+    const GeneratedFile* generated = nullptr;
     int64_t error = 0;
 
   private:
@@ -68,46 +72,88 @@ struct Place {
              {"/dev/random", Kind::random}}};
         static constexpr std::array<std::string_view, 3> streams{"/dev/stdin", "/dev/stdout",
                                                                  "/dev/stderr"};
-        static constexpr std::array<std::string_view, 9> absent{"/proc/",
+        static constexpr std::array<std::string_view, 7> absent{"/proc/",
                                                                 "/sys/",
                                                                 "/dev/tty",
+                                                                "/etc/mtab",
                                                                 "/etc/nsswitch.conf",
-                                                                "/etc/passwd",
-                                                                "/var/run/nscd/",
-                                                                "/usr/lib/locale/",
-                                                                "/usr/share/locale",
-                                                                "/usr/lib/x86_64-linux-gnu/gconv/"};
+                                                                "/etc/ld.so.preload",
+                                                                "/var/run/nscd/"};
         for (const auto& [name, kind] : devices) {
             own = path == name ? Descriptor{kind} : own;
         }
         if (const auto* stream = std::ranges::find(streams, path); stream != streams.end()) {
             own = descriptor_at(static_cast<int>(stream - streams.begin()));
         }
-        if (std::ranges::any_of(absent, [&](auto start) { return path.starts_with(start); })) {
+        if (path == own_program_link && follows_link && !process.program.empty()) {
+            path = process.program;
+        }
+        generated = GeneratedFile::at(path);
+        if (!generated &&
+            std::ranges::any_of(absent, [&](auto start) { return path.starts_with(start); })) {
             error = -ENOENT;
         }
     }
 };
 
+Result<Descriptor, int64_t> open_place(const Place& place, int flags, int mode) {
+    if (place.generated) {
+        const int64_t opened = (flags & O_ACCMODE) == O_RDONLY ? place.generated->open() : -EACCES;
+        if (opened < 0) {
+            return opened;
+        }
+        return Descriptor{.kind = Kind::generated, .open_file = static_cast<int32_t>(opened)};
+    }
+    formats::CachedFacts facts{};
+    const int64_t result =
+        place.ask(Operation::open, {portable_flags(flags), mode}, 0, {}, mutable_bytes_of(facts));
+    if (result < 0) {
+        return result;
+    }
+    const auto file = static_cast<int32_t>(result);
+    if (file < FileRequest::first_cached_file) {
+        return place.own ? place.own : Descriptor{Kind::host, false, file};
+    }
+    const int64_t opened = open_files::open_cached(file, facts);
+    if (opened < 0) {
+        return opened;
+    }
+    return Descriptor{.kind = Kind::cached,
+                      .file = file,
+                      .open_file = static_cast<int32_t>(opened),
+                      .twin = {file, static_cast<uint32_t>(facts.size)}};
+}
+
 int64_t open(const Call& call) {
     const int flags = call.integer(2);
-    const Place place(call, 0, (flags & O_NOFOLLOW) != 0 ? AT_SYMLINK_NOFOLLOW : 0);
-    const int64_t file =
-        place.ask(Operation::open, {portable_flags(flags), call.integer(3) & ~creation_mask}, 0);
-    if (file < 0) {
-        return file;
+    const bool creates = (flags & (O_CREAT | __O_TMPFILE)) != 0;
+    const auto result = open_place({call, 0, (flags & O_NOFOLLOW) != 0 ? AT_SYMLINK_NOFOLLOW : 0},
+                                   flags, creates ? call.integer(3) & ~creation_mask : 0);
+    if (!result) {
+        return result.error();
     }
-    Descriptor opened =
-        place.own ? place.own : Descriptor{Kind::host, false, static_cast<int32_t>(file)};
+    Descriptor opened = *result;
     opened.close_on_exec = (flags & O_CLOEXEC) != 0;
     opened.flags = flags & (O_ACCMODE | O_APPEND | O_NONBLOCK | O_DSYNC);
     return add_descriptor(opened);
 }
 
 int64_t describe_place(const Place& place, void* out) {
+    if (place.generated) {
+        fill_stat(place.generated->facts(), out);
+        return 0;
+    }
     return place.error != 0 ? place.error
            : place.own      ? describe(place.own, out)
                        : describe_on_host(place.request(Operation::describe), place.bytes(), out);
+}
+
+/// The C library's fstat is this call with an empty path.
+int64_t describe_at(const Call& call) {
+    const Place place(call, 0, call.integer(3));
+    const Descriptor open = place.is_file ? descriptor_at(call.integer(0)) : Descriptor{};
+    return open.has_open_file() ? describe(open, call.pointer<void>(2))
+                                : describe_place(place, call.pointer<void>(2));
 }
 
 int64_t describe_disk(const Place& place, struct statfs* out) {
@@ -125,9 +171,9 @@ int64_t describe_disk(const Place& place, struct statfs* out) {
 }
 
 int64_t between(Operation request, const Place& from, const Place& to, int flags) {
-    return to.error != 0 ? to.error
-           : to.own      ? -EPERM
-                         : from.ask(request, {to.file, flags}, -EPERM, to.bytes());
+    return to.error != 0            ? to.error
+           : to.own || to.generated ? -EPERM
+                                    : from.ask(request, {to.file, flags}, -EPERM, to.bytes());
 }
 
 int64_t set_times(const Call& call) {
@@ -142,6 +188,17 @@ int64_t read_text(const Place& place, Operation request, std::byte* out, uint64_
     return place.ask(request, {static_cast<int64_t>(size)}, -EINVAL, {}, {out, size});
 }
 
+int64_t read_link(const Call& call) {
+    const Place place(call, 0, AT_SYMLINK_NOFOLLOW);
+    const MutableBytes out{call.pointer<std::byte>(2), call.arguments[3]};
+    if (!place.generated || place.path != own_program_link) {
+        return read_text(place, Operation::read_link, out.data(), out.size());
+    }
+    const std::string_view text = process.program.substr(0, out.size());
+    put(out, text_bytes(text));
+    return std::ssize(text);
+}
+
 } // namespace
 
 Answer path_call(const Call& call) {
@@ -150,7 +207,7 @@ Answer path_call(const Call& call) {
     case __NR_openat:
         return open(call);
     case __NR_newfstatat:
-        return describe_place({call, 0, call.integer(3)}, call.pointer<void>(2));
+        return describe_at(call);
     case __NR_statfs:
         return describe_disk(here(), call.pointer<struct statfs>(1));
     case __NR_fstatfs:
@@ -165,8 +222,7 @@ Answer path_call(const Call& call) {
     case __NR_utimensat:
         return set_times(call);
     case __NR_readlinkat:
-        return read_text({call, 0}, Operation::read_link, call.pointer<std::byte>(2),
-                         call.arguments[3]);
+        return read_link(call);
     case __NR_chdir:
         return here().ask(Operation::change_directory, {}, -ENOTDIR);
     case __NR_getcwd:
@@ -185,6 +241,13 @@ Answer path_call(const Call& call) {
         return between(Operation::link, {call, 0}, {call, 2}, 0);
     case __NR_symlinkat:
         return Place(call, 1).ask(Operation::symbolic_link, {}, -EEXIST, here().bytes());
+    case __NR_getxattr: // No file has extended attributes here.
+    case __NR_lgetxattr:
+    case __NR_fgetxattr:
+    case __NR_listxattr:
+    case __NR_llistxattr:
+    case __NR_flistxattr:
+        return -EOPNOTSUPP;
     case __NR_umask:
         return creation_mask.exchange(call.integer(0) & 0777);
     default:

@@ -110,7 +110,7 @@ size_t ask(Kind kind, uint64_t number, MutableBytes out) {
 int64_t ask_files(const formats::FileRequest& request, std::array<Bytes, 2> parts,
                   MutableBytes out) {
     int64_t result = -ENOSYS;
-    if (!process.block || process.block->facts.classic != 0) {
+    if (!process.block) {
         return result;
     }
     call({mutable_bytes_of(result), out}, [&](uint32_t caller) {

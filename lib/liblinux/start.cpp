@@ -4,8 +4,6 @@
 #include "liblinux/linux.h"
 #include "liblinux/proxy.h"
 
-#include <elf.h>
-
 namespace barempi::liblinux {
 
 constinit Process process{};
@@ -52,18 +50,31 @@ void take_slave_words(uint64_t* stack) {
     stack[0] -= slave_words;
 }
 
-void take_over_memory(std::span<const Elf64_Phdr> headers) {
+std::string_view variable(uint64_t* stack, std::string_view name_and_equals) {
+    for (const uint64_t* word = environment(stack); *word != 0; word++) {
+        if (const std::string_view entry = pointer_to<char>(*word);
+            entry.starts_with(name_and_equals)) {
+            return entry.substr(name_and_equals.size());
+        }
+    }
+    return {};
+}
+
+/// A position-independent program is linked for address 0, and begins with its headers.
+uint64_t base_of(std::span<const Elf64_Phdr> headers) {
+    const auto first = std::ranges::find(headers, PT_LOAD, &Elf64_Phdr::p_type);
+    return first != headers.end() && first->p_vaddr == 0
+               ? align_down(address_of(headers.data()), sys::page_size)
+               : 0;
+}
+
+void take_over_memory() {
     const Range stack{sys::layout::stack.end - process.stack_size, sys::layout::stack.end};
     emulator::grow_tlb_for(stack);
     adopt_memory(stack);
-    uint64_t base = 0;
-    for (const Elf64_Phdr& header : headers) {
-        // A position-independent program is linked for address 0, and begins with its headers.
-        if (header.p_type == PT_LOAD && header.p_vaddr == 0) {
-            base = align_down(address_of(headers.data()), sys::page_size);
-        }
+    for (const Elf64_Phdr& header : process.headers) {
         if (header.p_type == PT_LOAD && (header.p_flags & PF_W) != 0) {
-            const uint64_t begin = base + header.p_vaddr;
+            const uint64_t begin = process.base + header.p_vaddr;
             emulator::grow_tlb_for({begin, begin + header.p_memsz});
             adopt_memory({begin + header.p_filesz, begin + header.p_memsz});
         }
@@ -72,17 +83,21 @@ void take_over_memory(std::span<const Elf64_Phdr> headers) {
 
 } // namespace
 
-/// Returns the program's own entry point.
+/// Returns where the process goes on: in its dynamic linker, or else in the program.
 extern "C" uint64_t liblinux_start(uint64_t* stack) {
     take_slave_words(stack);
     uint64_t entry = 0;
     uint64_t headers = 0;
     uint64_t header_count = 0;
+    uint64_t* interpreter_base = nullptr;
     process.id = 1;
-    for (const uint64_t* pair = auxiliary_vector(stack); pair[0] != AT_NULL; pair += 2) {
+    for (uint64_t* pair = auxiliary_vector(stack); pair[0] != AT_NULL; pair += 2) {
         switch (pair[0]) {
         case AT_ENTRY:
             entry = pair[1];
+            break;
+        case AT_BASE:
+            interpreter_base = &pair[1];
             break;
         case AT_PHDR:
             headers = pair[1];
@@ -112,10 +127,22 @@ extern "C" uint64_t liblinux_start(uint64_t* stack) {
         emulator::start_tlb_tuning(reinterpret_cast<const char* const*>(environment(stack)),
                                    own_cores().main());
     }
+    process.headers = {pointer_to<const Elf64_Phdr>(headers), headers != 0 ? header_count : 0};
+    process.base = base_of(process.headers);
+    process.program = variable(stack, "BAREMPI_PROGRAM=");
+    process.user = variable(stack, "USER=");
+    process.home = variable(stack, "HOME=");
     start_memory();
-    take_over_memory({pointer_to<const Elf64_Phdr>(headers), headers != 0 ? header_count : 0});
+    take_over_memory();
     sys::kernel::thread_set(sys::ThreadSetting::linux_handler, address_of(liblinux_handler));
-    return entry;
+
+    const auto named = std::ranges::find(process.headers, PT_INTERP, &Elf64_Phdr::p_type);
+    if (named == process.headers.end() || !interpreter_base) {
+        return entry;
+    }
+    const Interpreter linker = load_interpreter(pointer_to<char>(process.base + named->p_vaddr));
+    *interpreter_base = linker.base;
+    return linker.entry;
 }
 
 } // namespace barempi::liblinux

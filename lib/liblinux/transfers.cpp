@@ -3,6 +3,7 @@
 // and another rank that is then told of it finds it there.
 #include "liblinux/descriptors.h"
 #include "liblinux/mutex.h"
+#include "liblinux/open_files.h"
 #include "liblinux/proxy.h"
 
 #include <linux/fcntl.h>
@@ -114,8 +115,23 @@ int64_t forward(const Call& call, Operation request, int64_t otherwise, MutableB
     std::copy_n(call.arguments.begin() + first_argument, asked.numbers.size(),
                 asked.numbers.begin());
     return !descriptor            ? -EBADF
-           : descriptor.is_host() ? proxy::ask_files(asked, {}, out)
+           : descriptor.is_file() ? proxy::ask_files(asked, {}, out)
                                   : otherwise;
+}
+
+int64_t seek(const Call& call) {
+    const Descriptor descriptor = descriptor_at(call.integer(0));
+    return descriptor.has_open_file()
+               ? open_files::seek(descriptor.open_file, static_cast<int64_t>(call.arguments[1]),
+                                  call.integer(2))
+               : forward(call, Operation::seek, descriptor.is_stream() ? -ESPIPE : 0);
+}
+
+int64_t list(const Call& call) {
+    const Descriptor descriptor = descriptor_at(call.integer(0));
+    const MutableBytes out{call.pointer<std::byte>(1), static_cast<uint32_t>(call.arguments[2])};
+    return descriptor.has_open_file() ? open_files::list(descriptor.open_file, out)
+                                      : forward(call, Operation::list, -ENOTDIR, out, 2);
 }
 
 } // namespace
@@ -129,6 +145,9 @@ int64_t read_from(const Descriptor& descriptor, MutableBytes out, int64_t offset
                                      {static_cast<int64_t>(size), advanced(offset, done)}},
                                     {}, out.subspan(done, size));
         });
+    case Kind::cached:
+    case Kind::generated:
+        return open_files::read(descriptor.open_file, out, offset);
     case Kind::input:
         return offset >= 0 ? -ESPIPE : read_input(out);
     case Kind::null:
@@ -159,8 +178,7 @@ Answer transfer_call(const Call& call) {
     case __NR_preadv:
         return in_pieces(read_from, call, call.number == __NR_preadv);
     case __NR_lseek:
-        return forward(call, Operation::seek,
-                       descriptor_at(call.integer(0)).is_stream() ? -ESPIPE : 0);
+        return seek(call);
     case __NR_fsync:
     case __NR_fdatasync:
         return forward(call, Operation::sync, -EINVAL);
@@ -173,8 +191,7 @@ Answer transfer_call(const Call& call) {
     case __NR_fchdir:
         return forward(call, Operation::change_directory, -ENOTDIR);
     case __NR_getdents64:
-        return forward(call, Operation::list, -ENOTDIR,
-                       {call.pointer<std::byte>(1), static_cast<uint32_t>(call.arguments[2])}, 2);
+        return list(call);
     default:
         return std::nullopt;
     }

@@ -9,6 +9,7 @@
 //
 //   <- HostCall,  HostReply ->      Check ->,  <- Quiescence
 //   ReadLog ->,  <- Log             Inspect ->,  <- RankView...,  <- Inspected
+//   <- NeedFile,  FileData... ->
 #pragma once
 
 #include "libformats/caller.h"
@@ -52,7 +53,7 @@ struct Welcome {
 
 struct Program {
     enum class Source : uint8_t {
-        upload,    ///< mpirun sends it, unless the node has its `hash` cached.
+        upload,    ///< mpirun sends it, unless the node has its `hash`. Ranks know it as `path`.
         image,     ///< `path` names it in the node's boot image.
         host_file, ///< `path` names a file that a native proxy runs.
     };
@@ -161,7 +162,7 @@ struct Output {
     BAREMPI_FIELDS(rank, is_error, data)
 };
 
-/// A request of a rank's, which the proxy passes on unread: libformats/files.h or launcher.h.
+/// A request of a rank's: libformats/files.h or launcher.h.
 struct HostCall {
     uint32_t process = 0;
     uint32_t caller = 0;
@@ -170,7 +171,42 @@ struct HostCall {
     BAREMPI_FIELDS(process, caller, data)
 };
 
-struct HostReply : HostCall {};
+/// A file that a node may keep by its content, and that all ranks of the job know by `number`.
+struct CachedFile {
+    int32_t number = 0;
+    ContentHash hash{};
+    uint64_t size = 0;
+    std::string path; ///< On the host, for backtraces.
+
+    BAREMPI_FIELDS(number, hash, size, path)
+};
+
+struct HostReply {
+    uint32_t process = 0;
+    uint32_t caller = 0;
+    Bytes data;
+    /// No rank can change the answer, so it holds for the node's other ranks until the job ends.
+    bool is_lasting = false;
+    std::vector<CachedFile> files{}; ///< The one that the reply names, if any.
+
+    BAREMPI_FIELDS(process, caller, data, is_lasting, files)
+};
+
+/// The node lacks the content of a cached file. It asks for one at a time.
+struct NeedFile {
+    int32_t number = 0;
+
+    BAREMPI_FIELDS(number)
+};
+
+/// The next piece of that file's LZ4 frame. If the host cannot give the content that it has
+/// announced, the first piece is the last, and is empty.
+struct FileData {
+    Bytes data;
+    bool is_last = false;
+
+    BAREMPI_FIELDS(data, is_last)
+};
 
 /// Asks for a Quiescence, which mpirun's deadlock detector needs.
 struct Check {
@@ -269,9 +305,9 @@ struct Terminated {
     BAREMPI_FIELDS()
 };
 
-using ToNode =
-    std::variant<Exec, ImageData, Start, Send, Recv, Terminate, HostReply, Check, Inspect, ReadLog>;
+using ToNode = std::variant<Exec, ImageData, Start, Send, Recv, Terminate, HostReply, Check,
+                            Inspect, ReadLog, FileData>;
 using ToHost = std::variant<Welcome, Need, Ready, InputWanted, Output, RankEnded, Failed,
-                            Terminated, HostCall, Quiescence, RankView, Inspected, Log>;
+                            Terminated, HostCall, Quiescence, RankView, Inspected, Log, NeedFile>;
 
 } // namespace barempi::wire

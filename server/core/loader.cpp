@@ -111,6 +111,7 @@ Failure Process::build_stack(const ProcessPlan& plan) {
         AuxiliaryEntry{AT_PHENT, sizeof(Elf64_Phdr)},
         AuxiliaryEntry{AT_PHNUM, program.header_count},
         AuxiliaryEntry{AT_ENTRY, program.entry},
+        AuxiliaryEntry{AT_BASE, 0}, // liblinux sets this if it loads a dynamic linker.
         AuxiliaryEntry{AT_SECURE, 0},
         AuxiliaryEntry{AT_HWCAP, sys::arch::hardware_capabilities},
         AuxiliaryEntry{sys::auxiliary::heap,
@@ -224,7 +225,9 @@ bool Process::inspect(unsigned thread, InspectedThread& out) const {
     };
     out.registers = sample.registers;
     out.stack_is_missing = *sampled == 0 ? 1 : 0;
-    out.word_count = sift_stack(sample.registers, code_, page_at, out.words);
+    const auto libraries =
+        std::span(out.code).first(std::min<size_t>(out.code_count, out.code.size()));
+    out.word_count = sift_stack(sample.registers, code_, libraries, page_at, out.words);
     return true;
 }
 

@@ -78,6 +78,8 @@ class Server {
             return ranks_.populate(request.slot);
         case CoreRequest::Kind::lend:
             return {ranks_.lend(request.slot, request.range)};
+        case CoreRequest::Kind::lend_file:
+            return {ranks_.lend_file(request.slot, request.range, request.address, request.access)};
         case CoreRequest::Kind::start:
             return {ranks_.start(request.slot)};
         case CoreRequest::Kind::stop:
@@ -112,7 +114,7 @@ class Server {
     Ranks ranks_;
 };
 
-static_assert(sizeof(Server) <= 96 * kib, "it is on the stack, to which core.ld gives 128 KiB");
+static_assert(sizeof(Server) <= 224 * kib, "it is on the stack, to which core.ld gives 256 KiB");
 
 } // namespace
 

@@ -77,6 +77,18 @@ Failure Ranks::lend(unsigned slot, Range range) {
     return error == sys::Error::none ? Failure::none : Failure::no_memory;
 }
 
+Failure Ranks::lend_file(unsigned slot, Range range, uint64_t address, sys::Access access) const {
+    const Range target{address, address + range.size()};
+    if (!is_loaded(slot) || !arena_.find(range) || range.size() > slice_size ||
+        target.end < target.begin || !sys::layout::mappings.covers(target) ||
+        allows(access, sys::Access::read_write)) {
+        return Failure::invalid;
+    }
+    const sys::Error error =
+        sys::kernel::lend(ranks_[slot]->process.space(), target, access, range.begin);
+    return error == sys::Error::none ? Failure::none : Failure::no_memory;
+}
+
 /// This handles only a few ranks at a time, because for each the kernel has to wait until the other
 /// cores have flushed their TLBs.
 CoreReply Ranks::recall(Range allocation, unsigned slot) const {

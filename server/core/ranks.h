@@ -14,6 +14,8 @@ class Ranks {
     Failure load(unsigned slot, const LoadRequest& request);
     CoreReply populate(unsigned slot);
     Failure lend(unsigned slot, Range range);
+    /// The proxy must destroy the rank before it releases this memory.
+    Failure lend_file(unsigned slot, Range range, uint64_t address, sys::Access access) const;
     /// Takes back what `lend` has given of an allocation, from a few ranks from `slot` on.
     CoreReply recall(Range allocation, unsigned slot) const;
     Failure start(unsigned slot);

@@ -233,10 +233,14 @@ bool ClassicJob::serve(Member& member) {
             }
             return has_room;
         });
-        const bool output_done = rank.drain_system([&](bool, Bytes text) {
-            node_.settings.log(as_text(text));
-            return true;
-        });
+        const bool output_done = rank.drain_system(
+            [&](bool, Bytes text) {
+                node_.settings.log(as_text(text));
+                return true;
+            },
+            [&](uint32_t caller, Bytes request) {
+                return libraries_.answer(rank, caller, request);
+            });
         if (rank.input_wanted() > 0) {
             rank.give_input({});
         }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/mpiproxy/classic_protocol.h"
+#include "server/mpiproxy/image_libraries.h"
 #include "server/mpiproxy/local_ranks.h"
 
 namespace barempi::proxy {
@@ -54,6 +55,7 @@ class ClassicJob {
     Node& node_;
     UdpAddress client_;
     LocalRanks ranks_;
+    ImageLibraries libraries_{node_};
     std::map<uint16_t, Member> members_; // By core, as the client knows them.
     std::deque<Queued> queue_;           // The oldest first.
     // Decompresses the program that the oldest `exec` names.

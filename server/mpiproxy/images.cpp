@@ -9,7 +9,9 @@
 namespace barempi::proxy {
 namespace {
 
-constexpr size_t most_entries = 64;
+uint64_t footprint(const Image& image) {
+    return align_up(image->bytes().size(), sys::page_size);
+}
 
 auto make_context() {
     LZ4F_dctx* context = nullptr;
@@ -31,36 +33,48 @@ uint64_t content_size(Bytes frame) {
 } // namespace
 
 ImageCache::ImageCache(core::CoreClient& core)
-    : core_(core), capacity_(std::min(core.resources().total_memory / 4, 512 * mib)) {}
+    : core_(core), capacity_(core.resources().total_memory / 2) {}
 
 Image ImageCache::find(const wire::ContentHash& hash) {
-    auto entry = std::ranges::find(entries_, hash, &Entry::hash);
-    if (entry == entries_.end()) {
+    const auto found = by_hash_.find(hash);
+    if (found == by_hash_.end()) {
         return nullptr;
     }
-    entries_.splice(entries_.begin(), entries_, entry);
-    return entry->image;
+    entries_.splice(entries_.begin(), entries_, found->second);
+    return found->second->image;
 }
 
 void ImageCache::add(const wire::ContentHash& hash, Image image) {
-    if (image->bytes().size() <= capacity_) {
-        entries_.push_front({hash, std::move(image)});
+    if (footprint(image) <= capacity_ && !by_hash_.contains(hash)) {
+        Entries added({{hash, std::move(image)}}, &pool_);
+        by_hash_.emplace(hash, added.begin());
+        size_ += footprint(added.front().image);
+        entries_.splice(entries_.begin(), added);
     }
-    while (size() > capacity_ || entries_.size() > most_entries) {
-        entries_.pop_back();
+    // Evicting an image that is in use frees nothing now, so that is the last resort.
+    auto is_full = [&] { return size_ > capacity_ || entries_.size() > core::most_cached_files; };
+    for (auto entry = entries_.end(); is_full() && entry != entries_.begin();) {
+        if ((--entry)->image.use_count() == 1) {
+            entry = evict(entry);
+        }
     }
+    while (is_full()) {
+        evict(std::prev(entries_.end()));
+    }
+}
+
+ImageCache::Entries::iterator ImageCache::evict(Entries::iterator entry) {
+    size_ -= footprint(entry->image);
+    by_hash_.erase(entry->hash);
+    return entries_.erase(entry);
 }
 
 bool ImageCache::evict_unused() {
-    return entries_.remove_if([](const Entry& entry) { return entry.image.use_count() == 1; }) > 0;
-}
-
-uint64_t ImageCache::size() const {
-    uint64_t total = 0;
-    for (const Entry& entry : entries_) {
-        total += align_up(entry.image->bytes().size(), sys::page_size);
+    const size_t before = entries_.size();
+    for (auto entry = entries_.begin(); entry != entries_.end();) {
+        entry = entry->image.use_count() == 1 ? evict(entry) : std::next(entry);
     }
-    return total;
+    return entries_.size() < before;
 }
 
 Image ImageCache::make_image(size_t size) {

@@ -1,10 +1,12 @@
-// Programs as the node keeps them: decompressed once, in shared memory from which all ranks run.
+// Programs and cached files as the node keeps them: decompressed once, in shared memory from which
+// all ranks run.
 #pragma once
 
 #include "libcore/core_client.h"
 #include "libwire/key.h"
 
 #include <list>
+#include <map>
 #include <memory_resource>
 
 struct LZ4F_dctx_s;
@@ -13,17 +15,17 @@ namespace barempi::proxy {
 
 using Image = std::shared_ptr<const core::SharedMemory>;
 
-/// Keeps the programs of earlier jobs. One that a job uses stays in memory even if it is evicted.
+/// Keeps the images of earlier jobs. One that a job uses stays in memory even if it is evicted.
 class ImageCache {
   public:
-    /// It holds at most a quarter of the node's memory, and at most 512 MiB.
+    /// It holds at most half of the node's memory, and gives way to any job that needs that.
     explicit ImageCache(core::CoreClient& core);
 
     Image find(const wire::ContentHash& hash);
     void add(const wire::ContentHash& hash, Image image);
-    /// Frees the programs that no job uses. Returns whether there were any.
+    /// Frees the images that no job uses. Returns whether there were any.
     bool evict_unused();
-    uint64_t size() const;
+    uint64_t size() const { return size_; }
 
     /// Reserves addresses for a program. `commit` then gives them memory, a slice at a time. Both
     /// throw JobFailure.
@@ -38,14 +40,21 @@ class ImageCache {
         Image image;
     };
 
+    using Entries = std::pmr::list<Entry>;
+
+    Entries::iterator evict(Entries::iterator entry);
+
     core::CoreClient& core_;
     uint64_t capacity_;
+    uint64_t size_ = 0;
     // Entries outlive their jobs, so they have an arena of their own. On the heap, one would keep
-    // the memory below it from being trimmed.
+    // the memory below it from being trimmed. Further chunks are so large that malloc maps them.
     std::vector<std::byte> arena_ = std::vector<std::byte>(32 * kib);
-    std::pmr::monotonic_buffer_resource chunks_{arena_.data(), arena_.size()};
+    std::pmr::monotonic_buffer_resource further_chunks_{256 * kib};
+    std::pmr::monotonic_buffer_resource chunks_{arena_.data(), arena_.size(), &further_chunks_};
     std::pmr::unsynchronized_pool_resource pool_{&chunks_};
-    std::pmr::list<Entry> entries_{&pool_}; // The most recently used first.
+    Entries entries_{&pool_}; // The most recently used first.
+    std::pmr::map<wire::ContentHash, Entries::iterator> by_hash_{&pool_};
 };
 
 /// Decompresses an LZ4 frame a slice at a time, so that a large program holds nothing else up.

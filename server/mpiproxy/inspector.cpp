@@ -57,7 +57,7 @@ wire::RankEnded Inspector::report_ending(const Rank& rank) const {
     if (ending.cause == sys::Cause::exited && report.abort_reason.empty()) {
         return report;
     }
-    report.culprit = node_.core.inspect(rank.slot());
+    report.culprit = rank.threads();
     if (ending.cause == sys::Cause::bad_address) {
         const Rank* sender = ranks_.in_slot(ending.address / sys::layout::process_size - 1);
         if (sender && rank.state().pulled_address != 0) {

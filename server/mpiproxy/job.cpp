@@ -44,6 +44,7 @@ Nanoseconds Job::step(Nanoseconds now) {
     }
     ranks_.serve([&](Rank& rank) { return serve(rank, now); });
     more_to_do_ |= ranks_.serve_segments();
+    more_to_do_ |= files_.step();
     if (inspector_.is_inspecting() && !is_host_busy()) {
         if (const auto message = inspector_.inspect_next()) {
             tell(session_, *message);
@@ -71,9 +72,11 @@ void Job::take(const wire::Start& message) {
 }
 
 void Job::take(const wire::HostReply& message) {
-    if (Rank* rank = ranks_.find(message.process)) {
-        rank->give_reply(message.caller, message.data);
+    for (const wire::CachedFile& file : message.files) {
+        files_.add(file);
     }
+    ranks_.reply(message.process, message.caller, message.data);
+    lookups_.take(message);
 }
 
 void Job::take(const wire::Check& /*message*/) {
@@ -242,8 +245,10 @@ bool Job::is_host_busy() const {
 Rank::CallHost Job::host_caller(const Rank& rank) {
     return [this, process = rank.number()](uint32_t caller, Bytes request) {
         const bool may_send = !is_host_busy();
-        if (may_send) {
-            tell(session_, wire::HostCall{process, caller, request});
+        const bool is_about_files = (caller & formats::launcher_caller) == 0;
+        const wire::HostCall call{process, caller, request};
+        if (may_send && !(is_about_files && (files_.take(call) || lookups_.take(call)))) {
+            tell(session_, call);
         }
         return may_send;
     };

@@ -2,8 +2,10 @@
 // and calls to the host. Every function may throw JobFailure.
 #pragma once
 
+#include "server/mpiproxy/file_cache.h"
 #include "server/mpiproxy/inspector.h"
 #include "server/mpiproxy/launch.h"
+#include "server/mpiproxy/lookup_cache.h"
 #include "server/mpiproxy/peers.h"
 
 namespace barempi::proxy {
@@ -25,6 +27,7 @@ class Job {
     void take(const wire::Send& message);
     void take(const wire::Recv& message);
     void take(const wire::HostReply& message);
+    void take(const wire::FileData& message) { files_.take(message); }
     void take(const wire::Check& message);
     void take(const wire::Inspect& message);
     void receive_from_peer(Bytes datagram, Nanoseconds now);
@@ -57,6 +60,8 @@ class Job {
     Peers peers_;
     LocalRanks ranks_;
     Inspector inspector_{node_, ranks_};
+    LookupCache lookups_{session_, ranks_};
+    FileCache files_{node_, session_, ranks_};
     std::optional<Launch> launch_;
 
     int64_t output_credit_ = 0;

@@ -8,10 +8,6 @@
 
 namespace barempi::proxy {
 
-inline void tell(wire::Session& session, const wire::ToHost& message) {
-    session.link().send(formats::encode(message));
-}
-
 class Launch {
   public:
     Launch(Node& node, wire::Session& session, LocalRanks& ranks, wire::Exec exec,

@@ -108,6 +108,12 @@ bool LocalRanks::serve_segments() {
     return !segments_.is_idle();
 }
 
+void LocalRanks::reply(uint32_t process, uint32_t caller, Bytes data) {
+    if (Rank* rank = find(process)) {
+        rank->give_reply(caller, data);
+    }
+}
+
 size_t LocalRanks::undelivered() const {
     size_t total = 0;
     for (const auto& [number, rank] : by_number_) {

@@ -26,6 +26,8 @@ class LocalRanks {
     void retire(Rank& rank);
 
     Rank* find(uint32_t number);
+    /// Answers a rank's request, unless the rank is gone.
+    void reply(uint32_t process, uint32_t caller, Bytes data);
     const std::map<uint32_t, Rank*>& by_number() const { return by_number_; }
     Rank* in_slot(uint64_t slot) const {
         return slot < by_slot_.size() ? by_slot_[slot].get() : nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libbase/udp_address.h"
+#include "libwire/session.h"
 #include "server/mpiproxy/failure.h"
 #include "server/mpiproxy/images.h"
 
@@ -21,6 +22,7 @@ struct Settings {
     Nanoseconds busy_poll = millisecond;
     /// The programs of the boot image, as LZ4 frames, by name.
     std::map<std::string, Bytes, std::less<>> programs;
+    std::map<std::string, Bytes, std::less<>> libraries{}; ///< What those need, likewise.
     /// `log` writes to the node's log and its console, and `note` to the log alone. `read_log`
     /// returns the log's latest lines.
     std::function<void(std::string_view)> log = [](std::string_view) {};
@@ -43,6 +45,10 @@ struct Node {
         return found->second;
     }
 };
+
+inline void tell(wire::Session& session, const wire::ToHost& message) {
+    session.link().send(formats::encode(message));
+}
 
 /// The cache's name for a program in the image, which cannot change while the node is up.
 inline wire::ContentHash hash_of_name(std::string_view name) {

@@ -67,6 +67,9 @@ Rank::Rank(Node& node, const core::SharedMemory& doorbells, Segments& segments, 
                             {"--slave", hexadecimal(block_.range().begin), rank, count});
     launch.environment.push_back("BAREMPI_RANK=" + rank);
     launch.environment.push_back("BAREMPI_SIZE=" + count);
+    if (image_ && plan.program.path.starts_with('/')) {
+        launch.environment.push_back("BAREMPI_PROGRAM=" + plan.program.path);
+    }
 
     core::Failure failure = node.core.load(launch);
     if (failure == core::Failure::no_memory && node.cache.evict_unused()) {
@@ -78,7 +81,7 @@ Rank::Rank(Node& node, const core::SharedMemory& doorbells, Segments& segments, 
     if (failure != core::Failure::none) {
         throw JobFailure(Reason::bad_program, failure == core::Failure::wrong_machine
                                                   ? "it is built for another processor"
-                                                  : "it is no static ELF program that fits");
+                                                  : "it is no ELF program that fits");
     }
 }
 
@@ -93,6 +96,30 @@ bool Rank::populate() {
         throw JobFailure(Reason::no_memory, "rank " + std::to_string(number() - first));
     }
     return progress == core::Progress::finished;
+}
+
+bool Rank::borrow(const Image& file, const formats::FileMapping& slice) {
+    borrowed_.insert(file);
+    const uint64_t source = file->range().begin + slice.offset;
+    return node_.core.lend_file(slot_, {source, source + slice.pages.size()}, slice.pages.begin,
+                                slice.is_code != 0 ? sys::Access::read_execute : sys::Access::read);
+}
+
+/// The dynamic linker may first map all of a library as code, and then its data over the end of
+/// that. So a mapping cuts short one that it begins in.
+void Rank::note_mapping(const formats::FileMapping& mapping, const std::string& path) {
+    for (formats::CodeMapping& old : libraries_) {
+        if (old.pages.overlaps(mapping.pages)) {
+            old.pages.end = std::max(old.pages.begin, mapping.pages.begin);
+        }
+    }
+    std::erase_if(libraries_, [](const auto& old) { return old.pages.size() == 0; });
+    if (mapping.is_code != 0 && libraries_.size() < core::most_code_ranges) {
+        libraries_.insert(
+            std::ranges::find_if(
+                libraries_, [&](const auto& old) { return old.pages.begin > mapping.pages.begin; }),
+            {mapping.pages, mapping.offset, path});
+    }
 }
 
 void Rank::introduce(const Rank& neighbour) {
@@ -189,12 +216,13 @@ bool Rank::take_host_call(const channel::SystemRequest& request, Bytes part,
     if (request.number == 0) {
         return true;
     }
+    open_calls_++; // The reply may come at once, from a cache.
     if (waiting_replies_.size() > most_calls || !call_host(request.caller, call)) {
+        open_calls_--;
         call.resize(before);
         return false;
     }
     unfinished_calls_.erase(request.caller);
-    open_calls_++;
     return true;
 }
 
@@ -299,7 +327,7 @@ wire::RankView Rank::view() const {
     std::ranges::copy_if(state().sleeps, std::back_inserter(view.sleeps), [](const auto& wait) {
         return wait.kind != formats::WaitReport::Kind::none;
     });
-    view.threads = node_.core.inspect(slot_);
+    view.threads = threads();
     return view;
 }
 

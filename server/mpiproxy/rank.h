@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libchannel/host_call.h"
+#include "libformats/files.h"
 #include "server/mpiproxy/failure.h"
 #include "server/mpiproxy/segments.h"
 
@@ -83,6 +84,11 @@ class Rank {
             });
     }
 
+    /// Maps a slice of a cached file into the process, which then keeps the file in memory.
+    bool borrow(const Image& file, const formats::FileMapping& slice);
+    /// Takes note of a whole mapping of a file, for backtraces.
+    void note_mapping(const formats::FileMapping& mapping, const std::string& path);
+
     /// Gives the rank an MPI record, now or when its ring has room.
     void deliver(channel::Routing routing, Bytes payload);
     /// Moves the records and replies that had to wait into the rank's rings, as far as they fit.
@@ -107,6 +113,9 @@ class Rank {
     /// Call it about once a second: `view` then knows whether the rank is polling in vain.
     void sample_polls();
     wire::RankView view() const;
+    std::vector<formats::ThreadView> threads() const {
+        return node_.core.inspect(slot_, libraries_);
+    }
 
     void set_ending(const sys::Ending& ending);
     bool has_ended() const { return report_.ending.cause != sys::Cause::running; }
@@ -157,6 +166,8 @@ class Rank {
     Segments& segments_;
     unsigned slot_;
     Image image_;
+    std::set<Image> borrowed_;
+    std::vector<formats::CodeMapping> libraries_; // In ascending order.
     core::SharedMemory block_;
     channel::Endpoint mpi_;
     channel::Endpoint system_;

@@ -25,7 +25,10 @@ class IdleCore final : public core::CoreClient {
     void destroy(unsigned slot) override;
     std::optional<core::ProcessEnding> next_ending() override { return std::exchange(ending, {}); }
     std::optional<uint64_t> quiescent_epoch() override { return 0; }
-    std::vector<formats::ThreadView> inspect(unsigned /*slot*/) override { return {{}}; }
+    std::vector<formats::ThreadView>
+    inspect(unsigned /*slot*/, std::span<const formats::CodeMapping> /*libraries*/) override {
+        return {{}};
+    }
     void wake(const std::atomic<uint32_t>& /*word*/) override {}
 
     /// Null if there is none.

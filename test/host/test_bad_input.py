@@ -31,7 +31,8 @@ EXAMPLE = ROOT / "examples/mandelbrot.c"
     (["--native", "./absent"], 127, "./absent: no such program"),
     (["absent"], 127, "absent: no such program in the node's image, this directory or the PATH"),
     (["/tmp"], 126, "it is a directory"),
-    (["/bin/ls"], 126, "is linked dynamically, which a node cannot run; relink it"),
+    (["--root", "/no/such", "hostname"], 2, "/no/such is not a directory"),
+    (["--root", ROOT / "docs", "ls"], 127, "ls: no such program in the root"),
     ([ROOT / "run"], 126, "is a script"),
     ([EXAMPLE], 126, "is not executable"),
 ], ids=lambda value: str(value)[:40])

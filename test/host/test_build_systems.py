@@ -12,6 +12,9 @@ SOURCE = """#include <mpi.h>
 #include <stdio.h>
 int main(void) { MPI_Init(0, 0); puts(BAREMPI ? "ours" : ""); return MPI_Finalize(); }
 """
+MESON_PROJECT = """project('hello', 'c')
+executable('hello', 'hello.c', dependencies: dependency('mpi', method: 'config-tool'))
+"""
 
 
 @pytest.fixture
@@ -25,6 +28,10 @@ def succeeds(*command):
     result = run(*command)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def is_dynamic(program):
+    return "libbarempi.so.1" in succeeds("readelf", "-d", program)
 
 
 def runs(program):
@@ -45,7 +52,7 @@ def test_cmake(project, kind):
         endif()""")
     succeeds("cmake", "--toolchain", SHARE / f"{kind}.cmake", "-B", "build")
     succeeds("cmake", "--build", "build")
-    assert runs("build/hello")
+    assert runs("build/hello") and not is_dynamic("build/hello")
 
 
 @pytest.mark.slow
@@ -61,17 +68,86 @@ def test_cmake_with_the_variables_of_its_early_releases(project):
         target_link_libraries(hello ${MPI_CXX_LIBRARIES})""")
     succeeds("cmake", "--toolchain", SHARE / "pc.cmake", "-B", "build")
     succeeds("cmake", "--build", "build")
-    assert runs("build/hello")
+    assert runs("build/hello") and not is_dynamic("build/hello")
 
 
 @pytest.mark.slow
 def test_meson(project, monkeypatch):
     monkeypatch.setenv("PATH", f"{BIN}:{os.environ['PATH']}")
-    (project / "meson.build").write_text("""project('hello', 'c')
-        executable('hello', 'hello.c', dependencies: dependency('mpi', method: 'config-tool'))""")
+    (project / "meson.build").write_text(MESON_PROJECT)
     succeeds("meson", "setup", "--native-file", SHARE / "pc.ini", "build")
     succeeds("meson", "compile", "-C", "build")
-    assert runs("build/hello")
+    assert runs("build/hello") and not is_dynamic("build/hello")
+
+
+@pytest.mark.slow
+def test_cmake_without_a_toolchain_file_and_with_a_shared_library(project):
+    (project / "main.c").write_text("int greet(void);\nint main(void) { return greet(); }")
+    (project / "hello.c").write_text(SOURCE.replace("main", "greet"))
+    (project / "CMakeLists.txt").write_text("""cmake_minimum_required(VERSION 3.21)
+        project(hello C Fortran)
+        find_package(MPI REQUIRED)
+        add_library(greet SHARED hello.c)
+        target_link_libraries(greet MPI::MPI_C)
+        add_executable(hello main.c)
+        target_link_libraries(hello greet)
+        find_package(BLAS REQUIRED)
+        add_executable(sum sum.c)
+        target_link_libraries(sum MPI::MPI_C BLAS::BLAS)
+        enable_testing()
+        add_test(NAME sum COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 ./sum)""")
+    (project / "sum.c").write_text("""#include <mpi.h>
+        double dasum_(int*, double*, int*);
+        int main(void) {
+            double parts[2] = {1, -2};
+            MPI_Init(0, 0);
+            MPI_Allreduce(MPI_IN_PLACE, parts, 2, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+            return MPI_Finalize() + (dasum_(&(int){2}, parts, &(int){1}) != 6);
+        }""")
+    succeeds("cmake", f"-DMPI_HOME={BIN.parent}", "-B", "build")
+    succeeds("cmake", "--build", "build")
+    assert runs("build/hello") and is_dynamic("build/libgreet.so")
+    assert "0 tests failed out of 1" in succeeds("ctest", "--test-dir", "build")
+
+
+@pytest.mark.slow
+def test_libtool_with_a_shared_library(project):
+    (project / "main.c").write_text("int greet(void);\nint main(void) { return greet(); }")
+    (project / "hello.c").write_text(SOURCE.replace("main", "greet"))
+    (project / "configure.ac").write_text("\n".join([
+        "AC_INIT([hello], [1])", "AM_INIT_AUTOMAKE([foreign])", "AC_PROG_CC", "LT_INIT",
+        "AC_CONFIG_FILES([Makefile])", "AC_OUTPUT"]))
+    (project / "Makefile.am").write_text("\n".join([
+        "lib_LTLIBRARIES = libgreet.la", "libgreet_la_SOURCES = hello.c", "bin_PROGRAMS = hello",
+        "hello_SOURCES = main.c", "hello_LDADD = libgreet.la", ""]))
+    succeeds("autoreconf", "--install")
+    succeeds("./configure", f"CC={BIN / 'mpicc'}", f"--prefix={project}/installed")
+    succeeds("make", "install")
+    assert runs("installed/bin/hello") and is_dynamic("installed/lib/libgreet.so")
+
+
+@pytest.mark.slow
+def test_more_than_2_gib_of_static_data(project):
+    (project / "big.f90").write_text("""use mpi
+        real(8) :: values(300000000)
+        common /big/ values
+        call MPI_Init(ierror)
+        values(300000000) = 7
+        call MPI_Bcast(values(300000000), 1, MPI_REAL8, 0, MPI_COMM_WORLD, ierror)
+        print '(f3.1)', values(300000000)
+        call MPI_Finalize(ierror)
+        end""")
+    output(run(BIN / "mpifort", "-mcmodel=medium", "big.f90"))
+    assert output(mpirun("-n", 1, "--memory", "2500M", "./a.out")) == "7.0\n"
+
+
+@pytest.mark.slow
+def test_meson_without_a_native_file(project, monkeypatch):
+    monkeypatch.setenv("PATH", f"{BIN}:{os.environ['PATH']}")
+    (project / "meson.build").write_text(MESON_PROJECT)
+    succeeds("meson", "setup", "build")
+    succeeds("meson", "compile", "-C", "build")
+    assert runs("build/hello") and is_dynamic("build/hello")
 
 
 @pytest.mark.slow
@@ -86,10 +162,12 @@ def test_autoconf(project):
     assert "ours" in succeeds("./configure", f"CC={BIN / 'mpicc'}")
 
 
-def test_pkg_config(project, monkeypatch):
+@pytest.mark.parametrize("kind", [[], ["--static"]], ids=["dynamic", "static"])
+def test_pkg_config(project, monkeypatch, kind):
     monkeypatch.setenv("PKG_CONFIG_PATH", str(ROOT / "build/lib/pkgconfig"))
-    flags = succeeds("pkg-config", "--cflags", "--libs", "barempi")
-    succeeds("gcc", "hello.c", *shlex.split(flags))
+    flags = succeeds("pkg-config", *kind, "--cflags", "--libs", "barempi")
+    succeeds("gcc", *kind, "hello.c", *shlex.split(flags))
+    assert is_dynamic("a.out") != bool(kind)
     assert runs("./a.out")
 
 

@@ -29,6 +29,16 @@ def test_show_prints_a_command_that_works(tmp_path):
     assert "-lmpi" not in output(run(BIN / "mpicc", "-show", "-c", "x.c"))
 
 
+@pytest.mark.parametrize("kind", ["pc", "rpi3"])
+def test_a_program_is_dynamic_unless_it_asks_to_be_static(tmp_path, kind):
+    output(run(BIN / "mpicc", "--board", kind, EXAMPLE, cwd=tmp_path))
+    dynamic = output(run("readelf", "-d", tmp_path / "a.out"))
+    assert f"runpath: [{ROOT}/build/lib/barempi/{kind}]" in dynamic
+    assert "[libbarempi.so.1]" in dynamic and "libstdc++" not in dynamic
+    output(run(BIN / "mpicc", "--board", kind, "-static", EXAMPLE, cwd=tmp_path))
+    assert "no dynamic section" in output(run("readelf", "-d", tmp_path / "a.out"))
+
+
 def test_a_sanitized_program_runs_natively_only(tmp_path):
     output(run(BIN / "mpicc", "-O2", "-fsanitize=address", EXAMPLE, "-o", tmp_path / "checked"))
     assert AREA in output(mpirun("-n", 2, "--native", tmp_path / "checked"))

@@ -42,6 +42,12 @@ def test_a_node_refuses_it_without_recommending_native(other):
     assert "another MPI; rebuild it" in line and "--native" not in line
 
 
+def test_a_node_does_not_load_it_late_either(other):
+    result = mpirun("-n", 2, sys.executable, "-c", "import ctypes; ctypes.CDLL('./libmpi.so.7')",
+                    cwd=other)
+    assert "libmpi.so.7, which is another MPI; rebuild it" in report(result, 1)[0]
+
+
 def program_with_own_library(folder, soname):
     """The library that its RPATH leads to would say "theirs"."""
     (folder / "mpi.c").write_text('int puts(const char*);\n'
@@ -57,23 +63,24 @@ def program_with_own_library(folder, soname):
 
 
 @pytest.mark.parametrize("soname", ["libmpi.so.40", "libmpi.so.12", "libmpichfort.so.12"])
-def test_a_substitute_wins_over_an_rpath(tmp_path, soname):
-    assert output(mpirun("--native", "-n", 2, program_with_own_library(tmp_path, soname))) == ""
+def test_a_substitute_wins_over_an_rpath(platform, tmp_path, soname):
+    assert output(mpirun(*platform, "-n", 2, program_with_own_library(tmp_path, soname))) == ""
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_an_abi_that_we_lack_is_named_with_the_cure(tmp_path, ranks):
-    program = program_with_own_library(tmp_path, "libmpi_cxx.so.40")
+    program = program_with_own_library(tmp_path, "libmpichcxx.so.12")
     result = mpirun("--native", "-n", ranks, "sh", "-c", f"{program}; true")
     cause = report(result, 1)[0]
-    assert "Open MPI's C++ bindings (libmpi_cxx.so.40)" in cause and "rebuild it" in cause
+    assert "MPICH's C++ bindings (libmpichcxx.so.12)" in cause and "rebuild it" in cause
     assert not result.stdout
+    assert "libmpichcxx.so.12 (MPICH's C++ bindings), which" in refusal(mpirun(program), 126)
 
 
 @pytest.mark.parametrize("between", ["", "first.MPI_Init(0, 0);"], ids=["before", "after MPI_Init"])
-def test_one_process_cannot_mix_two_abis(between):
+def test_one_process_cannot_mix_two_abis(platform, between):
     script = f"from ctypes import *; first = CDLL('libmpi.so.40'); {between} CDLL('libmpich.so.12')"
-    cause = report(mpirun("--native", "-n", 1, sys.executable, "-c", script), 1)[0]
+    cause = report(mpirun(*platform, "-n", 1, sys.executable, "-c", script), 1)[0]
     assert "Open MPI (libmpi.so.40)" in cause and "MPICH (libmpich.so.12)" in cause
 
 

@@ -92,7 +92,10 @@ class FakeCore final : public core::CoreClient {
     void destroy(unsigned slot) override;
     std::optional<core::ProcessEnding> next_ending() override;
     std::optional<uint64_t> quiescent_epoch() override;
-    std::vector<formats::ThreadView> inspect(unsigned /*slot*/) override { return {}; }
+    std::vector<formats::ThreadView>
+    inspect(unsigned /*slot*/, std::span<const formats::CodeMapping> /*libraries*/) override {
+        return {};
+    }
     void wake(const std::atomic<uint32_t>& /*word*/) override {}
 
     /// Returns whether any rank, or the freeing of memory, got anywhere.

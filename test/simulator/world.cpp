@@ -37,8 +37,12 @@ class World::User final : public host::HostServices {
     bool is_backed_up() override { return false; }
     void notice(const std::string& line) override { world_.notices.push_back(line); }
     void show_progress(uint64_t /*sent*/, uint64_t /*total*/) override {}
-    void serve_files(const wire::HostCall& /*call*/, const std::string& /*directory*/) override {
+    void serve_files(const wire::HostCall& /*call*/, const std::string& /*directory*/,
+                     uint16_t /*elf_machine*/) override {
         require(false, "a call came that no rank has made");
+    }
+    void fetch_file(size_t /*node*/, int32_t /*number*/) override {
+        require(false, "no rank has opened a file");
     }
     void find_program(host::AppContext& /*app*/) override { require(false, "no rank has spawned"); }
     host::Backtrace unwind(const host::Origin& /*origin*/,

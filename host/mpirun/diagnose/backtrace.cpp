@@ -8,7 +8,8 @@ namespace {
 
 std::string text_of(const Frame& frame) {
     if (frame.function.empty()) {
-        return fmt::format("{:#x}", frame.address);
+        return fmt::format("{}{:#x}", frame.library.empty() ? "" : frame.library + "+",
+                           frame.address);
     }
     return frame.source.empty() ? frame.function
                                 : fmt::format("{} ({})", frame.function, frame.source);
@@ -17,7 +18,7 @@ std::string text_of(const Frame& frame) {
 bool is_plumbing(const Frame& frame) {
     return frame.source.empty() && !frame.is_in_mpi &&
            (frame.function.starts_with('_') || frame.function == "raise" ||
-            frame.function == "gsignal");
+            frame.function == "gsignal" || (frame.function.empty() && frame.is_in_libc()));
 }
 
 /// Whether a frame has a line in the program's own source, and not in libmpi or a system header.
@@ -42,9 +43,10 @@ Words lines_of(const Backtrace& frames) {
             return at->is_in_mpi ? !frame.is_in_mpi : text_of(frame) != text_of(*at);
         });
         const std::string& outermost = (end - 1)->function;
-        std::string text = !at->is_in_mpi                             ? text_of(*at)
-                           : outermost.find(':') == std::string::npos ? outermost
-                                                                      : "the MPI library";
+        std::string text = !at->is_in_mpi ? text_of(*at)
+                           : !outermost.empty() && outermost.find(':') == std::string::npos
+                               ? outermost
+                               : "the MPI library";
         if (!at->is_in_mpi && end - at > 1) {
             text += fmt::format(", {}{} times", end == frames.end() ? "at least " : "", end - at);
         }

@@ -10,6 +10,10 @@ struct Frame {
     std::string function{}; ///< Empty if the program has no symbols.
     std::string source{};   ///< FILE:LINE, or empty without debugging information.
     bool is_in_mpi = false;
+    /// The name of its shared library, if any. `address` then counts from the start of that.
+    std::string library{};
+
+    bool is_in_libc() const { return library.starts_with("libc.so"); }
 };
 
 /// A thread's calls, with the innermost first.

@@ -1,5 +1,6 @@
 #include "host/mpirun/diagnose/unwinder.h"
 
+#include "libformats/mpi_libraries.h"
 #include "libimage/elf.h"
 
 #include <cxxabi.h>
@@ -13,6 +14,9 @@ namespace {
 using formats::ThreadView;
 
 constexpr pid_t thread_id = 1;
+/// Libraries get addresses that no process has, this far apart.
+constexpr uint64_t first_library = uint64_t{1} << 47;
+constexpr uint64_t library_spacing = 64 * gib;
 
 /// Keeps libdw from looking for separate debugging information, which would make it ask servers on
 /// the network.
@@ -138,6 +142,9 @@ Unwinder::Unwinder(const std::string& program) : session_(dwfl_begin(&file_callb
     Dwfl_Module* module =
         dwfl_report_elf(session_, "program", program.c_str(), -1,
                         sys::layout::program.begin + image::position_independent_base, true);
+    // On Linux a thread's mappings include the program's own.
+    std::error_code ignored;
+    libraries_[std::filesystem::canonical(program, ignored)] = module;
     GElf_Addr bias = 0;
     GElf_Ehdr header{};
     is_usable_ = module && dwfl_report_end(session_, nullptr, nullptr) == 0 &&
@@ -150,16 +157,56 @@ Unwinder::~Unwinder() {
     dwfl_end(session_);
 }
 
+/// Returns where the start of a mapping is here, or nothing if its file cannot be read.
+std::optional<uint64_t> Unwinder::place_of(const formats::CodeMapping& mapping) {
+    const auto [known, is_new] = libraries_.try_emplace(mapping.path);
+    Dwfl_Module*& module = known->second;
+    if (is_new) {
+        dwfl_report_begin_add(session_);
+        const std::string name = std::filesystem::path(mapping.path).filename();
+        module = dwfl_report_elf(session_, name.c_str(), mapping.path.c_str(), -1,
+                                 first_library + libraries_.size() * library_spacing, true);
+        dwfl_report_end(session_, nullptr, nullptr);
+    }
+    GElf_Addr bias = 0;
+    Elf* elf = module ? dwfl_module_getelf(module, &bias) : nullptr;
+    std::optional<uint64_t> place;
+    GElf_Phdr header{};
+    // The dynamic linker maps a segment from the start of its first page in the file.
+    for (int index = 0; elf && gelf_getphdr(elf, index, &header); index++) {
+        if (header.p_type == PT_LOAD && (header.p_flags & PF_X) != 0 &&
+            align_down(header.p_offset, sys::page_size) <= mapping.offset) {
+            place = bias + header.p_vaddr - header.p_offset + mapping.offset;
+        }
+    }
+    return place;
+}
+
+void Unwinder::move_to_our_addresses() {
+    for (const formats::CodeMapping& mapping : thread_.libraries) {
+        const std::optional<uint64_t> place = place_of(mapping);
+        auto move = [&](uint64_t& value) {
+            if (place && mapping.pages.overlaps({value, value + 1})) {
+                value += *place - mapping.pages.begin;
+            }
+        };
+        move(thread_.registers.instruction);
+        std::ranges::for_each(thread_.registers.numbered, move);
+        std::ranges::for_each(thread_.stack, move, &formats::StackWord::value);
+    }
+}
+
 Backtrace Unwinder::unwind(const ThreadView& thread) {
     if (!is_usable_) {
         return {};
     }
     thread_ = thread;
+    move_to_our_addresses();
     Backtrace frames;
     // After a call through a bad pointer there is no code to describe the frame. Undo the call.
     if (sys::Registers& registers = thread_.registers;
         !dwfl_addrmodule(session_, registers.instruction)) {
-        const uint64_t back = is_arm_ ? registers.numbered[30] : word_at(thread, registers.stack);
+        const uint64_t back = is_arm_ ? registers.numbered[30] : word_at(thread_, registers.stack);
         if (!dwfl_addrmodule(session_, back)) {
             return {};
         }
@@ -184,13 +231,18 @@ Backtrace Unwinder::unwind(const ThreadView& thread) {
 
     for (const uint64_t address : addresses) {
         const Backtrace& here = frames_at(address);
-        if (here.empty() || here.back().function == "start_thread") {
+        if (here.empty() || here.back().function == "start_thread" ||
+            here.back().function == "__libc_start_main") {
             break;
         }
         frames.insert(frames.end(), here.begin(), here.end());
         if (here.back().function == "main" || here.back().function == "MAIN__") {
             break;
         }
+    }
+    // The shared C library has no names for the functions that call `main` and start a thread.
+    while (frames.size() > 1 && frames.back().is_in_libc()) {
+        frames.pop_back();
     }
     return frames;
 }
@@ -210,9 +262,13 @@ const Backtrace& Unwinder::frames_at(uint64_t address) {
     frames = inlined_at(module, address);
     frames.push_back({address, plain_name(symbol)});
     std::string source = source_text(file, line);
+    const std::string_view library =
+        dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
     for (Frame& frame : frames) {
         std::swap(frame.source, source);
-        frame.is_in_mpi = is_in_mpi(symbol, file != nullptr);
+        frame.is_in_mpi = is_in_mpi(symbol, file != nullptr) || formats::MpiLibrary::at(library);
+        frame.library = library == "program" ? "" : library;
+        frame.address %= library_spacing;
     }
     return frames;
 }

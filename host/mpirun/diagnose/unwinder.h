@@ -1,4 +1,7 @@
-// Turns a thread's registers and stack into calls, with libdw and the program's file on the host.
+// Turns a thread's registers and stack into calls, with libdw and the files on the host.
+//
+// Each rank has its libraries at other addresses. So that libdw reads each file only once, it gets
+// one place here, and the addresses of a thread are moved there.
 #pragma once
 
 #include "host/mpirun/diagnose/backtrace.h"
@@ -8,6 +11,7 @@
 #include <memory>
 
 struct Dwfl;
+struct Dwfl_Module;
 
 namespace barempi::host {
 
@@ -21,6 +25,8 @@ class Unwinder {
     Backtrace unwind(const formats::ThreadView& thread);
 
   private:
+    std::optional<uint64_t> place_of(const formats::CodeMapping& mapping);
+    void move_to_our_addresses();
     /// The function at an address, after those that are inlined into it there.
     const Backtrace& frames_at(uint64_t address);
 
@@ -28,6 +34,7 @@ class Unwinder {
     bool is_usable_ = false;
     bool is_arm_ = false;
     formats::ThreadView thread_; // The thread that libdw's callbacks are reading.
+    std::map<std::string, Dwfl_Module*> libraries_; // By path. Null if it cannot be read.
     std::map<uint64_t, Backtrace> known_;
 };
 

@@ -28,6 +28,7 @@ wire::Program describe(const AppContext& app, const JobNode& node, const wire::W
                       app.name(), machine_name(app.packed->machine), node.target.name,
                       machine_name(facts.elf_machine), facts.board);
     } else {
+        program.path = app.rank_path;
         program.hash = app.packed->hash;
         program.size = app.packed->size;
     }

@@ -2,6 +2,7 @@
 
 #include "host/common/boot_image.h"
 #include "host/common/installation.h"
+#include "host/mpirun/launch/dynamic_program.h"
 #include "libposix/child.h"
 
 namespace barempi::host {
@@ -12,9 +13,8 @@ namespace fs = std::filesystem;
 std::string locate(const AppContext& app) {
     std::error_code ignored;
     std::vector<fs::path> places{app.name(), fs::path(app.directory) / app.name()};
-    for (size_t at = 0, end = 0; at < app.search_path.size(); at = end + 1) {
-        end = std::min(app.search_path.find(':', at), app.search_path.size());
-        places.push_back(fs::path(app.search_path.substr(at, end - at)) / app.name());
+    for (const std::string& folder : split_path_list(app.search_path)) {
+        places.push_back(fs::path(folder) / app.name());
     }
     for (const fs::path& place : places) {
         if (app.has_bare_name() ? is_regular_file(place, ignored) : exists(place, ignored)) {
@@ -31,6 +31,27 @@ std::string locate(const AppContext& app) {
                   "{}: no such program in the node's image, this directory or the PATH; "
                   "check its name, or give its path",
                   app.name());
+}
+
+/// With --root, a command or a system path means that root's file. Returns an empty path for a
+/// program that is the host's.
+std::string locate_in_root(const AppContext& app, const Software& software) {
+    const std::string root = software.root_for(nullptr);
+    std::error_code ignored;
+    if (root.empty() || (app.has_bare_name() ? fs::is_regular_file(app.name(), ignored)
+                                             : !Software::is_system(app.name()))) {
+        return {};
+    }
+    const char* path = std::getenv("PATH");
+    for (const std::string& folder : split_path_list(path ? path : "/usr/bin")) {
+        const std::string place = fs::path(folder) / app.name();
+        if (std::string found = Software::is_system(place) ? software.find(place, nullptr) : "";
+            !found.empty()) {
+            return found;
+        }
+    }
+    throw Problem(status::not_found, "{}: no such program in the root {}; install it there",
+                  app.name(), root);
 }
 
 void note_file(AppContext& app, const std::string& path) {
@@ -56,7 +77,7 @@ void add_mpi_guard(Words& environment) {
 
 } // namespace
 
-void find_program(AppContext& app, bool nodes_may_have_more) {
+void find_program(AppContext& app, Software& software, bool nodes_may_have_more) {
     const bool is_stock = BootImage::is_stock_program(app.name());
     if (app.is_native) {
         const std::string path =
@@ -73,10 +94,17 @@ void find_program(AppContext& app, bool nodes_may_have_more) {
         return;
     }
     try {
-        const std::string path = locate(app);
+        const std::string in_root = locate_in_root(app, software);
+        const std::string path = in_root.empty() ? locate(app) : in_root;
         app.packed = std::make_shared<PackedProgram>(pack_program(path));
         note_file(app, path);
+        app.rank_path =
+            in_root.empty() ? fs::canonical(path).string() : software.name_for(in_root, nullptr);
+        if (!app.packed->interpreter.empty() && Board::for_machine(app.packed->machine)) {
+            prepare_dynamic_program(app, software);
+        }
     } catch (const Problem& problem) {
+        app.packed.reset();
         if (!app.has_bare_name() || !nodes_may_have_more) {
             throw;
         }

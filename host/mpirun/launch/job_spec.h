@@ -29,13 +29,38 @@ struct AppContext {
     // `find_program` sets these from the name. A program in a node's image goes before a file of
     // the same bare name.
     std::string host_path{};
+    std::string rank_path{}; ///< The same file as its ranks name it, without links.
     std::filesystem::file_time_type modified{};
     std::shared_ptr<const PackedProgram> packed{};
     std::optional<Problem> problem{}; ///< Why there is nothing to upload.
 
     const std::string& name() const { return command[0]; }
     bool has_bare_name() const { return name().find('/') == std::string::npos; }
+
+    std::optional<std::string> variable(const std::string& name) const {
+        const auto found = std::ranges::find_if(
+            environment, [&](const std::string& entry) { return entry.starts_with(name + '='); });
+        return found == environment.end() ? std::nullopt
+                                          : std::optional(found->substr(name.size() + 1));
+    }
+
+    /// Returns what a path means in the ranks' working directory.
+    std::string absolute(const std::string& path) const {
+        return (directory.empty() ? std::filesystem::current_path()
+                                  : std::filesystem::absolute(directory)) /
+               path;
+    }
 };
+
+/// Splits a list such as PATH. An empty entry stays, and means the working directory.
+inline Words split_path_list(const std::string& list) {
+    Words entries;
+    for (size_t at = 0, end = 0; !list.empty() && at <= list.size(); at = end + 1) {
+        end = std::min(list.find(':', at), list.size());
+        entries.push_back(list.substr(at, end - at));
+    }
+    return entries;
+}
 
 inline void check_argument_size(const std::vector<AppContext>& apps) {
     size_t size = 0;

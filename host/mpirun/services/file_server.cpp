@@ -1,5 +1,7 @@
 #include "host/mpirun/services/file_server.h"
 
+#include "host/mpirun/launch/libraries.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <filesystem>
@@ -45,17 +47,25 @@ mode_t safe_mode(int64_t mode) {
 /// One request in progress. Its functions throw FileError.
 class FileServer::Call {
   public:
-    Call(Shares& shares, Process& process, const FileRequest& request, Bytes rest,
-         std::vector<std::byte>& reply)
-        : shares_(shares), process_(process), request_(request), numbers_(request.numbers),
-          rest_(rest), reply_(reply) {}
+    Call(FileServer& server, Process& process, const FileRequest& request, Bytes rest, Reply& reply)
+        : shares_(server.shares_), cached_(server.cached_), process_(process), request_(request),
+          numbers_(request.numbers), rest_(rest), reply_(reply) {}
 
     int64_t run() { return request_.kind <= Kind::list ? on_file() : on_path(); }
+    bool is_lasting() const { return lookup_.is_lasting; }
 
   private:
     int64_t on_file() {
         if (request_.kind == Kind::open) {
             return open();
+        }
+        if (is_cached(request_.file)) {
+            auto read = [&](MutableBytes room) {
+                return cached_.read(request_.file, room, numbers_[1]);
+            };
+            return request_.kind == Kind::read   ? fill(read)
+                   : request_.kind == Kind::sync ? 0
+                                                 : -EBADF;
         }
         const int descriptor = file(request_.file).descriptor.get();
         const int64_t offset = numbers_[1];
@@ -83,6 +93,10 @@ class FileServer::Call {
         case Kind::allocate:
             return checked(
                 fallocate(descriptor, static_cast<int>(numbers_[0]), numbers_[1], numbers_[2]));
+        case Kind::identify:
+            return announce(cached_.add(descriptor, file(request_.file).place)).value_or(-EFBIG);
+        case Kind::map:
+            return -EINVAL;
         case Kind::list:
             return fill([&](MutableBytes room) {
                 return getdents64(descriptor, room.data(), room.size());
@@ -156,16 +170,66 @@ class FileServer::Call {
         const int flags = host_flags(numbers_[0]);
         const bool changes = (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) != O_RDONLY;
         const bool follows = request_.follows_link != 0 && (flags & O_EXCL) == 0;
-        const Shares::Place where = place(changes ? Use::change : Use::read, follows);
+        Shares::Place where{};
+        try {
+            where = changes ? place(Use::change, follows) : place_to_read(follows);
+        } catch (const Problem& problem) {
+            reply_.complaint = problem.what();
+            return -ENOENT;
+        }
         if (std::error_code ignored;
             std::filesystem::is_other(std::filesystem::symlink_status(where.real, ignored))) {
             return -ENXIO;
         }
         posix::Descriptor opened(static_cast<int>(checked(
             ::open(where.real.c_str(), flags | O_NOFOLLOW | O_CLOEXEC, safe_mode(numbers_[1])))));
+        if (const auto cached =
+                announce(where.is_software ? cached_.add(opened.get(), where) : nullptr)) {
+            return *cached;
+        }
+        lookup_.is_lasting = false;
         const int number = opened.get();
-        process_.files[number] = {std::move(opened), where.seen};
+        process_.files[number] = {std::move(opened), where};
         return number;
+    }
+
+    /// Wherever a rank looks for an MPI library, it finds ours. That holds for the name that it
+    /// gives, and for the versioned file to which a link such as libmpi.so leads. It throws a
+    /// Problem if we have none to give.
+    Shares::Place place_to_read(bool follows) {
+        const std::string asked(field_text(as_text(rest_)));
+        const formats::MpiLibrary* mpi = formats::MpiLibrary::at(asked);
+        if (!mpi) {
+            Shares::Place found = place(Use::read, follows);
+            const size_t version = found.seen.rfind(".so.");
+            mpi = version == std::string::npos ? nullptr
+                                               : formats::MpiLibrary::at(found.seen.substr(
+                                                     0, found.seen.find('.', version + 4)));
+            if (!mpi) {
+                refuse_unknown_mpi(found.real);
+                return found;
+            }
+        }
+        lookup_.is_lasting = false; // The answer depends on what the process has loaded.
+        const std::string ours = std::filesystem::canonical(substitute_for(*mpi, *process_.board));
+        const formats::MpiLibrary*& first = process_.first_mpi;
+        first = first ? first : mpi;
+        if (first->abi() != mpi->abi()) {
+            throw Problem(status::failed,
+                          "both {} ({}) and {} ({}); rebuild its parts with the same MPI",
+                          first->abi(), first->soname, mpi->abi(), mpi->soname);
+        }
+        return {ours, ours, true};
+    }
+
+    /// Puts a cached file into the reply, and returns its number.
+    std::optional<int64_t> announce(const CachedFiles::File* file) {
+        if (!file) {
+            return std::nullopt;
+        }
+        append(bytes_of(formats::CachedFacts{file->facts, file->announced.size}));
+        reply_.files = {file->announced};
+        return file->announced.number;
     }
 
     int64_t scatter(int descriptor) {
@@ -198,13 +262,10 @@ class FileServer::Call {
 
     int64_t describe() {
         struct stat facts {};
-        checked(names_file() ? fstat(file(request_.file).descriptor.get(), &facts)
-                             : lstat(subject(Use::look).c_str(), &facts));
-        auto words = [](const timespec& time) { return std::array{time.tv_sec, time.tv_nsec}; };
-        append(bytes_of(formats::FileFacts{
-            facts.st_dev, facts.st_ino, facts.st_mode, facts.st_nlink,
-            static_cast<uint64_t>(facts.st_size), static_cast<uint64_t>(facts.st_blocks),
-            words(facts.st_atim), words(facts.st_mtim), words(facts.st_ctim)}));
+        checked(names_file() && !is_cached(request_.file)
+                    ? fstat(file(request_.file).descriptor.get(), &facts)
+                    : lstat(subject(Use::look).c_str(), &facts));
+        append(bytes_of(facts_of(facts)));
         return 0;
     }
 
@@ -224,8 +285,9 @@ class FileServer::Call {
     }
 
     int64_t change_directory() {
-        const Shares::Place where = shares_.resolve(
-            start(request_.file), names_file() ? "." : std::string(next_text()), Use::look, true);
+        const Shares::Place where =
+            shares_.resolve(start(request_.file), names_file() ? "." : std::string(next_text()),
+                            Use::look, true, lookup_);
         checked(access((where.real + "/").c_str(), X_OK));
         process_.directory = where.seen;
         return 0;
@@ -236,7 +298,8 @@ class FileServer::Call {
     bool exists() {
         const std::string_view path = field_text(as_text(rest_));
         try {
-            return access(shares_.resolve(start(request_.file), path, Use::look, true).real.c_str(),
+            return access(shares_.resolve(start(request_.file), path, Use::look, true, lookup_)
+                              .real.c_str(),
                           F_OK) == 0;
         } catch (const FileError&) {
             return false;
@@ -253,8 +316,11 @@ class FileServer::Call {
 
     const std::string& start(int32_t directory) const {
         return directory == FileRequest::working_directory ? process_.directory
-                                                           : file(directory).seen;
+               : is_cached(directory)                      ? cached_.at(directory).seen
+                                                           : file(directory).place.seen;
     }
+
+    static bool is_cached(int32_t number) { return number >= FileRequest::first_cached_file; }
 
     bool names_file() const {
         return request_.empty_is_file != 0 && request_.file != FileRequest::working_directory;
@@ -270,7 +336,7 @@ class FileServer::Call {
         const std::string_view path = next_text();
         return shares_.resolve(start(directory.value_or(request_.file)),
                                path.empty() && request_.empty_is_file != 0 ? "." : path, use,
-                               follows);
+                               follows, lookup_);
     }
 
     /// Returns a path to the file that the request is about, even if that is open and has been
@@ -282,44 +348,57 @@ class FileServer::Call {
             return place(use, !may_stay || request_.follows_link != 0).real;
         }
         next_text();
-        const File& open = file(request_.file);
-        shares_.resolve("/", open.seen, use, false);
-        return "/proc/self/fd/" + std::to_string(open.descriptor.get());
+        const Shares::Place where = shares_.resolve("/", start(request_.file), use, false, lookup_);
+        return is_cached(request_.file)
+                   ? where.real
+                   : "/proc/self/fd/" + std::to_string(file(request_.file).descriptor.get());
     }
 
-    void append(Bytes bytes) { reply_.insert(reply_.end(), bytes.begin(), bytes.end()); }
+    void append(Bytes bytes) { reply_.data.insert(reply_.data.end(), bytes.begin(), bytes.end()); }
 
     template <typename Read> int64_t fill(Read read) {
-        const size_t before = reply_.size();
-        reply_.resize(before + std::min<size_t>(numbers_[0], FileRequest::largest_transfer));
-        const int64_t size = checked(read(std::span(reply_).subspan(before)));
-        reply_.resize(before + size);
+        const size_t before = reply_.data.size();
+        reply_.data.resize(before + std::min<size_t>(numbers_[0], FileRequest::largest_transfer));
+        const int64_t size = checked(read(std::span(reply_.data).subspan(before)));
+        reply_.data.resize(before + size);
         return size;
     }
 
     Shares& shares_;
+    CachedFiles& cached_;
     Process& process_;
     const FileRequest& request_;
     const std::array<int64_t, 3>& numbers_;
     Bytes rest_;
-    std::vector<std::byte>& reply_;
+    Reply& reply_;
+    Shares::Lookup lookup_{process_.board};
 };
 
-std::vector<std::byte> FileServer::serve(uint32_t process, const std::string& directory,
-                                         Bytes request) {
+FileServer::Reply FileServer::serve(uint32_t process, const std::string& directory,
+                                    const Board* board, Bytes request) {
     int64_t result = -EINVAL;
-    std::vector<std::byte> reply(sizeof result);
-    try {
-        if (const auto header = take<FileRequest>(request)) {
-            Process& own = processes_.try_emplace(process, Process{directory}).first->second;
-            result = Call(shares_, own, *header, request, reply).run();
+    Reply reply{std::vector<std::byte>(sizeof result)};
+    if (const auto header = take<FileRequest>(request)) {
+        Process& own = processes_.try_emplace(process, Process{directory, board}).first->second;
+        Call call(*this, own, *header, request, reply);
+        try {
+            result = call.run();
+        } catch (const FileError& error) {
+            result = error.number;
         }
-    } catch (const FileError& error) {
-        result = error.number;
+        reply.is_lasting = call.is_lasting();
     }
-    reply.resize(result < 0 ? sizeof result : reply.size());
-    put(reply, bytes_of(result));
+    reply.data.resize(result < 0 ? sizeof result : reply.data.size());
+    put(reply.data, bytes_of(result));
     return reply;
+}
+
+SharedBytes FileServer::frame_of(int32_t number) {
+    try {
+        return cached_.frame_of(number);
+    } catch (const FileError&) {
+        return nullptr;
+    }
 }
 
 } // namespace barempi::host

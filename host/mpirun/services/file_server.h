@@ -1,8 +1,8 @@
 // Carries out the file requests of ranks (libformats/files.h). Nothing in a request is trusted.
 #pragma once
 
-#include "host/mpirun/services/shares.h"
-#include "libformats/files.h"
+#include "host/mpirun/services/cached_files.h"
+#include "libformats/mpi_libraries.h"
 #include "libposix/descriptor.h"
 
 #include <map>
@@ -11,10 +11,21 @@ namespace barempi::host {
 
 class FileServer {
   public:
+    /// The fields are those of a wire::HostReply.
+    struct Reply {
+        std::vector<std::byte> data;
+        bool is_lasting = false;
+        std::vector<wire::CachedFile> files{};
+        /// Why a rank has not got an MPI library that it asked for.
+        std::optional<std::string> complaint{};
+    };
+
     explicit FileServer(Shares& shares) : shares_(shares) {}
 
-    /// Returns the reply. A process starts in `directory`, which is absolute and without links.
-    std::vector<std::byte> serve(uint32_t process, const std::string& directory, Bytes request);
+    /// A process starts in `directory`, which is absolute and without links.
+    Reply serve(uint32_t process, const std::string& directory, const Board* board, Bytes request);
+    /// Returns the LZ4 frame of a cached file, or null if that is not to be had.
+    SharedBytes frame_of(int32_t number);
     bool knows(uint32_t process) const { return processes_.contains(process); }
     /// Closes its files, and so gives up its locks.
     void forget(uint32_t process) { processes_.erase(process); }
@@ -22,17 +33,20 @@ class FileServer {
   private:
     struct File {
         posix::Descriptor descriptor;
-        std::string seen;
+        Shares::Place place;
     };
 
     struct Process {
         std::string directory;
+        const Board* board;
+        const formats::MpiLibrary* first_mpi = nullptr;
         std::map<int32_t, File> files{};
     };
 
     class Call;
 
     Shares& shares_;
+    CachedFiles cached_;
     std::map<uint32_t, Process> processes_;
 };
 

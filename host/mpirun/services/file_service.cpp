@@ -34,8 +34,8 @@ void prepare_limits() {
 
 } // namespace
 
-FileService::FileService(const std::vector<std::string>& folders)
-    : shares_(without_links(folders), [this](const std::string& path) {
+FileService::FileService(const Words& folders, const Software& software)
+    : shares_(without_links(folders), software, [this](const std::string& path) {
           if (!std::exchange(has_refused_, true)) {
               const std::lock_guard lock(mutex_);
               news_.first_refusal = path;
@@ -44,16 +44,28 @@ FileService::FileService(const std::vector<std::string>& folders)
     worker_.add(posix::ScratchFolder::remove_abandoned);
 }
 
-void FileService::serve(uint32_t process, uint32_t caller, const std::string& directory,
-                        Bytes request) {
+void FileService::serve(const wire::HostCall& call, const std::string& directory,
+                        const Board* board) {
     if (!std::exchange(has_served_, true)) {
         prepare_limits();
     }
-    worker_.add([=, this, copy = std::vector(request.begin(), request.end())] {
-        const std::string start = server_.knows(process) ? "" : without_links(directory);
-        Reply reply{process, caller, server_.serve(process, start.empty() ? "/" : start, copy)};
+    worker_.add([=, this, copy = std::vector(call.data.begin(), call.data.end())] {
+        const std::string start = server_.knows(call.process) ? "" : without_links(directory);
+        Reply reply{call.process, call.caller,
+                    server_.serve(call.process, start.empty() ? "/" : start, board, copy)};
         const std::lock_guard lock(mutex_);
+        if (const auto& text = reply.content.complaint; text && complaints_.insert(*text).second) {
+            news_.complaints.push_back(*text);
+        }
         news_.replies.push_back(std::move(reply));
+    });
+}
+
+void FileService::fetch(size_t node, int32_t number) {
+    worker_.add([=, this] {
+        Frame frame{node, server_.frame_of(number)};
+        const std::lock_guard lock(mutex_);
+        news_.frames.push_back(std::move(frame));
     });
 }
 

@@ -4,28 +4,39 @@
 #include "host/mpirun/services/file_server.h"
 #include "libposix/worker.h"
 
+#include <set>
+
 namespace barempi::host {
 
 class FileService {
   public:
     struct Reply {
         uint32_t process, caller;
-        std::vector<std::byte> data;
+        FileServer::Reply content;
+    };
+
+    struct Frame {
+        size_t node;
+        SharedBytes data;
     };
 
     struct News {
         std::vector<Reply> replies;
+        std::vector<Frame> frames;
+        Words complaints; ///< Each is reported once in a job.
         /// The first path outside the shares that a rank has asked for. It is reported once in a
         /// job.
         std::optional<std::string> first_refusal;
     };
 
-    /// Ranks may reach `folders`. The thread begins by removing the private /tmp folders that
+    /// Ranks may change `folders`. The thread begins by removing the private /tmp folders that
     /// killed jobs have left.
-    explicit FileService(const std::vector<std::string>& folders);
+    FileService(const Words& folders, const Software& software);
 
     /// An empty `directory` is mpirun's own.
-    void serve(uint32_t process, uint32_t caller, const std::string& directory, Bytes request);
+    void serve(const wire::HostCall& call, const std::string& directory, const Board* board);
+    /// Compresses a cached file for a node that lacks it.
+    void fetch(size_t node, int32_t number);
     void forget(uint32_t process);
     /// Waits for the requests that are left, and calls `Shares::discard_tmp`. Call it once the job
     /// is over.
@@ -39,6 +50,7 @@ class FileService {
     Shares shares_;
     FileServer server_{shares_};
     bool has_refused_ = false;
+    std::set<std::string> complaints_;
     bool has_served_ = false;
     std::mutex mutex_;
     News news_;

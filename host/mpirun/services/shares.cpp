@@ -9,41 +9,78 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_within(std::string_view path, std::string_view folder) {
-    return folder == "/" || (path.starts_with(folder) &&
-                             (path.size() == folder.size() || path[folder.size()] == '/'));
+/// Returns the length of the longest of the folders that holds a path, or 0.
+size_t depth_in(const Words& folders, const std::string& path) {
+    size_t depth = 0;
+    for (const std::string& folder : folders) {
+        depth = is_within(path, folder) ? std::max(depth, folder.size()) : depth;
+    }
+    return depth;
+}
+
+bool is_time_zone(const std::string& seen) {
+    return seen == "/etc/localtime" || is_within(seen, "/usr/share/zoneinfo");
 }
 
 } // namespace
 
+Shares::Shares(Words folders, Software software, std::function<void(const std::string&)> on_refusal)
+    : folders_(std::move(folders)), software_(std::move(software)),
+      host_software_(software_.environments()), on_refusal_(std::move(on_refusal)) {
+    std::ranges::copy_if(software_.folders(), std::back_inserter(host_software_),
+                         [&](auto& folder) { return depth_in(folders_, folder) == 0; });
+}
+
+/// Such a path has no links in it, and no rank may rename or remove it.
 bool Shares::leads_to_share(const std::string& seen) const {
-    return std::ranges::any_of(folders_, [&](auto& folder) { return is_within(folder, seen); });
+    auto is_below = [&](auto& folder) { return is_within(folder, seen); };
+    return std::ranges::any_of(folders_, is_below) || std::ranges::any_of(host_software_, is_below);
 }
 
-/// Whether a path lies in the job's private /tmp. A folder of the host's /tmp that holds a share
-/// stays visible there.
-bool Shares::is_private(const std::string& seen) const {
-    const std::string top = seen.substr(0, seen.find('/', std::string_view("/tmp/").size()));
-    return is_within(seen, "/tmp") && (top == "/tmp" || !leads_to_share(top)) &&
-           std::ranges::none_of(folders_, [&](auto& folder) { return is_within(seen, folder); });
-}
-
-bool Shares::allows(const std::string& seen, Use use) const {
-    auto is_open = [&](const std::string& path) {
-        return is_private(path) ||
-               std::ranges::any_of(folders_, [&](auto& folder) { return is_within(path, folder); });
-    };
-    if (use == Use::entry) {
-        return seen != "/" && is_open(fs::path(seen).parent_path()) && is_open(seen) &&
-               !leads_to_share(seen);
+/// A folder of the host's /tmp that holds a share stays visible in the job's private one.
+Shares::Zone Shares::zone_of(const std::string& seen) const {
+    const size_t shared = depth_in(folders_, seen);
+    if (shared > 0) {
+        return depth_in(software_.environments(), seen) > shared ? Zone::software : Zone::shared;
     }
-    const bool is_time_zone = seen == "/etc/localtime" || is_within(seen, "/usr/share/zoneinfo");
-    return is_open(seen) || (use != Use::change && is_time_zone) ||
-           (use == Use::look && leads_to_share(seen));
+    if (depth_in(host_software_, seen) > 0 || Software::is_system(seen)) {
+        return Zone::software;
+    }
+    const std::string top = seen.substr(0, seen.find('/', std::string_view("/tmp/").size()));
+    return is_within(seen, "/tmp") && (top == "/tmp" || !leads_to_share(top)) ? Zone::private_tmp
+                                                                              : Zone::outside;
 }
 
-std::string Shares::real_path(const std::string& seen) {
-    if (!is_private(seen)) {
+/// Throws unless a rank may use the path so. `rest` is what it has asked for below that.
+void Shares::check(const std::string& seen, Use use, const std::string& rest) const {
+    const Zone zone = zone_of(seen);
+    if (zone == Zone::software && use > Use::read) {
+        throw FileError{-EROFS};
+    }
+    const bool is_allowed =
+        use == Use::entry
+            ? seen != "/" && zone_of(fs::path(seen).parent_path()) >= Zone::shared &&
+                  zone >= Zone::shared && !leads_to_share(seen)
+            : zone != Zone::outside ||
+                  (use == Use::look && (leads_to_share(seen) || Software::leads_to_system(seen)));
+    if (is_allowed) {
+        return;
+    }
+    // Searches for libraries and modules try many places that do not exist, where no share helps.
+    const std::string asked = seen + rest;
+    if (std::error_code ignored; use > Use::read || fs::exists(asked, ignored)) {
+        on_refusal_(asked);
+    }
+    throw FileError{-EACCES};
+}
+
+std::string Shares::real_path(const std::string& seen, Lookup& lookup) {
+    const Zone zone = zone_of(seen);
+    lookup.is_lasting &= zone < Zone::shared;
+    if (zone == Zone::software && depth_in(host_software_, seen) == 0 && !is_time_zone(seen)) {
+        return software_.root_for(lookup.board) + seen;
+    }
+    if (zone != Zone::private_tmp) {
         return seen;
     }
     if (!private_tmp_) {
@@ -66,13 +103,8 @@ std::vector<std::string> Shares::discard_tmp() {
     return files;
 }
 
-void Shares::refuse(const std::string& seen) const {
-    on_refusal_(seen);
-    throw FileError{-EACCES};
-}
-
 Shares::Place Shares::resolve(const std::string& from, std::string_view path, Use use,
-                              bool follows_link) {
+                              bool follows_link, Lookup& lookup) {
     constexpr int most_links = 40;
     if (path.empty()) {
         throw FileError{-ENOENT};
@@ -93,10 +125,10 @@ Shares::Place Shares::resolve(const std::string& from, std::string_view path, Us
             continue;
         }
         seen /= part;
-        if (!is_last && leads_to_share(seen)) {
+        if (!is_last && (leads_to_share(seen) || is_within("/usr/share/zoneinfo", seen.string()))) {
             continue;
         }
-        const std::string real = real_path(seen);
+        const std::string real = real_path(seen, lookup);
         struct stat facts {};
         const int error = lstat(real.c_str(), &facts) != 0 ? errno
                           : S_ISDIR(facts.st_mode)         ? 0
@@ -111,13 +143,15 @@ Shares::Place Shares::resolve(const std::string& from, std::string_view path, Us
             seen = target.is_absolute() ? "/" : seen.parent_path();
             rest.insert(0, target);
         } else if (!is_last && error != 0) {
-            allows(seen, Use::look) ? throw FileError{-error} : refuse(seen.string() + rest);
+            if (zone_of(seen) == Zone::outside) {
+                check(seen, use, rest);
+            }
+            throw FileError{-error};
         }
     }
-    if (!allows(seen, use)) {
-        refuse(seen);
-    }
-    return {seen, real_path(seen) + (is_folder ? "/" : "")};
+    std::string real = real_path(seen, lookup) + (is_folder ? "/" : "");
+    check(seen, use);
+    return {seen, std::move(real), zone_of(seen) == Zone::software};
 }
 
 } // namespace barempi::host

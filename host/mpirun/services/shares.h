@@ -1,10 +1,12 @@
 // Which of the host's files a rank may reach, and under which names.
 //
-// A rank sees the host's own tree, but for /tmp, which is a private folder. Each path is resolved
-// here, link by link, and only where it ends counts. One thread does all that ranks ask for, so no
-// rank can change a link between the check and the use.
+// A rank sees the host's own tree, but for /tmp, which is a private folder, and the system's
+// folders, which may be another root's. It can change its shares, and read the software. Each path
+// is resolved here, link by link, and only where it ends counts. One thread does all that ranks ask
+// for, so no rank can change a link between the check and the use.
 #pragma once
 
+#include "host/mpirun/launch/software.h"
 #include "libposix/scratch_folder.h"
 
 #include <functional>
@@ -25,7 +27,7 @@ class Shares {
         /// Reads a file's metadata. The folders above a share allow this too, as `mkdir -p` and
         /// `realpath` need.
         look,
-        read, ///< Reads its content, which the time zone files allow too.
+        read, ///< Reads its content, which the software allows too.
         change,
         entry, ///< Makes, removes or renames the directory entry itself.
     };
@@ -33,26 +35,37 @@ class Shares {
     struct Place {
         std::string seen; ///< The path as the rank sees it: absolute, and without links.
         std::string real;
+        bool is_software;
+    };
+
+    /// The circumstances of one request.
+    struct Lookup {
+        const Board* board;
+        /// `resolve` clears this once it has looked at anything that a rank could change.
+        bool is_lasting = true;
     };
 
     /// The folders are absolute and without links. `on_refusal` gets each path that is outside.
-    Shares(std::vector<std::string> folders, std::function<void(const std::string&)> on_refusal)
-        : folders_(std::move(folders)), on_refusal_(std::move(on_refusal)) {}
+    Shares(Words folders, Software software, std::function<void(const std::string&)> on_refusal);
 
     /// A relative `path` starts from the folder `from`, which is in the form of `Place::seen`.
     /// Throws FileError.
-    Place resolve(const std::string& from, std::string_view path, Use use, bool follows_link);
+    Place resolve(const std::string& from, std::string_view path, Use use, bool follows_link,
+                  Lookup& lookup);
     /// Removes the private /tmp, and returns the files that it had, as ranks name them.
     std::vector<std::string> discard_tmp();
 
   private:
-    bool leads_to_share(const std::string& seen) const;
-    bool is_private(const std::string& seen) const;
-    bool allows(const std::string& seen, Use use) const;
-    std::string real_path(const std::string& seen);
-    [[noreturn]] void refuse(const std::string& seen) const;
+    enum class Zone { outside, software, shared, private_tmp };
 
-    std::vector<std::string> folders_;
+    bool leads_to_share(const std::string& seen) const;
+    Zone zone_of(const std::string& seen) const;
+    void check(const std::string& seen, Use use, const std::string& rest = {}) const;
+    std::string real_path(const std::string& seen, Lookup& lookup);
+
+    Words folders_;
+    Software software_;
+    Words host_software_; // The software's own folders, but for those that are shared.
     std::function<void(const std::string&)> on_refusal_;
     std::optional<posix::ScratchFolder> private_tmp_; // Made when it is first needed.
 };

@@ -24,6 +24,7 @@ Terminal::Terminal(bool tag_output) {
 }
 
 void Terminal::show_output(uint32_t process, bool is_error, std::string_view text) {
+    show_progress(0, 0);
     merger_for(is_error).add(process, is_error, text, posix::now());
 }
 

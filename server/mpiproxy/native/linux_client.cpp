@@ -151,7 +151,8 @@ std::optional<uint64_t> LinuxClient::quiescent_epoch() {
     return endings_.empty() ? std::optional(total) : std::nullopt;
 }
 
-std::vector<formats::ThreadView> LinuxClient::inspect(unsigned slot) {
+std::vector<formats::ThreadView>
+LinuxClient::inspect(unsigned slot, std::span<const formats::CodeMapping> /*libraries*/) {
     return processes_.at(slot).inspect();
 }
 

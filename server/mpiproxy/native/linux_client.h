@@ -21,7 +21,8 @@ class LinuxClient final : public core::CoreClient {
     void destroy(unsigned slot) override;
     std::optional<core::ProcessEnding> next_ending() override;
     std::optional<uint64_t> quiescent_epoch() override;
-    std::vector<formats::ThreadView> inspect(unsigned slot) override;
+    std::vector<formats::ThreadView>
+    inspect(unsigned slot, std::span<const formats::CodeMapping> libraries) override;
     void wake(const std::atomic<uint32_t>& word) override;
 
     void pump();

@@ -14,17 +14,24 @@
 namespace barempi::proxy {
 namespace {
 
-/// Returns the bounds of the program's code, which are fields 26 and 27 of /proc/PID/stat. Field 2
-/// is a name that may hold any character, so counting starts at the last parenthesis.
-Range code_of(pid_t process) {
-    const std::string line = procfs::text_of(process, "stat");
-    std::istringstream fields(line.substr(line.rfind(')') + 1));
-    std::string skipped;
-    for (int field = 3; field < 26; field++) {
-        fields >> skipped;
+/// Returns the code of the program and its libraries, in ascending order. A line of /proc/PID/maps
+/// is "BEGIN-END ACCESS OFFSET DEVICE INODE PATH".
+std::vector<formats::CodeMapping> code_of(pid_t process) {
+    std::vector<formats::CodeMapping> code;
+    std::istringstream lines(procfs::text_of(process, "maps"));
+    for (std::string line; std::getline(lines, line);) {
+        std::istringstream fields(line);
+        formats::CodeMapping mapping;
+        char dash = 0;
+        std::string access;
+        fields >> std::hex >> mapping.pages.begin >> dash >> mapping.pages.end >> access >>
+            mapping.offset;
+        if (const size_t path = line.find('/');
+            path != line.npos && access.find('x') != access.npos) {
+            mapping.path = line.substr(path);
+            code.push_back(std::move(mapping));
+        }
     }
-    Range code;
-    fields >> code.begin >> code.end;
     return code;
 }
 
@@ -41,7 +48,11 @@ formats::ThreadView view_of(pid_t process, const sys::Registers& registers) {
     };
     formats::ThreadView view{registers, page_at(align_down(registers.stack, page.size())).empty(),
                              std::vector<formats::StackWord>(formats::most_stack_words)};
-    view.stack.resize(core::sift_stack(registers, code_of(process), page_at, view.stack));
+    const std::vector<formats::CodeMapping> code = code_of(process);
+    std::vector<Range> ranges(code.size());
+    std::ranges::transform(code, ranges.begin(), &formats::CodeMapping::pages);
+    view.stack.resize(core::sift_stack(registers, {}, ranges, page_at, view.stack));
+    view.choose_libraries(code);
     return view;
 }
 

@@ -53,6 +53,8 @@ BootSettings read_boot_settings(net::Mac mac, void (*log)(std::string_view)) {
     for (size_t index = 0; index < archive.size(); index++) {
         if (const auto [name, content] = archive[index]; name.starts_with(file::program_prefix)) {
             settings.programs.emplace(name.substr(file::program_prefix.size()), content);
+        } else if (name.starts_with(file::library_prefix)) {
+            settings.libraries.emplace(name.substr(file::library_prefix.size()), content);
         }
     }
     return {std::move(settings), wanted.address};

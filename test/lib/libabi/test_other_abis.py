@@ -10,7 +10,7 @@ from harness import ROOT, cases_in, mpirun, output, run
 
 PROGRAMS = ROOT / "test/programs"
 # mpirun's flags for each kind of node that the programs run on.
-NODES = {"native": ["--native"]}
+NODES = {"native": ["--native"], "qemu": ["--cores", "2"]}
 # We lack the C++ bindings, and the cases use MPI-1's names too. One passes a pointer as a handle.
 CXX_FLAGS = ["-std=c++20", "-w", "-fpermissive", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX",
              "-DOMPI_OMIT_MPI1_COMPAT_DECLS=0", f"-I{PROGRAMS}/arch/x86_64",
@@ -110,3 +110,21 @@ def test_each_substitute_is_built_for_each_board():
     assert substitutes
     for board, name in itertools.product(("pc", "rpi3"), substitutes):
         assert (ROOT / "build/lib/barempi" / board / name).is_file()
+
+
+def test_cxx_that_keeps_to_the_c_functions_runs_whatever_its_header_has(mpi, node, tmp_path):
+    (tmp_path / "main.cpp").write_text(
+        "#include <mpi.h>\nint main() { return MPI_Init(nullptr, nullptr) + MPI_Finalize(); }")
+    output(run(f"mpicxx.{mpi}", "-w", "main.cpp"))
+    output(mpirun("-n", 2, *node, "./a.out"))
+
+
+def test_open_mpis_cxx_bindings_are_refused_with_the_cure(node, tmp_path):
+    """Open MPI 5 no longer has them, so this links with a stand-in."""
+    (tmp_path / "cxx.cpp").write_text("namespace MPI { int COMM_WORLD; }")
+    (tmp_path / "main.cpp").write_text(
+        "namespace MPI { extern int COMM_WORLD; }\nint main() { return MPI::COMM_WORLD; }")
+    output(run("g++", "-shared", "-fPIC", "cxx.cpp", "-o", "libmpi_cxx.so.40"))
+    output(run("g++", "main.cpp", "-L.", "-l:libmpi_cxx.so.40"))
+    result = mpirun("-n", 1, *node, "./a.out")
+    assert result.returncode == 1 and "C++ bindings, which BareMPI lacks; rebuild" in result.stderr

@@ -55,7 +55,11 @@ TEST(Elf, NamesWhatIsWrong) {
     EXPECT_EQ(error_after([](auto& e) { e.header.e_ident[EI_CLASS] = ELFCLASS32; }),
               ElfError::not_64_bit);
     EXPECT_EQ(error_after([](auto& e) { e.header.e_type = ET_REL; }), ElfError::not_executable);
-    EXPECT_EQ(error_after([](auto& e) { e.data.p_type = PT_INTERP; }), ElfError::dynamic);
+    EXPECT_EQ(error_after([](auto& e) {
+                  e.data.p_type = PT_INTERP;
+                  e.data.p_filesz = UINT64_MAX;
+              }),
+              ElfError::truncated);
     EXPECT_EQ(error_after([](auto& e) { e.data.p_offset = UINT64_MAX; }), ElfError::truncated);
     EXPECT_EQ(error_after([](auto& e) { e.data.p_vaddr = 0x400800; }), ElfError::malformed);
     EXPECT_EQ(error_after([](auto& e) { e.data.p_memsz = UINT64_MAX; }), ElfError::malformed);

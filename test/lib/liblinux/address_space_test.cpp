@@ -102,6 +102,24 @@ TEST_F(AddressSpaceTest, LargeMappingsAreAlignedUnlessTheSpaceIsSkewed) {
     EXPECT_EQ(skewed.map(2 * mib, reserved), gib + 3 * page_size);
 }
 
+TEST_F(AddressSpaceTest, LentPagesAreNeverReusedAndAreCopiedBeforeAWrite) {
+    constexpr Use lent{Use::Kind::lent, Access::read};
+    const uint64_t begin = *space.map(4 * page_size, lent);
+    const Range library{begin, begin + 4 * page_size};
+    const Range second{begin + page_size, begin + 2 * page_size};
+    EXPECT_TRUE(TestPages::dirty.empty()) << "it has taken memory of its own";
+    TestPages::map(library, Access::read);
+    TestPages::set(library, true);
+
+    ASSERT_TRUE(space.protect(second, Access::read_write));
+    EXPECT_TRUE(TestPages::all_are(library, true));
+    EXPECT_EQ(space.use_of(second)->kind, Use::Kind::edited);
+    EXPECT_EQ(space.use_of({begin, second.begin}), lent);
+    space.unmap(library);
+    EXPECT_EQ(TestPages::dirty.lower_bound(library.begin),
+              TestPages::dirty.lower_bound(library.end));
+}
+
 TEST_F(AddressSpaceTest, WhatIsHandedOutIsZeroedAndLittleIsKeptBack) {
     std::mt19937 random(1);
     std::vector<Range> held;

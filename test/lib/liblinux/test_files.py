@@ -38,7 +38,7 @@ def test_nothing_outside_the_shares_can_be_reached_and_one_hint_says_so(attempt,
     (tmp_path / "work/dangling").symlink_to("../new")
     words = " ".join(f"{action} {path}" for action in ("read", "stat", "write", "chmod")
                      for path in (secret, "../work-not/secret", "link", "up/work-not/secret"))
-    words += (" write dangling read .. read ../absent/x write /etc/localtime remove ../work"
+    words += (" write dangling read .. read ../absent/x write /etc/shadow remove ../work"
               " remove ../work-not/secret link ../work-not/secret rename ../work-not")
     answers, hint = attempt(words)
     assert answers == ["EACCES"] * 24

@@ -24,6 +24,10 @@ std::span<const NamedCall> arch_call_names() {
     return {};
 }
 
+Text arch_cpu_lines() {
+    return Text("Features\t: fp asimd\nCPU architecture: 8\n");
+}
+
 CloneRequest clone_request(const Call& call) {
     return {call.arguments[0], call.arguments[1], call.pointer<int32_t>(2),
             call.pointer<std::atomic<uint32_t>>(4), call.arguments[3]};

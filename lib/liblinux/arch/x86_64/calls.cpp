@@ -3,6 +3,7 @@
 #include "liblinux/threads.h"
 
 #include <asm/prctl.h>
+#include <cpuid.h>
 #include <linux/fcntl.h>
 
 namespace barempi::liblinux {
@@ -61,6 +62,11 @@ Answer arch_call(const Call& call) {
         return as(__NR_symlinkat, {a, here, b});
     case __NR_readlink:
         return as(__NR_readlinkat, {here, a, b, c});
+    case __NR_poll: {
+        const std::array<int64_t, 2> timeout{call.integer(2) / 1000,
+                                             call.integer(2) % 1000 * 1'000'000L};
+        return as(__NR_ppoll, {a, b, call.integer(2) < 0 ? 0 : address_of(&timeout)});
+    }
     case __NR_dup2:
         return call.integer(0) == call.integer(1) && descriptor_at(call.integer(0))
                    ? call.integer(0)
@@ -72,11 +78,24 @@ Answer arch_call(const Call& call) {
 
 std::span<const NamedCall> arch_call_names() {
     static constexpr std::array names{
-        NamedCall{__NR_fork, "fork"}, NamedCall{__NR_vfork, "vfork"},
-        NamedCall{__NR_pipe, "pipe"}, NamedCall{__NR_alarm, "alarm"},
-        NamedCall{__NR_poll, "poll"},
+        NamedCall{__NR_fork, "fork"},
+        NamedCall{__NR_vfork, "vfork"},
+        NamedCall{__NR_pipe, "pipe"},
+        NamedCall{__NR_alarm, "alarm"},
     };
     return names;
+}
+
+Text arch_cpu_lines() {
+    constexpr unsigned first_brand_leaf = 0x80000002;
+    std::array<unsigned, 4> vendor{};
+    __get_cpuid(0, &vendor[3], vendor.data(), &vendor[2], &vendor[1]);
+    std::array<std::array<unsigned, 4>, 3> brand{};
+    for (unsigned leaf = first_brand_leaf; auto& [eax, ebx, ecx, edx] : brand) {
+        __get_cpuid(leaf++, &eax, &ebx, &ecx, &edx);
+    }
+    return Text("vendor_id\t: ", as_text(bytes_of(vendor).first(12)),
+                "\nmodel name\t: ", field_text(as_text(bytes_of(brand))), "\n");
 }
 
 CloneRequest clone_request(const Call& call) {

@@ -18,6 +18,8 @@ namespace {
 
 using formats::MpiLibrary;
 
+bool is_in_rank = false;
+
 /// The names of a library's dynamic symbols, each ended by a zero.
 std::string_view symbol_names(const link_map& library) {
     uintptr_t address = 0;
@@ -95,19 +97,24 @@ void refuse_mixture(const MpiLibrary& library) {
 
 using namespace barempi::host;
 
-/// The first version of the interface has all that we use. With 0 the linker drops this library.
+/// The first version of the interface has all that we use. Outside a rank this library stays and
+/// does nothing, since the linker would fail an assertion as it dropped it.
 unsigned la_version(unsigned /*newest*/) {
-    return find_rank() ? 1 : 0;
+    is_in_rank = find_rank();
+    return 1;
 }
 
 /// The linker first shows the name as it was asked for, before it looks at any RPATH.
 char* la_objsearch(const char* name, uintptr_t* /*cookie*/, unsigned flag) {
-    const MpiLibrary* library = flag == LA_SER_ORIG ? MpiLibrary::at(name) : nullptr;
+    const MpiLibrary* library = is_in_rank && flag == LA_SER_ORIG ? MpiLibrary::at(name) : nullptr;
     return library ? substitute_for(*library) : const_cast<char*>(name);
 }
 
 /// Returns which of the library's bindings to audit: none, so calls cost nothing.
 unsigned la_objopen(link_map* map, Lmid_t /*lmid*/, uintptr_t* /*cookie*/) {
+    if (!is_in_rank) {
+        return 0;
+    }
     if (const MpiLibrary* library = MpiLibrary::at(map->l_name)) {
         refuse_mixture(*library);
     } else if (is_unknown_mpi(*map) && !may_be_a_world_of_one()) {

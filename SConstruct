@@ -178,7 +178,7 @@ def build_abi(env, files, name, our_parts):
     """The library that stands in for another MPI's holds a whole libmpi under other names, and so
     calls it directly. Those of Fortran and C++ lead to it, and refuse the bindings that we lack."""
     work = env.subst(f"build/obj/$VARIANT/{name}")
-    functions = compile_once(env, f"{name}/functions", ABI_FUNCTIONS[name], ["-fno-exceptions"])
+    functions = compile_once(env, f"{name}/functions", ABI_FUNCTIONS[name], [])
     joined = command(f"{work}/joined.o",
                      [functions, our_parts,
                       objects(env, f"lib/libabi/{name}/exports.cpp", "lib/libabi/*.cpp",

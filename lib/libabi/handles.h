@@ -25,7 +25,9 @@ class PredefinedHandles {
 
     /// Gives 0 for a handle that is not predefined.
     uintptr_t find_ours(HandleKind kind, uintptr_t theirs) const {
-        return slots_[slot_of(key_of(kind, theirs))].ours;
+        const uintptr_t key = key_of(kind, theirs);
+        const Slot& first = slots_[hash_of(key)];
+        return __builtin_expect(first.key == key, true) ? first.ours : slots_[slot_of(key)].ours;
     }
 
     uintptr_t find_theirs(uintptr_t ours, uintptr_t otherwise) const {
@@ -34,7 +36,7 @@ class PredefinedHandles {
 
   private:
     static constexpr uintptr_t kinds = 16;
-    static constexpr unsigned slot_bits = 8;
+    static constexpr unsigned slot_bits = 10;
 
     struct Slot {
         uintptr_t key;
@@ -46,9 +48,12 @@ class PredefinedHandles {
         return theirs * kinds + static_cast<uintptr_t>(kind);
     }
 
-    /// The key's slot, or else a vacant one: Fibonacci hashing, with linear probing.
+    /// Fibonacci hashing.
+    static size_t hash_of(uintptr_t key) { return key * 0x9e37'79b9'7f4a'7c15 >> (64 - slot_bits); }
+
+    /// The key's slot, or else a vacant one, by linear probing.
     size_t slot_of(uintptr_t key) const {
-        size_t index = key * 0x9e37'79b9'7f4a'7c15 >> (64 - slot_bits);
+        size_t index = hash_of(key);
         while (slots_[index].key != key && slots_[index].key != 0) {
             index = (index + 1) % slots_.size();
         }

@@ -35,7 +35,7 @@ template <const auto& Table, auto Translate, bool (*IsPlain)(int)> struct Number
 
   private:
     static int convert(int value, Side from, Side to) {
-        return IsPlain(value) ? value : Translate(value, Table, from, to);
+        return __builtin_expect(IsPlain(value), true) ? value : Translate(value, Table, from, to);
     }
 };
 

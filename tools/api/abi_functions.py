@@ -9,8 +9,8 @@ from fortran_glue import counter_of
 from table import FUNCTIONS, Function, Parameter
 
 HEADERS = ("libabi/arguments.h", "libabi/results.h", "libabi/status.h",
-           "libmpi/api/fortran/lengths.h", "libmpi/api/fortran_markers.h",
-           "libmpi/base/caller_abi.h")
+           "libmpi/api/fast_path.h", "libmpi/api/fortran/lengths.h",
+           "libmpi/api/fortran_markers.h", "libmpi/base/caller_abi.h")
 # The special addresses, by the kind or else the name of the parameters that may have them.
 ADDRESSES: dict[str, tuple[str, ...]] = {
     "choice": ("BOTTOM", "IN_PLACE"), "status": ("STATUS_IGNORE", "STATUSES_IGNORE"),
@@ -122,9 +122,12 @@ class Wrapper(ABC):
     def define(self, result: str, names: list[str], declared: list[str],
                body: list[str]) -> list[str]:
         first, *aliases = (f"theirs_{name}" for name in names)
-        is_hot = "fast_path" in self.function.options or self.function.name in HOT
+        has_fast_path = "fast_path" in self.function.options
+        is_hot = has_fast_path or self.function.name in HOT
         hint = "gnu::hot" if is_hot else "gnu::cold"
-        return [f'extern "C" [[{hint}{", gnu::flatten" * is_hot}]] {result} {first}'
+        # An emulator links a function's blocks only within a page.
+        more = ", gnu::flatten" * is_hot + ", gnu::aligned(2048)" * has_fast_path
+        return [f'extern "C" [[{hint}{more}]] {result} {first}'
                 f"({', '.join(declared)}) {{", *(f"    {line}" for line in body), "}",
                 *(f'extern "C" [[gnu::weak, {hint}, gnu::alias("{first}")]] '
                   f'decltype({first}) {alias};'
@@ -159,7 +162,8 @@ class InC(Wrapper):
     def lines(self) -> list[str]:
         function, result = self.function, self.function.result.c
         declared = [*map(self.declaration, function.parameters), *["..."] * function.is_variadic]
-        call = f"P{function.name}({', '.join(map(self.argument, function.parameters))})"
+        arguments = ", ".join(map(self.argument, function.parameters))
+        call, before = f"P{function.name}({arguments})", []
         if function.name.endswith("_c2f") and result == "MPI_Fint":
             kind = function.parameters[0].kind.name
             body = [f"return in_fortran::{kind}::to_theirs({call});"]
@@ -172,7 +176,14 @@ class InC(Wrapper):
             body = [f"return {call};"]
         else:
             body = [*self.body(f"code = {call}"), "return Numbers::error_code::to_theirs(code);"]
-        return self.define(result, [f"P{function.name}", function.name], declared, body)
+        # With a fast path of its own, the commonest message costs no call more than in our ABI.
+        if fast_path := function.options.get("fast_path"):
+            slow_path = f"slow_path_of_{function.name.lower()}"
+            before = [f"[[gnu::noinline, gnu::flatten]] static int {slow_path}"
+                      f"({', '.join(declared)}) {{", *(f"    {line}" for line in body), "}"]
+            body = [f"if (mpi::api::fast_path::{fast_path}({arguments})) return MPI_SUCCESS;",
+                    f"return {slow_path}({', '.join(each.name for each in function.parameters)});"]
+        return [*before, *self.define(result, [f"P{function.name}", function.name], declared, body)]
 
 
 class InFortran(Wrapper):

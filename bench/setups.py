@@ -142,10 +142,12 @@ def our_dynamic_programs(work: Path) -> Figures:
     with standing_node(work) as flags:
         figures["first_python_imports", "s"] = seconds_for(*flags, "-n", "4", *python)
         figures["python_imports", "s"] = seconds_for(*flags, "-n", "4", *python)
-        for kind, suffix in LINKED.items():
-            figures[f"pingpong_8B_{kind}", "us"] = figures_in(run(
-                BIN / "mpirun", *flags, "-n", "2", work / f"mpibench.{suffix}",
-                "pingpong_8B"))["pingpong_8B", "us"]
+        # These are compared with each other, so they take turns, and each has its best run.
+        for kind, suffix in [*LINKED.items()] * 5:
+            took = figures_in(run(BIN / "mpirun", *flags, "-n", "2", work / f"mpibench.{suffix}",
+                                  "pingpong_8B"))["pingpong_8B", "us"]
+            name = f"pingpong_8B_{kind}", "us"
+            figures[name] = min(took, figures.get(name, took))
     return figures
 
 
@@ -205,7 +207,7 @@ def build_programs(work: Path) -> None:
     for size in PROGRAM_MIB:
         (work / "ballast.c").write_text(f"char ballast[{size} << 20] = {{1}};")
         run(BIN / "mpicc", "-static", HERE / "hello.c", work / "ballast.c",
-            "-o", work / f"program{size}")
+            "-Wl,--undefined=ballast", "-o", work / f"program{size}")
 
 
 def groups(work: Path) -> dict[str, Setups]:

@@ -46,6 +46,12 @@ void BootImage::add_library(const std::string& name, const std::string& path) {
     }
 }
 
+void BootImage::preload(const std::string& path) {
+    std::vector<std::byte> content = posix::read_file(path);
+    const std::string hash = wire::to_text(wire::hash_content(content));
+    files_[std::string(file::preloaded_prefix) + hash] = std::move(content);
+}
+
 std::vector<std::byte> BootImage::joined() const {
     std::vector<std::byte> bytes = archive();
     for (const std::string& text : {key_.to_text(), settings.to_text()}) {

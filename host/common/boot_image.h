@@ -17,6 +17,8 @@ class BootImage {
     void add_program(const std::string& path);
     /// Adds a library that such a program asks for by this name.
     void add_library(const std::string& name, const std::string& path);
+    /// Adds a file that the node then need not fetch.
+    void preload(const std::string& path);
     /// Tells the node that its cores share the host's processors.
     void set_crowded() { files_[std::string(image::archive_file::crowded)]; }
     void set_card_crowded() { files_[std::string(image::archive_file::crowded_card)]; }

@@ -79,6 +79,8 @@ constexpr std::string_view crowded_card = "crowded_card";
 constexpr std::string_view program_prefix = "bin/"; ///< LZ4 frames of ELF files.
 /// The libraries of its dynamic programs, as LZ4 frames, for classic jobs.
 constexpr std::string_view library_prefix = "lib/";
+/// Files of the host's software as they are, named by their hash.
+constexpr std::string_view preloaded_prefix = "cache/";
 } // namespace archive_file
 
 } // namespace barempi::image

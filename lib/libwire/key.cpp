@@ -15,11 +15,13 @@ void fill_random(MutableBytes out) {
     randombytes_buf(out.data(), out.size());
 }
 
+std::string to_text(const ContentHash& hash) {
+    std::array<char, 2 * sizeof hash + 1> digits{};
+    return sodium_bin2hex(digits.data(), digits.size(), hash.data(), hash.size());
+}
+
 std::string Key::to_text() const {
-    std::string text(2 * bytes.size() + 1, '\0');
-    sodium_bin2hex(text.data(), text.size(), bytes.data(), bytes.size());
-    text.back() = '\n';
-    return text;
+    return wire::to_text(bytes) + '\n';
 }
 
 std::optional<Key> Key::from_text(std::string_view text) {

@@ -28,5 +28,6 @@ struct Key {
 /// Names a program by its content.
 using ContentHash = std::array<unsigned char, 32>;
 ContentHash hash_content(Bytes content);
+std::string to_text(const ContentHash& hash);
 
 } // namespace barempi::wire

@@ -101,11 +101,28 @@ void FileCache::start_fetch(File& file) {
         return;
     }
     try {
+        if (take_from_boot_image(file)) {
+            return;
+        }
         fetch_.emplace(Fetch{&file, ImageBuilder(node_.cache, file.facts.size)});
         tell(session_, wire::NeedFile{file.facts.number});
     } catch (const JobFailure&) {
         file.is_left_out = has_work_ = true;
     }
+}
+
+bool FileCache::take_from_boot_image(File& file) {
+    const auto found = node_.settings.preloaded.find(wire::to_text(file.facts.hash));
+    if (found == node_.settings.preloaded.end() || found->second.size() > core::slice_size) {
+        return false;
+    }
+    const Image image = node_.cache.make_image(found->second.size());
+    node_.cache.commit(image->slice_at(0));
+    put(image->bytes(), found->second);
+    node_.cache.add(file.facts.hash, image);
+    file.image = fetched_ = image;
+    has_work_ = true;
+    return true;
 }
 
 /// Returns whether it should be called again before more data has come.

@@ -44,6 +44,7 @@ class FileCache {
     bool serve(Access& access);
     bool map_slice(Access& access, const File& file, const Image& image);
     void start_fetch(File& file);
+    bool take_from_boot_image(File& file);
     bool advance_fetch();
     void answer(const Access& access, int64_t result, Bytes data = {});
 

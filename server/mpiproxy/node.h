@@ -23,6 +23,7 @@ struct Settings {
     /// The programs of the boot image, as LZ4 frames, by name.
     std::map<std::string, Bytes, std::less<>> programs;
     std::map<std::string, Bytes, std::less<>> libraries{}; ///< What those need, likewise.
+    std::map<std::string, Bytes, std::less<>> preloaded{}; ///< Cached files, by their hash.
     /// `log` writes to the node's log and its console, and `note` to the log alone. `read_log`
     /// returns the log's latest lines.
     std::function<void(std::string_view)> log = [](std::string_view) {};

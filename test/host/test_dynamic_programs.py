@@ -92,6 +92,14 @@ def test_a_node_keeps_a_library_until_it_changes(node, tmp_path, place):
     assert result.stdout == "2\n" * 3 and fetched(result)[0] == 1
 
 
+def test_a_private_node_boots_with_the_basic_libraries_unless_it_is_small(tmp_path):
+    binary = tmp_path / "hello"
+    output(run(BIN / "mpicc", ROOT / "bench/hello.c", "-o", binary))
+    large, small = (fetched(mpirun("-v", "--memory", size, "-n", 1, binary))[0]
+                    for size in ("512M", "256M"))
+    assert small - large == 3
+
+
 def test_many_ranks_fetch_and_hold_one_copy_of_a_library(tmp_path):
     build_library(tmp_path / "libanswer.so",
                   "const char table[40 << 20] = {[39 << 20] = 5};"

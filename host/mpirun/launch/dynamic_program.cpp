@@ -66,7 +66,7 @@ void prepare_dynamic_program(AppContext& app, Software& software) {
     for (const std::string& folder : split_path_list(app.variable("PYTHONPATH").value_or(""))) {
         software.add(app.absolute(folder), board);
     }
-    find_libraries(app, software);
+    app.basic_libraries = find_libraries(app, software);
 }
 
 } // namespace barempi::host

@@ -2,6 +2,8 @@
 
 #include "host/common/key_file.h"
 
+#include <set>
+
 namespace barempi::host {
 namespace {
 
@@ -33,6 +35,22 @@ std::vector<const Board*> boards_for(const JobSpec& job) {
     std::vector<const Board*> found;
     std::ranges::transform(job.machines(), std::back_inserter(found), Board::for_machine);
     return found.empty() ? std::vector{&boards::pc} : found;
+}
+
+/// QEMU loads the image many times as fast as a node fetches a file. But the image stays in the
+/// node's memory, so a small node goes without.
+void preload_libraries(BootImage& image, const JobSpec& job, uint64_t memory) {
+    std::set<std::string> paths;
+    for (const AppContext& app : job.apps) {
+        if (memory >= 512 * mib && app.packed && app.packed->machine == image.board().elf_machine) {
+            paths.insert(app.basic_libraries.begin(), app.basic_libraries.end());
+        }
+    }
+    for (const std::string& path : paths) {
+        if (std::error_code ignored; std::filesystem::file_size(path, ignored) <= 4 * mib) {
+            image.preload(path);
+        }
+    }
 }
 
 } // namespace
@@ -121,6 +139,7 @@ void JobNodes::start_board(const JobSpec& job, const NodeOptions& options, const
     if (!is_only_board) {
         image.set_crowded();
     }
+    preload_libraries(image, job, machine.memory);
     for (unsigned index = 0; index < machine.nodes; index++) {
         const auto number = std::ranges::count(nodes, false, &JobNode::is_native);
         adopt(started.emplace_back(machine, image, fmt::format("node{}", number),

@@ -32,6 +32,7 @@ struct AppContext {
     std::string rank_path{}; ///< The same file as its ranks name it, without links.
     std::filesystem::file_time_type modified{};
     std::shared_ptr<const PackedProgram> packed{};
+    Words basic_libraries{};          ///< A private node boots with these files in its cache.
     std::optional<Problem> problem{}; ///< Why there is nothing to upload.
 
     const std::string& name() const { return command[0]; }

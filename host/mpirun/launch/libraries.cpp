@@ -75,7 +75,7 @@ class Search {
           library_path_(split_path_list(app.variable("LD_LIBRARY_PATH").value_or(""))),
           is_sure_(!app.variable("LD_PRELOAD")) {}
 
-    void run() {
+    Words run() {
         const std::string linker = software_.find(app_.packed->interpreter, &board_);
         if (linker.empty() || read_object(linker, "").machine != board_.elf_machine) {
             throw Problem(status::not_runnable,
@@ -86,6 +86,7 @@ class Search {
         }
         software_.add(app_.packed->interpreter, &board_);
         note(app_.packed->interpreter, linker);
+        basics_ = {linker, fs::path(linker).replace_filename("libc.so.6")};
         system_folders_ = {fs::path(software_.name_for(linker, &board_)).parent_path()};
         for (const std::string top : {"/lib", "/usr/lib"}) {
             system_folders_.insert(system_folders_.end(),
@@ -98,6 +99,7 @@ class Search {
         for (; !queue_.empty(); queue_.pop_front()) {
             visit(queue_.front());
         }
+        return basics_;
     }
 
   private:
@@ -123,6 +125,7 @@ class Search {
             std::string ours;
             as_a_need([&] { ours = substitute_for(*mpi, board_); });
             note(name, ours);
+            basics_.push_back(ours);
             return;
         }
         if (std::ranges::any_of(std::array{"libasan.", "liblsan.", "libtsan."},
@@ -203,6 +206,7 @@ class Search {
     Words library_path_;
     bool is_sure_; // The linker has no way to a library that this search does not know.
     Words system_folders_;
+    Words basics_;
     std::string cache_; // The bytes of ld.so.cache, which has each library's path as a C string.
     std::deque<Object> queue_;
     std::set<std::string> seen_;
@@ -210,8 +214,8 @@ class Search {
 
 } // namespace
 
-void find_libraries(const AppContext& app, Software& software) {
-    Search(app, software).run();
+Words find_libraries(const AppContext& app, Software& software) {
+    return Search(app, software).run();
 }
 
 std::map<std::string, std::string> all_libraries(const AppContext& app) {

@@ -12,8 +12,9 @@
 namespace barempi::host {
 
 /// Adds the folders of the program's libraries to `software`. Throws a Problem for a library that
-/// the ranks would not get. What the system's own libraries need is taken to be there.
-void find_libraries(const AppContext& app, Software& software);
+/// the ranks would not get. What the system's own libraries need is taken to be there. Returns the
+/// host's files that any job needs first: the linker, the C library and our MPI.
+Words find_libraries(const AppContext& app, Software& software);
 
 /// Returns the host's file for each name that the program will ask for: the linker, the system's
 /// libraries and ours included.

@@ -55,6 +55,8 @@ BootSettings read_boot_settings(net::Mac mac, void (*log)(std::string_view)) {
             settings.programs.emplace(name.substr(file::program_prefix.size()), content);
         } else if (name.starts_with(file::library_prefix)) {
             settings.libraries.emplace(name.substr(file::library_prefix.size()), content);
+        } else if (name.starts_with(file::preloaded_prefix)) {
+            settings.preloaded.emplace(name.substr(file::preloaded_prefix.size()), content);
         }
     }
     return {std::move(settings), wanted.address};

@@ -35,9 +35,12 @@ Flags::Flags(std::string command, const std::string& usage, const std::string& d
 Flags::~Flags() = default;
 
 void Flags::add(const std::string& names, const std::string& help, bool& is_given) {
-    app_->add_flag_callback(
-            names, [&is_given] { is_given = true; }, help)
-        ->group(heading_);
+    add(names, help, [&is_given] { is_given = true; });
+}
+
+void Flags::add(const std::string& names, const std::string& help,
+                const std::function<void()>& take) {
+    app_->add_flag_callback(names, take, help)->group(heading_);
 }
 
 void Flags::add(const std::string& names, const std::string& value, const std::string& help,

@@ -26,6 +26,7 @@ class Flags {
     /// `names` is a list such as "-n,--np". A Problem that `take` throws gets the flag's name in
     /// front.
     void add(const std::string& names, const std::string& help, bool& is_given);
+    void add(const std::string& names, const std::string& help, const std::function<void()>& take);
     void add(const std::string& names, const std::string& value, const std::string& help,
              const std::function<void(const std::string&)>& take);
     void add_pair(const std::string& names, const std::string& values, const std::string& help,

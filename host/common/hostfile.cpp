@@ -6,7 +6,6 @@
 #include "libsettings/text_file.h"
 #include "libwire/messages.h"
 
-#include <ranges>
 #include <system_error>
 
 namespace barempi::host {
@@ -20,14 +19,6 @@ struct Entry {
     std::optional<unsigned> port;
     std::optional<unsigned> slots;
 };
-
-Words split(std::string_view text, char separator) {
-    Words parts;
-    for (auto part : std::views::split(text, separator)) {
-        parts.emplace_back(part.begin(), part.end());
-    }
-    return parts;
-}
 
 /// Splits a line at white space, except around `=` and `:`.
 Words words_of(std::string_view line) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <ranges>
 
 namespace barempi::host {
 namespace {
@@ -78,6 +79,14 @@ std::string lower_case(std::string_view text) {
     std::string lower(text);
     std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
     return lower;
+}
+
+Words split(std::string_view text, char separator) {
+    Words parts;
+    for (auto part : std::views::split(text, separator)) {
+        parts.emplace_back(part.begin(), part.end());
+    }
+    return parts;
 }
 
 } // namespace barempi::host

@@ -4,6 +4,7 @@
 #include "libbase/time.h"
 
 #include <string>
+#include <vector>
 
 namespace barempi::host {
 
@@ -14,5 +15,7 @@ Nanoseconds parse_seconds(std::string_view text);
 
 std::string size_text(uint64_t bytes);
 std::string lower_case(std::string_view text);
+/// Keeps empty parts, but an empty text has none.
+std::vector<std::string> split(std::string_view text, char separator);
 
 } // namespace barempi::host

@@ -1,6 +1,7 @@
 #include "host/mpirun/app_flags.h"
 
 #include <set>
+#include <unistd.h>
 
 namespace barempi::host {
 namespace {
@@ -19,6 +20,16 @@ Variables agreed_variables(const std::vector<AppFlags>& flags) {
         }
     }
     return agreed;
+}
+
+Variables always_inherited() {
+    Variables variables;
+    for (char** entry = environ; *entry; entry++) {
+        if (const std::string text = *entry; text.starts_with("OMP_") || text.starts_with("TZ=")) {
+            pass_variable(text, variables);
+        }
+    }
+    return variables;
 }
 
 /// Adds the hosts that the job lacks.
@@ -50,13 +61,34 @@ void count_slots(Host& node, const std::vector<Host>& file, const std::vector<Ap
 
 } // namespace
 
+void pass_variable(const std::string& text, Variables& variables) {
+    const size_t equals = text.find('=');
+    const std::string name = text.substr(0, equals);
+    if (name.empty()) {
+        throw Problem(status::usage, "\"{}\" names no variable", text);
+    }
+    std::optional<std::string>& value = variables[name];
+    if (equals != std::string::npos) {
+        value = text.substr(equals + 1);
+    } else if (const char* ours = std::getenv(name.c_str())) {
+        value = ours;
+    }
+}
+
 void assign_variables(std::vector<AppContext>& apps, const std::vector<AppFlags>& flags,
-                      const Variables& global, const Variables& inherited) {
+                      const Variables& global, const Inheritance& inheritance) {
+    const Variables inherited = always_inherited();
     const Variables agreed = agreed_variables(flags);
     for (size_t index = 0; index < apps.size(); index++) {
-        Variables variables = flags[index].variables;
-        for (const Variables* others : {&global, &agreed, &inherited}) {
+        const Inheritance own = flags[index].inheritance.value_or(inheritance);
+        apps[index].inherits_environment = own.is_whole;
+        Variables variables = flags[index].private_variables;
+        for (const Variables* others :
+             {&flags[index].variables, &global, &agreed, &own.listed, &inherited}) {
             variables.insert(others->begin(), others->end());
+        }
+        if (own.is_whole && !apps[index].directory.empty()) {
+            variables.emplace("PWD", std::filesystem::canonical(apps[index].directory));
         }
         for (const auto& [name, value] : variables) {
             if (value) {

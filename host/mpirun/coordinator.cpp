@@ -547,6 +547,11 @@ void Coordinator::send_execs() {
         if (members_[index].state != State::running && !plan_->has_ranks_on(index)) {
             continue;
         }
+        if (members_[index].state == State::welcomed) {
+            for (const wire::Environment& piece : plan_->environment_for(index)) {
+                members_[index].node.tell(piece);
+            }
+        }
         wire::Exec exec = plan_->exec_for(index);
         const wire::Owner& holder = facts_[index].owner;
         exec.replaces =

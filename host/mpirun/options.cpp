@@ -2,10 +2,10 @@
 
 #include "host/common/values.h"
 #include "host/mpirun/app_flags.h"
+#include "host/mpirun/launch/environment.h"
 #include "libformats/profile.h"
 
 #include <filesystem>
-#include <unistd.h>
 
 namespace barempi::host {
 namespace {
@@ -19,35 +19,19 @@ std::string checked_directory(const std::string& text) {
     return std::filesystem::absolute(text);
 }
 
-/// Takes NAME=VALUE, or NAME alone, which passes mpirun's own value if it has one.
-void pass_variable(const std::string& text, Variables& variables) {
-    const size_t equals = text.find('=');
-    const std::string name = text.substr(0, equals);
-    if (name.empty()) {
-        throw Problem(status::usage, "\"{}\" names no variable", text);
+Inheritance listed_variables(const std::string& names) {
+    Inheritance inheritance{.is_whole = false};
+    for (const std::string& name : split(names, ',')) {
+        pass_variable(name, inheritance.listed);
     }
-    std::optional<std::string>& value = variables[name];
-    if (equals != std::string::npos) {
-        value = text.substr(equals + 1);
-    } else if (const char* ours = std::getenv(name.c_str())) {
-        value = ours;
-    }
-}
-
-Variables inherited_variables() {
-    Variables variables;
-    for (char** entry = environ; *entry; entry++) {
-        if (const std::string text = *entry; text.starts_with("OMP_") || text.starts_with("TZ=")) {
-            pass_variable(text, variables);
-        }
-    }
-    return variables;
+    return inheritance;
 }
 
 class Parser {
   public:
     Parser() {
         add_job_flags();
+        add_environment_flags();
         add_node_flags();
         flags_.heading("Accepted, so that scripts for other MPIs run, and without effect");
         flags_.add("--oversubscribe", "", ignored_);
@@ -92,14 +76,7 @@ class Parser {
         flags_.add("--wdir", "DIR", "Its working directory", [&](auto& text) {
             options_.shares.push_back(app_.directory = checked_directory(text));
         });
-        flags_.add("-x", "NAME[=VALUE]", "Give it a variable; the others too, unless they differ",
-                   [&](auto& text) { pass_variable(text, app_flags_.back().variables); });
         flags_.heading("For the job");
-        flags_.add_pair("--genv", "NAME VALUE", "Give all ranks a variable",
-                        [&](auto& name, auto& value) {
-                            pass_variable(name + '=' + value, app_flags_.back().variables);
-                            pass_variable(name + '=' + value, global_variables_);
-                        });
         flags_.add("--share", "DIR", "Let the ranks reach it, besides their working directory",
                    [&](auto& text) { options_.shares.push_back(checked_directory(text)); });
         flags_.add("--root", "DIR", "Take /usr, /lib and the other system folders from there",
@@ -122,6 +99,34 @@ class Parser {
         flags_.add("--trace", "FILE", "Write every call and message there, for Perfetto",
                    [&](auto& text) { options_.trace_file = text; });
         flags_.add("-v,--verbose", "Say what is sent, and where each rank runs", job.verbose);
+    }
+
+    void add_environment_flags() {
+        flags_.heading("The environment");
+        flags_.add("-x", "NAME[=VALUE]",
+                   "Give a program a variable; the others too, unless they differ",
+                   [&](auto& text) { pass_variable(text, app_flags_.back().variables); });
+        flags_.add_pair("--env", "NAME VALUE", "Give one program a variable",
+                        [&](auto& name, auto& value) {
+                            pass_variable(name + '=' + value, app_flags_.back().private_variables);
+                        });
+        flags_.add_pair("--genv", "NAME VALUE", "Give all ranks a variable",
+                        [&](auto& name, auto& value) {
+                            pass_variable(name + '=' + value, app_flags_.back().variables);
+                            pass_variable(name + '=' + value, global_variables_);
+                        });
+        flags_.add("--genvall", "Pass on all of mpirun's variables (the default)",
+                   [&] { inheritance_ = {}; });
+        flags_.add("--genvnone", "Pass on only the few that programs need",
+                   [&] { inheritance_ = {.is_whole = false}; });
+        flags_.add("--genvlist", "A,B", "Pass on those few, and these",
+                   [&](auto& text) { inheritance_ = listed_variables(text); });
+        flags_.add("--envall", "As --genvall, for one program",
+                   [&] { app_flags_.back().inheritance = Inheritance{}; });
+        flags_.add("--envnone", "As --genvnone, for one program",
+                   [&] { app_flags_.back().inheritance = Inheritance{.is_whole = false}; });
+        flags_.add("--envlist", "A,B", "As --genvlist, for one program",
+                   [&](auto& text) { app_flags_.back().inheritance = listed_variables(text); });
     }
 
     void add_node_flags() {
@@ -174,6 +179,13 @@ class Parser {
             note({"--share"}, "with --native, where ranks reach all files");
             note({"--root"}, "with --native, where ranks run on this host's system");
         }
+        const char* preloaded = std::getenv("LD_PRELOAD");
+        if (preloaded && *preloaded != '\0' &&
+            std::ranges::any_of(options_.job.apps, [](const AppContext& app) {
+                return !app.is_native && app.inherits_environment && !app.variable("LD_PRELOAD");
+            })) {
+            options_.notices.emplace_back("ranks on nodes get LD_PRELOAD only with -x LD_PRELOAD");
+        }
         if (options_.nodes.hosts.empty()) {
             note({"--key", "--force"},
                  all_native ? "with --native" : "without --hostfile or --host");
@@ -185,7 +197,8 @@ class Parser {
             global_variables_[formats::launcher::profile_variable] =
                 options_.trace_file ? "trace" : "profile";
         }
-        assign_variables(options_.job.apps, app_flags_, global_variables_, inherited_variables());
+        assign_variables(options_.job.apps, app_flags_, global_variables_, inheritance_);
+        options_.job.environment = environment_for_nodes(options_.shares);
         check_argument_size(options_.job.apps);
 
         options_.nodes.hosts = assign_hosts(options_.job.apps, app_flags_);
@@ -207,6 +220,7 @@ class Parser {
     AppContext app_;
     std::vector<AppFlags> app_flags_;
     Variables global_variables_;
+    Inheritance inheritance_;
     // The flags seen so far, across all programs, each with its last value.
     std::map<std::string, std::string> given_;
     bool ignored_ = false;

@@ -90,7 +90,8 @@ void limit_resources(const Command& command) {
 } // namespace
 
 Child::Child(const Command& command) {
-    const std::vector<std::string> variables = full_environment(command.environment);
+    const std::vector<std::string> variables =
+        command.inherits_environment ? full_environment(command.environment) : command.environment;
     std::vector<char*> arguments = pointers_to(command.arguments);
     std::vector<char*> environment = pointers_to(variables);
     signal(SIGCHLD, SIG_DFL); // If it were ignored, the child's status would be thrown away.

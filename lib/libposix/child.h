@@ -11,13 +11,14 @@ namespace barempi::posix {
 struct Command {
     std::string path{};
     std::vector<std::string> arguments;     ///< From argv[0] on.
-    std::vector<std::string> environment{}; ///< NAME=VALUE, on top of our own.
+    std::vector<std::string> environment{}; ///< Each entry is NAME=VALUE.
     /// Standard input, output and error; -1 is /dev/null.
     std::array<int, 3> streams{-1, -1, -1};
     std::vector<int> inherited{}; ///< Descriptors that the child gets under the same numbers.
     std::string directory{};
-    std::vector<int> cpus{}; ///< The processors that it may run on, or empty for any.
-    uint64_t stack_size = 0; ///< Its stack limit, or 0 to inherit ours.
+    std::vector<int> cpus{};          ///< The processors that it may run on, or empty for any.
+    uint64_t stack_size = 0;          ///< Its stack limit, or 0 to inherit ours.
+    bool inherits_environment = true; ///< It also gets those of our variables that it lacks.
 };
 
 struct ExitStatus {

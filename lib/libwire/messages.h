@@ -1,6 +1,6 @@
 // What mpirun and a proxy say to each other over their session. A job goes:
 //
-//   <- Welcome,  Exec ->,  (<- Need,  ImageData... ->),  <- Ready,  Start ->,
+//   <- Welcome,  Environment... ->,  Exec ->,  (<- Need,  ImageData... ->),  <- Ready,  Start ->,
 //   Recv ->,  <- Output...,  (<- InputWanted,  Send ->),  <- RankEnded...,
 //   Terminate ->,  <- Terminated
 //
@@ -23,6 +23,8 @@ namespace barempi::wire {
 
 constexpr size_t max_nodes = 256;
 constexpr size_t max_argument_bytes = 256 * kib;
+/// More than Linux lets any process have.
+constexpr size_t max_environment_bytes = 8 * mib;
 
 /// Who runs a job.
 struct Owner {
@@ -65,8 +67,19 @@ struct Program {
     std::vector<std::string> arguments; ///< From argv[0] on.
     std::vector<std::string> environment;
     std::string directory;
+    /// It also gets the session's Environment, or on Linux the proxy's own.
+    bool inherits_environment = false;
 
-    BAREMPI_FIELDS(source, path, hash, size, arguments, environment, directory)
+    BAREMPI_FIELDS(source, path, hash, size, arguments, environment, directory,
+                   inherits_environment)
+};
+
+/// Adds to the variables that the job's programs can inherit. They come apart from Exec because
+/// they may not fit one message, and are the same for all programs.
+struct Environment {
+    std::vector<std::string> entries; ///< Each is NAME=VALUE.
+
+    BAREMPI_FIELDS(entries)
 };
 
 using World = formats::World;
@@ -306,7 +319,7 @@ struct Terminated {
 };
 
 using ToNode = std::variant<Exec, ImageData, Start, Send, Recv, Terminate, HostReply, Check,
-                            Inspect, ReadLog, FileData>;
+                            Inspect, ReadLog, FileData, Environment>;
 using ToHost = std::variant<Welcome, Need, Ready, InputWanted, Output, RankEnded, Failed,
                             Terminated, HostCall, Quiescence, RankView, Inspected, Log, NeedFile>;
 

@@ -1,5 +1,7 @@
 #include "server/mpiproxy/launch.h"
 
+#include "server/mpiproxy/environment.h"
+
 #include <cassert>
 
 namespace barempi::proxy {
@@ -66,8 +68,11 @@ void Launch::load_next() {
         world.program = next.program;
         const channel::Cores cores =
             is_spawn() ? ranks_.emptiest_cores(exec_.cores_per_rank) : next.cores;
-        loaded_.push_back(&ranks_.add({next.rank, world_size_, cores, exec_.programs[next.program],
-                                       images_[next.program], world}));
+        wire::Program program = exec_.programs[next.program];
+        add_place_variables(program, {next.rank - static_cast<uint32_t>(world.first), world_size_,
+                                      populated_, wanted_.size()});
+        loaded_.push_back(
+            &ranks_.add({next.rank, world_size_, cores, program, images_[next.program], world}));
     }
     populated_ += loaded_.back()->populate() ? 1 : 0;
 }

@@ -24,6 +24,8 @@ struct Settings {
     std::map<std::string, Bytes, std::less<>> programs;
     std::map<std::string, Bytes, std::less<>> libraries{}; ///< What those need, likewise.
     std::map<std::string, Bytes, std::less<>> preloaded{}; ///< Cached files, by their hash.
+    /// The proxy's own variables, which ranks on Linux can inherit.
+    std::vector<std::string> environment{};
     /// `log` writes to the node's log and its console, and `note` to the log alone. `read_log`
     /// returns the log's latest lines.
     std::function<void(std::string_view)> log = [](std::string_view) {};

@@ -19,7 +19,9 @@ void check_program(const wire::Program& program) {
             size += word.size() + 1;
         }
     }
-    require(size <= wire::max_argument_bytes, "arguments and environment exceed 256 KiB");
+    require(size <= wire::max_argument_bytes +
+                        (program.inherits_environment ? wire::max_environment_bytes : 0),
+            "arguments and variables exceed 256 KiB");
 }
 
 } // namespace

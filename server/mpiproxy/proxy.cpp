@@ -93,6 +93,7 @@ void Proxy::admit(wire::Session session) {
     }
     const wire::Welcome greeting = welcome();
     clients_.push_back({std::move(session)});
+    clients_.back().environment.add(node_.settings.environment);
     tell(clients_.back().session, greeting);
 }
 
@@ -133,6 +134,8 @@ void Proxy::take(Client& client, wire::ToNode message, Nanoseconds now) {
                 client.leaving = true;
             } else if constexpr (std::is_same_v<Message, wire::ReadLog>) {
                 tell(client.session, wire::Log{node_.settings.read_log()});
+            } else if constexpr (std::is_same_v<Message, wire::Environment>) {
+                client.environment.add(request.entries);
             } else if (holds_job(client)) {
                 // A client that has lost the job has been told so, and its requests are dropped.
                 job_->take(request);
@@ -142,6 +145,9 @@ void Proxy::take(Client& client, wire::ToNode message, Nanoseconds now) {
 }
 
 void Proxy::exec(Client& client, wire::Exec request, Nanoseconds now) {
+    for (wire::Program& program : request.programs) {
+        client.environment.complete(program);
+    }
     if (holds_job(client) && request.owner.job_id == job_->owner().job_id) {
         job_->extend(std::move(request));
         return;

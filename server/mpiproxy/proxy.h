@@ -7,6 +7,7 @@
 
 #include "libwire/handshake.h"
 #include "server/mpiproxy/classic_job.h"
+#include "server/mpiproxy/environment.h"
 #include "server/mpiproxy/job.h"
 
 namespace barempi::proxy {
@@ -32,6 +33,7 @@ class Proxy {
         wire::Session session;
         /// The client is dropped once it has acknowledged all that it was sent.
         bool leaving = false;
+        InheritedEnvironment environment{};
     };
 
     void receive_keyed(UdpAddress from, Bytes datagram, Nanoseconds now);

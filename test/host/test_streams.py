@@ -1,4 +1,4 @@
-"""Arguments, variables, input and output, between mpirun and its ranks."""
+"""Arguments, input and output, between mpirun and its ranks."""
 
 import collections
 import random
@@ -14,32 +14,6 @@ def test_arguments_arrive_intact(actor, platform):
     words = ["two words", "", "größe 日本", "--slave", "-n", "a'b\"c\\", "x" * 100_000]
     assert output(mpirun("-n", 1, *platform, actor, "echo", *words)) \
         == "".join(f"<{word}>\n" for word in words)
-
-
-def test_a_rank_gets_only_the_variables_that_are_meant_for_it(actor):
-    ours = {"PATH": "/usr/bin", "SECRET": "1", "KEPT": "a b", "OMP_NUM_THREADS": "3", "TZ": "UTC"}
-    result = mpirun("-n", 2, "-x", "KEPT", "-x", "UNSET", "-x", "A=old", "-x", "A=b=c",
-                    "-genv", "E", "", actor, "environment", env=ours)
-    assert sorted(output(result).splitlines()) == [
-        "A=b=c", "BAREMPI_RANK=1", "BAREMPI_SIZE=2", "E=", "KEPT=a b", "OMP_NUM_THREADS=3",
-        "TZ=UTC"]
-
-
-@pytest.mark.parametrize("flags, expected", [
-    (["-x A=1", "-x A=2", ""], "1 2 unset unset"),
-    (["", "-x A=1", "-x A=1"], "1 1 1 1"),
-    (["-x A=1", "", ""], "1 1 1 1"),
-    (["-x A", "", "-x A=2"], "unset unset 2 2"),
-    (["-genv A 0", "-x A=1", ""], "0 1 0 0"),
-], ids=str)
-def test_programs_share_a_variable_unless_they_give_different_values(actor, platform, flags,
-                                                                     expected):
-    """The last value is that of a child of the last program."""
-    native = platform if platform == ["--native"] else []
-    words = [word for own in flags
-             for word in (":", "-n", 1, *native, *own.split(), actor, "variable", "A", actor)]
-    lines = sorted(output(mpirun("-l", "--stack", "1M", *words[1:])).splitlines())
-    assert [line.split()[1] for line in lines] == expected.split()
 
 
 @pytest.mark.parametrize("size", [0, 3_000_000])

@@ -1,5 +1,6 @@
 #include "host/mpirun/launch/dynamic_program.h"
 
+#include "host/mpirun/launch/environment.h"
 #include "host/mpirun/launch/libraries.h"
 
 #include <pwd.h>
@@ -10,28 +11,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// These say where a program's parts are, or how it reads text and how many threads it starts.
-constexpr std::array inherited{
-    "PATH=",  "HOME=",        "USER=",         "LOGNAME=",  "LANG=",  "LC_", "LD_LIBRARY_PATH=",
-    "PYTHON", "VIRTUAL_ENV=", "CONDA_PREFIX=", "OPENBLAS_", "MPI4PY_"};
-
 void inherit_variables(AppContext& app) {
-    auto offer = [&](const std::string& entry) {
-        if (!app.variable(entry.substr(0, entry.find('=')))) {
-            app.environment.push_back(entry);
-        }
-    };
-    for (char** entry = environ; *entry; entry++) {
-        if (const std::string_view text = *entry; std::ranges::any_of(
-                inherited, [&](const char* start) { return text.starts_with(start); })) {
-            offer(*entry);
-        }
-    }
-    offer("HWLOC_HIDE_ERRORS=2"); // It would complain of the missing /sys in every rank.
+    inherit_software_variables(app);
+    // It would complain of the missing /sys in every rank.
+    offer_variable(app, "HWLOC_HIDE_ERRORS=2");
     // The node makes /etc/passwd from these two.
     if (const passwd* user = getpwuid(getuid())) {
-        offer(std::string("USER=") + user->pw_name);
-        offer(std::string("HOME=") + user->pw_dir);
+        offer_variable(app, std::string("USER=") + user->pw_name);
+        offer_variable(app, std::string("HOME=") + user->pw_dir);
     }
 }
 
@@ -65,6 +52,13 @@ void prepare_dynamic_program(AppContext& app, Software& software) {
     }
     for (const std::string& folder : split_path_list(app.variable("PYTHONPATH").value_or(""))) {
         software.add(app.absolute(folder), board);
+    }
+    std::string preloaded = app.variable("LD_PRELOAD").value_or("");
+    std::ranges::replace(preloaded, ' ', ':');
+    for (const std::string& library : split_path_list(preloaded)) {
+        if (library.find('/') != std::string::npos) {
+            software.add(app.absolute(library), board);
+        }
     }
     app.basic_libraries = find_libraries(app, software);
 }

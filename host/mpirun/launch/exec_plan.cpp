@@ -13,6 +13,7 @@ wire::Program describe(const AppContext& app, const JobNode& node, const wire::W
     wire::Program program;
     program.arguments = app.command;
     program.environment = app.environment;
+    program.inherits_environment = app.inherits_environment;
     if (app.is_native) {
         program.source = Source::host_file;
         program.path = app.host_path;
@@ -127,7 +128,8 @@ void ExecPlan::adopt(std::vector<AppContext> apps, const std::vector<wire::RankR
         const bool is_in_image =
             programs[run.node][run.program].source == wire::Program::Source::image;
         const auto origin = std::make_shared<Origin>(
-            Origin{app.directory, app.environment, is_in_image ? "" : app.host_path, app.modified});
+            Origin{app.directory, app.environment, app.inherits_environment,
+                   is_in_image ? "" : app.host_path, app.modified});
         for (uint32_t index = 0; index < run.count; index++) {
             processes_.push_back({run.node, rank++, world.parent, origin});
         }
@@ -163,6 +165,26 @@ wire::Exec ExecPlan::exec_for(uint16_t node) const {
     exec.programs = programs_[node];
     exec.programs.resize(apps_.size());
     return exec;
+}
+
+/// A native proxy has inherited mpirun's variables itself.
+std::vector<wire::Environment> ExecPlan::environment_for(uint16_t node) const {
+    constexpr size_t piece_size = 64 * kib;
+    std::vector<wire::Environment> pieces;
+    if (job_.nodes[node].is_native ||
+        std::ranges::none_of(job_.apps, &AppContext::inherits_environment)) {
+        return pieces;
+    }
+    size_t size = piece_size;
+    for (const std::string& entry : job_.environment) {
+        if (size >= piece_size) {
+            pieces.emplace_back();
+            size = 0;
+        }
+        pieces.back().entries.push_back(entry);
+        size += entry.size();
+    }
+    return pieces;
 }
 
 std::string ExecPlan::name_of(uint32_t process) const {

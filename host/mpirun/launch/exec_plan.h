@@ -11,6 +11,7 @@ namespace barempi::host {
 struct Origin {
     std::string directory;
     Words environment;
+    bool inherits_environment;
     std::string program;
     std::filesystem::file_time_type modified;
 };
@@ -37,6 +38,9 @@ class ExecPlan {
     formats::ProcessId first_process() const { return common_.world.first; }
     bool has_ranks_on(uint16_t node) const { return !programs_[node].empty(); }
     wire::Exec exec_for(uint16_t node) const;
+
+    /// Returns what a node must be sent before its first Exec.
+    std::vector<wire::Environment> environment_for(uint16_t node) const;
 
     struct Process {
         uint16_t node;

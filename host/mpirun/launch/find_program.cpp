@@ -3,6 +3,7 @@
 #include "host/common/boot_image.h"
 #include "host/common/installation.h"
 #include "host/mpirun/launch/dynamic_program.h"
+#include "host/mpirun/launch/environment.h"
 #include "libposix/child.h"
 
 namespace barempi::host {
@@ -86,6 +87,9 @@ void find_program(AppContext& app, Software& software, bool nodes_may_have_more)
         check_executable(path);
         note_file(app, path);
         add_mpi_guard(app.environment);
+        if (!app.inherits_environment) {
+            inherit_software_variables(app);
+        }
         return;
     }
     if (is_stock) {

@@ -21,6 +21,8 @@ struct AppContext {
     bool is_native = false;
     std::string directory{};
     Words environment{}; ///< Each entry is NAME=VALUE.
+    /// It also gets the rest of mpirun's variables, which on a node are `JobSpec::environment`.
+    bool inherits_environment = true;
     /// The nodes that this app names for itself, if any. It runs only there, and shares the slots
     /// that it names with no other app.
     std::vector<Host> hosts{};
@@ -74,7 +76,7 @@ inline void check_argument_size(const std::vector<AppContext>& apps) {
     }
     if (size > wire::max_argument_bytes) {
         throw Problem(status::usage,
-                      "arguments and environment come to {}, and the limit is 256 KiB",
+                      "arguments and named variables come to {}, and the limit is 256 KiB",
                       size_text(size));
     }
 }
@@ -88,6 +90,7 @@ struct JobNode {
 struct JobSpec {
     std::vector<AppContext> apps;
     std::vector<JobNode> nodes;
+    Words environment; ///< Those of mpirun's variables that ranks on nodes can inherit.
     std::optional<unsigned> ranks_per_node;
     unsigned cores_per_rank = 0;
     uint64_t stack_size = 8 * mib;

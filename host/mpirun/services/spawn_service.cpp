@@ -56,6 +56,7 @@ AppContext SpawnService::app_for(const formats::launcher::Command& command,
                         ? command.directory
                         : parent.origin->directory + '/' + command.directory;
     app.environment = parent.origin->environment;
+    app.inherits_environment = parent.origin->inherits_environment;
     app.search_path = command.search_path;
     app.host = command.host == "localhost" ? node.target.name : command.host;
     find_program_(app);

@@ -42,10 +42,13 @@ T* map(int descriptor, size_t size = sizeof(T), size_t offset = 0,
     }
 }
 
-/// Under another MPI's launcher, each process would quietly be a world of one.
+/// Under another MPI's launcher, each process would quietly be a world of one. Ours sets the same
+/// variables, and a child of one of its ranks is meant to be such a world.
 void refuse_foreign_launcher() {
+    const char* ours = std::getenv("BAREMPI_SIZE");
     for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-        if (const char* size = std::getenv(name); size && std::strtol(size, nullptr, 10) > 1) {
+        if (const char* size = std::getenv(name); size && std::strtol(size, nullptr, 10) > 1 &&
+                                                  !(ours && std::string_view(ours) == size)) {
             std::fprintf(stderr,
                          "BareMPI: this program was started by another launcher (%s is %s); start "
                          "it with BareMPI's mpirun, or rebuild it with that launcher's mpicc\n",

@@ -82,7 +82,8 @@ core::Failure LinuxClient::load(const core::Launch& launch) {
         .environment = launch.environment,
         .inherited = {slave.block, slave.doorbells, slave.outboxes, slave.proxy_event},
         .directory = launch.directory,
-        .stack_size = launch.stack_size};
+        .stack_size = launch.stack_size,
+        .inherits_environment = false};
     command.arguments.erase(command.arguments.begin() + 1, command.arguments.begin() + 5);
     command.environment.push_back(std::string(slave.variable) + "=" + slave.to_text());
     for (unsigned core = 0; !pinned_cpus_.empty() && core < launch.cores.count; core++) {

@@ -26,6 +26,9 @@ Settings read_settings(bool crowded) {
     utsname system{};
     uname(&system);
     Settings settings{.key = *key, .name = system.nodename, .board = "native", .programs = {}};
+    for (char** entry = environ; *entry; entry++) {
+        settings.environment.emplace_back(*entry);
+    }
     if (crowded) {
         settings.spin = 0;
     }

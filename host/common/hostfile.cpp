@@ -1,43 +1,22 @@
 #include "host/common/hostfile.h"
 
-#include "host/common/problem.h"
+#include "host/common/host_ranges.h"
+#include "host/common/text_lines.h"
 #include "host/common/values.h"
 #include "libposix/udp_socket.h"
-#include "libsettings/text_file.h"
 #include "libwire/messages.h"
-
-#include <system_error>
 
 namespace barempi::host {
 namespace {
 
-constexpr size_t largest_hostfile = mib;
 constexpr unsigned lowest_port = 1024;
 
 struct Entry {
     std::string host;
     std::optional<unsigned> port;
     std::optional<unsigned> slots;
+    std::optional<unsigned> max_slots{};
 };
-
-/// Splits a line at white space, except around `=` and `:`.
-Words words_of(std::string_view line) {
-    Words words;
-    bool after_space = true;
-    for (char character : line) {
-        if (character == ' ' || character == '\t') {
-            after_space = true;
-            continue;
-        }
-        auto joins = [](char c) { return c == '=' || c == ':'; };
-        if (words.empty() || (after_space && !joins(character) && !joins(words.back().back()))) {
-            words.emplace_back();
-        }
-        words.back() += static_cast<unsigned char>(character) < ' ' ? '?' : character;
-        after_space = false;
-    }
-    return words;
-}
 
 /// Refuses a malformed name or address, since the resolver would read "10.1" as 10.0.0.1, and
 /// "010.0.0.1" as 8.0.0.1.
@@ -78,7 +57,7 @@ Entry parse_first_word(const std::string& word) {
         throw Problem(status::usage, "\"{}\" has too many colons; nodes have IPv4 addresses only",
                       word);
     }
-    Entry entry{parts[0], {}, {}};
+    Entry entry{parts.empty() ? "" : parts[0], {}, {}};
     check_host(entry.host);
     if (parts.size() == 3) {
         entry.port = parse_number(parts[1], lowest_port, UINT16_MAX);
@@ -97,25 +76,74 @@ Entry parse_first_word(const std::string& word) {
 
 void parse_setting(const std::string& word, Entry& entry) {
     const size_t equals = word.find('=');
-    const std::string name = lower_case(word.substr(0, equals));
-    if (equals == std::string::npos || (name != "slots" && name != "port")) {
+    if (equals == std::string::npos) {
         throw Problem(status::usage,
                       "\"{}\" is neither slots=N nor port=N; write one host on each line",
                       word.substr(0, 80));
     }
-    const std::string value = word.substr(equals + 1);
-    if (value.empty() || value.find_first_not_of("0123456789") != std::string::npos) {
-        throw Problem(status::usage, "\"{}\" is not a number", word);
+    std::string name = lower_case(word.substr(0, equals));
+    std::ranges::replace(name, '-', '_');
+    auto is_named = [&](std::initializer_list<std::string_view> names) {
+        return std::ranges::count(names, name) > 0;
+    };
+    auto number = [&](unsigned highest) {
+        const std::string value = word.substr(equals + 1);
+        if (value.empty() || value.find_first_not_of("0123456789") != std::string::npos) {
+            throw Problem(status::usage, "\"{}\" is not a number", word);
+        }
+        return parse_number(value, 1, highest);
+    };
+    if (is_named({"slots", "cpu", "count"})) {
+        set_once(entry.slots, number(formats::most_ranks_per_node), "the number of slots");
+    } else if (is_named({"max_slots", "slots_max"})) {
+        set_once(entry.max_slots, number(UINT16_MAX), "max_slots");
+    } else if (name == "port") {
+        set_once(entry.port, number(UINT16_MAX), "the port");
+    } else if (!is_named({"user", "username", "user_name"})) { // A node has no users.
+        throw Problem(status::usage,
+                      "\"{}\" is no setting of a node; it has slots, max_slots and port",
+                      word.substr(0, 80));
     }
-    if (name == "slots") {
-        set_once(entry.slots, parse_number(value, 1, formats::most_ranks_per_node),
-                 "the number of slots");
-    } else {
-        set_once(entry.port, parse_number(value, 1, UINT16_MAX), "the port");
+}
+
+void check_slots(const Host& host) {
+    if (host.slots > formats::most_ranks_per_node) {
+        throw Problem(status::usage, "{} now has more than 128 slots, the limit for a node",
+                      host.name);
+    }
+    if (host.max_slots && host.slots > host.max_slots) {
+        throw Problem(status::usage, "{} has {} slots, which is more than its max_slots", host.name,
+                      *host.slots);
     }
 }
 
 } // namespace
+
+Host parse_host(const std::string& word, std::span<const std::string> settings,
+                const Resolver& resolver) {
+    Entry entry = parse_first_word(word);
+    for (const std::string& setting : settings) {
+        parse_setting(setting, entry);
+    }
+    if (entry.max_slots && !entry.slots) {
+        entry.slots = std::min<unsigned>(*entry.max_slots, formats::most_ranks_per_node);
+    }
+    Host host{lower_case(entry.host),
+              {0, static_cast<uint16_t>(entry.port.value_or(wire::default_port))},
+              entry.slots,
+              entry.port.has_value(),
+              entry.max_slots};
+    try {
+        host.address.ip = resolver(host.name);
+    } catch (const std::runtime_error& error) {
+        throw Problem(status::failed, "cannot find the address of {}: {}", entry.host,
+                      error.what());
+    }
+    if (host.address.port != wire::default_port) {
+        host.name += ':' + std::to_string(host.address.port);
+    }
+    return host;
+}
 
 std::vector<Host> with_ports_of(const std::vector<Host>& file, const std::vector<Host>& list) {
     std::vector<Host> hosts;
@@ -142,6 +170,7 @@ std::vector<Host> pick_hosts(const std::vector<Host>& file, const std::vector<Ho
         if (const auto known = std::ranges::find(file, host.address, &Host::address);
             known != file.end()) {
             host.slots = host.slots ? host.slots : known->slots;
+            host.max_slots = host.max_slots ? host.max_slots : known->max_slots;
             picks = true;
         }
     }
@@ -154,11 +183,7 @@ std::vector<Host> pick_hosts(const std::vector<Host>& file, const std::vector<Ho
 std::vector<Host> read_hostfiles(const Words& paths) {
     HostList hosts(posix::resolve);
     for (const std::string& path : paths) {
-        try {
-            hosts.add_file_content(path, posix::read_file(path, largest_hostfile + 1));
-        } catch (const std::system_error& error) {
-            throw Problem(status::usage, "{}", error.what());
-        }
+        hosts.add_file_content(path, read_text_file(path));
     }
     return hosts.hosts();
 }
@@ -172,25 +197,15 @@ std::vector<Host> read_host_lists(const Words& lists) {
 }
 
 void HostList::add_file_content(const std::string& path, Bytes content) {
-    if (content.size() > largest_hostfile) {
-        throw Problem(status::usage, "{} is larger than 1 MiB, the limit for a hostfile", path);
-    }
-    size_t number = 0;
-    for (const std::string& line : split(settings::decode_text(content), '\n')) {
-        number++;
-        try {
-            add_entry(std::string_view(line).substr(0, line.find('#')));
-        } catch (const Problem& problem) {
-            throw Problem(problem.status(), "{}:{}: {}", path, number, problem.what());
-        }
-    }
+    for_each_line(path, content, "a hostfile",
+                  [&](std::string_view line, auto& /*place*/) { add_entry(line); });
     if (hosts_.empty()) {
         throw Problem(status::usage, "{} names no host", path);
     }
 }
 
 void HostList::add_list(std::string_view list) {
-    for (const std::string& entry : split(list, ',')) {
+    for (const std::string& entry : split_host_list(list)) {
         add_entry(entry);
     }
     if (hosts_.empty()) {
@@ -199,35 +214,25 @@ void HostList::add_list(std::string_view list) {
 }
 
 void HostList::add_entry(std::string_view text) {
-    const Words words = words_of(text);
+    const Words words = setting_words(text);
     if (words.empty()) {
         return;
     }
-    Entry entry = parse_first_word(words[0]);
-    for (const std::string& word : std::span(words).subspan(1)) {
-        parse_setting(word, entry);
+    const std::string without_user = words[0].substr(words[0].find('@') + 1);
+    for (const std::string& name : expand_host_ranges(without_user)) {
+        add_host(parse_host(name, std::span(words).subspan(1), resolver_));
     }
-    Host host{lower_case(entry.host),
-              {0, static_cast<uint16_t>(entry.port.value_or(wire::default_port))},
-              entry.slots,
-              entry.port.has_value()};
-    try {
-        host.address.ip = resolver_(host.name);
-    } catch (const std::runtime_error& error) {
-        throw Problem(status::failed, "cannot find the address of {}: {}", entry.host,
-                      error.what());
-    }
-    if (host.address.port != wire::default_port) {
-        host.name += ':' + std::to_string(host.address.port);
-    }
+}
 
+void HostList::add_host(Host host) {
+    check_slots(host);
     if (auto known = std::ranges::find(hosts_, host.address, &Host::address);
         known != hosts_.end()) {
         known->slots = known->slots.value_or(1) + host.slots.value_or(1);
-        if (known->slots > formats::most_ranks_per_node) {
-            throw Problem(status::usage, "{} now has more than 128 slots, the limit for a node",
-                          host.name);
+        if (host.max_slots) {
+            known->max_slots = known->max_slots.value_or(0) + *host.max_slots;
         }
+        check_slots(*known);
     } else if (hosts_.size() == wire::max_nodes) {
         throw Problem(status::usage, "there are more than 256 nodes, the limit for a job");
     } else {

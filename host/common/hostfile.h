@@ -13,16 +13,22 @@ struct Host {
     UdpAddress address;
     std::optional<unsigned> slots; ///< If there is no number, the host has a slot for each core.
     bool has_port = false;         ///< The user has given its port.
+    std::optional<unsigned> max_slots{}; ///< It never gets more ranks than this.
 
     bool operator==(const Host&) const = default;
 };
+
+using Resolver = std::function<uint32_t(const std::string&)>;
+
+/// Takes one host with what follows its colons, and the NAME=VALUE words after that. Throws a
+/// Problem.
+Host parse_host(const std::string& word, std::span<const std::string> settings,
+                const Resolver& resolver);
 
 /// Collects hosts in the order of their first mention. A host named again adds up, and then a
 /// mention without a number counts as one slot. Every function throws a Problem that says where.
 class HostList {
   public:
-    using Resolver = std::function<uint32_t(const std::string&)>;
-
     explicit HostList(Resolver resolver) : resolver_(std::move(resolver)) {}
 
     void add_file_content(const std::string& path, Bytes content);
@@ -33,6 +39,7 @@ class HostList {
 
   private:
     void add_entry(std::string_view text);
+    void add_host(Host host);
 
     Resolver resolver_;
     std::vector<Host> hosts_;

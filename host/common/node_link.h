@@ -12,6 +12,7 @@ struct NodeTarget {
     wire::Key key;
     std::optional<unsigned> slots{}; ///< If there is no number, it has a slot for each core.
     bool is_booting = false;         ///< We have just started it.
+    std::optional<unsigned> max_slots{};
 };
 
 class NodeLink {

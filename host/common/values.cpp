@@ -38,6 +38,17 @@ unsigned parse_number(std::string_view text, unsigned lowest, unsigned highest) 
     return static_cast<unsigned>(value);
 }
 
+NumberRange parse_range(std::string_view text, unsigned highest) {
+    const size_t dash = text.find('-');
+    const unsigned first = parse_number(text.substr(0, dash), 0, highest);
+    const unsigned last =
+        dash == std::string_view::npos ? first : parse_number(text.substr(dash + 1), 0, highest);
+    if (last < first) {
+        throw Problem(status::usage, "{} runs backwards; write the lower number first", text);
+    }
+    return {first, last};
+}
+
 uint64_t parse_size(std::string_view text, uint64_t lowest, uint64_t highest) {
     std::string_view rest = text;
     const auto number = take_decimal(rest);

@@ -8,7 +8,13 @@
 
 namespace barempi::host {
 
+struct NumberRange {
+    unsigned first, last;
+};
+
 unsigned parse_number(std::string_view text, unsigned lowest, unsigned highest);
+/// "2-5", or a single number.
+NumberRange parse_range(std::string_view text, unsigned highest);
 /// "512M", "2 GiB", "1.5g". Every unit is a power of 1,024, and a bare number is MiB.
 uint64_t parse_size(std::string_view text, uint64_t lowest, uint64_t highest);
 Nanoseconds parse_seconds(std::string_view text);

@@ -47,6 +47,7 @@ void count_slots(Host& node, const std::vector<Host>& file, const std::vector<Ap
     const auto known = std::ranges::find(file, node.address, &Host::address);
     if (known != file.end()) {
         node.slots = known->slots;
+        node.max_slots = known->max_slots;
         return;
     }
     node.slots = 0;

@@ -49,7 +49,8 @@ SEEDS = {
     "elf": [struct.pack("<16sHHI3QI6H", b"\x7fELF\2\1\1", 2, 62, 1, 0x400000, 64, 0, 0, 64, 56, 1,
                         0, 0, 0) + struct.pack("<II6Q", 1, 5, 0, 0x400000, 0, 120, 120, 4096)],
     "frames": [b"\0" + udp_frame(6660, b"hello"), b"\1" + dhcp_reply(2) + dhcp_reply(5)],
-    "hostfile": [b"a slots=2 port=6661 # c\r\n10.0.0.1:6660:0\nb:2", "a:3".encode("utf-16")],
+    "hostfile": [b"a slots=2 port=6661 # c\r\n10.0.0.1:6660:0\nb:2", "a:3".encode("utf-16"),
+                 b"me@pi[01-03,7]x[1-2] cpu=2 max-slots=4 user=me"],
     "link": [b"\2\0\0\2\1\0\2\2\0\3\0" + piece(struct.pack("<5Q3I", 1, 0, 0, 0, 0, 12, 2, 0)
                                                + b"data") + b"\2\3\0\2\4\0"],
     "settings": [b"name = pi\r\naddress = 10.0.0.2/24\ngateway = 10.0.0.1\nclassic = yes # c"],

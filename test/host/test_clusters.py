@@ -37,6 +37,16 @@ def test_a_hostfile_from_windows_and_a_list_of_hosts(three_nodes, tmp_path):
     assert nodes_by_rank(result) == ["node2", "node2", "node0", "node1"]
 
 
+def test_a_hostfile_of_another_mpi_keeps_its_meaning(three_nodes, tmp_path):
+    first, second, third = three_nodes.ports
+    (tmp_path / "boards").write_text(f"pi@localhost:[{third},{first}] cpu=1 max-slots=2\n"
+                                     f"127.0.0.[1] port={second} user=pi max_slots=3\n")
+    assert nodes_by_rank(mpirun("-f", tmp_path / "boards", "-n", 6, "-l", "hostname")) \
+        == [f"node{digit}" for digit in "220111"]
+    assert "would get more ranks than its max_slots of 2" \
+        in refusal(mpirun("-f", tmp_path / "boards", "-n", 8, "hostname"), 2)
+
+
 @pytest.mark.parametrize("line, expected", [
     ("-H {2} : -H {0}", "20"),
     ("-n 2 -H {1} : -n 3 -H {2},{0}", "11220"),

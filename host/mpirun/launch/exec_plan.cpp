@@ -71,14 +71,16 @@ uint16_t ExecPlan::emptiest_node(const AppContext& app, const std::vector<unsign
         const std::pair cost{app.packed && app.packed->machine != facts_[node].elf_machine,
                              (load[node] + 1.0) / slots_of(node)};
         if (usable[node] && is_named && job_.nodes[node].is_native == app.is_native &&
-            load[node] < formats::most_ranks_per_node && (!best_cost || cost < *best_cost)) {
+            job_.nodes[node].has_room(load[node] + 1) && (!best_cost || cost < *best_cost)) {
             best_cost = cost;
             best = node;
         }
     }
     if (!best_cost) {
-        throw Problem(status::failed, "no node of the job{} has room; each runs at most 128 ranks",
-                      app.host.empty() ? "" : " named " + app.host);
+        throw Problem(
+            status::failed,
+            "no node of the job{} has room; each runs at most 128 ranks, or its max_slots",
+            app.host.empty() ? "" : " named " + app.host);
     }
     return best;
 }

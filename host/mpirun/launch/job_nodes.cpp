@@ -73,7 +73,7 @@ JobNodes::JobNodes(const JobSpec& job, const NodeOptions& options,
     } else if (!options.hosts.empty()) {
         const wire::Key key = load_key(options.key_file);
         for (const Host& host : options.hosts) {
-            nodes.push_back({{host.name, host.address, key, host.slots}});
+            nodes.push_back({{host.name, host.address, key, host.slots, false, host.max_slots}});
         }
     } else if (!all_native) {
         const auto wanted = boards_for(job);

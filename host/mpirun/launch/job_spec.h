@@ -85,6 +85,11 @@ struct JobNode {
     NodeTarget target;
     bool is_native = false;
     bool is_private = false; ///< It was started for this job, and ends with it.
+
+    bool has_room(unsigned ranks) const {
+        return ranks <=
+               std::min<unsigned>(target.max_slots.value_or(ranks), formats::most_ranks_per_node);
+    }
 };
 
 struct JobSpec {

@@ -3,6 +3,7 @@
 #include "libchannel/block.h"
 
 #include <cassert>
+#include <climits>
 #include <map>
 #include <numeric>
 #include <set>
@@ -25,7 +26,7 @@ class Pool {
             const JobNode& node = job.nodes[index];
             if (node.is_native ? kind == Kind::native
                                : kind == Kind::any || kind == Kind{facts[index].elf_machine}) {
-                add(job, index, free_slots(job, facts, load, index));
+                add(job, index, free_slots(job, facts, load, index), load[index]);
             }
         }
     }
@@ -38,7 +39,7 @@ class Pool {
                 job.nodes, host.address, [](const JobNode& each) { return each.target.address; });
             assert(node != job.nodes.end());
             const size_t index = node - job.nodes.begin();
-            add(job, index, host.slots.value_or(free_slots(job, facts, load, index)));
+            add(job, index, host.slots.value_or(free_slots(job, facts, load, index)), load[index]);
         }
     }
 
@@ -53,16 +54,17 @@ class Pool {
         unsigned left = ranks;
         do {
             for (size_t index = 0; index < nodes_.size() && !spread_; index++) {
-                counts[index] = std::min(slots_[index], left);
+                counts[index] = std::min({slots_[index], left, in_turns ? left : rooms_[index]});
                 left -= counts[index];
                 if (in_turns) {
                     order.insert(order.end(), std::exchange(counts[index], 0), nodes_[index]);
                 }
             }
         } while (in_turns && left > 0);
+        add_in_turns(counts, rooms_, left);
+        counts[0] += left; // It will be refused.
         for (size_t index = 0; index < nodes_.size(); index++) {
-            const size_t extra = left / nodes_.size() + (index < left % nodes_.size() ? 1 : 0);
-            order.insert(order.end(), counts[index] + extra, nodes_[index]);
+            order.insert(order.end(), counts[index], nodes_[index]);
         }
         assert(order.size() == ranks);
         return order;
@@ -77,14 +79,32 @@ class Pool {
         return slots - std::min(slots, load[node]);
     }
 
-    void add(const JobSpec& job, size_t node, unsigned slots) {
+    /// Gives the nodes one rank each in turn, until none is `left` or all have reached their
+    /// limits.
+    static void add_in_turns(std::vector<unsigned>& counts, const std::vector<unsigned>& limits,
+                             unsigned& left) {
+        for (unsigned before = 0; left > 0 && left != before;) {
+            before = left;
+            for (size_t index = 0; index < counts.size() && left > 0; index++) {
+                if (counts[index] < limits[index]) {
+                    counts[index]++;
+                    left--;
+                }
+            }
+        }
+    }
+
+    void add(const JobSpec& job, size_t node, unsigned slots, unsigned load) {
+        const std::optional<unsigned> most = job.nodes[node].target.max_slots;
         nodes_.push_back(node);
+        rooms_.push_back(most ? *most - std::min(*most, load) : UINT_MAX);
         slots_.push_back(job.ranks_per_node.value_or(slots));
         spread_ = job.nodes[node].is_private && !job.ranks_per_node;
     }
 
     std::vector<uint16_t> nodes_;
     std::vector<unsigned> slots_;
+    std::vector<unsigned> rooms_; // What max_slots leaves of each node.
     bool spread_ = false;
 };
 
@@ -146,6 +166,22 @@ std::vector<unsigned> rank_counts(const JobSpec& job, const std::vector<size_t>&
     return counts;
 }
 
+/// Throws a Problem if a node cannot take so many ranks.
+void check_load(const JobNode& node, unsigned load) {
+    if (node.target.max_slots && load > *node.target.max_slots) {
+        throw Problem(status::usage,
+                      "{} would get more ranks than its max_slots of {}; use fewer ranks or more "
+                      "nodes",
+                      node.target.name, *node.target.max_slots);
+    }
+    if (load > formats::most_ranks_per_node) {
+        throw Problem(status::usage,
+                      "{} would get more than 128 ranks, the limit for a node; "
+                      "use fewer ranks or more nodes",
+                      node.target.name);
+    }
+}
+
 /// Returns the node of each rank, by app and then by rank.
 std::vector<std::vector<uint16_t>> nodes_of_ranks(const JobSpec& job,
                                                   const std::vector<wire::Welcome>& facts) {
@@ -160,12 +196,7 @@ std::vector<std::vector<uint16_t>> nodes_of_ranks(const JobSpec& job,
         const std::vector<uint16_t> order =
             pool.deal(std::reduce(counts.begin(), counts.end()), job.ranks_per_node.has_value());
         for (const uint16_t node : order) {
-            if (++load[node] > formats::most_ranks_per_node) {
-                throw Problem(status::usage,
-                              "{} would get more than 128 ranks, the limit for a node; "
-                              "use fewer ranks or more nodes",
-                              job.nodes[node].target.name);
-            }
+            check_load(job.nodes[node], ++load[node]);
         }
         auto next = order.begin();
         for (size_t index = 0; index < group.size(); next += counts[index++]) {

@@ -16,6 +16,7 @@ void fuzz(Input input) {
     }
     for (const host::Host& host : list.hosts()) {
         require(!host.name.empty() && host.address.port != 0);
+        require(!host.max_slots || host.slots <= host.max_slots);
     }
 }
 

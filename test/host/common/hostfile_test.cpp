@@ -49,6 +49,19 @@ TEST(Hostfile, ReadsEveryForm) {
               "10.0.0.1=2 10.0.0.1:6661=1 ");
 }
 
+TEST(Hostfile, ReadsTheSettingsOfOtherMpis) {
+    EXPECT_EQ(read("me@a cpu=2\nb:3 user=me\nc max-slots=4\nd slots=1 max_slots=200"),
+              "a=2 b=3 c=4 d=1 ");
+}
+
+TEST(Hostfile, ExpandsRanges) {
+    EXPECT_EQ(read("pi[08-10] slots=2\nr[1-2]n[9,11]"),
+              "pi08=2 pi09=2 pi10=2 r1n9=all r1n11=all r2n9=all r2n11=all ");
+    HostList list(resolve);
+    list.add_list("10.0.0.[9-10,3]:2,a:[7000-7001]");
+    EXPECT_EQ(text_of(list.hosts()), "10.0.0.9=2 10.0.0.10=2 10.0.0.3=2 a:7000=all a:7001=all ");
+}
+
 TEST(Hostfile, ARepeatedHostAddsUpUnderAnyOfItsNames) {
     EXPECT_EQ(read("a\nb:2\nA\nalias slots=3\nb\nb port=6661"), "a=5 b=3 b:6661=all ");
 }
@@ -90,6 +103,15 @@ TEST(Hostfile, RefusesAnythingElseWithFileLineAndCause) {
              {"b:2 slots=3", "the number of slots is given twice"},
              {"b c", "\"c\" is neither slots=N nor port=N; write one host on each line"},
              {"b,c", "\"b,c\" is not a host name or an IPv4 address"},
+             {"b slots=3 max_slots=2", "b has 3 slots, which is more than its max_slots"},
+             {"b binding=x",
+              "\"binding=x\" is no setting of a node; it has slots, max_slots and port"},
+             {"me@", "\"\" is not a host name or an IPv4 address"},
+             {"b[3-1]", "3-1 runs backwards; write the lower number first"},
+             {"b[1-3", "\"b[1-3\" is not a range of hosts; write one like pi[01-08]"},
+             {"b[a-c]", "\"a\" is not a number"},
+             {"b[0-999999999]", "b[0-999999999] is more than 256 nodes, the limit for a job"},
+             {"b[1-99]c[1-99]", "b[1-99]c[1-99] is more than 256 nodes, the limit for a job"},
              {"b:", "\"\" is not a number"},
              {"::1", "\"::1\" has too many colons; nodes have IPv4 addresses only"},
              {"10.1",

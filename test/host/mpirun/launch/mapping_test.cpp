@@ -69,6 +69,15 @@ TEST(Mapping, ANativeAppStaysOnTheHostAndAnOpenOneTakesWhatIsLeft) {
     EXPECT_EQ(nodes_of(job), "01122");
 }
 
+TEST(Mapping, NoNodeGetsMoreThanItsMaxSlots) {
+    JobSpec job = job_of({9});
+    job.nodes[0].target.max_slots = 2;
+    job.nodes[1].target.max_slots = 3;
+    EXPECT_EQ(nodes_of(job), "001112222");
+    job.nodes[2].target.max_slots = 3;
+    EXPECT_THROW(nodes_of(job), Problem);
+}
+
 TEST(Mapping, RefusesMoreRanksThanANodeRuns) {
     EXPECT_EQ(nodes_of(job_of({384})).size(), 384);
     EXPECT_THROW(nodes_of(job_of({385})), Problem);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <ranges>
 
 namespace barempi::host {
@@ -90,6 +91,18 @@ std::string lower_case(std::string_view text) {
     std::string lower(text);
     std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
     return lower;
+}
+
+std::string for_shell(const std::string& word) {
+    if (!word.empty() && word.find_first_of(" \t\n\"'\\$`*?;&|<>()#") == std::string::npos) {
+        return word;
+    }
+    std::string quoted = "\"";
+    for (char character : word) {
+        quoted += std::strchr("\"\\$`", character) ? std::string{'\\', character}
+                                                   : std::string{character};
+    }
+    return quoted + '"';
 }
 
 Words split(std::string_view text, char separator) {

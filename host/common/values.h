@@ -21,6 +21,8 @@ Nanoseconds parse_seconds(std::string_view text);
 
 std::string size_text(uint64_t bytes);
 std::string lower_case(std::string_view text);
+/// Quotes a word if a shell would not take it as it is.
+std::string for_shell(const std::string& word);
 /// Keeps empty parts, but an empty text has none.
 std::vector<std::string> split(std::string_view text, char separator);
 

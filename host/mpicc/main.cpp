@@ -1,6 +1,7 @@
 // mpicc, mpicxx, mpifort and their other names: the stock GCC, with our header and library.
 #include "host/common/board.h"
 #include "host/common/installation.h"
+#include "host/common/values.h"
 #include "host/mpicc/fortran_kinds.h"
 
 #include <algorithm>
@@ -150,18 +151,6 @@ void take_words(Wrapper& wrapper, const Words& words) {
             wrapper.arguments.push_back(*word);
         }
     }
-}
-
-std::string for_shell(const std::string& word) {
-    if (!word.empty() && word.find_first_of(" \t\n\"'\\$`*?;&|<>()#") == std::string::npos) {
-        return word;
-    }
-    std::string quoted = "\"";
-    for (char character : word) {
-        quoted += std::strchr("\"\\$`", character) ? std::string{'\\', character}
-                                                   : std::string{character};
-    }
-    return quoted + '"';
 }
 
 int wrap(const std::string& name, const Words& words) {

@@ -155,11 +155,6 @@ class Runner {
 
     void take_file_news() {
         const FileService::News news = files_.take_news();
-        if (news.first_refusal) {
-            terminal_.notice(fmt::format("a rank was refused {:?}, which is outside the shared "
-                                         "folders; --share DIR adds one",
-                                         *news.first_refusal));
-        }
         for (const std::string& complaint : news.complaints) {
             terminal_.notice("a rank has asked for " + complaint);
         }
@@ -258,6 +253,9 @@ int run_job(const Words& words) {
 
     if (const Words files = host.files().discard_tmp(); !files.empty()) {
         verdict.lines.push_back(discard_notice(files));
+    }
+    if (const auto hint = host.files().share_hint()) {
+        verdict.lines.push_back(*hint);
     }
     try {
         std::ranges::copy(profiler.conclude(recordings), std::back_inserter(verdict.lines));

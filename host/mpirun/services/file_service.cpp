@@ -35,12 +35,7 @@ void prepare_limits() {
 } // namespace
 
 FileService::FileService(const Words& folders, const Software& software)
-    : shares_(without_links(folders), software, [this](const std::string& path) {
-          if (!std::exchange(has_refused_, true)) {
-              const std::lock_guard lock(mutex_);
-              news_.first_refusal = path;
-          }
-      }) {
+    : shares_(without_links(folders), software) {
     worker_.add(posix::ScratchFolder::remove_abandoned);
 }
 

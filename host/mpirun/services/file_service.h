@@ -24,9 +24,6 @@ class FileService {
         std::vector<Reply> replies;
         std::vector<Frame> frames;
         Words complaints; ///< Each is reported once in a job.
-        /// The first path outside the shares that a rank has asked for. It is reported once in a
-        /// job.
-        std::optional<std::string> first_refusal;
     };
 
     /// Ranks may change `folders`. The thread begins by removing the private /tmp folders that
@@ -41,6 +38,8 @@ class FileService {
     /// Waits for the requests that are left, and calls `Shares::discard_tmp`. Call it once the job
     /// is over.
     std::vector<std::string> discard_tmp();
+    /// Call it only after `discard_tmp`, when the thread is idle.
+    std::optional<std::string> share_hint() const { return shares_.hint().text(); }
 
     /// Readable when there is news.
     int descriptor() const { return worker_.descriptor(); }
@@ -49,7 +48,6 @@ class FileService {
   private:
     Shares shares_;
     FileServer server_{shares_};
-    bool has_refused_ = false;
     std::set<std::string> complaints_;
     bool has_served_ = false;
     std::mutex mutex_;

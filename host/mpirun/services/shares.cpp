@@ -24,9 +24,9 @@ bool is_time_zone(const std::string& seen) {
 
 } // namespace
 
-Shares::Shares(Words folders, Software software, std::function<void(const std::string&)> on_refusal)
+Shares::Shares(Words folders, Software software)
     : folders_(std::move(folders)), software_(std::move(software)),
-      host_software_(software_.environments()), on_refusal_(std::move(on_refusal)) {
+      host_software_(software_.environments()) {
     std::ranges::copy_if(software_.folders(), std::back_inserter(host_software_),
                          [&](auto& folder) { return depth_in(folders_, folder) == 0; });
 }
@@ -52,7 +52,7 @@ Shares::Zone Shares::zone_of(const std::string& seen) const {
 }
 
 /// Throws unless a rank may use the path so. `rest` is what it has asked for below that.
-void Shares::check(const std::string& seen, Use use, const std::string& rest) const {
+void Shares::check(const std::string& seen, Use use, const std::string& rest) {
     const Zone zone = zone_of(seen);
     if (zone == Zone::software && use > Use::read) {
         throw FileError{-EROFS};
@@ -69,7 +69,7 @@ void Shares::check(const std::string& seen, Use use, const std::string& rest) co
     // Searches for libraries and modules try many places that do not exist, where no share helps.
     const std::string asked = seen + rest;
     if (std::error_code ignored; use > Use::read || fs::exists(asked, ignored)) {
-        on_refusal_(asked);
+        hint_.add(asked, use == Use::entry);
     }
     throw FileError{-EACCES};
 }

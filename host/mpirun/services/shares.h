@@ -7,9 +7,9 @@
 #pragma once
 
 #include "host/mpirun/launch/software.h"
+#include "host/mpirun/services/share_hint.h"
 #include "libposix/scratch_folder.h"
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,8 +45,8 @@ class Shares {
         bool is_lasting = true;
     };
 
-    /// The folders are absolute and without links. `on_refusal` gets each path that is outside.
-    Shares(Words folders, Software software, std::function<void(const std::string&)> on_refusal);
+    /// The folders are absolute and without links.
+    Shares(Words folders, Software software);
 
     /// A relative `path` starts from the folder `from`, which is in the form of `Place::seen`.
     /// Throws FileError.
@@ -54,19 +54,20 @@ class Shares {
                   Lookup& lookup);
     /// Removes the private /tmp, and returns the files that it had, as ranks name them.
     std::vector<std::string> discard_tmp();
+    const ShareHint& hint() const { return hint_; }
 
   private:
     enum class Zone { outside, software, shared, private_tmp };
 
     bool leads_to_share(const std::string& seen) const;
     Zone zone_of(const std::string& seen) const;
-    void check(const std::string& seen, Use use, const std::string& rest = {}) const;
+    void check(const std::string& seen, Use use, const std::string& rest = {});
     std::string real_path(const std::string& seen, Lookup& lookup);
 
     Words folders_;
     Software software_;
     Words host_software_; // The software's own folders, but for those that are shared.
-    std::function<void(const std::string&)> on_refusal_;
+    ShareHint hint_;
     std::optional<posix::ScratchFolder> private_tmp_; // Made when it is first needed.
 };
 

@@ -1,4 +1,5 @@
 import os
+import shlex
 import resource
 
 import pytest
@@ -42,11 +43,25 @@ def test_nothing_outside_the_shares_can_be_reached_and_one_hint_says_so(attempt,
               " remove ../work-not/secret link ../work-not/secret rename ../work-not")
     answers, hint = attempt(words)
     assert answers == ["EACCES"] * 24
-    assert hint.count("\n") == 1 and "--share DIR" in hint and str(secret) in hint
+    assert hint.count("\n") == 1 and "; add --share /" in hint and str(secret) in hint
     assert sorted(os.listdir(tmp_path)) == ["work", "work-not"]
 
     assert attempt("read link write link remove link", "--share", secret.parent) == (["ok"] * 3, "")
     assert secret.exists()
+
+
+def test_the_hint_has_all_that_the_job_needed(attempt, tmp_path):
+    for folder in ("in/deep", "out (new)", *(f"runs/{number}" for number in range(20))):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "in/deep/a").touch()
+    (tmp_path / "in/b").touch()
+    (tmp_path / "work/out").symlink_to("../out (new)")
+    words = "read ../in/deep/a read ../in/b write out/c" + "".join(
+        f" write ../runs/{number}/log" for number in range(20))
+    flags = shlex.split(attempt(words)[1].split("; add ")[1])
+    assert flags == [word for folder in ("in", "out (new)", "runs")
+                     for word in ("--share", str(tmp_path / folder))]
+    assert attempt(words, *flags) == (["ok"] * 23, "")
 
 
 def test_tmp_is_the_jobs_own_and_goes_with_it(attempt, tmp_path):

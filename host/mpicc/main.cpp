@@ -22,6 +22,8 @@ and by itself as a world of one. With -fsanitize it does not run on a node.
   -static              Put all libraries, and BareMPI's, into the program
   --allow-other-kinds  Accept Fortran flags that change a type's size, like -fdefault-integer-8
   -show, -showme       Print the command, and do not run it
+  -compile_info, -link_info
+                       The same, as MPICH spells it
   -showme:WHAT         Print compile, link, incdirs, libdirs, libs, command or version
   --help               Print this help; {1} --help has the compiler's
   --version            Print our version and the compiler's
@@ -143,7 +145,8 @@ void take_words(Wrapper& wrapper, const Words& words) {
             }
         } else if (flag == "-allow-other-kinds") {
             wrapper.allows_other_kinds = true;
-        } else if (flag == "-show" || flag == "-showme") {
+        } else if (flag == "-show" || flag == "-showme" || flag == "-link_info" ||
+                   flag == "-link-info" || flag == "-compile_info" || flag == "-compile-info") {
             wrapper.show = "";
         } else if (flag.starts_with("-showme:")) {
             wrapper.show = flag.substr(8);

@@ -20,8 +20,9 @@ def test_compiling_and_linking_apart_gives_one_program_for_everywhere(tmp_path):
     assert AREA in output(mpirun("-n", 2, "--native", "a.out", cwd=tmp_path))
 
 
-def test_show_prints_a_command_that_works(tmp_path):
-    command = output(run(BIN / "mpicc", "-show", "-O2", EXAMPLE, "-o", tmp_path / "a b"))
+@pytest.mark.parametrize("flag", ["-show", "-compile_info", "-link_info", "-link-info"])
+def test_show_prints_a_command_that_works(tmp_path, flag):
+    command = output(run(BIN / "mpicc", flag, "-O2", EXAMPLE, "-o", tmp_path / "a b"))
     output(run(*shlex.split(command)))
     assert AREA in output(run(tmp_path / "a b"))
     assert output(run(BIN / "mpicxx", "-showme:compile")).startswith("-I")

@@ -100,6 +100,9 @@ void Coordinator::take(size_t index, const wire::Need& message, Nanoseconds now)
 void Coordinator::take(size_t index, const wire::Ready& message, Nanoseconds /*now*/) {
     if (members_[index].state == State::loading) {
         members_[index].state = State::ready;
+        if (job_.shows_bindings) {
+            show(plan_->describe_bindings(index, message));
+        }
     }
     for (const wire::LoadedRank& rank :
          job_.verbose ? message.ranks : std::vector<wire::LoadedRank>{}) {
@@ -316,7 +319,11 @@ void Coordinator::show_wait_report() {
         return;
     }
     host_.notice(*report.heading);
-    for (const std::string& line : report.lines) {
+    show(report.lines);
+}
+
+void Coordinator::show(const Words& lines) {
+    for (const std::string& line : lines) {
         host_.notice(line);
     }
 }
@@ -507,6 +514,9 @@ void Coordinator::advance(Nanoseconds now) {
         try {
             plan_.emplace(job_, facts_);
             stage_ = Stage::loading;
+            if (job_.shows_map) {
+                show(plan_->describe_map());
+            }
             send_execs();
         } catch (const Problem& problem) {
             fail({problem.status(), {problem.what()}}, now);

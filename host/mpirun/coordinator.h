@@ -96,6 +96,7 @@ class Coordinator {
 
     Nanoseconds advance_inspector(Nanoseconds now);
     void show_wait_report();
+    void show(const Words& lines);
     std::vector<size_t> tell_nodes_with_ranks(const wire::ToNode& message);
     WaitReporter::Unwind unwinder() { return std::bind_front(&HostServices::unwind, &host_); }
 

@@ -3,6 +3,7 @@
 #include "host/common/values.h"
 #include "host/mpirun/app_flags.h"
 #include "host/mpirun/launch/environment.h"
+#include "host/mpirun/mapping_flags.h"
 #include "libformats/profile.h"
 
 #include <filesystem>
@@ -31,11 +32,12 @@ class Parser {
   public:
     Parser() {
         add_job_flags();
+        add_mapping_flags(flags_, options_.job);
         add_environment_flags();
         add_node_flags();
         flags_.heading("Accepted, so that scripts for other MPIs run, and without effect");
-        flags_.add("--oversubscribe", "", ignored_);
         flags_.add("--allow-run-as-root", "", ignored_);
+        flags_.add("--use-hwthread-cpus", "", ignored_);
         flags_.add("--bind-to", "X", "", [](auto&) {});
         flags_.add_pair("--mca", "KEY VALUE", "", [](auto&, auto&) {});
     }
@@ -70,12 +72,14 @@ class Parser {
     void add_job_flags() {
         JobSpec& job = options_.job;
         flags_.heading("For each program");
-        flags_.add("-n,--np", "N", "How many ranks (one for each core or slot)",
+        flags_.add("-n,-c,--np", "N", "How many ranks (one for each core or slot)",
                    [&](auto& text) { app_.ranks = parse_number(text, 1, most_ranks); });
         flags_.add("--native", "Run it as Linux processes on this host", app_.is_native);
-        flags_.add("--wdir", "DIR", "Its working directory", [&](auto& text) {
+        flags_.add("--wdir,--wd", "DIR", "Its working directory", [&](auto& text) {
             options_.shares.push_back(app_.directory = checked_directory(text));
         });
+        flags_.add("--path", "DIR:DIR", "Where to look for it, before the PATH",
+                   [&](auto& text) { app_.search_path = text; });
         flags_.heading("For the job");
         flags_.add("--share", "DIR", "Let the ranks reach it, besides their working directory",
                    [&](auto& text) { options_.shares.push_back(checked_directory(text)); });
@@ -88,11 +92,6 @@ class Parser {
                    [&](auto& text) { options_.timeout = parse_seconds(text); });
         flags_.add("--no-deadlock-check", "Neither end it for a deadlock, nor warn of polling",
                    job.skips_deadlock_check);
-        flags_.add("-N,--ppn", "N", "Ranks for each node in turn", [&](auto& text) {
-            job.ranks_per_node = parse_number(text, 1, formats::most_ranks_per_node);
-        });
-        flags_.add("--cores-per-rank", "C", "Cores for each rank (an even share)",
-                   [&](auto& text) { job.cores_per_rank = parse_number(text, 1, sys::max_cores); });
         flags_.add("--stack", "SIZE", "Stack of each rank (8M)",
                    [&](auto& text) { job.stack_size = parse_size(text, 64 * kib, 16 * gib); });
         flags_.add("--profile", "End with a table of where the time went", options_.profile);
@@ -151,9 +150,10 @@ class Parser {
     }
 
     void note_given_flags() {
-        constexpr std::array one_for_the_job{"--timeout", "--ppn",    "--cores-per-rank", "--stack",
-                                             "--trace",   "--key",    "--link-timeout",   "--nodes",
-                                             "--cores",   "--memory", "--accel",          "--root"};
+        constexpr std::array one_for_the_job{
+            "--timeout",      "--ppn",     "--cores-per-rank", "--stack",   "--trace", "--key",
+            "--link-timeout", "--nodes",   "--cores",          "--memory",  "--accel", "--root",
+            "--map-by",       "--rank-by", "--npernode",       "--rankfile"};
         for (const auto& [name, value] : flags_.given()) {
             const std::string before = std::exchange(given_[name], value);
             if (!before.empty() && before != value &&
@@ -202,6 +202,9 @@ class Parser {
         check_argument_size(options_.job.apps);
 
         options_.nodes.hosts = assign_hosts(options_.job.apps, app_flags_);
+        if (!options_.job.rankfile.empty()) {
+            adopt_rankfile(options_.job, options_.nodes);
+        }
         if (!options_.nodes.hosts.empty() && !options_.nodes.machine.is_default()) {
             throw Problem(status::usage,
                           "--nodes, --cores, --memory and --accel describe nodes to start; "

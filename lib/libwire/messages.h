@@ -91,6 +91,11 @@ struct RankRun {
     uint16_t program = 0;
 };
 
+struct CoreRange {
+    uint32_t first = 0;
+    uint32_t count = 0;
+};
+
 struct Exec {
     Owner owner;
     uint64_t token = 0;
@@ -102,6 +107,8 @@ struct Exec {
     World world;                   ///< The world to start, which has the last of `ranks`.
     std::vector<Program> programs; ///< The programs of that world.
     uint32_t cores_per_rank = 0;   ///< 0 for an even share.
+    /// The cores of each of this node's ranks, or none if the node is to choose them.
+    std::vector<CoreRange> bindings;
     uint64_t stack_size = 0;
     Nanoseconds link_timeout = 0; ///< 0 for none.
     Nanoseconds wall_time = 0;
@@ -109,7 +116,7 @@ struct Exec {
     JobIdentity job() const { return {owner.job_id, token}; }
 
     BAREMPI_FIELDS(owner, token, replaces, node, node_name, nodes, ranks, world, programs,
-                   cores_per_rank, stack_size, link_timeout, wall_time)
+                   cores_per_rank, bindings, stack_size, link_timeout, wall_time)
 };
 
 /// The node does not have this program.
@@ -136,8 +143,9 @@ struct LoadedRank {
 
 struct Ready {
     std::vector<LoadedRank> ranks;
+    std::vector<CoreRange> bindings; ///< The cores of each, or none if the node does not bind them.
 
-    BAREMPI_FIELDS(ranks)
+    BAREMPI_FIELDS(ranks, bindings)
 };
 
 struct Start {

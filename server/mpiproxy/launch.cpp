@@ -35,6 +35,9 @@ bool Launch::step() {
     for (const Rank* rank : loaded_) {
         ready.ranks.push_back(rank->loaded());
     }
+    for (size_t index = 0; node_.settings.binds_ranks && index < wanted_.size(); index++) {
+        ready.bindings.push_back({wanted_[index].cores.first, wanted_[index].cores.count});
+    }
     tell(session_, ready);
     is_ready_ = true;
     return false;
@@ -63,16 +66,17 @@ bool Launch::make_room() {
 
 void Launch::load_next() {
     if (loaded_.size() == populated_) {
-        const Placement::LocalRank& next = wanted_[populated_];
+        Placement::LocalRank& next = wanted_[populated_];
         wire::World world = exec_.world;
         world.program = next.program;
-        const channel::Cores cores =
-            is_spawn() ? ranks_.emptiest_cores(exec_.cores_per_rank) : next.cores;
+        if (is_spawn()) {
+            next.cores = ranks_.emptiest_cores(exec_.cores_per_rank);
+        }
         wire::Program program = exec_.programs[next.program];
         add_place_variables(program, {next.rank - static_cast<uint32_t>(world.first), world_size_,
                                       populated_, wanted_.size()});
-        loaded_.push_back(
-            &ranks_.add({next.rank, world_size_, cores, program, images_[next.program], world}));
+        loaded_.push_back(&ranks_.add(
+            {next.rank, world_size_, next.cores, program, images_[next.program], world}));
     }
     populated_ += loaded_.back()->populate() ? 1 : 0;
 }

@@ -24,6 +24,7 @@ struct Settings {
     std::map<std::string, Bytes, std::less<>> programs;
     std::map<std::string, Bytes, std::less<>> libraries{}; ///< What those need, likewise.
     std::map<std::string, Bytes, std::less<>> preloaded{}; ///< Cached files, by their hash.
+    bool binds_ranks = true; ///< On a crowded Linux host, ranks run wherever there is room.
     /// The proxy's own variables, which ranks on Linux can inherit.
     std::vector<std::string> environment{};
     /// `log` writes to the node's log and its console, and `note` to the log alone. `read_log`

@@ -48,7 +48,20 @@ Placement::Placement(const wire::Exec& exec, uint32_t core_count) {
     require(end > static_cast<uint32_t>(exec.world.first), "the request is malformed");
     if (exec.world.parent == formats::ProcessId::none) {
         require(!local_.empty(), "the job has no rank for this node");
-        assign_cores(exec.cores_per_rank, core_count);
+        if (exec.bindings.empty()) {
+            assign_cores(exec.cores_per_rank, core_count);
+        } else {
+            adopt_bindings(exec.bindings, core_count);
+        }
+    }
+}
+
+void Placement::adopt_bindings(const std::vector<wire::CoreRange>& bindings, uint32_t core_count) {
+    require(bindings.size() == local_.size(), "the request is malformed");
+    for (size_t index = 0; index < local_.size(); index++) {
+        const auto [first, count] = bindings[index];
+        require(count > 0 && fits(first, count, core_count), "a rank is bound to a missing core");
+        local_[index].cores = {first, count};
     }
 }
 

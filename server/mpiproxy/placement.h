@@ -29,6 +29,7 @@ class Placement {
         uint16_t node;
     };
 
+    void adopt_bindings(const std::vector<wire::CoreRange>& bindings, uint32_t core_count);
     void assign_cores(uint32_t cores_per_rank, uint32_t core_count);
 
     std::vector<Run> runs_;

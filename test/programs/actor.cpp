@@ -53,6 +53,18 @@ CASE(processor_name) {
     std::puts(name.data());
 }
 
+CASE(cores) {
+    cpu_set_t cores{};
+    CHECK(sched_getaffinity(0, sizeof cores, &cores) == 0);
+    std::string line;
+    for (int core = 0; core < CPU_SETSIZE; core++) {
+        if (CPU_ISSET(core, &cores)) {
+            line += (line.empty() ? "" : " ") + std::to_string(core);
+        }
+    }
+    std::puts(line.c_str());
+}
+
 CASE(echo_lines) {
     if (rank == 0) {
         std::puts("running");

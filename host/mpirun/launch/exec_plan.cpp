@@ -49,7 +49,7 @@ ExecPlan::ExecPlan(const JobSpec& job, const std::vector<wire::Welcome>& facts)
     common_.owner = job.owner;
     common_.owner.job_id = wire::random_value<uint64_t>() | 1;
     common_.token = wire::random_value<uint64_t>();
-    common_.cores_per_rank = job.cores_per_rank;
+    common_.cores_per_rank = job.policy.cores_per_rank;
     common_.stack_size = job.stack_size;
     adopt(job.apps, map_ranks(job, facts), world);
     common_.world.universe_size = std::max<uint32_t>(world.universe_size, processes_.size());
@@ -166,6 +166,15 @@ wire::Exec ExecPlan::exec_for(uint16_t node) const {
     exec.node_name = processor_names_[node];
     exec.programs = programs_[node];
     exec.programs.resize(apps_.size());
+    const bool has_rankfile =
+        !job_.rankfile.empty() && exec.world.parent == formats::ProcessId::none;
+    for (size_t rank = 0; has_rankfile && rank < processes_.size(); rank++) {
+        if (processes_[rank].node == node) {
+            const auto [first, last] =
+                job_.rankfile[rank].cores.value_or(NumberRange{0, facts_[node].cores - 1});
+            exec.bindings.push_back({first, last - first + 1});
+        }
+    }
     return exec;
 }
 
@@ -187,6 +196,35 @@ std::vector<wire::Environment> ExecPlan::environment_for(uint16_t node) const {
         size += entry.size();
     }
     return pieces;
+}
+
+Words ExecPlan::describe_map() const {
+    std::vector<std::vector<uint32_t>> ranks(job_.nodes.size());
+    for (uint32_t process = 0; process < processes_.size(); process++) {
+        ranks[processes_[process].node].push_back(process);
+    }
+    Words lines;
+    for (size_t node = 0; node < ranks.size(); node++) {
+        lines.push_back(fmt::format("{} has {} slot{}, and runs {}", job_.nodes[node].target.name,
+                                    slots_of(node), slots_of(node) == 1 ? "" : "s",
+                                    ranks[node].empty() ? "no rank" : name_of(ranks[node])));
+    }
+    return lines;
+}
+
+Words ExecPlan::describe_bindings(uint16_t node, const wire::Ready& ready) const {
+    Words lines;
+    for (size_t index = 0; index < ready.ranks.size(); index++) {
+        std::string binding = "is not bound, since that host's processors are shared";
+        if (index < ready.bindings.size()) {
+            const auto [first, count] = ready.bindings[index];
+            binding = count == 1 ? fmt::format("is bound to core {}", first)
+                                 : fmt::format("is bound to cores {}-{}", first, first + count - 1);
+        }
+        lines.push_back(fmt::format("rank {} on {} {}", ready.ranks[index].rank,
+                                    job_.nodes[node].target.name, binding));
+    }
+    return lines;
 }
 
 std::string ExecPlan::name_of(uint32_t process) const {

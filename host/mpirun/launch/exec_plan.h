@@ -42,6 +42,10 @@ class ExecPlan {
     /// Returns what a node must be sent before its first Exec.
     std::vector<wire::Environment> environment_for(uint16_t node) const;
 
+    /// The lines of --display-map and of --report-bindings.
+    Words describe_map() const;
+    Words describe_bindings(uint16_t node, const wire::Ready& ready) const;
+
     struct Process {
         uint16_t node;
         uint32_t rank;

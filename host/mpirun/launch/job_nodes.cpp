@@ -15,12 +15,13 @@ std::optional<unsigned> ranks_per_node(const JobSpec& job, unsigned nodes,
     for (const AppContext& app : job.apps) {
         if (is_of_kind(app)) {
             if (!app.ranks) {
-                return job.ranks_per_node;
+                return job.policy.ranks_per_node;
             }
             total += *app.ranks;
         }
     }
-    return std::max((total + nodes - 1) / nodes, std::min(job.ranks_per_node.value_or(0), total));
+    return std::max((total + nodes - 1) / nodes,
+                    std::min(job.policy.ranks_per_node.value_or(0), total));
 }
 
 /// Returns the boards to boot: one for each processor that the programs are built for.
@@ -89,10 +90,14 @@ JobNodes::JobNodes(const JobSpec& job, const NodeOptions& options,
 
 void JobNodes::start_native(const JobSpec& job, const NodeOptions& options, bool is_whole_job) {
     const MachineOptions machine = (is_whole_job ? options.machine : MachineOptions{}).settled();
-    const unsigned ranks =
-        ranks_per_node(job, machine.nodes, &AppContext::is_native).value_or(machine.cores);
+    const unsigned ranks = ranks_per_node(job, machine.nodes, &AppContext::is_native)
+                               .value_or(machine.cores / std::max(job.policy.cores_per_rank, 1U));
     const bool crowded = !is_whole_job || machine.nodes > 1 || machine.is_crowded() ||
-                         ranks * std::max(job.cores_per_rank, 1U) > machine.cores;
+                         ranks * std::max(job.policy.cores_per_rank, 1U) > machine.cores;
+    if (crowded && !job.rankfile.empty()) {
+        throw Problem(status::usage, "--native binds ranks as a rankfile says only on one node, "
+                                     "and only if this host has a processor for each");
+    }
     const auto key = wire::random_value<wire::Key>();
     for (unsigned index = 0; index < machine.nodes; index++) {
         adopt(started.emplace_back(key, machine.cores, crowded, UdpAddress{own_ip, 0}), key, true);
@@ -130,10 +135,12 @@ void JobNodes::start_board(const JobSpec& job, const NodeOptions& options, const
         throw Problem(status::usage, "a node would get more than 128 ranks, the limit for a node; "
                                      "use fewer ranks or more --nodes");
     }
+    const bool is_open = !ranks || !job.rankfile.empty();
     // One core more than the ranks need, if the host has it, keeps the proxy out of their way.
     const MachineOptions machine =
         (is_only_board ? options.machine : options.machine.within(board))
-            .settled(board, ranks ? *ranks * std::max(job.cores_per_rank, 1U) + 1 : sys::max_cores);
+            .settled(board, is_open ? sys::max_cores
+                                    : *ranks * std::max(job.policy.cores_per_rank, 1U) + 1);
     is_emulated |= machine.is_emulated();
     BootImage image(board, wire::random_value<wire::Key>());
     if (!is_only_board) {

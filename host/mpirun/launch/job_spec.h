@@ -6,6 +6,8 @@
 #include "host/common/problem.h"
 #include "host/common/program_file.h"
 #include "host/common/values.h"
+#include "host/mpirun/launch/mapping_policy.h"
+#include "host/mpirun/launch/rankfile.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -96,13 +98,15 @@ struct JobSpec {
     std::vector<AppContext> apps;
     std::vector<JobNode> nodes;
     Words environment; ///< Those of mpirun's variables that ranks on nodes can inherit.
-    std::optional<unsigned> ranks_per_node;
-    unsigned cores_per_rank = 0;
+    MappingPolicy policy;
+    std::vector<RankfileLine> rankfile; ///< If it has lines, it takes the place of the policy.
     uint64_t stack_size = 8 * mib;
     Nanoseconds link_timeout = 60 * second;
     bool skips_deadlock_check = false;
     bool force = false;
     bool verbose = false;
+    bool shows_map = false;
+    bool shows_bindings = false;
     wire::Owner owner;
 
     /// Returns the ELF machines that the programs to upload are built for, in the order of their

@@ -15,93 +15,118 @@ namespace {
 /// then the value.
 enum class Kind : uint32_t { any = 0x10000, native };
 
+unsigned slots_on(const JobSpec& job, const std::vector<wire::Welcome>& facts, size_t node) {
+    const unsigned by_cores = facts[node].cores / std::max(job.policy.cores_per_rank, 1U);
+    return job.nodes[node].target.slots.value_or(std::max(by_cores, 1U));
+}
+
 /// The nodes that a group of apps shares, with their free slots.
 class Pool {
   public:
     /// Makes a pool of all nodes of a kind. `load` has the ranks that other pools have put on each
     /// node.
     Pool(const JobSpec& job, const std::vector<wire::Welcome>& facts,
-         const std::vector<unsigned>& load, Kind kind) {
+         const std::vector<unsigned>& load, Kind kind)
+        : policy_(job.policy) {
         for (size_t index = 0; index < job.nodes.size(); index++) {
             const JobNode& node = job.nodes[index];
             if (node.is_native ? kind == Kind::native
                                : kind == Kind::any || kind == Kind{facts[index].elf_machine}) {
-                add(job, index, free_slots(job, facts, load, index), load[index]);
+                add(node, index, free_slots(job, facts, load, index), load[index]);
             }
         }
     }
 
     /// Makes a pool of the nodes that an app names for itself.
     Pool(const JobSpec& job, const std::vector<wire::Welcome>& facts,
-         const std::vector<unsigned>& load, const std::vector<Host>& hosts) {
+         const std::vector<unsigned>& load, const std::vector<Host>& hosts)
+        : policy_(job.policy) {
         for (const Host& host : hosts) {
             const auto node = std::ranges::find(
                 job.nodes, host.address, [](const JobNode& each) { return each.target.address; });
             assert(node != job.nodes.end());
             const size_t index = node - job.nodes.begin();
-            add(job, index, host.slots.value_or(free_slots(job, facts, load, index)), load[index]);
+            add(*node, index, host.slots.value_or(free_slots(job, facts, load, index)),
+                load[index]);
         }
     }
 
     unsigned slot_count() const { return std::reduce(slots_.begin(), slots_.end()); }
 
-    /// Returns a node for each rank. Slots fill in order. Ranks beyond them are shared out evenly,
-    /// and so are all ranks on nodes that were started for this job. With `in_turns` the nodes take
-    /// their slots' worth round-robin.
-    std::vector<uint16_t> deal(unsigned ranks, bool in_turns) const {
+    /// Returns a node for each rank. Ranks beyond the slots are shared out evenly, and so are all
+    /// ranks on nodes that were started for this job. With ranks per node, the nodes take their
+    /// slots' worth round-robin instead.
+    std::vector<uint16_t> deal(unsigned ranks) const {
+        if (policy_.has_one_round && ranks > slot_count()) {
+            throw Problem(status::usage,
+                          "{} ranks are more than {} for each of {} nodes; use fewer ranks or more "
+                          "nodes",
+                          ranks, *policy_.ranks_per_node, nodes_.size());
+        }
+        const bool by_node = policy_.mapping == RankOrder::by_node;
+        std::vector<uint16_t> order;
+        if (policy_.ranks_per_node) {
+            while (order.size() < ranks) {
+                std::vector<unsigned> counts(nodes_.size());
+                add_ranks(order, ranks, counts, slots_, policy_.mapping);
+            }
+            return order;
+        }
+        std::vector<unsigned> counts(nodes_.size());
+        std::vector<unsigned> limits(nodes_.size());
+        for (size_t index = 0; index < nodes_.size() && !spread_; index++) {
+            limits[index] = std::min(slots_[index], rooms_[index]);
+        }
+        add_ranks(order, ranks, counts, limits, policy_.mapping);
+        add_ranks(order, ranks, counts, rooms_, RankOrder::by_node);
+        order.resize(ranks, nodes_[0]); // These are beyond max_slots, and will be refused.
+        return by_node ? order : renumber(order, RankOrder::by_slot);
+    }
+
+    /// Puts the nodes of some ranks into another order.
+    std::vector<uint16_t> renumber(const std::vector<uint16_t>& nodes, RankOrder how) const {
+        std::vector<unsigned> wanted;
+        wanted.reserve(nodes_.size());
+        for (const uint16_t node : nodes_) {
+            wanted.push_back(std::ranges::count(nodes, node));
+        }
         std::vector<uint16_t> order;
         std::vector<unsigned> counts(nodes_.size());
-        unsigned left = ranks;
-        do {
-            for (size_t index = 0; index < nodes_.size() && !spread_; index++) {
-                counts[index] = std::min({slots_[index], left, in_turns ? left : rooms_[index]});
-                left -= counts[index];
-                if (in_turns) {
-                    order.insert(order.end(), std::exchange(counts[index], 0), nodes_[index]);
-                }
-            }
-        } while (in_turns && left > 0);
-        add_in_turns(counts, rooms_, left);
-        counts[0] += left; // It will be refused.
-        for (size_t index = 0; index < nodes_.size(); index++) {
-            order.insert(order.end(), counts[index], nodes_[index]);
-        }
-        assert(order.size() == ranks);
+        add_ranks(order, nodes.size(), counts, wanted, how);
         return order;
     }
 
   private:
     static unsigned free_slots(const JobSpec& job, const std::vector<wire::Welcome>& facts,
                                const std::vector<unsigned>& load, size_t node) {
-        const unsigned by_cores =
-            std::max(facts[node].cores / std::max(job.cores_per_rank, 1U), 1U);
-        const unsigned slots = job.nodes[node].target.slots.value_or(by_cores);
+        const unsigned slots = slots_on(job, facts, node);
         return slots - std::min(slots, load[node]);
     }
 
-    /// Gives the nodes one rank each in turn, until none is `left` or all have reached their
-    /// limits.
-    static void add_in_turns(std::vector<unsigned>& counts, const std::vector<unsigned>& limits,
-                             unsigned& left) {
-        for (unsigned before = 0; left > 0 && left != before;) {
-            before = left;
-            for (size_t index = 0; index < counts.size() && left > 0; index++) {
-                if (counts[index] < limits[index]) {
-                    counts[index]++;
-                    left--;
-                }
+    /// Extends `order` until it has `ranks` entries, or each node's count has reached its limit.
+    void add_ranks(std::vector<uint16_t>& order, size_t ranks, std::vector<unsigned>& counts,
+                   const std::vector<unsigned>& limits, RankOrder how) const {
+        const size_t turn = how == RankOrder::by_node ? 1 : ranks;
+        for (size_t before = SIZE_MAX; order.size() != before;) {
+            before = order.size();
+            for (size_t index = 0; index < nodes_.size(); index++) {
+                const auto count =
+                    std::min<size_t>({turn, limits[index] - counts[index], ranks - order.size()});
+                order.insert(order.end(), count, nodes_[index]);
+                counts[index] += count;
             }
         }
     }
 
-    void add(const JobSpec& job, size_t node, unsigned slots, unsigned load) {
-        const std::optional<unsigned> most = job.nodes[node].target.max_slots;
-        nodes_.push_back(node);
+    void add(const JobNode& node, size_t index, unsigned slots, unsigned load) {
+        const std::optional<unsigned> most = node.target.max_slots;
+        nodes_.push_back(index);
+        slots_.push_back(policy_.ranks_per_node.value_or(slots));
         rooms_.push_back(most ? *most - std::min(*most, load) : UINT_MAX);
-        slots_.push_back(job.ranks_per_node.value_or(slots));
-        spread_ = job.nodes[node].is_private && !job.ranks_per_node;
+        spread_ = node.is_private;
     }
 
+    const MappingPolicy& policy_;
     std::vector<uint16_t> nodes_;
     std::vector<unsigned> slots_;
     std::vector<unsigned> rooms_; // What max_slots leaves of each node.
@@ -166,51 +191,117 @@ std::vector<unsigned> rank_counts(const JobSpec& job, const std::vector<size_t>&
     return counts;
 }
 
-/// Throws a Problem if a node cannot take so many ranks.
-void check_load(const JobNode& node, unsigned load) {
-    if (node.target.max_slots && load > *node.target.max_slots) {
-        throw Problem(status::usage,
-                      "{} would get more ranks than its max_slots of {}; use fewer ranks or more "
-                      "nodes",
-                      node.target.name, *node.target.max_slots);
-    }
-    if (load > formats::most_ranks_per_node) {
-        throw Problem(status::usage,
-                      "{} would get more than 128 ranks, the limit for a node; "
-                      "use fewer ranks or more nodes",
-                      node.target.name);
-    }
-}
+/// The node of each rank, by app and then by rank.
+using RankNodes = std::vector<std::vector<uint16_t>>;
 
-/// Returns the node of each rank, by app and then by rank.
-std::vector<std::vector<uint16_t>> nodes_of_ranks(const JobSpec& job,
-                                                  const std::vector<wire::Welcome>& facts) {
+RankNodes map_by_policy(const JobSpec& job, const std::vector<wire::Welcome>& facts) {
     const std::vector<Kind> kinds = kinds_of(job, facts);
-    std::vector<std::vector<uint16_t>> nodes(job.apps.size());
+    RankNodes nodes(job.apps.size());
     std::vector<unsigned> load(job.nodes.size());
     for (const std::vector<size_t>& group : groups_of(job, kinds)) {
         const std::vector<Host>& hosts = job.apps[group[0]].hosts;
         const Pool pool =
             hosts.empty() ? Pool(job, facts, load, kinds[group[0]]) : Pool(job, facts, load, hosts);
         const std::vector<unsigned> counts = rank_counts(job, group, pool.slot_count());
-        const std::vector<uint16_t> order =
-            pool.deal(std::reduce(counts.begin(), counts.end()), job.ranks_per_node.has_value());
+        const std::vector<uint16_t> order = pool.deal(std::reduce(counts.begin(), counts.end()));
         for (const uint16_t node : order) {
-            check_load(job.nodes[node], ++load[node]);
+            load[node]++;
         }
         auto next = order.begin();
         for (size_t index = 0; index < group.size(); next += counts[index++]) {
-            nodes[group[index]].assign(next, next + counts[index]);
+            std::vector<uint16_t>& own = nodes[group[index]];
+            own.assign(next, next + counts[index]);
+            if (job.policy.ranking || job.policy.mapping == RankOrder::by_node) {
+                own = pool.renumber(own, job.policy.ranking.value_or(RankOrder::by_node));
+            }
         }
     }
     return nodes;
 }
 
+/// A host without a port stands for the one node at its IP address, or with its name.
+uint16_t node_named_by(const RankfileLine& line, const JobSpec& job,
+                       const std::vector<wire::Welcome>& facts) {
+    if (!line.host) {
+        if (line.node >= job.nodes.size()) {
+            throw Problem(status::usage, "{}: the job has no node +n{}; its last is +n{}",
+                          line.place, line.node, job.nodes.size() - 1);
+        }
+        return line.node;
+    }
+    std::vector<uint16_t> found;
+    for (size_t node = 0; node < job.nodes.size(); node++) {
+        const UdpAddress address = job.nodes[node].target.address;
+        if (address == line.host->address) {
+            return node;
+        }
+        if (!line.host->has_port && (address.ip == line.host->address.ip ||
+                                     lower_case(facts[node].name) == line.host->name)) {
+            found.push_back(node);
+        }
+    }
+    if (found.size() != 1) {
+        throw Problem(status::usage, "{}: {} is {}", line.place, line.host->name,
+                      found.empty() ? "not among the job's nodes"
+                                    : "several of the job's nodes; give its port, or write +nN");
+    }
+    return found[0];
+}
+
+RankNodes map_by_rankfile(const JobSpec& job, const std::vector<wire::Welcome>& facts) {
+    std::vector<size_t> apps(job.apps.size());
+    std::iota(apps.begin(), apps.end(), 0);
+    RankNodes nodes;
+    size_t rank = 0;
+    for (const unsigned count : rank_counts(job, apps, job.rankfile.size())) {
+        for (auto& own = nodes.emplace_back(); own.size() < count; rank++) {
+            if (rank == job.rankfile.size()) {
+                throw Problem(status::usage, "the rankfile has no line for rank {}", rank);
+            }
+            const RankfileLine& line = job.rankfile[rank];
+            const uint16_t node = own.emplace_back(node_named_by(line, job, facts));
+            if (line.cores && line.cores->last >= facts[node].cores) {
+                throw Problem(status::usage, "{}: {} has no core {}; its last is {}", line.place,
+                              job.nodes[node].target.name, line.cores->last, facts[node].cores - 1);
+            }
+        }
+    }
+    return nodes;
+}
+
+/// Throws a Problem if a node cannot take its ranks.
+void check_loads(const JobSpec& job, const std::vector<wire::Welcome>& facts,
+                 const RankNodes& nodes) {
+    std::vector<unsigned> load(job.nodes.size());
+    for (const std::vector<uint16_t>& of_app : nodes) {
+        for (const uint16_t index : of_app) {
+            const NodeTarget& node = job.nodes[index].target;
+            const unsigned slots = slots_on(job, facts, index);
+            std::string limit;
+            if (++load[index] > formats::most_ranks_per_node) {
+                limit = "more than 128 ranks, the limit for a node";
+            } else if (!job.nodes[index].has_room(load[index])) {
+                limit = fmt::format("more ranks than its max_slots of {}", *node.max_slots);
+            } else if (!job.policy.may_oversubscribe && load[index] > slots) {
+                limit = fmt::format("more ranks than its {} slots, and may not be oversubscribed",
+                                    slots);
+            } else {
+                continue;
+            }
+            throw Problem(status::usage, "{} would get {}; use fewer ranks or more nodes",
+                          node.name, limit);
+        }
+    }
+}
+
 } // namespace
 
 std::vector<wire::RankRun> map_ranks(const JobSpec& job, const std::vector<wire::Welcome>& facts) {
+    const RankNodes chosen =
+        job.rankfile.empty() ? map_by_policy(job, facts) : map_by_rankfile(job, facts);
+    check_loads(job, facts, chosen);
     std::vector<wire::RankRun> runs;
-    for (uint16_t app = 0; const std::vector<uint16_t>& nodes : nodes_of_ranks(job, facts)) {
+    for (uint16_t app = 0; const std::vector<uint16_t>& nodes : chosen) {
         for (const uint16_t node : nodes) {
             if (runs.empty() || runs.back().node != node || runs.back().program != app) {
                 runs.push_back({0, node, app});

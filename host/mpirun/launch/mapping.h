@@ -1,4 +1,4 @@
-// Maps ranks to nodes. Binding them to cores is left to each node's proxy.
+// Maps ranks to nodes. Binding them to cores is left to each node's proxy, or to a rankfile.
 #pragma once
 
 #include "host/mpirun/launch/job_spec.h"

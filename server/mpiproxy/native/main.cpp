@@ -31,6 +31,7 @@ Settings read_settings(bool crowded) {
     }
     if (crowded) {
         settings.spin = 0;
+        settings.binds_ranks = false;
     }
     return settings;
 }

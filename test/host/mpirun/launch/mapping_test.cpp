@@ -36,7 +36,7 @@ TEST(Mapping, FillsSlotsInOrderAndSharesOutTheRest) {
     EXPECT_EQ(nodes_of(job_of({8})), "00011122");
     JobSpec job = job_of({std::nullopt});
     job.nodes[0].target.slots = 3;
-    job.cores_per_rank = 2;
+    job.policy.cores_per_rank = 2;
     EXPECT_EQ(nodes_of(job), "00012");
 }
 
@@ -50,10 +50,10 @@ TEST(Mapping, ProgramsForSeveralMachinesEachFindTheirOwn) {
 
 TEST(Mapping, RanksPerNodeGoRoundAndRound) {
     JobSpec job = job_of({7});
-    job.ranks_per_node = 1;
+    job.policy.ranks_per_node = 1;
     EXPECT_EQ(nodes_of(job), "0120120");
     job.apps[0].ranks.reset();
-    job.ranks_per_node = 3;
+    job.policy.ranks_per_node = 3;
     EXPECT_EQ(nodes_of(job), "000111222");
 }
 

@@ -48,15 +48,14 @@ LocalNode::LocalNode(const MachineOptions& machine, BootImage image, std::string
 }
 
 LocalNode::LocalNode(const wire::Key& key, unsigned cores, bool crowded, UdpAddress listen,
-                     std::string name)
+                     std::string name, bool joins_outputs)
     : name_(std::move(name)) {
     const posix::UdpSocket socket(listen);
     address_ = reachable(socket.address());
     const posix::Descriptor key_file = posix::memory_file("barempi-key", text_bytes(key.to_text()));
     start({.path = installation::files_for("native") / "mpiproxy",
            .arguments = {"mpiproxy", std::to_string(socket.descriptor()), std::to_string(cores),
-                         crowded ? "crowded" : "roomy",
-                         posix::outputs_are_one() ? "joined" : "apart"},
+                         crowded ? "crowded" : "roomy", joins_outputs ? "joined" : "apart"},
            .streams = {key_file.get(), -1, -1},
            .inherited = {socket.descriptor()}});
 }

@@ -18,8 +18,10 @@ class LocalNode {
     /// `MachineOptions::settled`.
     LocalNode(const MachineOptions& machine, BootImage image, std::string name, UdpAddress listen,
               OnPanic on_panic);
+    /// Starts a native proxy. With `joins_outputs`, a rank's output and errors share a pipe, which
+    /// keeps them in order.
     LocalNode(const wire::Key& key, unsigned cores, bool crowded, UdpAddress listen,
-              std::string name = "this host");
+              std::string name, bool joins_outputs = posix::outputs_are_one());
 
     const std::string& name() const { return name_; }
     /// Returns the address at which this host reaches the node.

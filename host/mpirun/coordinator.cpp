@@ -540,6 +540,9 @@ void Coordinator::advance(Nanoseconds now) {
 }
 
 void Coordinator::start_loaded(bool abandon) {
+    if (!abandon) {
+        host_.begin_world(*plan_);
+    }
     for (size_t index = 0; index < members_.size(); index++) {
         if (Member& member = members_[index]; member.state == State::ready) {
             if (!abandon && plan_->has_ranks_on(index) && !std::exchange(member.has_ranks, true)) {

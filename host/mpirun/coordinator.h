@@ -29,7 +29,7 @@ class Coordinator {
     Nanoseconds step(Nanoseconds now);
 
     bool wants_input() const { return input_for_.has_value() && stage_ == Stage::running; }
-    /// Sends rank 0 at most wire::Send::largest bytes of standard input. No bytes mean its end.
+    /// Sends at most wire::Send::largest bytes of standard input. No bytes mean its end.
     void give_input(Bytes data);
 
     void reply(const wire::HostReply& message);

@@ -14,6 +14,8 @@ class HostServices {
     HostServices& operator=(const HostServices&) = delete;
     virtual ~HostServices() = default;
 
+    /// Prepares for the output of the plan's newest world, which is about to start.
+    virtual void begin_world(const ExecPlan& plan) = 0;
     virtual void show_output(const wire::Output& output) = 0;
     /// Closes the files of a process that has ended, and stops waiting for the end of its last
     /// line.

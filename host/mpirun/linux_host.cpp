@@ -30,6 +30,17 @@ std::string machine_identity() {
 
 } // namespace
 
+void LinuxHost::begin_world(const ExecPlan& plan) {
+    const auto first = static_cast<uint32_t>(plan.first_process());
+    const auto size = static_cast<uint32_t>(plan.processes().size() - first);
+    for (uint32_t rank = 0; rank < size; rank++) {
+        const uint16_t node = plan.processes()[first + rank].node;
+        terminal_.begin_output(first + rank,
+                               {rank, worlds_, size, node, plan.processor_name(node)});
+    }
+    worlds_++;
+}
+
 void LinuxHost::show_output(const wire::Output& output) {
     terminal_.show_output(output.rank, output.is_error, as_text(output.data));
 }

@@ -14,6 +14,7 @@ class LinuxHost final : public HostServices {
     LinuxHost(Terminal& terminal, const Words& shares, const Software& software)
         : terminal_(terminal), software_(software), files_(shares, software) {}
 
+    void begin_world(const ExecPlan& plan) override;
     void show_output(const wire::Output& output) override;
     void end_process(uint32_t process) override;
     bool is_backed_up() override { return terminal_.is_backed_up(); }
@@ -37,6 +38,7 @@ class LinuxHost final : public HostServices {
     Software software_;
     std::filesystem::file_time_type started_ = std::filesystem::file_time_type::clock::now();
     FileService files_;
+    uint32_t worlds_ = 0;
     std::map<std::string, Unwinder> unwinders_; // By program.
 };
 

@@ -19,7 +19,13 @@ bool may_read_input() {
     return foreground < 0 || foreground == getpgrp();
 }
 
-Verdict output_failure(int error) {
+Verdict output_failure(const OutputWriter& writer) {
+    const int error = writer.error();
+    if (const std::string file = writer.failed_file(); !file.empty()) {
+        return {
+            status::failed,
+            {fmt::format("cannot write the job's output to {}: {}", file, std::strerror(error))}};
+    }
     if (error == EPIPE) { // The reader has seen enough, as `head` does.
         return {status::signalled + SIGPIPE};
     }
@@ -43,7 +49,7 @@ class Runner {
           nodes_(options.job, options.nodes, signals), socket_({nodes_.own_ip, 0}),
           coordinator_(complete(options.job), socket_, host, posix::now()),
           timeout_(options.timeout), timeout_at_(timeout_ == 0 ? never : posix::now() + timeout_) {
-        if (nodes_.is_emulated && isatty(STDERR_FILENO) != 0) {
+        if (nodes_.is_emulated && !options.job.is_quiet && isatty(STDERR_FILENO) != 0) {
             terminal.notice(
                 "the node is emulated (no KVM), and so slow; --native runs at full speed");
         }
@@ -112,8 +118,8 @@ class Runner {
         }
         if (sources[writer].revents != 0) {
             terminal_.writer().take_news();
-            if (const int error = terminal_.writer().error()) {
-                coordinator_.fail(output_failure(error), now);
+            if (terminal_.writer().error() != 0) {
+                coordinator_.fail(output_failure(terminal_.writer()), now);
             }
         }
         if (sources[files].revents != 0) {
@@ -239,7 +245,7 @@ int run_job(const Words& words) {
     std::signal(SIGPIPE, SIG_IGN);
     const posix::Descriptor signals = posix::watch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
     Profiler profiler(options->profile, options->trace_file);
-    Terminal terminal(options->tag_output);
+    Terminal terminal(options->output);
     LinuxHost host(terminal, options->shares, software);
     for (const std::string& line : options->notices) {
         terminal.notice(line);
@@ -269,8 +275,8 @@ int run_job(const Words& words) {
     }
     terminal.flush();
     finish_output(terminal, signals, verdict, hurried, timeout_at);
-    if (const int error = terminal.writer().error(); error != 0 && verdict.status == 0) {
-        verdict = output_failure(error);
+    if (terminal.writer().error() != 0 && verdict.status == 0) {
+        verdict = output_failure(terminal.writer());
         std::ranges::for_each(verdict.lines, [&](auto& line) { terminal.notice(line); });
         terminal.flush();
     }

@@ -34,6 +34,7 @@ class Parser {
         add_job_flags();
         add_mapping_flags(flags_, options_.job);
         add_environment_flags();
+        add_stream_flags();
         add_node_flags();
         flags_.heading("Accepted, so that scripts for other MPIs run, and without effect");
         flags_.add("--allow-run-as-root", "", ignored_);
@@ -87,7 +88,6 @@ class Parser {
                    [&](auto& text) {
                        options_.root = std::filesystem::canonical(checked_directory(text));
                    });
-        flags_.add("-l,--tag-output", "Start each line with its rank", options_.tag_output);
         flags_.add("--timeout", "SECONDS", "End the job after this long",
                    [&](auto& text) { options_.timeout = parse_seconds(text); });
         flags_.add("--no-deadlock-check", "Neither end it for a deadlock, nor warn of polling",
@@ -98,6 +98,7 @@ class Parser {
         flags_.add("--trace", "FILE", "Write every call and message there, for Perfetto",
                    [&](auto& text) { options_.trace_file = text; });
         flags_.add("-v,--verbose", "Say what is sent, and where each rank runs", job.verbose);
+        flags_.add("-q,--quiet", "Leave out notices that the job can do without", job.is_quiet);
     }
 
     void add_environment_flags() {
@@ -128,6 +129,19 @@ class Parser {
                    [&](auto& text) { app_flags_.back().inheritance = listed_variables(text); });
     }
 
+    void add_stream_flags() {
+        flags_.heading("Input and output");
+        flags_.add("--stdin", "RANK|none", "Who gets standard input (0)", [&](auto& text) {
+            if (text == "all") {
+                throw Problem(status::usage, "only one rank can read it; let each open a file");
+            }
+            options_.job.input_rank =
+                text == "none" ? formats::ProcessId::none
+                               : formats::ProcessId{parse_number(text, 0, most_ranks - 1)};
+        });
+        options_.output.add_flags(flags_);
+    }
+
     void add_node_flags() {
         JobSpec& job = options_.job;
         flags_.heading("For nodes that are up already (each program may name its own)");
@@ -150,10 +164,17 @@ class Parser {
     }
 
     void note_given_flags() {
-        constexpr std::array one_for_the_job{
-            "--timeout",      "--ppn",     "--cores-per-rank", "--stack",   "--trace", "--key",
-            "--link-timeout", "--nodes",   "--cores",          "--memory",  "--accel", "--root",
-            "--map-by",       "--rank-by", "--npernode",       "--rankfile"};
+        constexpr std::array one_for_the_job{"--timeout",         "--ppn",
+                                             "--cores-per-rank",  "--stack",
+                                             "--trace",           "--key",
+                                             "--link-timeout",    "--nodes",
+                                             "--cores",           "--memory",
+                                             "--accel",           "--root",
+                                             "--map-by",          "--rank-by",
+                                             "--npernode",        "--rankfile",
+                                             "--stdin",           "--prepend-pattern",
+                                             "--output-filename", "--outfile-pattern",
+                                             "--errfile-pattern"};
         for (const auto& [name, value] : flags_.given()) {
             const std::string before = std::exchange(given_[name], value);
             if (!before.empty() && before != value &&
@@ -215,7 +236,11 @@ class Parser {
             throw Problem(status::usage,
                           "--native runs on this host; leave out --hostfile and --host");
         }
+        options_.nodes.joins_outputs = options_.output.joins_streams();
         note_idle_flags();
+        if (options_.job.is_quiet) {
+            options_.notices.clear();
+        }
         return std::move(options_);
     }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/mpirun/launch/job_nodes.h"
+#include "host/mpirun/terminal/output_options.h"
 
 namespace barempi::host {
 
@@ -11,7 +12,7 @@ struct Options {
     NodeOptions nodes;
     std::string root; ///< The folder of --root, without links.
     Words shares;     ///< The folders that ranks may reach, their working directories included.
-    bool tag_output = false;
+    OutputOptions output;
     bool profile = false;
     std::optional<std::string> trace_file;
     Nanoseconds timeout = 0;

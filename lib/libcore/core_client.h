@@ -71,6 +71,7 @@ struct Launch {
     uint64_t stack_size;
     const SharedMemory& block;
     const SharedMemory& doorbells;
+    bool has_input = false; ///< It gets the job's standard input, which only Linux needs to know.
 };
 
 struct ProcessEnding {

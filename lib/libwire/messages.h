@@ -109,6 +109,7 @@ struct Exec {
     uint32_t cores_per_rank = 0;   ///< 0 for an even share.
     /// The cores of each of this node's ranks, or none if the node is to choose them.
     std::vector<CoreRange> bindings;
+    formats::ProcessId input_rank{0}; ///< Which process gets standard input, if any.
     uint64_t stack_size = 0;
     Nanoseconds link_timeout = 0; ///< 0 for none.
     Nanoseconds wall_time = 0;
@@ -116,7 +117,7 @@ struct Exec {
     JobIdentity job() const { return {owner.job_id, token}; }
 
     BAREMPI_FIELDS(owner, token, replaces, node, node_name, nodes, ranks, world, programs,
-                   cores_per_rank, bindings, stack_size, link_timeout, wall_time)
+                   cores_per_rank, bindings, input_rank, stack_size, link_timeout, wall_time)
 };
 
 /// The node does not have this program.
@@ -154,8 +155,7 @@ struct Start {
     BAREMPI_FIELDS(abandon)
 };
 
-/// Carries standard input for rank 0, in answer to an InputWanted. It is empty at the end of the
-/// input.
+/// Carries standard input, in answer to an InputWanted. It is empty at the end of the input.
 struct Send {
     static constexpr size_t largest = 128 * kib;
 

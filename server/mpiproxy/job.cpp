@@ -4,8 +4,8 @@ namespace barempi::proxy {
 
 Job::Job(Node& node, wire::Session& session, wire::Exec exec, Nanoseconds now)
     : node_(node), session_(session), owner_(exec.owner), link_timeout_(exec.link_timeout),
-      self_(exec.node), placement_(exec, node.core.resources().cores),
-      peers_(exec, session.peer(), node.network),
+      self_(exec.node), input_rank_(static_cast<uint32_t>(exec.input_rank)),
+      placement_(exec, node.core.resources().cores), peers_(exec, session.peer(), node.network),
       ranks_(node, {.stack_size = exec.stack_size,
                     .peer_ring_size = channel::peer_ring_size(placement_.local().size()),
                     .boot_time = exec.wall_time - now,
@@ -92,7 +92,7 @@ void Job::take(const wire::Recv& message) {
 }
 
 void Job::take(const wire::Send& message) {
-    Rank* rank = ranks_.find(0);
+    Rank* rank = ranks_.find(input_rank_);
     if (!std::exchange(input_asked_, false) || !rank) {
         throw JobFailure(Reason::other, "mpirun sent input that was not asked for");
     }
@@ -261,13 +261,13 @@ void Job::flush_output() {
     });
 }
 
-/// mpirun reads its input only when rank 0 does, so a job leaves a script's input alone.
+/// mpirun reads its input only when a rank does, so a job leaves a script's input alone.
 void Job::serve_input(Rank& rank) {
     if (rank.input_wanted() == 0) {
         return;
     }
     const Bytes unread = Bytes(input_).subspan(input_read_);
-    if (rank.number() != 0) {
+    if (rank.number() != input_rank_) {
         rank.give_input({});
     } else if (!unread.empty()) {
         const size_t size = std::min(unread.size(), rank.input_wanted());

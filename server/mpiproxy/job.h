@@ -56,6 +56,7 @@ class Job {
     wire::Owner owner_;
     Nanoseconds link_timeout_;
     uint16_t self_;
+    uint32_t input_rank_;
     Placement placement_;
     Peers peers_;
     LocalRanks ranks_;

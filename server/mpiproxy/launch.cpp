@@ -75,8 +75,9 @@ void Launch::load_next() {
         wire::Program program = exec_.programs[next.program];
         add_place_variables(program, {next.rank - static_cast<uint32_t>(world.first), world_size_,
                                       populated_, wanted_.size()});
-        loaded_.push_back(&ranks_.add(
-            {next.rank, world_size_, next.cores, program, images_[next.program], world}));
+        loaded_.push_back(
+            &ranks_.add({next.rank, world_size_, next.cores, program, images_[next.program], world,
+                         formats::ProcessId{next.rank} == exec_.input_rank}));
     }
     populated_ += loaded_.back()->populate() ? 1 : 0;
 }

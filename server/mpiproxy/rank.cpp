@@ -62,7 +62,8 @@ Rank::Rank(Node& node, const core::SharedMemory& doorbells, Segments& segments, 
                         .environment = plan.program.environment,
                         .stack_size = job.stack_size,
                         .block = block_,
-                        .doorbells = doorbells};
+                        .doorbells = doorbells,
+                        .has_input = plan.has_input};
     launch.arguments.insert(launch.arguments.begin() + 1,
                             {"--slave", hexadecimal(block_.range().begin), rank, count});
     launch.environment.push_back("BAREMPI_RANK=" + rank);

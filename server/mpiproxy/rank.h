@@ -20,6 +20,7 @@ struct RankPlan {
     const wire::Program& program;
     Image image; ///< It is null for a native rank, which runs a file on the host.
     formats::World world{};
+    bool has_input = false;
 };
 
 /// What is the same for all ranks of a job on this node.

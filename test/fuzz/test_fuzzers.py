@@ -54,6 +54,7 @@ SEEDS = {
     "link": [b"\2\0\0\2\1\0\2\2\0\3\0" + piece(struct.pack("<5Q3I", 1, 0, 0, 0, 0, 12, 2, 0)
                                                + b"data") + b"\2\3\0\2\4\0"],
     "map_by": [b"ppr:2:node:PE=4,oversubscribe", b"socket:pe=2:nooversubscribe", b":hwtcpus"],
+    "output_pattern": [b"out/%h.%r-%g-%p 100%% %t"],
     "rankfile": [b"rank 1=me@a:7000 slot=0:1-2,3 # c\r\nrank 0 = +n1 slot=*"],
     "settings": [b"name = pi\r\naddress = 10.0.0.2/24\ngateway = 10.0.0.1\nclassic = yes # c"],
     "usb": [usb_device(0x424, 0xec00, 0xff), usb_device(0x424, 0x7800, 0xff),

@@ -26,6 +26,7 @@ class World::User final : public host::HostServices {
   public:
     explicit User(World& world) : world_(world) {}
 
+    void begin_world(const host::ExecPlan& /*plan*/) override {}
     void show_output(const wire::Output& output) override {
         require(as_text(output.data) == Workload::line(output.rank, lines[output.rank]++),
                 "output is damaged, repeated or out of order");

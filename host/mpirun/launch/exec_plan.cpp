@@ -50,8 +50,14 @@ ExecPlan::ExecPlan(const JobSpec& job, const std::vector<wire::Welcome>& facts)
     common_.owner.job_id = wire::random_value<uint64_t>() | 1;
     common_.token = wire::random_value<uint64_t>();
     common_.cores_per_rank = job.policy.cores_per_rank;
+    common_.input_rank = job.input_rank;
     common_.stack_size = job.stack_size;
     adopt(job.apps, map_ranks(job, facts), world);
+    if (const auto reader = static_cast<uint32_t>(job.input_rank);
+        job.input_rank != formats::ProcessId::none && reader >= processes_.size()) {
+        throw Problem(status::usage, "--stdin: the job has no rank {}; its last is {}", reader,
+                      processes_.size() - 1);
+    }
     common_.world.universe_size = std::max<uint32_t>(world.universe_size, processes_.size());
 }
 

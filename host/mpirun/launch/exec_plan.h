@@ -30,6 +30,7 @@ class ExecPlan {
     void note_ending(uint32_t process, formats::Phase phase = {});
 
     wire::JobIdentity identity() const { return common_.job(); }
+    const std::string& processor_name(uint16_t node) const { return processor_names_[node]; }
     unsigned running() const { return running_; }
     bool all_have_ended() const { return running_ == 0; }
 

@@ -100,7 +100,9 @@ void JobNodes::start_native(const JobSpec& job, const NodeOptions& options, bool
     }
     const auto key = wire::random_value<wire::Key>();
     for (unsigned index = 0; index < machine.nodes; index++) {
-        adopt(started.emplace_back(key, machine.cores, crowded, UdpAddress{own_ip, 0}), key, true);
+        adopt(started.emplace_back(key, machine.cores, crowded, UdpAddress{own_ip, 0}, "this host",
+                                   options.joins_outputs),
+              key, true);
     }
 }
 

@@ -14,6 +14,7 @@ struct NodeOptions {
     std::vector<Host> hosts; ///< Standing nodes. If there are none, mpirun starts its own.
     MachineOptions machine;
     std::string key_file;
+    bool joins_outputs = false; ///< A native rank's output and errors share a pipe.
 };
 
 struct JobNodes {

@@ -100,11 +100,13 @@ struct JobSpec {
     Words environment; ///< Those of mpirun's variables that ranks on nodes can inherit.
     MappingPolicy policy;
     std::vector<RankfileLine> rankfile; ///< If it has lines, it takes the place of the policy.
+    formats::ProcessId input_rank{0};   ///< Which rank gets standard input, if any.
     uint64_t stack_size = 8 * mib;
     Nanoseconds link_timeout = 60 * second;
     bool skips_deadlock_check = false;
     bool force = false;
     bool verbose = false;
+    bool is_quiet = false;
     bool shows_map = false;
     bool shows_bindings = false;
     wire::Owner owner;

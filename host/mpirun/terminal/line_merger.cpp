@@ -83,7 +83,7 @@ void LineMerger::write(uint32_t rank, bool is_error, std::string_view text) {
         const size_t end = tagged ? text.find('\n') : std::string_view::npos;
         const std::string_view part = text.substr(0, end == std::string_view::npos ? end : end + 1);
         if (tagged && !open_) {
-            write_(is_error, '[' + std::to_string(rank) + "] ");
+            write_(is_error, tag_(rank, is_error));
         }
         write_(is_error, part);
         open_ = part.back() == '\n' ? std::nullopt : std::optional(OpenLine{rank, is_error});

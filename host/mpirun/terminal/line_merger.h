@@ -22,9 +22,12 @@ class LineMerger {
     static constexpr uint32_t ourselves = UINT32_MAX;
 
     using Write = std::function<void(bool is_error, std::string_view text)>;
+    /// Returns what a line starts with.
+    using Tag = std::function<std::string(uint32_t rank, bool is_error)>;
 
-    LineMerger(Write write, bool tag, Nanoseconds patience)
-        : write_(std::move(write)), tag_(tag), patience_(patience) {}
+    /// `tag` may be empty.
+    LineMerger(Write write, Tag tag, Nanoseconds patience)
+        : write_(std::move(write)), tag_(std::move(tag)), patience_(patience) {}
 
     void add(uint32_t rank, bool is_error, std::string_view text, Nanoseconds now);
     /// Notes that a rank has ended, so that others need not wait for it to finish its line.
@@ -56,7 +59,7 @@ class LineMerger {
     void release(Nanoseconds now);
 
     Write write_;
-    bool tag_;
+    Tag tag_;
     Nanoseconds patience_;
     std::optional<OpenLine> open_;
     std::map<uint32_t, Held> held_;

@@ -1,8 +1,9 @@
 // mpirun's standard output and error, which carry the ranks' output, mpirun's own notices and the
-// progress of uploads.
+// progress of uploads; and the files that take the ranks' output too, or instead.
 #pragma once
 
 #include "host/mpirun/terminal/line_merger.h"
+#include "host/mpirun/terminal/output_options.h"
 #include "host/mpirun/terminal/output_writer.h"
 
 #include <vector>
@@ -11,9 +12,10 @@ namespace barempi::host {
 
 class Terminal {
   public:
-    /// With `tag_output`, each line starts with the number of its rank.
-    explicit Terminal(bool tag_output);
+    explicit Terminal(OutputOptions options);
 
+    /// Makes the files of a process that is about to start.
+    void begin_output(uint32_t process, OutputSource source);
     void show_output(uint32_t process, bool is_error, std::string_view text);
     /// Notes that a process has ended, so that others need not wait for it to finish its line.
     void end_output(uint32_t process);
@@ -31,10 +33,21 @@ class Terminal {
     OutputWriter& writer() { return writer_; }
 
   private:
+    struct Process {
+        OutputSource source;
+        std::array<std::vector<LineMerger*>, 2> destinations; // Of its output, and of its errors.
+    };
+
+    LineMerger::Tag line_tag();
+    LineMerger& merger_for_file(const std::string& path);
     LineMerger& merger_for(bool is_error) { return is_error ? mergers_.back() : mergers_.front(); }
 
+    OutputOptions options_;
+    Nanoseconds started_ = posix::now();
     OutputWriter writer_;
     std::vector<LineMerger> mergers_; // There is only one if both streams go to the same place.
+    std::map<std::string, LineMerger> files_;
+    std::map<uint32_t, Process> processes_;
     Nanoseconds next_progress_ = never;
     bool shows_progress_ = false;
 };

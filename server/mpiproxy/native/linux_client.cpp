@@ -90,7 +90,7 @@ core::Failure LinuxClient::load(const core::Launch& launch) {
         command.cpus.push_back(pinned_cpus_[(launch.cores.first + core) % pinned_cpus_.size()]);
     }
     processes_.try_emplace(launch.slot, std::move(command), launch.block.as<channel::Block>(),
-                           launch.doorbells.as<channel::DoorbellPage>(), slave.rank == 0, poller_);
+                           launch.doorbells.as<channel::DoorbellPage>(), launch.has_input, poller_);
     return core::Failure::none;
 }
 

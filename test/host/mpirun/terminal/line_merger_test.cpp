@@ -11,7 +11,11 @@ namespace {
 class LineMergerTest : public testing::Test {
   protected:
     LineMerger make(bool tag = false) {
-        return {[this](bool, std::string_view text) { shown += text; }, tag, second};
+        const LineMerger::Tag ranks = [](uint32_t rank, bool) {
+            return '[' + std::to_string(rank) + "] ";
+        };
+        return {[this](bool, std::string_view text) { shown += text; }, tag ? ranks : nullptr,
+                second};
     }
 
     std::string shown;

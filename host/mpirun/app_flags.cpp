@@ -62,6 +62,22 @@ void count_slots(Host& node, const std::vector<Host>& file, const std::vector<Ap
 
 } // namespace
 
+void apply_defaults(std::vector<AppFlags>& flags, const AppFlags& defaults) {
+    for (AppFlags& app : flags) {
+        for (const Variables* given : {&defaults.private_variables, &defaults.variables}) {
+            app.variables.insert(given->begin(), given->end());
+        }
+        app.inheritance = app.inheritance ? app.inheritance : defaults.inheritance;
+    }
+    // If no line names nodes, they are given just once, so that the programs share their slots.
+    for (Words AppFlags::*nodes : {&AppFlags::hostfiles, &AppFlags::host_lists}) {
+        const bool is_for_all = std::ranges::all_of(flags, &Words::empty, nodes);
+        for (AppFlags& app : std::span(flags).first(is_for_all ? 1 : flags.size())) {
+            app.*nodes = (app.*nodes).empty() ? defaults.*nodes : app.*nodes;
+        }
+    }
+}
+
 void pass_variable(const std::string& text, Variables& variables) {
     const size_t equals = text.find('=');
     const std::string name = text.substr(0, equals);

@@ -26,6 +26,8 @@ struct AppFlags {
     Words host_lists;
 };
 
+/// Gives the programs of an app file what the command line says, where their lines do not.
+void apply_defaults(std::vector<AppFlags>& flags, const AppFlags& defaults);
 /// Takes NAME=VALUE, or NAME alone, which passes mpirun's own value if it has one.
 void pass_variable(const std::string& text, Variables& variables);
 /// Sets each app's environment. An app that does not give a variable gets it from `global`, or else

@@ -1,6 +1,8 @@
 #include "host/mpirun/options.h"
 
+#include "host/common/text_lines.h"
 #include "host/common/values.h"
+#include "host/mpirun/app_file.h"
 #include "host/mpirun/app_flags.h"
 #include "host/mpirun/launch/environment.h"
 #include "host/mpirun/mapping_flags.h"
@@ -12,6 +14,7 @@ namespace barempi::host {
 namespace {
 
 constexpr unsigned most_ranks = wire::max_nodes * formats::most_ranks_per_node;
+constexpr size_t most_programs = 4096;
 
 std::string checked_directory(const std::string& text) {
     if (std::error_code ignored; !std::filesystem::is_directory(text, ignored)) {
@@ -44,12 +47,27 @@ class Parser {
     }
 
     std::optional<Options> parse(const Words& words) {
-        for (Words rest = words;;) {
-            app_flags_.emplace_back();
-            auto command = flags_.parse(rest);
-            if (!command) {
-                return std::nullopt;
-            }
+        const auto command = take_flags(words);
+        if (!command || !(app_file_ ? take_app_file(*command) : take_programs(*command))) {
+            return std::nullopt;
+        }
+        return finish();
+    }
+
+  private:
+    /// Takes the flags before a program, and returns the rest. It returns nothing, and its callers
+    /// return false, if it has printed the help or the version.
+    std::optional<Words> take_flags(std::span<const std::string> words) {
+        app_ = default_app_;
+        app_flags_.emplace_back();
+        auto command = flags_.parse(words);
+        note_given_flags();
+        return command;
+    }
+
+    /// Takes a program whose flags have been taken, and all that follows it between colons.
+    bool take_programs(std::optional<Words> command) {
+        while (command) {
             const auto colon = std::ranges::find(*command, ":");
             app_.command.assign(command->begin(), colon);
             if (app_.command.empty() || app_.name().empty()) {
@@ -57,19 +75,46 @@ class Parser {
                     status::usage,
                     "no program is named; try mpirun -n 4 ./program, or see mpirun --help");
             }
-            if (app_.directory.empty()) {
+            ranks_ += app_.ranks.value_or(1);
+            if (options_.job.apps.size() == most_programs || ranks_ > most_ranks) {
+                throw Problem(
+                    status::usage,
+                    "there are more than 4,096 programs or 32,768 ranks, the limits for a job");
+            }
+            if (app_.directory.empty() && std::ranges::count(options_.shares, ".") == 0) {
                 options_.shares.emplace_back(".");
             }
-            note_given_flags();
-            options_.job.apps.push_back(std::exchange(app_, {}));
+            options_.job.apps.push_back(app_);
             if (colon == command->end()) {
-                return finish();
+                return true;
             }
-            rest.assign(colon + 1, command->end());
+            command = take_flags({colon + 1, command->end()});
         }
+        return false;
     }
 
-  private:
+    /// What the command line gives for a program holds for each line that does not say otherwise.
+    bool take_app_file(const Words& command) {
+        if (!command.empty()) {
+            throw Problem(status::usage, "{} names the programs, so leave out {}", *app_file_,
+                          command[0]);
+        }
+        default_app_ = app_;
+        for (const AppLine& line : parse_app_file(*app_file_, read_text_file(*app_file_))) {
+            try {
+                if (!take_programs(take_flags(line.words))) {
+                    return false;
+                }
+            } catch (const Problem& problem) {
+                throw Problem(problem.status(), "{}: {}", line.place, problem.what());
+            }
+        }
+        const AppFlags defaults = app_flags_.front();
+        app_flags_.erase(app_flags_.begin());
+        apply_defaults(app_flags_, defaults);
+        return true;
+    }
+
     void add_job_flags() {
         JobSpec& job = options_.job;
         flags_.heading("For each program");
@@ -82,6 +127,13 @@ class Parser {
         flags_.add("--path", "DIR:DIR", "Where to look for it, before the PATH",
                    [&](auto& text) { app_.search_path = text; });
         flags_.heading("For the job");
+        flags_.add("--app,--configfile", "FILE", "The programs, each on a line with its flags",
+                   [&](auto& text) {
+                       if (app_file_ || app_flags_.size() > 1) {
+                           throw Problem(status::usage, "give one such file, and no other program");
+                       }
+                       app_file_ = text;
+                   });
         flags_.add("--share", "DIR", "Let the ranks reach it, besides their working directory",
                    [&](auto& text) { options_.shares.push_back(checked_directory(text)); });
         flags_.add("--root", "DIR", "Take /usr, /lib and the other system folders from there",
@@ -246,6 +298,9 @@ class Parser {
 
     Options options_;
     AppContext app_;
+    AppContext default_app_;
+    std::optional<std::string> app_file_;
+    size_t ranks_ = 0; // The least that the programs so far come to.
     std::vector<AppFlags> app_flags_;
     Variables global_variables_;
     Inheritance inheritance_;

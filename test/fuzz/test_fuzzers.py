@@ -41,6 +41,7 @@ def classic_requests():
 
 
 SEEDS = {
+    "app_file": [b"// c\n-n 2 ./a 'b c' \\\r\n d\"\" : # e\n: ./f"],
     "archive": [struct.pack("<8s3I120s2I", b"BareMPI2", 148, 1, 0, b"name", 0, 8) + MARK * 2],
     "channel": [b"\1" + piece(struct.pack("<IIQ", kind, 1, 1) + b"text") for kind in range(7)]
     + [b"\1" + piece(struct.pack("<IIQ128s", kind, 1, 4096, b"\1\1")) for kind in (7, 8)]

@@ -1,8 +1,11 @@
 #include "host/common/flags.h"
 
+#include "host/common/values.h"
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <numeric>
 
 namespace barempi::host {
 namespace {
@@ -22,6 +25,45 @@ class HelpFormat final : public CLI::Formatter {
   private:
     std::string usage_;
 };
+
+/// Counts the letters to insert, delete, replace or swap with their neighbour: the optimal string
+/// alignment distance.
+size_t edit_distance(std::string_view from, std::string_view to) {
+    std::vector<size_t> row(to.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    std::vector<size_t> last;
+    for (size_t i = 1; i <= from.size(); i++) {
+        const std::vector<size_t> before_last = std::exchange(last, row);
+        row[0] = i;
+        for (size_t j = 1; j <= to.size(); j++) {
+            row[j] = std::min(
+                {last[j] + 1, row[j - 1] + 1, last[j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
+            if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+                row[j] = std::min(row[j], before_last[j - 2] + 1);
+            }
+        }
+    }
+    return row.back();
+}
+
+/// Returns the long name that a mistyped or shortened one most likely stands for, if any is near.
+std::string nearest_name(const CLI::App& app, const std::string& typed) {
+    const size_t farthest = std::max<size_t>(typed.size() / 3, 1);
+    std::string nearest;
+    size_t least = farthest + 1;
+    for (const CLI::Option* option : app.get_options()) {
+        for (const std::string& name : option->get_lnames()) {
+            const bool is_its_start = typed.size() > 3 && name.starts_with(typed);
+            const size_t distance =
+                std::min(edit_distance(typed, name), is_its_start ? farthest : SIZE_MAX);
+            if (distance < least) {
+                least = distance;
+                nearest = name;
+            }
+        }
+    }
+    return nearest;
+}
 
 } // namespace
 
@@ -67,6 +109,27 @@ void Flags::add_pair(const std::string& names, const std::string& values, const 
         ->group(heading_);
 }
 
+Problem Flags::unknown_flag(const std::string& typed, const std::string& bare) const {
+    constexpr size_t longest_name = 40;
+    if (const auto refusal = refusals_.find(bare); refusal != refusals_.end()) {
+        return {status::usage, "{} is not supported: {}", typed, refusal->second};
+    }
+    const std::string dashes = typed.substr(0, typed.size() - bare.size());
+    const std::string name = bare.substr(0, bare.find_first_of("0123456789"));
+    if (!name.empty() && name != bare &&
+        app_->get_option_no_throw((name.size() == 1 ? "-" : "--") + name)) {
+        return {status::usage, "unknown flag {}; did you mean {}{} {}?",
+                typed,         dashes,
+                name,          bare.substr(name.size())};
+    }
+    const std::string nearest =
+        bare.size() > 1 && bare.size() <= longest_name ? nearest_name(*app_, lower_case(bare)) : "";
+    if (nearest.empty()) {
+        return {status::usage, "unknown flag {}; see {} --help", typed, command_};
+    }
+    return {status::usage, "unknown flag {}; did you mean {}{}?", typed, dashes, nearest};
+}
+
 /// CLI11 knows neither `-np` nor where a program's own flags begin, so it gets one flag at a time.
 std::optional<Words> Flags::parse(std::span<const std::string> words) {
     given_.clear();
@@ -82,7 +145,7 @@ std::optional<Words> Flags::parse(std::span<const std::string> words) {
         Words flag{(bare.size() == 1 ? "-" : "--") + bare};
         const CLI::Option* option = app_->get_option_no_throw(flag[0]);
         if (!option) {
-            throw Problem(status::usage, "unknown flag {}; see {} --help", typed, command_);
+            throw unknown_flag(typed, bare);
         }
         if (equals != std::string::npos) {
             flag.push_back(word.substr(equals + 1));

@@ -32,6 +32,9 @@ class Flags {
     void add_pair(const std::string& names, const std::string& values, const std::string& help,
                   const std::function<void(const std::string&, const std::string&)>& take);
 
+    /// Notes why a flag that people know from elsewhere is refused. `name` has no dashes before it.
+    void refuse(const std::string& name, const std::string& why) { refusals_[name] = why; }
+
     /// Returns the words after the flags, or nothing if it has printed the help or the version.
     std::optional<Words> parse(std::span<const std::string> words);
     /// For a command that takes only flags. Returns false if it has printed the help or the
@@ -43,6 +46,9 @@ class Flags {
     const std::map<std::string, std::string>& given() const { return given_; }
 
   private:
+    Problem unknown_flag(const std::string& typed, const std::string& bare) const;
+
+    std::map<std::string, std::string> refusals_;
     std::map<std::string, std::string> given_;
     std::string command_;
     std::string heading_ = "Options";

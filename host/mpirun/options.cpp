@@ -4,6 +4,7 @@
 #include "host/common/values.h"
 #include "host/mpirun/app_file.h"
 #include "host/mpirun/app_flags.h"
+#include "host/mpirun/foreign_flags.h"
 #include "host/mpirun/launch/environment.h"
 #include "host/mpirun/mapping_flags.h"
 #include "libformats/profile.h"
@@ -39,11 +40,7 @@ class Parser {
         add_environment_flags();
         add_stream_flags();
         add_node_flags();
-        flags_.heading("Accepted, so that scripts for other MPIs run, and without effect");
-        flags_.add("--allow-run-as-root", "", ignored_);
-        flags_.add("--use-hwthread-cpus", "", ignored_);
-        flags_.add("--bind-to", "X", "", [](auto&) {});
-        flags_.add_pair("--mca", "KEY VALUE", "", [](auto&, auto&) {});
+        add_foreign_flags(flags_, options_.notices);
     }
 
     std::optional<Options> parse(const Words& words) {
@@ -306,7 +303,6 @@ class Parser {
     Inheritance inheritance_;
     // The flags seen so far, across all programs, each with its last value.
     std::map<std::string, std::string> given_;
-    bool ignored_ = false;
     Flags flags_{
         "mpirun", "[FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...",
         "Runs an MPI job on BareMPI nodes. Without --hostfile or --host it boots its own in QEMU:\n"

@@ -14,6 +14,12 @@ EXAMPLE = ROOT / "examples/mandelbrot.c"
     (["-n", -1, "hostname"], 2, "-n: -1 is out of range"),
     (["-n"], 2, "-n takes a value"),
     (["--fast", "hostname"], 2, "unknown flag --fast; see mpirun --help"),
+    (["--hostfiel", "x", "hostname"], 2, "unknown flag --hostfiel; did you mean --hostfile?"),
+    (["-MAP_BY=node", "hostname"], 2, "unknown flag -MAP_BY; did you mean -map-by?"),
+    (["--timestamp", "hostname"], 2, "did you mean --timestamp-output?"),
+    (["-n4", "hostname"], 2, "unknown flag -n4; did you mean -n 4?"),
+    (["-npersocket", 2, "hostname"], 2, "-npersocket is not supported: ranks can be counted only"),
+    (["--cpu-set", 0, "hostname"], 2, "--cpu-set is not supported: "),
     (["--native=yes", "hostname"], 2, "--native takes no value"),
     (["hostname", ":"], 2, "no program is named"),
     (["-n", 129, "hostname"], 2, "more than 128 ranks, the limit for a node"),
@@ -70,6 +76,8 @@ def test_without_qemu_the_cure_is_named():
     ("--native --share .", "--share has no effect with --native"),
     ("--native --key absent", "--key has no effect with --native"),
     ("--force", "--force has no effect without --hostfile or --host"),
+    ("--native -bind-to user:1,0", "--bind-to user:1,0 has no effect; "),
+    ("--native --mca rmaps seq", "--mca rmaps has no effect; use --map-by"),
     ("-N 2 -n 1 hostname : -ppn 3", "--ppn is for the whole job, so 3 replaces 2 for all programs"),
 ])
 def test_a_flag_that_will_not_do_what_it_says_is_named(line, expected):
@@ -78,8 +86,14 @@ def test_a_flag_that_will_not_do_what_it_says_is_named(line, expected):
 
 def test_flags_for_other_mpis_are_accepted_in_any_spelling():
     result = mpirun("--oversubscribe", "-allow-run-as-root", "--bind-to", "core", "-mca", "btl",
-                    "^openib", "--np=2", "-tag-output", "-cores=1", "--", "hostname")
+                    "^openib", "--np=2", "-tag-output", "-cores=1", "-launcher", "ssh",
+                    "--prefix", "/opt", "--gmca", "rmaps_base_oversubscribe", 1, "--", "hostname")
     assert sorted(output(result).splitlines()) == ["[0] node0", "[1] node0"]
+
+
+def test_a_program_is_looked_for_on_its_path(actor, three_nodes, tmp_path):
+    assert output(three_nodes.mpirun("-n", 1, "-wd", tmp_path, "--path", f"/no/such:{actor.parent}",
+                                     "actor", "echo", "found")) == "<found>\n"
 
 
 @pytest.mark.parametrize("command", ["mpirun", "mpiexec", "mpicc", "mpicxx", "mpic++", "barempi",

@@ -82,6 +82,12 @@ void Coordinator::take(size_t index, const wire::Welcome& message, Nanoseconds /
     }
 }
 
+void Coordinator::take(size_t index, const wire::Grant& message, Nanoseconds /*now*/) {
+    if (claims_) {
+        claims_->take(index, message);
+    }
+}
+
 void Coordinator::take(size_t index, const wire::Need& message, Nanoseconds now) {
     if (!plan_ || message.program >= plan_->apps().size() ||
         !plan_->apps()[message.program].packed) {
@@ -341,8 +347,9 @@ std::vector<size_t> Coordinator::tell_nodes_with_ranks(const wire::ToNode& messa
 
 void Coordinator::show_ranks(const std::string& heading, Nanoseconds now) {
     if (stage_ < Stage::running) {
-        host_.notice(stage_ == Stage::greeting ? "no rank has started: a node has yet to answer"
-                                               : "no rank has started: the program is loading");
+        host_.notice(stage_ == Stage::loading ? "no rank has started: the program is loading"
+                     : claims_                ? "no rank has started: the job waits for its nodes"
+                                              : "no rank has started: a node has yet to answer");
     } else if (stage_ == Stage::running && !inspector_.is_inspecting() && !failures_.ends_job()) {
         inspector_.inspect(heading, now);
     }
@@ -512,12 +519,7 @@ void Coordinator::advance(Nanoseconds now) {
     }
     if (stage_ == Stage::greeting && !any_is(State::greeting)) {
         try {
-            plan_.emplace(job_, facts_);
-            stage_ = Stage::loading;
-            if (job_.shows_map) {
-                show(plan_->describe_map());
-            }
-            send_execs();
+            launch_if_granted(now);
         } catch (const Problem& problem) {
             fail({problem.status(), {problem.what()}}, now);
         }
@@ -537,6 +539,34 @@ void Coordinator::advance(Nanoseconds now) {
     if (stage_ == Stage::closing && (now >= stage_deadline_ || !any_is(State::leaving))) {
         stage_ = Stage::done;
     }
+}
+
+/// Throws a Problem.
+void Coordinator::launch_if_granted(Nanoseconds now) {
+    if (!claims_) {
+        (void)ExecPlan(job_, facts_); // A job that can never run is refused before it queues.
+        claims_.emplace(job_, facts_,
+                        NodeClaims::Hooks{
+                            [this](size_t index, auto& claim) { members_[index].node.tell(claim); },
+                            std::bind_front(&HostServices::is_dead, &host_),
+                            std::bind_front(&HostServices::notice, &host_)},
+                        host_.wall_time());
+    }
+    if (!claims_->advance(now)) {
+        return;
+    }
+    plan_.emplace(job_, facts_);
+    stage_ = Stage::loading;
+    if (job_.shows_map) {
+        show(plan_->describe_map());
+    }
+    send_execs();
+    for (size_t index = 0; index < members_.size(); index++) {
+        if (!plan_->has_ranks_on(index)) {
+            claims_->withdraw(index);
+        }
+    }
+    claims_.reset();
 }
 
 void Coordinator::start_loaded(bool abandon) {

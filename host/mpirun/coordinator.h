@@ -8,6 +8,7 @@
 #include "host/mpirun/diagnose/failure_log.h"
 #include "host/mpirun/diagnose/inspector.h"
 #include "host/mpirun/host_services.h"
+#include "host/mpirun/launch/node_claims.h"
 #include "host/mpirun/profile/collector.h"
 #include "host/mpirun/services/finalize_barrier.h"
 #include "host/mpirun/services/shared_counters.h"
@@ -86,6 +87,7 @@ class Coordinator {
     void take(size_t index, const wire::Inspected& message, Nanoseconds now);
     void take(size_t index, const wire::Log& message, Nanoseconds now);
     void take(size_t index, const wire::NeedFile& message, Nanoseconds now);
+    void take(size_t index, const wire::Grant& message, Nanoseconds now);
     bool is_on(size_t index, uint32_t process, Nanoseconds now);
 
     void serve(Requester requester, const formats::launcher::Call& request, Nanoseconds now);
@@ -104,6 +106,7 @@ class Coordinator {
     void check_link(size_t index, Nanoseconds now);
     void feed(Member& member);
     void advance(Nanoseconds now);
+    void launch_if_granted(Nanoseconds now);
     void send_execs();
     void start_loaded(bool abandon);
     void close(Nanoseconds now);
@@ -117,6 +120,7 @@ class Coordinator {
     std::vector<Member> members_;
     std::vector<wire::Welcome> facts_;
     std::unordered_map<uint64_t, size_t> by_session_;
+    std::optional<NodeClaims> claims_;
     std::optional<ExecPlan> plan_;
     Stage stage_ = Stage::greeting;
     Nanoseconds stage_deadline_ = never;

@@ -200,6 +200,7 @@ class Parser {
                    [&](auto& text) { app_flags_.back().host_lists.push_back(text); });
         flags_.add("--key", "FILE", "Their key (~/.config/barempi/key)",
                    [&](auto& text) { options_.nodes.key_file = text; });
+        flags_.add("--wait", "Queue for them, if too many are busy", job.waits);
         flags_.add("--force", "End any job that they are running", job.force);
         flags_.add("--link-timeout", "SECONDS", "Give up on a silent node (60; 0 is never)",
                    [&](auto& text) {
@@ -257,7 +258,7 @@ class Parser {
             options_.notices.emplace_back("ranks on nodes get LD_PRELOAD only with -x LD_PRELOAD");
         }
         if (options_.nodes.hosts.empty()) {
-            note({"--key", "--force"},
+            note({"--key", "--wait", "--force"},
                  all_native ? "with --native" : "without --hostfile or --host");
         }
     }
@@ -284,6 +285,9 @@ class Parser {
             std::ranges::all_of(options_.job.apps, &AppContext::is_native)) {
             throw Problem(status::usage,
                           "--native runs on this host; leave out --hostfile and --host");
+        }
+        if (options_.job.waits && options_.job.force) {
+            throw Problem(status::usage, "--wait and --force contradict each other; give one");
         }
         options_.nodes.joins_outputs = options_.output.joins_streams();
         note_idle_flags();

@@ -5,7 +5,11 @@
 //   Terminate ->,  <- Terminated
 //
 // No rank starts before every node is ready, so a job that one node refuses runs on none. A spawn
-// goes from Exec to Start again. At any time:
+// goes from Exec to Start again. Before its Exec, a job asks for standing nodes:
+//
+//   Claim ->,  <- Grant...
+//
+// At any time:
 //
 //   <- HostCall,  HostReply ->      Check ->,  <- Quiescence
 //   ReadLog ->,  <- Log             Inspect ->,  <- RankView...,  <- Inspected
@@ -51,6 +55,35 @@ struct Welcome {
 
     BAREMPI_FIELDS(name, board, release, elf_machine, cores, total_memory, free_memory,
                    cache_memory, programs, owner)
+};
+
+/// Puts a job in the node's queue. A further Claim replaces it, and gives up what it was granted.
+/// An Exec ends it.
+struct Claim {
+    Owner owner;           ///< With a `job_id` of 0, the job leaves the queue.
+    Nanoseconds since = 0; ///< The oldest claim goes first.
+    uint32_t serial = 0;
+    bool is_waiting = false; ///< The job has found too few nodes, and stays until there are more.
+    uint64_t replaces = 0;   ///< The id of a job or a claim whose mpirun is dead.
+
+    BAREMPI_FIELDS(owner, since, serial, is_waiting, replaces)
+};
+
+/// Answers a Claim, at once and whenever the answer changes.
+struct Grant {
+    enum class State : uint8_t {
+        pending,  ///< `holder` has the grant, and is about to use it or to give it up.
+        granted,  ///< No other claim gets the node until this one gives it up.
+        recalled, ///< It is still granted, but an older claim wants it.
+        busy,     ///< The node runs the job of `holder`.
+        reserved, ///< The node is granted to `holder`, which is older and waits for more nodes.
+    };
+
+    uint32_t serial = 0; ///< That of the Claim.
+    State state = State::pending;
+    Owner holder{};
+
+    BAREMPI_FIELDS(serial, state, holder)
 };
 
 struct Program {
@@ -327,8 +360,9 @@ struct Terminated {
 };
 
 using ToNode = std::variant<Exec, ImageData, Start, Send, Recv, Terminate, HostReply, Check,
-                            Inspect, ReadLog, FileData, Environment>;
-using ToHost = std::variant<Welcome, Need, Ready, InputWanted, Output, RankEnded, Failed,
-                            Terminated, HostCall, Quiescence, RankView, Inspected, Log, NeedFile>;
+                            Inspect, ReadLog, FileData, Environment, Claim>;
+using ToHost =
+    std::variant<Welcome, Need, Ready, InputWanted, Output, RankEnded, Failed, Terminated, HostCall,
+                 Quiescence, RankView, Inspected, Log, NeedFile, Grant>;
 
 } // namespace barempi::wire

@@ -5,7 +5,8 @@
 namespace barempi::proxy {
 namespace {
 
-constexpr size_t most_clients = 16;
+/// Those that have neither the job nor a claim.
+constexpr ptrdiff_t most_spare_clients = ClaimQueue::most_claims;
 constexpr Nanoseconds idle_client_timeout = 60 * second;
 constexpr Nanoseconds leaving_client_timeout = 5 * second;
 
@@ -87,9 +88,11 @@ void Proxy::receive_keyed(UdpAddress from, Bytes datagram, Nanoseconds now) {
 }
 
 void Proxy::admit(wire::Session session) {
-    if (clients_.size() == most_clients) {
-        clients_.erase(holds_job(clients_.front()) ? std::next(clients_.begin())
-                                                   : clients_.begin());
+    auto is_spare = [&](const Client& each) {
+        return !holds_job(each) && !claims_.has(each.session);
+    };
+    if (std::ranges::count_if(clients_, is_spare) >= most_spare_clients) {
+        clients_.erase(std::ranges::find_if(clients_, is_spare));
     }
     const wire::Welcome greeting = welcome();
     clients_.push_back({std::move(session)});
@@ -130,12 +133,15 @@ void Proxy::take(Client& client, wire::ToNode message, Nanoseconds now) {
                         end_job("is over");
                     });
                 }
+                claims_.remove(client.session);
                 tell(client.session, wire::Terminated{});
                 client.leaving = true;
             } else if constexpr (std::is_same_v<Message, wire::ReadLog>) {
                 tell(client.session, wire::Log{node_.settings.read_log()});
             } else if constexpr (std::is_same_v<Message, wire::Environment>) {
                 client.environment.add(request.entries);
+            } else if constexpr (std::is_same_v<Message, wire::Claim>) {
+                claim(client, std::move(request));
             } else if (holds_job(client)) {
                 // A client that has lost the job has been told so, and its requests are dropped.
                 job_->take(request);
@@ -144,7 +150,23 @@ void Proxy::take(Client& client, wire::ToNode message, Nanoseconds now) {
         message);
 }
 
+void Proxy::claim(Client& client, wire::Claim request) {
+    if (job_ && request.replaces == job_->owner().job_id) {
+        replace_job(request.owner);
+    }
+    claims_.take(client.session, std::move(request));
+}
+
+void Proxy::replace_job(const wire::Owner& successor) {
+    tell(job_->session(), wire::Failed{Reason::replaced, successor.description});
+    std::ranges::find_if(clients_, [&](const Client& each) { return holds_job(each); })->leaving =
+        true;
+    end_job("is replaced");
+}
+
+/// An idle node takes any job, even one that has no grant: --force and spawns do not queue.
 void Proxy::exec(Client& client, wire::Exec request, Nanoseconds now) {
+    claims_.remove(client.session);
     for (wire::Program& program : request.programs) {
         client.environment.complete(program);
     }
@@ -156,11 +178,7 @@ void Proxy::exec(Client& client, wire::Exec request, Nanoseconds now) {
         if (request.replaces != job_->owner().job_id) {
             throw JobFailure(Reason::busy, job_->owner().description);
         }
-        tell(job_->session(), wire::Failed{Reason::replaced, request.owner.description});
-        std::ranges::find_if(clients_, [&](const Client& each) {
-            return holds_job(each);
-        })->leaving = true;
-        end_job("is replaced");
+        replace_job(request.owner);
     }
     // Anyone can start a classic job, so one must not keep the key's holders out.
     classic_.reset();
@@ -207,6 +225,9 @@ Nanoseconds Proxy::step(Nanoseconds now) {
                                ", which is silent\n");
             job_.reset();
         }
+        if (gone) {
+            claims_.remove(client.session);
+        }
         return gone;
     });
 
@@ -220,6 +241,7 @@ Nanoseconds Proxy::step(Nanoseconds now) {
             classic_.reset();
         }
     }
+    claims_.update(job_ ? &job_->owner() : nullptr, now);
     for (Client& client : clients_) {
         deadline = std::min(deadline, client.session.transmit(node_.network, now));
     }

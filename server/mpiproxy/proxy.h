@@ -6,6 +6,7 @@
 #pragma once
 
 #include "libwire/handshake.h"
+#include "server/mpiproxy/claim_queue.h"
 #include "server/mpiproxy/classic_job.h"
 #include "server/mpiproxy/environment.h"
 #include "server/mpiproxy/job.h"
@@ -42,9 +43,11 @@ class Proxy {
     wire::Welcome welcome();
     void take(Client& client, wire::ToNode message, Nanoseconds now);
     void exec(Client& client, wire::Exec request, Nanoseconds now);
+    void claim(Client& client, wire::Claim request);
     bool holds_job(const Client& client) const {
         return job_ && &job_->session() == &client.session;
     }
+    void replace_job(const wire::Owner& successor);
     void end_job(const std::string& how);
     bool is_gone(const Client& client, Nanoseconds now) const;
     template <typename Work> void work_for(wire::Session& session, Work work);
@@ -52,6 +55,7 @@ class Proxy {
     Node node_;
     wire::Responder responder_;
     std::list<Client> clients_; // The oldest first.
+    ClaimQueue claims_;
     std::unique_ptr<Job> job_;
     std::unique_ptr<ClassicJob> classic_;
 };

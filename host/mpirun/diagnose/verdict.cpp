@@ -116,7 +116,7 @@ Verdict judge(const wire::Failed& failure, const JobNode& node, const wire::Welc
     switch (failure.reason) {
     case Reason::busy:
         return {status::failed,
-                {fmt::format("{} is busy with a job of {}; wait, or end that job with --force",
+                {fmt::format("{} is busy with a job of {}; try again, or end that job with --force",
                              name, detail)}};
     case Reason::replaced:
         return {status::failed, {fmt::format("{} has been taken over by {}", name, detail)}};

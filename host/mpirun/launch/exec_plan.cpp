@@ -65,17 +65,18 @@ unsigned ExecPlan::slots_of(size_t node) const {
     return std::max(job_.nodes[node].target.slots.value_or(facts_[node].cores), 1U);
 }
 
-/// Returns the least loaded node that can run the app. If none has the right processor it returns
-/// another, so that the error that follows can name the mismatch.
+/// Returns the least loaded node that can run the app, and if possible one that was not busy. If
+/// none has the right processor it returns another, so that the error that follows can name the
+/// mismatch.
 uint16_t ExecPlan::emptiest_node(const AppContext& app, const std::vector<unsigned>& load,
                                  const std::vector<bool>& usable) const {
-    std::optional<std::pair<bool, double>> best_cost;
+    std::optional<std::tuple<bool, bool, double>> best_cost;
     uint16_t best = 0;
     for (size_t node = 0; node < load.size(); node++) {
         const bool is_named = app.host.empty() || app.host == job_.nodes[node].target.name ||
                               app.host == facts_[node].name || app.host == processor_names_[node];
-        const std::pair cost{app.packed && app.packed->machine != facts_[node].elf_machine,
-                             (load[node] + 1.0) / slots_of(node)};
+        const std::tuple cost{app.packed && app.packed->machine != facts_[node].elf_machine,
+                              job_.nodes[node].is_busy, (load[node] + 1.0) / slots_of(node)};
         if (usable[node] && is_named && job_.nodes[node].is_native == app.is_native &&
             job_.nodes[node].has_room(load[node] + 1) && (!best_cost || cost < *best_cost)) {
             best_cost = cost;

@@ -87,6 +87,7 @@ struct JobNode {
     NodeTarget target;
     bool is_native = false;
     bool is_private = false; ///< It was started for this job, and ends with it.
+    bool is_busy = false;    ///< Another job had it when this one started.
 
     bool has_room(unsigned ranks) const {
         return ranks <=
@@ -105,6 +106,7 @@ struct JobSpec {
     Nanoseconds link_timeout = 60 * second;
     bool skips_deadlock_check = false;
     bool force = false;
+    bool waits = false; ///< It queues for busy nodes.
     bool verbose = false;
     bool is_quiet = false;
     bool shows_map = false;

@@ -51,6 +51,24 @@ class Pool {
         }
     }
 
+    /// Leaves out the busy nodes, and returns whether the rest can stand in for all.
+    bool keep_idle_nodes(const JobSpec& job, unsigned ranks) {
+        const size_t least =
+            policy_.mapping == RankOrder::by_node ? std::min<size_t>(ranks, nodes_.size()) : 1;
+        for (ptrdiff_t index = std::ssize(nodes_) - 1; index >= 0; index--) {
+            if (job.nodes[nodes_[index]].is_busy) {
+                nodes_.erase(nodes_.begin() + index);
+                slots_.erase(slots_.begin() + index);
+                rooms_.erase(rooms_.begin() + index);
+            }
+        }
+        unsigned room = 0;
+        for (size_t index = 0; index < nodes_.size(); index++) {
+            room += std::min(slots_[index], rooms_[index]);
+        }
+        return nodes_.size() >= least && (spread_ || ranks <= room);
+    }
+
     unsigned slot_count() const { return std::reduce(slots_.begin(), slots_.end()); }
 
     /// Returns a node for each rank. Ranks beyond the slots are shared out evenly, and so are all
@@ -194,16 +212,26 @@ std::vector<unsigned> rank_counts(const JobSpec& job, const std::vector<size_t>&
 /// The node of each rank, by app and then by rank.
 using RankNodes = std::vector<std::vector<uint16_t>>;
 
-RankNodes map_by_policy(const JobSpec& job, const std::vector<wire::Welcome>& facts) {
+/// With `usual`, which is the mapping onto all nodes, it maps as many ranks onto the idle nodes,
+/// and returns nothing if they have no room.
+RankNodes map_by_policy(const JobSpec& job, const std::vector<wire::Welcome>& facts,
+                        const RankNodes* usual = nullptr) {
     const std::vector<Kind> kinds = kinds_of(job, facts);
     RankNodes nodes(job.apps.size());
     std::vector<unsigned> load(job.nodes.size());
     for (const std::vector<size_t>& group : groups_of(job, kinds)) {
         const std::vector<Host>& hosts = job.apps[group[0]].hosts;
-        const Pool pool =
+        Pool pool =
             hosts.empty() ? Pool(job, facts, load, kinds[group[0]]) : Pool(job, facts, load, hosts);
-        const std::vector<unsigned> counts = rank_counts(job, group, pool.slot_count());
-        const std::vector<uint16_t> order = pool.deal(std::reduce(counts.begin(), counts.end()));
+        std::vector<unsigned> counts = rank_counts(job, group, pool.slot_count());
+        for (size_t index = 0; usual && index < group.size(); index++) {
+            counts[index] = (*usual)[group[index]].size();
+        }
+        const unsigned ranks = std::reduce(counts.begin(), counts.end());
+        if (usual && !pool.keep_idle_nodes(job, ranks)) {
+            return {};
+        }
+        const std::vector<uint16_t> order = pool.deal(ranks);
         for (const uint16_t node : order) {
             load[node]++;
         }
@@ -269,6 +297,28 @@ RankNodes map_by_rankfile(const JobSpec& job, const std::vector<wire::Welcome>& 
     return nodes;
 }
 
+bool has_rank_where(const RankNodes& nodes,
+                    const std::function<bool(size_t app, uint16_t node)>& is_so) {
+    for (size_t app = 0; app < nodes.size(); app++) {
+        if (std::ranges::any_of(nodes[app], std::bind_front(is_so, app))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+RankNodes avoid_busy_nodes(const JobSpec& job, const std::vector<wire::Welcome>& facts,
+                           const RankNodes& usual) {
+    if (!has_rank_where(usual, [&](size_t, uint16_t node) { return job.nodes[node].is_busy; })) {
+        return usual;
+    }
+    const RankNodes idle = job.rankfile.empty() ? map_by_policy(job, facts, &usual) : RankNodes{};
+    const bool is_misplaced = has_rank_where(idle, [&](size_t app, uint16_t node) {
+        return job.apps[app].packed && job.apps[app].packed->machine != facts[node].elf_machine;
+    });
+    return is_misplaced ? RankNodes{} : idle;
+}
+
 /// Throws a Problem if a node cannot take its ranks.
 void check_loads(const JobSpec& job, const std::vector<wire::Welcome>& facts,
                  const RankNodes& nodes) {
@@ -297,8 +347,10 @@ void check_loads(const JobSpec& job, const std::vector<wire::Welcome>& facts,
 } // namespace
 
 std::vector<wire::RankRun> map_ranks(const JobSpec& job, const std::vector<wire::Welcome>& facts) {
-    const RankNodes chosen =
+    const RankNodes usual =
         job.rankfile.empty() ? map_by_policy(job, facts) : map_by_rankfile(job, facts);
+    check_loads(job, facts, usual);
+    const RankNodes chosen = avoid_busy_nodes(job, facts, usual);
     check_loads(job, facts, chosen);
     std::vector<wire::RankRun> runs;
     for (uint16_t app = 0; const std::vector<uint16_t>& nodes : chosen) {

@@ -78,6 +78,33 @@ TEST(Mapping, NoNodeGetsMoreThanItsMaxSlots) {
     EXPECT_THROW(nodes_of(job), Problem);
 }
 
+TEST(Mapping, BusyNodesAreLeftOutOnlyIfTheJobStaysAsItWas) {
+    auto beside_node_0 = [](std::optional<unsigned> ranks, const MappingPolicy& policy = {}) {
+        JobSpec job = job_of({ranks});
+        job.policy = policy;
+        job.nodes[0].is_busy = true;
+        return nodes_of(job);
+    };
+    EXPECT_EQ(beside_node_0(3), "112");
+    EXPECT_EQ(beside_node_0(5), "");
+    EXPECT_EQ(beside_node_0(std::nullopt), "");
+    MappingPolicy policy;
+    policy.mapping = RankOrder::by_node;
+    EXPECT_EQ(beside_node_0(2, policy), "12");
+    EXPECT_EQ(beside_node_0(3, policy), "");
+    policy.set_map_by("ppr:3:node");
+    EXPECT_EQ(beside_node_0(6, policy), "111222");
+    EXPECT_EQ(beside_node_0(7, policy), "");
+}
+
+TEST(Mapping, AnIdleNodeOfAnotherMachineIsNoRoom) {
+    JobSpec job = job_of({2});
+    job.apps[0].packed = std::make_shared<PackedProgram>(PackedProgram{7, 0, {}, {}});
+    job.nodes[0].is_busy = true;
+    EXPECT_EQ(nodes_of(job, {7, 7, 8}), "11");
+    EXPECT_EQ(nodes_of(job, {7, 8, 8}), "");
+}
+
 TEST(Mapping, RefusesMoreRanksThanANodeRuns) {
     EXPECT_EQ(nodes_of(job_of({384})).size(), 384);
     EXPECT_THROW(nodes_of(job_of({385})), Problem);

@@ -238,6 +238,9 @@ PLATFORM = ("lib/libplatform/*.cpp", "lib/libemulator/copy.cpp", "lib/libemulato
 FORTRAN_BY_HAND = "lib/libmpi/api/fortran/*.cpp"
 UNWINDER = "lib/libabi/unwinder.cpp"
 LIBRARY_LINKS = {"libmpi.so": "libbarempi.so.1", "libmpifort.so": "libbarempi_fortran.so.1"}
+LIST_LINUX_CALLS = ("$CXX -E -dM -include asm/unistd.h -x c /dev/null | sed -n "
+                    r"'/__NR_syscalls/d; s/^.define __NR_\([a-z0-9_]*\) .*/BAREMPI_CALL(\1)/p' "
+                    "| sort >$TARGET")
 PROXY = ("server/mpiproxy/*.cpp", "lib/libwire/*.cpp")
 
 
@@ -258,6 +261,9 @@ def build_board(board):
         LINKFLAGS=["-nostdlib", "-static", "-no-pie",
                    "-Wl,--build-id=none,--no-relax,-z,max-page-size=4096"],
     )
+    bare.Append(CPPPATH=[f"#{work}/generated"])
+    call_names = command(f"{work}/generated/linux_calls.inc", [], LIST_LINUX_CALLS, bare)
+    Alias("compile_commands", call_names)
     liblinux = bare_program(bare, f"{work}/liblinux", "lib/liblinux/liblinux.ld",
                             objects(bare, "lib/liblinux/*.cpp", "lib/liblinux/arch/$ARCH/*",
                                     "lib/libemulator/tlb.cpp", "lib/libemulator/arch/$ARCH/*.cpp"))

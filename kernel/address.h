@@ -23,13 +23,16 @@ template <typename Tag> struct Address {
 using Physical = Address<struct PhysicalTag>;
 using UserAddress = Address<struct UserTag>;
 
-/// Who owns the frames behind a mapping. Unmapping frees only the frames that the space owns.
-enum class Backing : uint8_t { owned, borrowed, device };
+/// Who owns the frames behind a mapping. Unmapping frees only the frames that the space owns. A
+/// promised page has no frame until it is touched, and is then owned.
+enum class Backing : uint8_t { owned, borrowed, device, promised };
 
 struct Mapping {
     Physical frame;
     Access access;
     Backing backing;
+
+    bool is_own() const { return backing == Backing::owned || backing == Backing::promised; }
 };
 
 } // namespace barempi::kernel

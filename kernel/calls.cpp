@@ -14,12 +14,6 @@ CallResult outcome(Error error) {
     return error == Error::none ? CallResult(success) : error;
 }
 
-/// Returns the physical address of a word, if it is readable and aligned, so that a thread can wait
-/// on it.
-std::optional<Physical> resolve_word(const Space& space, uint64_t address) {
-    return address % sizeof(uint32_t) == 0 ? space.resolve({address}, Access::read) : std::nullopt;
-}
-
 CallResult log(const Caller& caller) {
     // A serial port is slow and the lock is held, so take little at a time.
     std::array<std::byte, 32> buffer{};
@@ -74,10 +68,11 @@ CallResult space_stop(const Caller& caller) {
     if (!space) {
         return space.error();
     }
-    if (cause != sys::Cause::exited && cause != sys::Cause::signalled) {
+    if (cause == sys::Cause::running || cause > sys::Cause::left) {
         return Error::invalid;
     }
-    (*space)->stop({.cause = cause, .code = static_cast<int32_t>(caller.arguments[2])},
+    (*space)->stop({cause, static_cast<int32_t>(caller.arguments[2]), caller.arguments[3],
+                    caller.arguments[4]},
                    &caller.thread);
     return success;
 }
@@ -94,23 +89,8 @@ CallResult thread_create(const Caller& caller) {
     if (core >= cores().size() || ((*space)->rights().cores & cores()[core]->mask()) == 0) {
         return Error::denied;
     }
-    return outcome((*space)->start_thread(*cores()[core], {entry}, {stack}, argument));
-}
-
-CallResult thread_set(const Caller& caller) {
-    const uint64_t value = caller.arguments[1];
-    if (value >= sys::layout::process_size) {
-        return Error::bad_address;
-    }
-    switch (sys::ThreadSetting{caller.arguments[0]}) {
-    case sys::ThreadSetting::tls:
-        arch::set_tls(caller.thread.context, value);
-        return success;
-    case sys::ThreadSetting::linux_handler:
-        caller.thread.space.linux_handler = {value};
-        return success;
-    }
-    return Error::invalid;
+    return outcome(
+        (*space)->start_thread(*cores()[core], {entry}, {stack}, argument, caller.thread.priority));
 }
 
 CallResult wait(const Caller& caller) {
@@ -140,6 +120,9 @@ CallResult wait(const Caller& caller) {
         if (line < sys::interrupt_lines && caller.thread.priority == sys::Priority::server) {
             board::unmask_interrupt(line);
         }
+    }
+    if (std::exchange(caller.thread.is_alerted, false)) {
+        return Error::alerted;
     }
     begin_waiting(caller.thread, std::span(words).first(count), caller.arguments[2]);
     return success;
@@ -206,7 +189,7 @@ constexpr std::array handlers{
     Handler{sys::Call::protect, calls::protect},
     Handler{sys::Call::translate, calls::translate, true},
     Handler{sys::Call::thread_create, thread_create},
-    Handler{sys::Call::thread_set, thread_set},
+    Handler{sys::Call::thread_set, calls::thread_set},
     Handler{sys::Call::wait, wait},
     Handler{sys::Call::wake, wake_word},
     Handler{sys::Call::yield, yield_core},
@@ -216,6 +199,11 @@ constexpr std::array handlers{
     Handler{sys::Call::thread_inspect, calls::thread_inspect, true},
     Handler{sys::Call::flush_tlb, flush_tlb},
     Handler{sys::Call::move, calls::move},
+    Handler{sys::Call::space_copy, calls::space_copy, true},
+    Handler{sys::Call::listen, calls::listen},
+    Handler{sys::Call::alert, calls::alert},
+    Handler{sys::Call::thread_trap, calls::thread_trap},
+    Handler{sys::Call::thread_resume, calls::thread_resume},
 };
 
 static_assert(std::ranges::all_of(handlers,
@@ -226,6 +214,10 @@ static_assert(std::ranges::all_of(handlers,
               "the table is in the order of the call numbers");
 
 } // namespace
+
+std::optional<Physical> resolve_word(const Space& space, uint64_t address) {
+    return address % sizeof(uint32_t) == 0 ? space.resolve({address}, Access::read) : std::nullopt;
+}
 
 Result<Space*, Error> Caller::target() const {
     const sys::SpaceId id{arguments[0]};

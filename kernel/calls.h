@@ -16,6 +16,10 @@ struct Caller {
     Result<Space*, Error> target() const;
 };
 
+/// Returns the physical address of a word, if it is readable and aligned, so that a thread can wait
+/// on it.
+std::optional<Physical> resolve_word(const Space& space, uint64_t address);
+
 /// Carries out the call that a thread has made. The thread may have ended, or be waiting, when this
 /// returns.
 CallResult dispatch(Thread& thread);
@@ -30,6 +34,13 @@ CallResult move(const Caller& caller);
 CallResult protect(const Caller& caller);
 CallResult translate(const Caller& caller);
 CallResult space_write(const Caller& caller);
+CallResult space_copy(const Caller& caller);
+
+CallResult thread_set(const Caller& caller);
+CallResult listen(const Caller& caller);
+CallResult alert(const Caller& caller);
+CallResult thread_trap(const Caller& caller);
+CallResult thread_resume(const Caller& caller);
 
 CallResult space_inspect(const Caller& caller);
 CallResult space_read(const Caller& caller);

@@ -24,6 +24,7 @@ struct Core {
     Thread* register_owner = nullptr;   ///< Whose vector registers and TLS the processor holds.
     std::array<ThreadQueue, 2> ready{}; ///< By priority.
     DeadlineQueue timed{};              ///< Waiters with a deadline, earliest first.
+    AlarmQueue alarms{};                ///< Threads with an alarm, earliest first.
     Thread* charged = nullptr;          ///< The thread to which this core's time is charged.
     Nanoseconds charged_until = 0;      ///< The time up to which it has been charged.
     Nanoseconds slice_end = never;

@@ -1,5 +1,6 @@
 #include "kernel/entry.h"
 
+#include "kernel/alert.h"
 #include "kernel/calls.h"
 #include "kernel/scheduler.h"
 #include "kernel/wait.h"
@@ -14,8 +15,14 @@ void on_call() {
     Thread& caller = *core.running;
     const UserAddress handler = caller.space.linux_handler;
     if (caller.context.call_number() < sys::first_call && handler.value != 0) {
+        // Relaxed: an alert that is missed here comes with an interrupt.
+        if (caller.must_trap.load(std::memory_order_relaxed) && !caller.is_in_liblinux() &&
+            caller.space.trap_handler.value != 0) {
+            caller.context.undo_call();
+            on_wake_up();
+        }
         count_entry(core);
-        caller.linux_call = caller.context.frame;
+        caller.trapped = caller.context.frame;
         caller.context.reflect_to(handler);
         arch::resume(core.arch, caller.context);
     }
@@ -34,7 +41,7 @@ void on_call() {
 void on_fault(const sys::Ending& ending) {
     lock_kernel();
     if (Thread* thread = this_core().running) {
-        thread->space.stop(ending, thread);
+        take_fault(*thread, ending);
     }
     leave_kernel();
 }
@@ -42,8 +49,19 @@ void on_fault(const sys::Ending& ending) {
 void on_missing_page(const sys::Ending& ending) {
     lock_kernel();
     Thread* thread = this_core().running;
-    if (thread && !thread->space.pages().lookup({ending.address})) {
-        thread->space.stop(ending, thread);
+    switch (thread ? thread->space.touch({ending.address}) : Error::none) {
+    case Error::bad_address:
+        take_fault(*thread, ending);
+        break;
+    case Error::no_memory:
+        yield(*thread);
+        break;
+    case Error::timed_out:
+        thread->space.stop({sys::Cause::out_of_memory, 0, ending.address, ending.instruction},
+                           thread);
+        break;
+    default:
+        break;
     }
     leave_kernel();
 }

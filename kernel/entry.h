@@ -15,8 +15,7 @@ struct BootFacts {
 
 [[noreturn]] void on_call();
 [[noreturn]] void on_fault(const sys::Ending& ending);
-/// Handles a page fault. If the page is mapped by now, the thread tries again, and otherwise its
-/// process stops.
+/// Handles a page fault. If the page is promised, or mapped by now, the thread tries again.
 [[noreturn]] void on_missing_page(const sys::Ending& ending);
 [[noreturn]] void on_interrupt(unsigned line);
 [[noreturn]] void on_timer();

@@ -27,6 +27,10 @@ void set_tls(Context& context, uint64_t address);
 /// Returns the registers in a frame. The TLS pointer is not among them, and `tls_of` gives it.
 sys::Registers registers_of(const Frame& frame);
 uint64_t tls_of(const Context& context);
+/// The reverse of `registers_of`. Of the flags it takes only those that a program can set.
+void set_registers(Frame& frame, const sys::Registers& registers);
+/// Makes a thread go on as if it had called a function, on another stack.
+void enter_function(Frame& frame, UserAddress function, UserAddress stack);
 
 [[noreturn]] void resume(CoreState& core, Context& context);
 /// Halts until an interrupt, whose handler does not return here.

@@ -53,6 +53,47 @@ CallResult flush_if_changed(Space& space, Result<Stale, Error> stale) {
     return uint64_t{0};
 }
 
+/// A promise takes no memory but that of its tables, of which it needs at most this much.
+constexpr uint64_t tables_size = 4 * page_size;
+
+CallResult promise(const Region& region, Access access) {
+    Pages& pages = region.space.pages();
+    const uint64_t bite = std::min(region.size, gib - region.address.value % gib);
+    const uint64_t hole = pages.extent(region.address, bite, false);
+    if (hole == 0) {
+        return pages.extent(region.address, std::min(bite, largest_contiguous), true);
+    }
+    return Memory::can_spare(tables_size, region.space.rights().priority) &&
+                   pages.insert(region.address, hole, {{}, access, Backing::promised}) == hole
+               ? CallResult(hole)
+               : Error::no_memory;
+}
+
+/// Gives a space what another has from `address` on, as far as one entry of its tables reaches, or
+/// one page that has to be copied. Returns that size.
+CallResult copy_piece(Space& source, const Region& to) {
+    Pages& pages = to.space.pages();
+    auto mapping = source.pages().lookup(to.address);
+    const uint64_t rest = std::min(to.size, source.pages().rest_of_entry(to.address));
+    if (!mapping || pages.lookup(to.address)) {
+        return mapping ? pages.extent(to.address, rest, true) : rest;
+    }
+    if (!Memory::can_spare(tables_size + page_size, to.space.rights().priority)) {
+        return Error::no_memory;
+    }
+    const bool is_copied = mapping->backing == Backing::owned;
+    const uint64_t size = is_copied ? page_size : pages.extent(to.address, rest, false);
+    if (is_copied) {
+        const Physical frame = Memory::allocate_for({}, page_size, sys::Placement::anywhere)->first;
+        __builtin_memcpy(Memory::at(frame), Memory::at(mapping->frame), page_size);
+        mapping->frame = frame;
+        if (allows(mapping->access, Access::read_execute)) {
+            arch::publish_code(frame, page_size);
+        }
+    }
+    return pages.insert(to.address, size, *mapping);
+}
+
 } // namespace
 
 CallResult map(const Caller& caller) {
@@ -62,6 +103,9 @@ CallResult map(const Caller& caller) {
     }
     Pages& pages = region->space.pages();
     const sys::Placement placement{caller.arguments[4]};
+    if (placement == sys::Placement::on_touch) {
+        return promise(*region, access_of(caller));
+    }
     const bool contiguous = placement == sys::Placement::contiguous;
     const uint64_t bite = std::min(region->size, largest_contiguous);
     const uint64_t hole = pages.extent(region->address, bite, false);
@@ -218,6 +262,25 @@ CallResult space_write(const Caller& caller) {
         arch::publish_code(target->frame, size);
     }
     return size;
+}
+
+CallResult space_copy(const Caller& caller) {
+    constexpr unsigned most_pieces = 64;
+    auto region = region_of(caller);
+    Space* source = Space::find(sys::SpaceId{caller.arguments[3]});
+    if (!region || !source) {
+        return region ? Error::invalid : region.error();
+    }
+    uint64_t done = 0;
+    for (unsigned count = 0; count < most_pieces && done < region->size; count++) {
+        const CallResult piece =
+            copy_piece(*source, {region->space, region->address + done, region->size - done});
+        if (!piece) {
+            return piece;
+        }
+        done += *piece;
+    }
+    return done;
 }
 
 } // namespace barempi::kernel::calls

@@ -71,6 +71,25 @@ template <typename Entry, typename Memory> class PageTable {
         return std::min(done, size);
     }
 
+    /// How many bytes from `address` on have the same entry.
+    uint64_t rest_of_entry(UserAddress address) const {
+        const uint64_t span = span_of(walk(address).level);
+        return span - address.value % span;
+    }
+
+    /// Gives a zeroed frame to a promised page. Returns false if there is none.
+    bool keep_promise(UserAddress page) {
+        const auto frame = split_at_ends({page.value, page.value + page_size})
+                               ? Memory::allocate_page()
+                               : std::nullopt;
+        if (frame) {
+            Entry& entry = *walk(page).entry;
+            assert_that(entry.mapping().backing == Backing::promised, "a page has only one frame");
+            publish(entry, Entry::leaf({*frame, entry.mapping().access, Backing::owned}, 0));
+        }
+        return frame.has_value();
+    }
+
     /// Maps contiguous frames, in large pages where they fit. Returns how many bytes it mapped
     /// before it met a mapped page or ran out of memory for tables.
     uint64_t insert(UserAddress address, uint64_t size, Mapping mapping) {
@@ -84,7 +103,8 @@ template <typename Entry, typename Memory> class PageTable {
             }
             const uint64_t span = span_of(level);
             if (level <= large_level && (address + done).aligned(span) &&
-                mapping.frame.aligned(span) && size - done >= span) {
+                (mapping.frame.aligned(span) || mapping.backing == Backing::promised) &&
+                size - done >= span) {
                 publish(*entry, Entry::leaf(mapping, level));
                 mapping.frame = mapping.frame + span;
                 done += span;
@@ -119,7 +139,7 @@ template <typename Entry, typename Memory> class PageTable {
         // Borrowed pages cannot move, because the lender takes them back by their address.
         bool owned = true;
         for_each_leaf(from, [&](Entry& entry, unsigned, uint64_t) {
-            owned = owned && entry.mapping().backing == Backing::owned;
+            owned = owned && entry.mapping().is_own();
         });
         if (!owned) {
             return Error::denied;
@@ -142,9 +162,8 @@ template <typename Entry, typename Memory> class PageTable {
             if (const Mapping old = entry.mapping(); old.access != access) {
                 const bool stays_readable = old.access != Access::none && access != Access::none;
                 stale = std::max(stale, stays_readable ? Stale::own : Stale::own_and_aliases);
-                denied = denied || (old.backing != Backing::owned &&
-                                    (allows(access, Access::read_write) ||
-                                     allows(old.access, Access::read_write)));
+                denied = denied || (!old.is_own() && (allows(access, Access::read_write) ||
+                                                      allows(old.access, Access::read_write)));
             }
         });
         if (denied) {

@@ -1,5 +1,6 @@
 #include "kernel/scheduler.h"
 
+#include "kernel/alert.h"
 #include "kernel/invariant.h"
 #include "kernel/memory.h"
 #include "kernel/space.h"
@@ -142,6 +143,7 @@ void leave_kernel() {
     const Nanoseconds time = now();
     count_entry(core);
     expire_waits(core, time);
+    expire_alarms(core, time);
     choose_thread(core, time);
     publish_contention(core);
 
@@ -151,6 +153,8 @@ void leave_kernel() {
     const Physical root = thread ? thread->space.pages().root() : Physical{};
     const Nanoseconds alarm =
         std::min({core.slice_end, core.timed.empty() ? never : core.timed.first()->deadline,
+                  core.alarms.empty() ? never : core.alarms.first()->alarm,
+                  thread ? divert_if_due(*thread, time) : never,
                   core.servers_due > time ? core.servers_due : never});
     const CoreMask others = std::exchange(core.to_interrupt, 0) & ~core.mask();
     unlock_kernel();

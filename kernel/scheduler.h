@@ -1,6 +1,6 @@
 // Decides which thread runs on a core. Servers preempt applications, and threads of equal priority
-// take turns. A core has a timer only while a time slice or a deadline is to end, so a thread that
-// has its core to itself is never interrupted.
+// take turns. A core has a timer only while a time slice, a deadline or an alarm is due, so a
+// thread that has its core to itself is never interrupted.
 #pragma once
 
 #include "kernel/core.h"

@@ -1,5 +1,6 @@
 #include "kernel/space.h"
 
+#include "kernel/alert.h"
 #include "kernel/log.h"
 #include "kernel/scheduler.h"
 #include "kernel/wait.h"
@@ -36,15 +37,14 @@ bool for_each_piece(const Space& space, UserAddress address, uint64_t size, Acce
 
 void discard(Thread& thread) {
     withdraw(thread);
+    stop_listening(thread);
     count_sleep(thread);
     dispose(thread);
 }
 
 sys::Registers program_registers(const Thread& thread) {
-    sys::Registers registers = arch::registers_of(thread.context.frame);
-    if (sys::layout::liblinux.covers({registers.instruction, registers.instruction})) {
-        registers = arch::registers_of(thread.linux_call);
-    }
+    sys::Registers registers =
+        arch::registers_of(thread.is_in_liblinux() ? thread.trapped : thread.context.frame);
     registers.tls = arch::tls_of(thread.context);
     return registers;
 }
@@ -81,29 +81,41 @@ Space* Space::find(sys::SpaceId id) {
 void Space::destroy(sys::SpaceId id) {
     Space& space = *find(id);
     space.stop({.cause = sys::Cause::exited});
-    CoreMask viewers = 0;
+    const CoreMask viewers = space.viewers();
     for (Core* core : cores()) {
-        viewers |= space.is_seen_by(*core) ? core->mask() : 0;
         if (core->loaded == &space) {
             core->loaded = nullptr;
         }
     }
-    if (space.slot_) {
-        slots[*space.slot_] = nullptr;
-        for (Space* other : slots) {
-            if (other) {
-                other->pages_.remove_alias(*space.slot_);
-            }
-        }
-    }
+    space.leave_slot();
     reload_cores(viewers);
     spaces[static_cast<uint64_t>(id)] = nullptr;
     dispose(space);
 }
 
+/// The caller flushes the cores that could see this space.
+void Space::leave_slot() {
+    if (!slot_) {
+        return;
+    }
+    slots[*slot_] = nullptr;
+    for (Space* other : slots) {
+        if (other) {
+            other->pages_.remove_alias(*slot_);
+            pages_.remove_alias(*other->slot_);
+        }
+    }
+    slot_.reset();
+}
+
 Error Space::take_slot(uint64_t slot) {
-    if (slot_ || slot >= slots.size() || slots[slot]) {
+    if (slot_ || slot >= slots.size()) {
         return Error::invalid;
+    }
+    if (Space* former = slots[slot]) {
+        const CoreMask viewers = former->viewers();
+        former->leave_slot();
+        reload_cores(viewers);
     }
     for (Space* other : slots) {
         if (other) {
@@ -116,12 +128,12 @@ Error Space::take_slot(uint64_t slot) {
     return Error::none;
 }
 
-Error Space::start_thread(Core& core, UserAddress entry, UserAddress stack, uint64_t argument) {
+Error Space::start_thread(Core& core, UserAddress entry, UserAddress stack, uint64_t argument,
+                          sys::Priority creator) {
     if (ending_.cause != sys::Cause::running) {
         return Error::invalid;
     }
-    auto home =
-        Memory::can_spare(page_size, rights_.priority) ? Memory::allocate_page() : std::nullopt;
+    auto home = Memory::can_spare(page_size, creator) ? Memory::allocate_page() : std::nullopt;
     if (!home) {
         return Error::no_memory;
     }
@@ -139,7 +151,14 @@ void Space::end_thread(Thread& thread) {
         return;
     }
     threads_.remove(thread);
+    if (thread.alarm != never) {
+        set_alarm(thread.alarm);
+    }
     discard(thread);
+}
+
+void Space::set_alarm(Nanoseconds time) {
+    kernel::set_alarm(*threads_.first(), time);
 }
 
 void Space::stop(const sys::Ending& ending, const Thread* culprit) {
@@ -177,6 +196,14 @@ bool Space::is_seen_by(const Core& core) const {
     return core.loaded == this || (slot_ && core.loaded && core.loaded->slot_);
 }
 
+CoreMask Space::viewers() const {
+    CoreMask mask = 0;
+    for (const Core* core : cores()) {
+        mask |= is_seen_by(*core) ? core->mask() : 0;
+    }
+    return mask;
+}
+
 void Space::flush_translations(Stale stale) {
     if (stale == Stale::none) {
         return;
@@ -194,9 +221,31 @@ void Space::flush_translations(Stale stale) {
     reload_cores(busy);
 }
 
+Error Space::touch(UserAddress address) {
+    // The proxy looks at the free memory once a second, and then gives up its cache.
+    constexpr Nanoseconds patience = 2500 * millisecond;
+    const auto mapping = pages_.lookup(address);
+    if (!mapping || mapping->access == Access::none) {
+        return Error::bad_address;
+    }
+    if (mapping->backing != Backing::promised) {
+        return Error::none;
+    }
+    const uint64_t alias = address.value / sys::layout::process_size;
+    Space& owner = alias == 0 ? *this : *slots[alias - 1];
+    const UserAddress page{align_down(address.value % sys::layout::process_size, page_size)};
+    if (Memory::can_spare(page_size, rights_.priority) && owner.pages_.keep_promise(page)) {
+        starves_at_ = never;
+        return Error::none;
+    }
+    starves_at_ = std::min(starves_at_, now() + patience);
+    return now() < starves_at_ ? Error::no_memory : Error::timed_out;
+}
+
 std::optional<Physical> Space::resolve(UserAddress address, Access access) const {
     auto mapping = pages_.lookup(address);
-    if (!mapping || !allows(mapping->access, access) || mapping->backing == Backing::device) {
+    if (!mapping || !allows(mapping->access, access) || mapping->backing == Backing::device ||
+        mapping->backing == Backing::promised) {
         return std::nullopt;
     }
     return mapping->frame;

@@ -32,11 +32,16 @@ class Space {
     bool is_first() const { return this == find(sys::SpaceId{0}); }
 
     /// Puts this space into an alias slot. All spaces in slots can read each other through aliases.
+    /// The space that was there leaves.
     Error take_slot(uint64_t slot);
 
-    Error start_thread(Core& core, UserAddress entry, UserAddress stack, uint64_t argument);
+    /// `creator` is the priority of whoever asks, so a server can always start what it has loaded.
+    Error start_thread(Core& core, UserAddress entry, UserAddress stack, uint64_t argument,
+                       sys::Priority creator = sys::Priority::server);
     /// Ends a thread, and with the last thread the process.
     void end_thread(Thread& thread);
+    /// The oldest thread has the alarm, and hands it on when it ends.
+    void set_alarm(Nanoseconds time);
     /// Ends every thread. Only the first ending counts.
     void stop(const sys::Ending& ending, const Thread* culprit = nullptr);
     /// Returns a thread's registers, as sys::ThreadSample describes them. The thread stays halted
@@ -47,16 +52,25 @@ class Space {
     /// the cores that are busy, which takes milliseconds if one is virtual and not running.
     void flush_translations(Stale stale);
 
+    /// Deals with an access that has found no page. It gives `no_memory` while the servers may yet
+    /// free some for a promised page, and then `timed_out`.
+    Error touch(UserAddress address);
+
     // User memory is reached through the page tables, so the kernel itself never faults.
     std::optional<Physical> resolve(UserAddress address, Access access) const;
     [[nodiscard]] bool read(UserAddress address, MutableBytes out) const;
     [[nodiscard]] bool write(UserAddress address, Bytes bytes) const;
 
     UserAddress linux_handler;
+    UserAddress trap_handler;
+    bool traps_faults = false;
     Nanoseconds cpu_time = 0;
+    Nanoseconds cpu_alarm = never;
 
   private:
+    void leave_slot();
     bool is_seen_by(const Core& core) const;
+    CoreMask viewers() const;
 
     Rights rights_;
     Pages pages_;
@@ -64,6 +78,7 @@ class Space {
     List<Thread, &Thread::sibling> threads_;
     sys::Ending ending_;
     std::optional<sys::Registers> last_registers_;
+    Nanoseconds starves_at_ = never;
 };
 
 } // namespace barempi::kernel

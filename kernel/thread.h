@@ -34,12 +34,28 @@ struct Thread {
     Nanoseconds deadline = never;
     std::array<Waiter, sys::max_wait_words> waiters{};
     unsigned waiter_count = 0;
-    arch::Frame linux_call{}; ///< Its registers at its latest Linux call.
+    arch::Frame trapped{}; ///< Its registers where it has last left its program for liblinux.
+    sys::Ending fault{};   ///< The fault that has brought it there, until liblinux has asked.
+
+    Waiter listener{}; ///< The word on which it can be alerted.
+    uint64_t tag = 0;
+    UserAddress trap_stack{};
+    /// It is to go to the trap handler. Its own core also reads this without the lock.
+    std::atomic<bool> must_trap = false;
+    bool is_alerted = false; ///< Its next wait ends at once.
+    Nanoseconds alarm = never;
+    HeapHook<Thread> alarmed{};
+
+    bool is_in_liblinux() const {
+        const uint64_t instruction = context.instruction();
+        return sys::layout::liblinux.covers({instruction, instruction});
+    }
 };
 
 static_assert(sizeof(Thread) <= page_size);
 
 using ThreadQueue = List<Thread, &Thread::queue>;
 using DeadlineQueue = PairingHeap<Thread, &Thread::timed, &Thread::deadline>;
+using AlarmQueue = PairingHeap<Thread, &Thread::alarmed, &Thread::alarm>;
 
 } // namespace barempi::kernel

@@ -7,18 +7,10 @@
 namespace barempi::kernel {
 namespace {
 
-using WaitQueue = List<Waiter, &Waiter::hook>;
-
 constinit std::array<WaitQueue, 251> queues{}; // A prime, as words are often a cache line apart.
 
 WaitQueue& queue_for(Physical word) {
     return queues[word.value / sizeof(uint32_t) % queues.size()];
-}
-
-void finish_wait(Thread& thread, Error outcome) {
-    stop_waiting(thread);
-    thread.context.set_result(-static_cast<int64_t>(outcome));
-    make_ready(thread);
 }
 
 void count(const Thread& thread, std::atomic<uint64_t>& counter) {
@@ -67,6 +59,12 @@ void stop_waiting(Thread& thread) {
     }
     thread.waiter_count = 0;
     thread.deadline = never;
+}
+
+void finish_wait(Thread& thread, Error outcome) {
+    stop_waiting(thread);
+    thread.context.set_result(-static_cast<int64_t>(outcome));
+    make_ready(thread);
 }
 
 uint64_t wake(Physical word, uint64_t most) {

@@ -6,10 +6,14 @@
 
 namespace barempi::kernel {
 
+using WaitQueue = List<Waiter, &Waiter::hook>;
+
 /// Takes the running thread off its core. The caller has checked the words' values.
 void begin_waiting(Thread& thread, std::span<const Physical> words, Nanoseconds deadline);
 /// Takes a thread out of the wait queues, without making it ready.
 void stop_waiting(Thread& thread);
+/// Makes a waiting thread ready, with this result of its call.
+void finish_wait(Thread& thread, Error outcome);
 
 /// Returns how many threads it woke, longest waiting first.
 uint64_t wake(Physical word, uint64_t most);

@@ -8,7 +8,7 @@ import pytest
 from harness import BIN, ROOT, cluster, mpirun, output, run, running_job
 
 FLAGS = {"threads": ["-fopenmp", "-Wl,--no-warnings"], "faults": ["-g"]}
-DYNAMIC = ("software", "classic", "files", "collectives", "spawning")
+DYNAMIC = ("software", "classic", "files", "collectives", "spawning", "children")
 
 # A shell has a command in the background ignore these, and mpirun would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -27,22 +27,24 @@ def private_home(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def program(tmp_path_factory):
-    """Builds a program of test/programs with mpicxx, once for each board. Most are static."""
+    """Builds a program of test/programs with mpicxx, once for each board. Most are static.
+    `also` is an object file to link with it."""
     folder = tmp_path_factory.mktemp("programs")
 
     @functools.cache
-    def build(name, board):
+    def build(name, board, also):
         arch = {"pc": "x86_64", "rpi3": "aarch64"}[board]
         includes = [f"-I{ROOT / path}"
                     for path in ("lib", f"lib/libsys/arch/{arch}", f"test/programs/arch/{arch}")]
         (folder / board).mkdir(exist_ok=True)
+        binary = (also.parent if also else folder / board) / name
         output(run(BIN / "mpicxx", "--board", board, "-std=c++20", "-O1", "-Wall", "-Wextra",
                    *([] if name in DYNAMIC else ["-static"]), "-Wno-psabi",
                    *FLAGS.get(name, []), *includes,
-                   ROOT / f"test/programs/{name}.cpp", "-o", folder / board / name))
-        return folder / board / name
+                   ROOT / f"test/programs/{name}.cpp", *filter(None, [also]), "-o", binary))
+        return binary
 
-    return lambda name, board="pc": build(name, board)
+    return lambda name, board="pc", also=None: build(name, board, also)
 
 
 @pytest.fixture(scope="session")
@@ -111,6 +113,7 @@ class Stage:
     """Runs the cases of faults.cpp, which follow mpirun's flags as the first word of letters."""
 
     def __init__(self, flags, faults):
+        self.board = faults.parent.name
         self.flags, self.faults, self.is_native = flags, faults, flags == ["--native"]
 
     def words(self, words):

@@ -51,7 +51,9 @@ int keep(LocalNode& node, const posix::Descriptor& signals) {
         if (sources[1].revents != 0) {
             return 0;
         }
-        if (sources[2].revents != 0) {
+        if (const int signal = posix::take_signal(signals); signal != 0 && signal != SIGHUP) {
+            say(slurm::signal, std::to_string(signal));
+        } else if (signal != 0) {
             say(slurm::lost, "Slurm has ended the node on " + node.name());
             return 0;
         }
@@ -83,7 +85,8 @@ int slurm_node_command(const Words& words) {
         throw Problem(status::usage, "this is no task of Slurm's; only mpirun runs this command");
     }
     const wire::Key key = read_key();
-    const posix::Descriptor signals = posix::watch_signals({SIGINT, SIGTERM, SIGHUP});
+    const posix::Descriptor signals =
+        posix::watch_signals({SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2});
     machine = sized(machine, *board);
     const uint32_t ip = posix::own_ip_towards(posix::resolve(*launcher));
     // Where this is mpirun's own machine, the others reach it at another address.

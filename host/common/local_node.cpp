@@ -1,7 +1,9 @@
 #include "host/common/local_node.h"
 
 #include "host/common/installation.h"
+#include "host/common/slurm.h"
 #include "host/common/values.h"
+#include "libwire/messages.h"
 
 #include <cstring>
 
@@ -65,6 +67,9 @@ void LocalNode::start(posix::Command command) {
     posix::Pipe errors = posix::make_pipe();
     command.streams[1] = console.write.get();
     command.streams[2] = errors.write.get();
+    if (slurm::variable("JOB_ID")) { // scancel signals every process, and means the ranks.
+        command.blocked_signals.assign(wire::Signal::allowed.begin(), wire::Signal::allowed.end());
+    }
     child_.emplace(command);
     output_ = {std::move(console.read), std::move(errors.read)};
 }

@@ -16,8 +16,7 @@ namespace {
 const char* explain(image::ElfError error) {
     switch (error) {
     case image::ElfError::script:
-        return "is a script, which a node cannot start; name its interpreter before it, or use "
-               "--native";
+        return "is a script, which a boot image cannot hold; run it with mpirun";
     case image::ElfError::not_elf:
         return "is not an ELF program; build one with mpicc";
     case image::ElfError::not_64_bit:

@@ -1,7 +1,8 @@
 // What mpirun and `barempi slurm-node` know of Slurm: its variables, and their talk through srun.
 //
 // mpirun writes the key to every task's standard input, and closes that to end them. Each task
-// writes "ready NAME ADDRESS PORT" once its node has started, and "lost WHY" if that stops.
+// writes "ready NAME ADDRESS PORT" once its node has started, "signal NUMBER" for one that Slurm
+// sends it, and "lost WHY" if the node stops.
 #pragma once
 
 #include "host/common/values.h"
@@ -13,6 +14,7 @@ namespace barempi::host::slurm {
 
 constexpr std::string_view ready = "ready";
 constexpr std::string_view lost = "lost";
+constexpr std::string_view signal = "signal";
 
 inline std::optional<std::string> variable(const std::string& name, const char* prefix = "SLURM_") {
     const char* value = std::getenv((prefix + name).c_str());

@@ -3,6 +3,8 @@
 #include "host/common/values.h"
 
 #include <cassert>
+#include <cstring>
+#include <fmt/format.h>
 
 namespace barempi::host {
 namespace {
@@ -19,7 +21,7 @@ constexpr Nanoseconds closing_patience = 10 * second;
 constexpr Nanoseconds closing_silence = 3 * second;
 constexpr Nanoseconds hurried_patience = 700 * millisecond;
 /// How long the other ranks may run on after one has failed, since they often print the reason.
-constexpr Nanoseconds grace_period = 250 * millisecond;
+constexpr Nanoseconds time_for_last_words = 250 * millisecond;
 
 } // namespace
 
@@ -141,9 +143,21 @@ void Coordinator::take(size_t index, const wire::RankEnded& message, Nanoseconds
     host_.end_process(message.rank);
     plan_->note_ending(message.rank, message.phase);
     const auto failure = failure_of(message);
+    if (!failure) {
+        lacking_calls_.insert(message.refused_calls.begin(), message.refused_calls.end());
+        lacking_calls_.erase("epoll_create1"); // Python tries it at an import, and then uses poll.
+    }
+    if (grace_) {
+        grace_->note_ending(message.rank);
+        if (message.phase == formats::Phase::aborted) {
+            stage_deadline_ = std::min(stage_deadline_, now + time_for_last_words);
+        } else if (message.ending.cause <= sys::Cause::signalled) {
+            return; // A handler may end its rank in any way.
+        }
+    }
     if (failure && stage_ == Stage::running && is_on(index, FailureLog::culprit_of(message), now) &&
         failures_.record(message, *failure, job_.nodes[index], *plan_, unwinder())) {
-        stage_deadline_ = std::min(stage_deadline_, now + grace_period);
+        stage_deadline_ = std::min(stage_deadline_, now + time_for_last_words);
     }
 }
 
@@ -376,6 +390,36 @@ void Coordinator::interrupt(Verdict verdict, Nanoseconds now) {
     stage_deadline_ = std::min(stage_deadline_, now + hurried_patience);
 }
 
+bool Coordinator::begin_grace(int signal, Verdict verdict, Nanoseconds now) {
+    if (stage_ != Stage::running || failures_.ends_job() || job_.grace == 0) {
+        return false;
+    }
+    failures_.record(std::move(verdict));
+    grace_.emplace(tell_nodes_with_ranks(wire::Signal{signal, true}));
+    stage_deadline_ = now + hurried_patience;
+    return true;
+}
+
+void Coordinator::take(size_t index, const wire::Signalled& message, Nanoseconds now) {
+    if (is_in_grace() &&
+        std::ranges::all_of(message.ranks,
+                            [&](uint32_t rank) { return is_on(index, rank, now); }) &&
+        grace_->take_answer(index, message.ranks)) {
+        stage_deadline_ = now + job_.grace;
+        host_.notice(fmt::format("the ranks that catch this signal have {:g} s (--grace) to end; "
+                                 "Ctrl-C ends them now",
+                                 static_cast<double>(job_.grace) / second));
+    }
+}
+
+void Coordinator::forward_signal(int signal) {
+    if (stage_ == Stage::running) {
+        tell_nodes_with_ranks(wire::Signal{signal});
+    } else {
+        host_.notice(fmt::format("no rank is running, so none gets SIG{}", sigabbrev_np(signal)));
+    }
+}
+
 void Coordinator::lose_node(size_t index, const std::string& why, Nanoseconds now) {
     // The job goes on without a node that has been dismissed, or has no rank.
     const State state = std::exchange(members_[index].state, State::gone);
@@ -399,9 +443,17 @@ void Coordinator::close(Nanoseconds now) {
     if (plan_) {
         failures_.summarize_later_failures(*plan_);
     }
+    if (grace_ && !grace_->running().empty() && now >= stage_deadline_) {
+        const std::vector running(grace_->running().begin(), grace_->running().end());
+        failures_.append({plan_->name_of(running) + " had not ended by then"});
+    }
+    if (!lacking_calls_.empty()) {
+        host_.notice(fmt::format("ranks have called what a node does not have: {}; --native has it",
+                                 fmt::join(lacking_calls_, ", ")));
+    }
     host_.show_progress(0, 0);
     stage_ = Stage::closing;
-    stage_deadline_ = now + closing_patience;
+    stage_deadline_ = now + (grace_ ? hurried_patience : closing_patience);
     for (size_t index = 0; index < members_.size(); index++) {
         if (job_.verbose && members_[index].files_fetched > 0) {
             host_.notice(fmt::format("{} has fetched {} files, as LZ4 frames of {} bytes",
@@ -514,7 +566,8 @@ bool Coordinator::any_is(State state) const {
 }
 
 void Coordinator::advance(Nanoseconds now) {
-    if (stage_ < Stage::closing && (now >= stage_deadline_ || (plan_ && plan_->all_have_ended()))) {
+    if (stage_ < Stage::closing && (now >= stage_deadline_ || (plan_ && plan_->all_have_ended()) ||
+                                    (grace_ && grace_->is_over()))) {
         close(now);
     }
     if (stage_ == Stage::greeting && !any_is(State::greeting)) {

@@ -11,6 +11,7 @@
 #include "host/mpirun/launch/node_claims.h"
 #include "host/mpirun/profile/collector.h"
 #include "host/mpirun/services/finalize_barrier.h"
+#include "host/mpirun/services/grace.h"
 #include "host/mpirun/services/shared_counters.h"
 #include "host/mpirun/services/spawn_service.h"
 
@@ -42,6 +43,12 @@ class Coordinator {
     void fail(Verdict verdict, Nanoseconds now);
     /// Ends the job for a user who is waiting, and so gives a silent node only a moment to confirm.
     void interrupt(Verdict verdict, Nanoseconds now);
+    /// Passes SIGINT or SIGTERM to the ranks that catch it, and ends the job when those have ended,
+    /// or after its grace. Returns false, and does nothing, if there is no such time to give.
+    bool begin_grace(int signal, Verdict verdict, Nanoseconds now);
+    bool is_in_grace() const { return grace_ && stage_ == Stage::running; }
+    /// Passes SIGUSR1 or SIGUSR2 to all ranks.
+    void forward_signal(int signal);
     /// Ends the job once the nodes have said where the ranks are, and adds that to the verdict.
     void fail_and_show(Verdict verdict, Nanoseconds now);
     /// Says where the ranks are, under a heading, and lets the job go on.
@@ -88,6 +95,7 @@ class Coordinator {
     void take(size_t index, const wire::Log& message, Nanoseconds now);
     void take(size_t index, const wire::NeedFile& message, Nanoseconds now);
     void take(size_t index, const wire::Grant& message, Nanoseconds now);
+    void take(size_t index, const wire::Signalled& message, Nanoseconds now);
     bool is_on(size_t index, uint32_t process, Nanoseconds now);
 
     void serve(Requester requester, const formats::launcher::Call& request, Nanoseconds now);
@@ -127,6 +135,8 @@ class Coordinator {
     Nanoseconds last_step_;
     std::optional<size_t> input_for_; // The node that has asked for standard input.
     FailureLog failures_;
+    std::optional<Grace> grace_;
+    std::set<std::string> lacking_calls_; // What ranks that did not fail have asked for in vain.
     Inspector inspector_;
     NameService names_;
     SpawnService spawns_;

@@ -66,13 +66,27 @@ void LinuxHost::find_program(AppContext& app) {
         throw Problem(status::usage, "wdir: {} is not a directory", app.directory);
     }
     Software unseen = software_; // A rank may have written this program, so it adds nothing.
+    const std::string seen = std::filesystem::path(app.absolute(app.name())).lexically_normal();
+    const std::string real = app.is_native || app.has_bare_name() ? "" : files_.find_in_tmp(seen);
+    if (real.empty()) {
+        host::find_program(app, unseen, true);
+        return;
+    }
+    // The ranks know a file in their own /tmp by another name than the host does.
+    app.command[0] = real;
     host::find_program(app, unseen, true);
+    std::ranges::replace(app.command, real, seen);
+    app.rank_path = app.host_path == real ? seen : app.rank_path;
 }
 
 /// A file that has been rebuilt since the rank started would give wrong names and lines.
 Backtrace LinuxHost::unwind(const Origin& origin, const formats::ThreadView& thread) {
-    if (std::error_code error;
-        std::filesystem::last_write_time(origin.program, error) != origin.modified || error) {
+    std::error_code error;
+    const bool is_first = thread.program.empty() ||
+                          std::filesystem::equivalent(thread.program, origin.program, error);
+    const std::string& program = is_first ? origin.program : thread.program;
+    if (const auto modified = std::filesystem::last_write_time(program, error);
+        error || (is_first ? modified != origin.modified : modified > started_)) {
         return {};
     }
     formats::ThreadView unchanged = thread;
@@ -80,7 +94,7 @@ Backtrace LinuxHost::unwind(const Origin& origin, const formats::ThreadView& thr
         std::error_code ignored;
         return std::filesystem::last_write_time(library.path, ignored) > started_;
     });
-    return unwinders_.try_emplace(origin.program, origin.program).first->second.unwind(unchanged);
+    return unwinders_.try_emplace(program, program).first->second.unwind(unchanged);
 }
 
 Nanoseconds LinuxHost::wall_time() {

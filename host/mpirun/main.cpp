@@ -74,7 +74,7 @@ class Runner {
         }
     }
 
-    bool was_signalled() const { return signals_seen_ > 0; }
+    bool was_signalled() const { return was_signalled_; }
     Nanoseconds timeout_at() const { return timeout_at_; }
     Recordings take_recordings() { return coordinator_.take_recordings(); }
 
@@ -129,6 +129,9 @@ class Runner {
             for (const auto& [node, why] : nodes_.slurm->read_news()) {
                 coordinator_.lose_node(nodes_.started.size() + node, why, now);
             }
+            for (const int number : nodes_.slurm->take_signals()) {
+                take_signal(number, now);
+            }
         }
         for (size_t index = 0; LocalNode & node : nodes_.started) {
             if (sources[first_console + index].revents != 0) {
@@ -149,13 +152,28 @@ class Runner {
     }
 
     void take_signal(int number, Nanoseconds now) {
+        // Slurm sends a signal to each node, and may send it here too.
+        const Nanoseconds before = std::exchange(last_signal_at_[number], now);
+        if (number == 0 ||
+            (nodes_.slurm && before != 0 && now - before < second && number != SIGINT)) {
+            return;
+        }
         if (number == SIGQUIT) {
             coordinator_.show_ranks("the job goes on; this is where its ranks are", now);
-        } else if (number != 0) {
+        } else if (number == SIGUSR1 || number == SIGUSR2) {
+            coordinator_.forward_signal(number);
+        } else if (number != SIGTERM || !coordinator_.is_in_grace()) { // `timeout` sends two.
+            end_on_signal(number, now);
+        }
+    }
+
+    void end_on_signal(int number, Nanoseconds now) {
+        const Verdict verdict{status::signalled + number,
+                              {fmt::format("ended the job on SIG{}", sigabbrev_np(number))}};
+        if (std::exchange(was_signalled_, true) || number == SIGHUP ||
+            !coordinator_.begin_grace(number, verdict, now)) {
             signals_seen_++;
-            coordinator_.interrupt({status::signalled + number,
-                                    {fmt::format("ended the job on SIG{}", sigabbrev_np(number))}},
-                                   now);
+            coordinator_.interrupt(verdict, now);
         }
     }
 
@@ -193,7 +211,9 @@ class Runner {
     Nanoseconds timeout_;
     Nanoseconds timeout_at_;
     bool has_timed_out_ = false;
-    int signals_seen_ = 0;
+    bool was_signalled_ = false;
+    int signals_seen_ = 0; // Those that end the job at once.
+    std::map<int, Nanoseconds> last_signal_at_;
 };
 
 /// Waits until `backlog` returns 0, and returns whether that happened before the deadline. The
@@ -204,7 +224,8 @@ bool await_reader(OutputWriter& writer, const posix::Descriptor& signals, Nanose
         std::array<pollfd, 2> sources{{{signals.get(), POLLIN, 0}, {writer.news(), POLLIN, 0}}};
         posix::wait_for(sources, deadline);
         writer.take_news();
-        if (const int signal = posix::take_signal(signals); signal != 0 && signal != SIGQUIT) {
+        if (const int signal = posix::take_signal(signals);
+            signal == SIGINT || signal == SIGTERM || signal == SIGHUP) {
             _exit(status::signalled + signal);
         }
     }
@@ -243,7 +264,8 @@ int run_job(const Words& words) {
     check_argument_size(options->job.apps);
 
     std::signal(SIGPIPE, SIG_IGN);
-    const posix::Descriptor signals = posix::watch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
+    const posix::Descriptor signals =
+        posix::watch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
     Profiler profiler(options->profile, options->trace_file);
     Terminal terminal(options->output);
     LinuxHost host(terminal, options->shares, software);

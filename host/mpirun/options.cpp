@@ -139,10 +139,14 @@ class Parser {
                    });
         flags_.add("--timeout", "SECONDS", "End the job after this long",
                    [&](auto& text) { options_.timeout = parse_seconds(text); });
+        flags_.add("--grace", "SECONDS", "How long ranks that catch SIGTERM or Ctrl-C may take (5)",
+                   [&](auto& text) { job.grace = parse_seconds(text); });
         flags_.add("--no-deadlock-check", "Neither end it for a deadlock, nor warn of polling",
                    job.skips_deadlock_check);
         flags_.add("--stack", "SIZE", "Stack of each rank (8M)",
                    [&](auto& text) { job.stack_size = parse_size(text, 64 * kib, 16 * gib); });
+        flags_.add("--overcommit", "Give ranks their memory only when they touch it",
+                   job.overcommits);
         flags_.add("--profile", "End with a table of where the time went", options_.profile);
         flags_.add("--trace", "FILE", "Write every call and message there, for Perfetto",
                    [&](auto& text) { options_.trace_file = text; });
@@ -224,7 +228,7 @@ class Parser {
                                              "--npernode",        "--rankfile",
                                              "--stdin",           "--prepend-pattern",
                                              "--output-filename", "--outfile-pattern",
-                                             "--errfile-pattern"};
+                                             "--errfile-pattern", "--grace"};
         for (const auto& [name, value] : flags_.given()) {
             const std::string before = std::exchange(given_[name], value);
             if (!before.empty() && before != value &&

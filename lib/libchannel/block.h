@@ -36,7 +36,8 @@ struct RankFacts {
     uint32_t node;
     formats::World world;
     uint32_t peer_ring_size;
-    uint32_t classic; ///< Not 0 if rank 0 is a FreeNOS host program.
+    uint32_t classic;     ///< Not 0 if rank 0 is a FreeNOS host program.
+    uint32_t overcommits; ///< Not 0 if all its memory is mapped on the first touch.
     Nanoseconds spin_ns;
     Nanoseconds boot_time;  ///< The node's clock read 0 this long after 1970.
     uint64_t doorbell_page; ///< The address of the job's DoorbellPage.
@@ -76,10 +77,13 @@ inline Endpoint system_endpoint(Half& own, const Half& other) {
 /// A rank's channel block, which is physically contiguous. The rank can write only `from_rank` and
 /// what follows it.
 struct Block {
+    static constexpr size_t linux_size = 48 * kib;
+
     alignas(sys::page_size) RankFacts facts;
     Half from_proxy;
     Half from_rank;
     RankState state;
+    alignas(cache_line) std::array<std::byte, linux_size> for_linux; ///< What its processes share.
 };
 
 constexpr size_t block_read_only_size = offsetof(Block, from_rank);

@@ -27,6 +27,7 @@ struct NativeCrash {
     enum class Stage : uint32_t { none, claimed, posing, seen };
 
     std::atomic<Stage> stage;
+    int32_t signal;   ///< 0 for an error of MPI's.
     uint64_t context; ///< The address of the handler's ucontext_t.
     uint64_t address; ///< The address that could not be accessed.
     uint64_t tls;
@@ -42,6 +43,13 @@ struct RankState {
     /// Otherwise it is 0.
     uint64_t pulled_address;
 
+    // These two are sets in which signal n is bit n - 1. The proxy adds to the first, and then
+    // alerts the threads that listen on `alert_word`.
+    std::atomic<uint64_t> signals_sent;
+    std::atomic<uint64_t> signals_caught; ///< Some process handles these, or waits for them.
+    std::atomic<uint32_t> alert_word;
+
+    std::atomic<bool> has_begun_mpi; ///< Only one of its processes may.
     formats::Phase phase;
     int32_t code; ///< The whole code given to MPI_Abort or exit, of which Linux keeps only a byte.
     std::array<char, 400> abort_reason;

@@ -72,11 +72,22 @@ struct Launch {
     const SharedMemory& block;
     const SharedMemory& doorbells;
     bool has_input = false; ///< It gets the job's standard input, which only Linux needs to know.
+    bool overcommits = false;
+};
+
+/// The program of a rank's `execve`.
+struct Exec {
+    Bytes image;
+    Bytes strings; ///< The arguments, then the environment, each ended by NUL.
+    uint32_t argument_count;
+    uint64_t stack_size;
+    bool overcommits;
 };
 
 struct ProcessEnding {
     unsigned slot;
-    sys::Ending ending;
+    sys::Ending ending; ///< Unless its cause is `left`, all of the rank has ended.
+    uint32_t space = 0;
 };
 
 enum class Progress : uint8_t { finished, unfinished, no_memory };
@@ -113,7 +124,7 @@ class CoreClient {
     virtual bool lend(unsigned /*slot*/, Range /*slice*/) { return false; }
     /// Lets a process read, or run, a slice of shared memory at another address, where it has no
     /// pages. The process must be destroyed before the memory is.
-    virtual bool lend_file(unsigned /*slot*/, Range /*slice*/, uint64_t /*address*/,
+    virtual bool lend_file(RankSpace /*space*/, Range /*slice*/, uint64_t /*address*/,
                            sys::Access /*access*/) {
         return false;
     }
@@ -122,6 +133,27 @@ class CoreClient {
     /// Frees a process. One that has ended keeps its memory until then, so that its peers can still
     /// read it.
     virtual void destroy(unsigned slot) = 0;
+
+    // A rank's further address spaces. On Linux a rank makes its own.
+    virtual Failure fork(RankSpace /*child*/, uint32_t /*parent*/, const ForkRequest& /*request*/) {
+        return Failure::invalid;
+    }
+    virtual Failure exec(RankSpace /*child*/, uint32_t /*parent*/, const Exec& /*program*/) {
+        return Failure::invalid;
+    }
+    virtual Progress populate_child(RankSpace /*child*/) { return Progress::no_memory; }
+    virtual void start_child(RankSpace /*child*/) {}
+    virtual void destroy_space(RankSpace /*space*/) {}
+    /// Makes this the one of its rank's spaces that the other ranks read.
+    virtual void join(RankSpace /*space*/) {}
+
+    /// Whether a process of the rank handles a signal, or waits for it.
+    virtual bool catches(unsigned /*slot*/, const channel::RankState& /*state*/, int /*signal*/) {
+        return false;
+    }
+    /// Sends a signal to the rank's processes, except those that have children and do not catch it.
+    virtual void signal(unsigned /*slot*/, channel::RankState& /*state*/, int /*signal*/) {}
+
     /// Reports each ending once. It is cheap when there is none.
     virtual std::optional<ProcessEnding> next_ending() = 0;
 
@@ -132,7 +164,7 @@ class CoreClient {
     /// Returns the threads of a process. If the process has ended, it returns only the thread that
     /// ended it, if that is known. `libraries` is the code that `lend_file` has given it, in order.
     virtual std::vector<formats::ThreadView>
-    inspect(unsigned slot, std::span<const formats::CodeMapping> libraries) = 0;
+    inspect(RankSpace space, std::span<const formats::CodeMapping> libraries) = 0;
 
     /// Wakes the threads that sleep on a word of shared memory.
     virtual void wake(const std::atomic<uint32_t>& word) = 0;

@@ -18,7 +18,7 @@ Range range_of(Bytes bytes) {
 /// The queue gets its full size now, because destructors add to it, and they must not fail for lack
 /// of memory.
 NodeClient::NodeClient() {
-    removals_.reserve(2 * channel::max_slots + most_allocations);
+    removals_.reserve(2 * sys::max_spaces + most_allocations);
 }
 
 CoreReply NodeClient::ask(const CoreRequest& request) {
@@ -60,8 +60,10 @@ void NodeClient::free_some() {
     size_t done = 0;
     for (; done < std::min(batch, removals_.size()); done++) {
         Removal& next = removals_[done];
-        const CoreReply reply =
-            ask({.kind = next.kind, .slot = next.slot, .range = {next.address, 0}});
+        const CoreReply reply = ask({.kind = next.kind,
+                                     .slot = next.slot,
+                                     .space = next.space,
+                                     .range = {next.address, 0}});
         if (reply.is_unfinished) {
             next.slot = reply.slot;
             break;
@@ -136,6 +138,7 @@ Failure NodeClient::load(const Launch& launch) {
                               .strings = strings->range(),
                               .argument_count = static_cast<uint32_t>(launch.arguments.size()),
                               .stack_size = launch.stack_size,
+                              .overcommits = launch.overcommits,
                               .loans = {Loan{{block.begin, writable}, sys::Access::read},
                                         Loan{{writable, block.end}, sys::Access::read_write},
                                         Loan{launch.doorbells.range(), sys::Access::read_write}}};
@@ -143,7 +146,41 @@ Failure NodeClient::load(const Launch& launch) {
 }
 
 Progress NodeClient::populate(unsigned slot) {
-    const CoreReply reply = ask_for_memory({.kind = Kind::populate, .slot = slot});
+    return populate_child({slot, 0});
+}
+
+Failure NodeClient::fork(RankSpace child, uint32_t parent, const ForkRequest& request) {
+    return ask_for_memory({.kind = Kind::fork,
+                           .slot = child.slot,
+                           .space = child.number,
+                           .parent = parent,
+                           .fork = request})
+        .failure;
+}
+
+Failure NodeClient::exec(RankSpace child, uint32_t parent, const Exec& program) {
+    const auto strings = allocate(program.strings.size(), sys::Placement::anywhere);
+    if (!strings) {
+        return Failure::no_memory;
+    }
+    put(strings->bytes(), program.strings);
+    return ask_for_memory({.kind = Kind::exec,
+                           .slot = child.slot,
+                           .space = child.number,
+                           .parent = parent,
+                           .load = {{},
+                                    range_of(program.image),
+                                    strings->range(),
+                                    program.argument_count,
+                                    program.stack_size,
+                                    program.overcommits,
+                                    {}}})
+        .failure;
+}
+
+Progress NodeClient::populate_child(RankSpace child) {
+    const CoreReply reply =
+        ask_for_memory({.kind = Kind::populate, .slot = child.slot, .space = child.number});
     if (reply.failure != Failure::none) {
         return Progress::no_memory;
     }
@@ -154,9 +191,10 @@ bool NodeClient::lend(unsigned slot, Range slice) {
     return ask({.kind = Kind::lend, .slot = slot, .range = slice}).failure == Failure::none;
 }
 
-bool NodeClient::lend_file(unsigned slot, Range slice, uint64_t address, sys::Access access) {
+bool NodeClient::lend_file(RankSpace space, Range slice, uint64_t address, sys::Access access) {
     const CoreRequest request{.kind = Kind::lend_file,
-                              .slot = slot,
+                              .slot = space.slot,
+                              .space = space.number,
                               .range = slice,
                               .address = address,
                               .access = access};
@@ -164,7 +202,28 @@ bool NodeClient::lend_file(unsigned slot, Range slice, uint64_t address, sys::Ac
 }
 
 void NodeClient::start(unsigned slot) {
-    ask({.kind = Kind::start, .slot = slot});
+    start_child({slot, 0});
+}
+
+void NodeClient::start_child(RankSpace child) {
+    ask({.kind = Kind::start, .slot = child.slot, .space = child.number});
+}
+
+void NodeClient::join(RankSpace space) {
+    ask({.kind = Kind::join, .slot = space.slot, .space = space.number});
+}
+
+bool NodeClient::catches(unsigned /*slot*/, const channel::RankState& state, int signal) {
+    return (state.signals_caught >> (signal - 1) & 1) != 0;
+}
+
+void NodeClient::signal(unsigned /*slot*/, channel::RankState& state, int signal) {
+    state.signals_sent |= uint64_t{1} << (signal - 1);
+    sys::kernel::alert(state.alert_word);
+}
+
+void NodeClient::destroy_space(RankSpace space) {
+    removals_.push_back({.kind = Kind::destroy_one, .slot = space.slot, .space = space.number});
 }
 
 void NodeClient::stop(unsigned slot) {
@@ -177,11 +236,11 @@ void NodeClient::destroy(unsigned slot) {
 
 std::optional<ProcessEnding> NodeClient::next_ending() {
     link_.ending_bell.take_pending([&](unsigned) { may_have_endings_ = true; });
-    // Until the queue is empty, an ending may be that of a process which the caller has destroyed.
-    if (may_have_endings_ && !is_freeing()) {
+    // An ending may be that of a rank whose destruction is still in the queue.
+    if (may_have_endings_ && std::ranges::count(removals_, Kind::destroy, &Removal::kind) == 0) {
         const CoreReply reply = ask({.kind = Kind::next_ending});
         if (reply.ending.cause != sys::Cause::running) {
-            return ProcessEnding{reply.slot, reply.ending};
+            return ProcessEnding{reply.slot, reply.ending, reply.space};
         }
         may_have_endings_ = false;
     }
@@ -198,14 +257,15 @@ std::optional<uint64_t> NodeClient::quiescent_epoch() {
 }
 
 std::vector<formats::ThreadView>
-NodeClient::inspect(unsigned slot, std::span<const formats::CodeMapping> libraries) {
+NodeClient::inspect(RankSpace space, std::span<const formats::CodeMapping> libraries) {
     link_.inspected.code_count = std::min(libraries.size(), most_code_ranges);
     std::ranges::transform(libraries.first(link_.inspected.code_count),
                            link_.inspected.code.begin(), &formats::CodeMapping::pages);
     std::vector<formats::ThreadView> threads;
     for (uint32_t index = 0;
          index < formats::most_viewed_threads &&
-         ask({.kind = Kind::inspect, .slot = slot, .thread = index}).failure == Failure::none;
+         ask({.kind = Kind::inspect, .slot = space.slot, .space = space.number, .thread = index})
+                 .failure == Failure::none;
          index++) {
         const InspectedThread& seen = link_.inspected;
         threads.push_back({seen.registers,

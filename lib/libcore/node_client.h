@@ -20,14 +20,22 @@ class NodeClient final : public CoreClient {
     Failure load(const Launch& launch) override;
     Progress populate(unsigned slot) override;
     bool lend(unsigned slot, Range slice) override;
-    bool lend_file(unsigned slot, Range slice, uint64_t address, sys::Access access) override;
+    bool lend_file(RankSpace space, Range slice, uint64_t address, sys::Access access) override;
     void start(unsigned slot) override;
     void stop(unsigned slot) override;
     void destroy(unsigned slot) override;
+    Failure fork(RankSpace child, uint32_t parent, const ForkRequest& request) override;
+    Failure exec(RankSpace child, uint32_t parent, const Exec& program) override;
+    Progress populate_child(RankSpace child) override;
+    void start_child(RankSpace child) override;
+    void destroy_space(RankSpace space) override;
+    void join(RankSpace space) override;
+    bool catches(unsigned slot, const channel::RankState& state, int signal) override;
+    void signal(unsigned slot, channel::RankState& state, int signal) override;
     std::optional<ProcessEnding> next_ending() override;
     std::optional<uint64_t> quiescent_epoch() override;
     std::vector<formats::ThreadView>
-    inspect(unsigned slot, std::span<const formats::CodeMapping> libraries) override;
+    inspect(RankSpace space, std::span<const formats::CodeMapping> libraries) override;
     void wake(const std::atomic<uint32_t>& word) override;
 
     /// The proxy calls this in each iteration of its loop, and must not sleep while `is_freeing`.
@@ -48,6 +56,7 @@ class NodeClient final : public CoreClient {
     struct Removal {
         CoreRequest::Kind kind;
         uint32_t slot = 0;
+        uint32_t space = 0;
         uint64_t address = 0;
     };
 

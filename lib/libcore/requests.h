@@ -18,6 +18,17 @@ constexpr size_t most_allocations = 512 + channel::most_segments + most_cached_f
 /// How many ranges of libraries' code a backtrace looks for.
 constexpr size_t most_code_ranges = 1024;
 
+/// One of a rank's address spaces. The rank starts with number 0, and numbers the others itself.
+struct RankSpace {
+    uint32_t slot = 0;
+    uint32_t number = 0;
+
+    bool operator==(const RankSpace&) const = default;
+};
+
+/// How many address spaces the ranks of a node may have beyond their first.
+constexpr size_t most_children = sys::max_spaces - channel::max_slots - 8;
+
 /// A part of the shared memory that a process gets, at the same address.
 struct Loan {
     Range range;
@@ -30,42 +41,57 @@ struct LoadRequest {
     Range strings; ///< In shared memory: the arguments, then the environment, each ended by NUL.
     uint32_t argument_count;
     uint64_t stack_size;
+    bool overcommits; ///< Its zeroed data and its stack get their memory on the first touch.
     std::array<Loan, 3> loans;
+};
+
+struct ForkRequest {
+    uint64_t entry;
+    uint64_t stack;
+    Range unused; ///< A part of the stack that is not copied, and gets memory on the first touch.
 };
 
 struct CoreRequest {
     enum class Kind : uint32_t {
-        allocate,    ///< Allocates `range.size()` bytes of shared memory -> address, physical
-        reserve,     ///< Reserves addresses for `range.size()` bytes of shared memory -> address
-        commit,      ///< Gives memory to `range`, a slice of what is reserved
-        map_device,  ///< Maps the device registers at the physical `range` -> address
-        release,     ///< Takes `range.begin` back from `slot` on, and frees it -> unfinished
-        measure,     ///< Finds the memory that `load.image` and `load.stack_size` need -> size
-        load,        ///< Creates a process in `slot`, with aliases to and from the other slots
-        populate,    ///< Maps the next slice of the memory of `slot` -> unfinished
-        lend,        ///< Lends `range`, a slice of an allocation, to `slot` until it is released
-        lend_file,   ///< Lends such a slice at `address` with `access`, which is not writable
-        start,       ///< Starts the process in `slot`
-        stop,        ///< Kills the process in `slot`
-        destroy,     ///< Frees the process in `slot` -> unfinished
-        next_ending, ///< -> slot, ending; its cause is `running` if no process has ended
-        inspect,     ///< Samples `thread` of `slot` -> CoreLink's `inspected`
+        allocate,   ///< Allocates `range.size()` bytes of shared memory -> address, physical
+        reserve,    ///< Reserves addresses for `range.size()` bytes of shared memory -> address
+        commit,     ///< Gives memory to `range`, a slice of what is reserved
+        map_device, ///< Maps the device registers at the physical `range` -> address
+        release,    ///< Takes `range.begin` back from `slot` on, and frees it -> unfinished
+        measure,    ///< Finds the memory that `load.image` and `load.stack_size` need -> size
+        load,       ///< Creates a process in `slot`, with aliases to and from the other slots
+        fork,       ///< Creates `space` as a copy of `parent`
+        exec,       ///< Creates `space` with a program, and with the shared memory of `parent`
+        populate,   ///< Maps the next slice of the memory of `space` -> unfinished
+        join,       ///< Gives `space` the aliases of its slot
+        lend,       ///< Lends `range`, a slice of an allocation, to `slot` until it is released
+        lend_file, ///< Lends `space` such a slice at `address` with `access`, which is not writable
+        start,     ///< Starts `space`
+        stop,      ///< Kills the processes in `slot`
+        destroy,   ///< Frees the processes in `slot` -> unfinished
+        destroy_one, ///< Frees `space` -> unfinished
+        next_ending, ///< -> slot, space, ending; its cause is `running` if no process has ended
+        inspect,     ///< Samples `thread` of `space` -> CoreLink's `inspected`
     };
 
     Kind kind;
     uint32_t slot = 0;
+    uint32_t space = 0; ///< These two are numbers within the slot.
+    uint32_t parent = 0;
     uint32_t thread = 0;
     Range range{};
     sys::Placement placement = sys::Placement::anywhere;
     uint64_t address = 0;
     sys::Access access = sys::Access::none;
     LoadRequest load{};
+    ForkRequest fork{};
 };
 
 struct CoreReply {
     Failure failure = Failure::none;
     bool is_unfinished = false; ///< The request is to be made again, with this reply's `slot`.
     uint32_t slot = 0;
+    uint32_t space = 0;
     uint64_t address = 0;
     uint64_t physical = 0;
     uint64_t size = 0;

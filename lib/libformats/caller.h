@@ -9,5 +9,7 @@ namespace barempi::formats {
 /// This bit is set in the callers that libmpi uses. It tells mpirun that the request is one of
 /// launcher.h, and not of files.h.
 constexpr uint32_t launcher_caller = 1U << 31;
+/// This one marks a request of processes.h, which the proxy carries out itself.
+constexpr uint32_t process_caller = 1U << 30;
 
 } // namespace barempi::formats

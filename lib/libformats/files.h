@@ -26,26 +26,26 @@ struct FileRequest {
         seek,      ///< offset, whence
         set_flags, ///< flags
         sync,
-        allocate,      ///< mode, offset, size
-        lock,          ///< FileLock follows; never waits
-        test_lock,     ///< FileLock follows -> FileLock
-        identify,      ///< -> a cached file with the same content, and its CachedFacts
-        map,           ///< FileMapping follows; only for a cached file
-        list,          ///< size
-        describe,      ///< path -> FileFacts
-        describe_disk, ///< path -> DiskFacts
-        check_access,  ///< path, mode
-        truncate,      ///< path, size
-        set_mode,      ///< path, mode
-        set_times,     ///< path; two times of two words follow it
-        read_link,     ///< path
-        change_directory,
-        name_directory,
-        make_directory, ///< path, mode
-        remove,         ///< path, whether it is a directory
-        rename,         ///< path, second path, its directory, flags
-        link,           ///< path, second path, its directory
-        symbolic_link,  ///< path, the link's text
+        allocate,         ///< mode, offset, size
+        lock,             ///< FileLock follows; never waits
+        test_lock,        ///< FileLock follows -> FileLock
+        identify,         ///< -> a cached file with the same content, and its CachedFacts
+        map,              ///< address space; FileMapping follows; only for a cached file
+        list,             ///< size
+        describe,         ///< path -> FileFacts
+        describe_disk,    ///< path -> DiskFacts
+        check_access,     ///< path, mode
+        truncate,         ///< path, size
+        set_mode,         ///< path, mode
+        set_times,        ///< path; two times of two words follow it
+        read_link,        ///< path
+        change_directory, ///< path -> a file that stands for that directory
+        name,             ///< size -> the absolute path of `file`
+        make_directory,   ///< path, mode
+        remove,           ///< path, whether it is a directory
+        rename,           ///< path, second path, its directory, flags
+        link,             ///< path, second path, its directory
+        symbolic_link,    ///< path, the link's text
     };
 
     /// The flags of `open` have values of their own here, because Linux's differ between

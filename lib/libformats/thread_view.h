@@ -24,6 +24,7 @@ struct ThreadView {
     bool stack_is_missing = false; ///< The stack pointer points at unmapped memory.
     std::vector<StackWord> stack;
     std::vector<CodeMapping> libraries{}; ///< Only those that the thread may be in.
+    std::string program{}; ///< On the host, if it is not the one that the rank has started with.
 
     /// Keeps those of a process's mappings that a register or a word of the stack points into.
     void choose_libraries(std::span<const CodeMapping> all) {
@@ -36,7 +37,7 @@ struct ThreadView {
         }
     }
 
-    BAREMPI_FIELDS(registers, stack_is_missing, stack, libraries)
+    BAREMPI_FIELDS(registers, stack_is_missing, stack, libraries, program)
 };
 
 constexpr unsigned most_viewed_threads = 16;

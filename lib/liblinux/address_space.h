@@ -16,20 +16,21 @@ template <typename Pages> class AddressSpace {
 
   public:
     /// Large mappings are aligned to large pages only if `mappings` is.
-    void start(Range heap, Range mappings, uint64_t spare_budget) {
+    void start(Range heap, Range mappings, uint64_t spare_budget, bool heap_on_touch = false) {
+        heap_use_ = {Kind::anonymous, Access::read_write, heap_on_touch};
         spare_budget_ = spare_budget;
         heap_ = heap;
         mappings_ = mappings;
         break_ = mapped_end_ = dirty_end_ = heap.begin;
         areas_.start({Kind::edited});
         areas_.assign(mappings, {});
-        adopt(heap);
+        adopt(heap, heap_on_touch);
     }
 
     /// Takes note of anonymous memory that the process has started with.
-    void adopt(Range range) {
+    void adopt(Range range, bool on_touch = false) {
         if (range.begin < range.end && areas_.reserve()) {
-            areas_.assign(range, {Kind::anonymous, Access::read_write});
+            areas_.assign(range, {Kind::anonymous, Access::read_write, on_touch});
         }
     }
 
@@ -54,9 +55,8 @@ template <typename Pages> class AddressSpace {
         const auto spares = spare_.ranges();
         const auto spare =
             std::ranges::find_if(spares, [&](Range each) { return each.size() >= size; });
-        const auto address = use.access == Access::read_write && spare != spares.end()
-                                 ? spare->begin
-                                 : find_room(size);
+        const auto address =
+            can_be_spare(use) && spare != spares.end() ? spare->begin : find_room(size);
         return address && occupy({*address, *address + size}, use) ? address : std::nullopt;
     }
 
@@ -65,7 +65,7 @@ template <typename Pages> class AddressSpace {
 
     void unmap(Range range) {
         const bool keeps = mappings_.covers(range) && range.size() <= spare_budget_ &&
-                           is_in_use(range) && !has_lent(range);
+                           is_in_use(range) && has_own_memory(range);
         if (keeps && reserve() && (spare_.add(range) || (release_spares() && spare_.add(range)))) {
             spares_need_access_ |= !areas_.all_of(
                 range, [](Area area) { return area.use.access == Access::read_write; });
@@ -106,19 +106,22 @@ template <typename Pages> class AddressSpace {
             })) {
             return false;
         }
-        if (!reserve() || !Pages::protect(range, access) || !populate(range, access)) {
+        if (!reserve() || !Pages::protect(range, access) || !areas_.all_of(range, [&](Area area) {
+                return populate(area.range, {area.use.kind, access, area.use.on_touch});
+            })) {
             return false;
         }
         return areas_.all_of(range, [&](Area area) {
             const bool edits = area.use.kind == Kind::file && allows(access, Access::read_write);
-            areas_.assign(area.range, {edits ? Kind::edited : area.use.kind, access});
+            areas_.assign(area.range,
+                          {edits ? Kind::edited : area.use.kind, access, area.use.on_touch});
             return true;
         });
     }
 
     /// Carries out MADV_DONTNEED: the range then reads as it did when it was mapped. Accessible
     /// pages are zeroed and keep their memory, because no page fault would bring it back at the
-    /// next access.
+    /// next access, unless they are mapped `on_touch`.
     bool discard(Range range, uint64_t stack_pointer) {
         // The C library discards each thread's stack as it ends. No program can count on what is
         // below its stack pointer, so that is not worth zeroing.
@@ -152,6 +155,12 @@ template <typename Pages> class AddressSpace {
         });
     }
 
+    /// Gives up the memory that the program has freed.
+    void shrink() {
+        release_spares();
+        trim_heap(0);
+    }
+
     Range heap() const { return {heap_.begin, heap_end()}; }
 
     bool is_unused(Range range) const {
@@ -161,8 +170,11 @@ template <typename Pages> class AddressSpace {
   private:
     uint64_t heap_end() const { return align_up(break_, sys::page_size); }
 
-    bool has_lent(Range range) const {
-        return !areas_.all_of(range, [](Area area) { return area.use.kind != Kind::lent; });
+    static bool can_be_spare(Use use) { return use.access == Access::read_write && !use.on_touch; }
+
+    bool has_own_memory(Range range) const {
+        return areas_.all_of(
+            range, [](Area area) { return area.use.kind != Kind::lent && !area.use.on_touch; });
     }
 
     /// Replaces lent pages with a copy that can be written.
@@ -173,7 +185,7 @@ template <typename Pages> class AddressSpace {
             return false;
         }
         const Range copy{*address, *address + range.size()};
-        if (!Pages::protect(range, Access::read) || !populate(range, Access::read)) {
+        if (!Pages::protect(range, Access::read) || !populate(range, {Kind::file, Access::read})) {
             unmap(copy);
             return false;
         }
@@ -211,7 +223,7 @@ template <typename Pages> class AddressSpace {
 
     /// Gives zeroed memory to an unused range, which does not begin inside a spare.
     bool occupy(Range range, Use use) {
-        if (use.access != Access::read_write && !release_spares_in(range)) {
+        if (!can_be_spare(use) && !release_spares_in(range)) {
             return false;
         }
         if (use.kind == Kind::lent) { // The caller has the proxy map the pages.
@@ -225,7 +237,7 @@ template <typename Pages> class AddressSpace {
         (void)spare_.remove(range);
         areas_.assign(range, use);
         if ((must_protect && !Pages::protect(range, use.access)) ||
-            (must_populate && !populate(range, use.access))) {
+            (must_populate && !populate(range, use))) {
             release(range);
             return false;
         }
@@ -239,7 +251,7 @@ template <typename Pages> class AddressSpace {
     /// cheaper than a TLB shootdown.
     bool relocate(Range from, Range to) {
         const Use use = *use_of(from);
-        if (from.size() < sys::large_page_size && use.access == Access::read_write) {
+        if (from.size() < sys::large_page_size && can_be_spare(use)) {
             if (!occupy(to, use)) {
                 return false;
             }
@@ -247,8 +259,7 @@ template <typename Pages> class AddressSpace {
             unmap(from);
             return true;
         }
-        if (!populate({to.begin + from.size(), to.end}, use.access) ||
-            !Pages::move(from, to.begin)) {
+        if (!populate({to.begin + from.size(), to.end}, use) || !Pages::move(from, to.begin)) {
             release(to);
             return false;
         }
@@ -259,8 +270,9 @@ template <typename Pages> class AddressSpace {
 
     static bool zero(Area area) {
         const auto [range, use] = area;
-        if (use.access == Access::none) {
-            return Pages::unmap({&range, 1});
+        if (use.access == Access::none || use.on_touch) {
+            return Pages::unmap({&range, 1}) &&
+                   (use.access == Access::none || Pages::map(range, use));
         }
         if (allows(use.access, Access::read_write)) {
             Pages::zero(range);
@@ -273,13 +285,12 @@ template <typename Pages> class AddressSpace {
         return Pages::protect(range, use.access);
     }
 
-    bool populate(Range range, Access access) {
-        if (access == Access::none || Pages::map(range, access)) {
+    bool populate(Range range, Use use) {
+        if (use.access == Access::none || Pages::map(range, use)) {
             return true;
         }
-        release_spares();
-        trim_heap(0);
-        return Pages::map_after_reclaim(range, access);
+        shrink();
+        return Pages::map_after_reclaim(range, use);
     }
 
     bool grow_heap(uint64_t wanted) {
@@ -291,14 +302,14 @@ template <typename Pages> class AddressSpace {
         const Range ample{mapped_end_, wanted - heap_.begin > mib
                                            ? align_up(wanted, sys::large_page_size)
                                            : exact.end};
-        if (Pages::map(ample, Access::read_write)) {
+        if (Pages::map(ample, heap_use_)) {
             mapped_end_ = ample.end;
             return true;
         }
         Pages::unmap({&ample, 1});
         trim_heap(0);
         const Range rest{mapped_end_, exact.end};
-        if (!populate(rest, Access::read_write)) {
+        if (!populate(rest, heap_use_)) {
             Pages::unmap({&rest, 1});
             return false;
         }
@@ -354,6 +365,7 @@ template <typename Pages> class AddressSpace {
     }
 
     Range heap_;
+    Use heap_use_;
     Range mappings_;
     uint64_t spare_budget_ = 0;
     uint64_t break_ = 0;

@@ -24,6 +24,7 @@ struct Use {
 
     Kind kind = Kind::free;
     sys::Access access = sys::Access::none;
+    bool on_touch = false; ///< A page gets its memory when it is first accessed.
 
     bool is_unused() const { return kind == Kind::free || kind == Kind::spare; }
     bool operator==(const Use&) const = default;

@@ -1,278 +1,270 @@
 // The table of descriptors, and the calls that only change it or ask about one.
 #include "liblinux/descriptors.h"
 
-#include "liblinux/mutex.h"
-#include "liblinux/open_files.h"
-#include "liblinux/proxy.h"
+#include "liblinux/pipe.h"
+#include "liblinux/signal_queue.h"
 
-#include <asm/stat.h>
+#include <asm/ioctls.h>
+#include <linux/close_range.h>
 #include <linux/fcntl.h>
 
 namespace barempi::liblinux {
 namespace {
 
-using formats::FileRequest;
-using Kind = Descriptor::Kind;
-using Operation = FileRequest::Kind;
+using Kind = OpenFile::Kind;
+using Operation = formats::FileRequest::Kind;
 
-constinit Mutex table_lock;
-constinit std::array<Descriptor, most_descriptors> table{{{Kind::input, false, -1, O_RDONLY},
-                                                          {Kind::output, false, -1, O_WRONLY},
-                                                          {Kind::error, false, -1, O_WRONLY}}};
-constinit int lowest_free = 0; // All below it are open.
-constinit int used = 3;        // All from it on are closed.
-
-bool is_in_table(const Descriptor& descriptor) {
-    const LockGuard guard(table_lock);
-    return std::ranges::any_of(std::span(table).first(used), [&](const Descriptor& other) {
-        return other.file == descriptor.file && other.open_file == descriptor.open_file;
-    });
+/// Replaces whatever has that number, and returns the result of closing that.
+int64_t set_descriptor(Task& task, int number, OpenFile* file, bool close_on_exec = false) {
+    {
+        const LockGuard guard(task.files_lock);
+        task.lowest_free = file ? task.lowest_free : std::min(task.lowest_free, number);
+        task.close_on_exec[number] = close_on_exec;
+        std::swap(task.descriptors[number], file);
+    }
+    return file ? file->release() : 0;
 }
 
-int64_t let_go(const Descriptor& descriptor) {
-    if (descriptor.has_open_file() && !is_in_table(descriptor)) {
-        open_files::close(descriptor.open_file);
-    }
-    return descriptor.is_host() && !is_in_table(descriptor)
-               ? proxy::ask_files({Operation::close, descriptor.file})
-               : 0;
+int64_t set_close_on_exec(int number, bool value) {
+    const LockGuard guard(own_task().files_lock);
+    own_task().close_on_exec[number] = value;
+    return 0;
 }
 
 /// mpirun never waits for a lock, so a call that should wait tries again.
-int64_t lock(const Descriptor& descriptor, formats::FileLock wanted, bool waits) {
+int64_t lock(const OpenFile& file, formats::FileLock wanted, bool waits) {
     for (;;) {
         const int64_t result =
-            descriptor.is_host()
-                ? proxy::ask_files({Operation::lock, descriptor.file}, {bytes_of(wanted)})
-                : 0;
+            file.is_host() ? proxy::ask_files({Operation::lock, file.number}, {bytes_of(wanted)})
+                           : 0;
         if (result != -EAGAIN || !waits) {
             return result;
+        }
+        if (signals::interrupt()) {
+            return restartable;
         }
         sys::kernel::wait_any({}, sys::kernel::now() + 2 * millisecond);
     }
 }
 
-int64_t test_lock(const Descriptor& descriptor, flock& asked) {
-    if (descriptor.has_open_file()) {
+int64_t test_lock(const OpenFile& file, flock& asked) {
+    if (!file.is_host()) {
         asked.l_type = F_UNLCK;
         return 0;
     }
     formats::FileLock found{asked.l_type, asked.l_whence, asked.l_start, asked.l_len};
-    const int64_t result = proxy::ask_files({Operation::test_lock, descriptor.file},
-                                            {bytes_of(found)}, mutable_bytes_of(found));
+    const int64_t result = proxy::ask_files({Operation::test_lock, file.number}, {bytes_of(found)},
+                                            mutable_bytes_of(found));
     asked = {static_cast<short>(found.type), static_cast<short>(found.whence), found.start,
              found.size, -1};
     return result;
 }
 
-int64_t control(int number, Descriptor descriptor, const Call& call) {
+int64_t control(int number, FileRef& file, const Call& call) {
     constexpr int changeable = O_APPEND | O_NONBLOCK;
     const int command = call.integer(1);
     switch (command) {
     case F_DUPFD:
     case F_DUPFD_CLOEXEC:
-        descriptor.close_on_exec = command == F_DUPFD_CLOEXEC;
-        return call.integer(2) < 0 ? -EINVAL : add_descriptor(descriptor, call.integer(2));
+        return call.integer(2) < 0
+                   ? -EINVAL
+                   : add_descriptor(std::move(file), command == F_DUPFD_CLOEXEC, call.integer(2));
     case F_GETFD:
-        return descriptor.close_on_exec ? FD_CLOEXEC : 0;
+        return own_task().close_on_exec[number] ? FD_CLOEXEC : 0;
     case F_SETFD:
-        descriptor.close_on_exec = (call.integer(2) & FD_CLOEXEC) != 0;
-        return set_descriptor(number, descriptor);
+        return set_close_on_exec(number, (call.integer(2) & FD_CLOEXEC) != 0);
     case F_GETFL:
-        return descriptor.flags;
+        return file->flags;
     case F_SETFL:
-        descriptor.flags = (descriptor.flags & ~changeable) | (call.integer(2) & changeable);
-        set_descriptor(number, descriptor);
-        return descriptor.is_host() ? proxy::ask_files({Operation::set_flags,
-                                                        descriptor.file,
-                                                        {portable_flags(descriptor.flags)}})
-                                    : 0;
+        file->flags = (file->flags & ~changeable) | (call.integer(2) & changeable);
+        return file->is_host()
+                   ? proxy::ask_files(
+                         {Operation::set_flags, file->number, {portable_flags(file->flags)}})
+                   : 0;
     case F_GETLK:
     case F_OFD_GETLK:
-        return test_lock(descriptor, *call.pointer<flock>(2));
+        return test_lock(*file, *call.pointer<flock>(2));
     case F_SETLK:
     case F_SETLKW:
     case F_OFD_SETLK:
     case F_OFD_SETLKW: {
         const flock& wanted = *call.pointer<flock>(2);
-        return lock(descriptor, {wanted.l_type, wanted.l_whence, wanted.l_start, wanted.l_len},
+        return lock(*file, {wanted.l_type, wanted.l_whence, wanted.l_start, wanted.l_len},
                     command == F_SETLKW || command == F_OFD_SETLKW);
     }
+    case F_GETPIPE_SZ:
+    case F_SETPIPE_SZ:
+        return !file->pipe ? -EBADF
+               : command == F_SETPIPE_SZ && call.integer(2) > int{Pipe::capacity}
+                   ? -EPERM
+                   : int{Pipe::capacity};
     default:
         return -EINVAL;
     }
 }
 
-int64_t duplicate_to(Descriptor descriptor, int from, int to, int flags) {
-    if (to < 0 || to >= most_descriptors || to == from) {
-        return to == from ? -EINVAL : -EBADF;
+int64_t control_device(int number, OpenFile& file, const Call& call) {
+    const int request = call.integer(1);
+    if (request == FIOCLEX || request == FIONCLEX) {
+        return set_close_on_exec(number, request == FIOCLEX);
     }
-    descriptor.close_on_exec = (flags & O_CLOEXEC) != 0;
-    set_descriptor(to, descriptor);
-    return to;
-}
-
-int64_t write_scattered(const Descriptor& descriptor, const Call& call) {
-    if (!descriptor.is_host() || call.integer(1) != formats::ScatteredWrite::request) {
+    if (request == FIONBIO) {
+        file.flags = (file.flags & ~O_NONBLOCK) | (*call.pointer<int>(2) != 0 ? O_NONBLOCK : 0);
+        return 0;
+    }
+    if (request == FIONREAD && file.pipe) {
+        *call.pointer<int>(2) = static_cast<int>(file.pipe->size());
+        return 0;
+    }
+    if (request != formats::ScatteredWrite::request || !file.is_host()) {
         return -ENOTTY;
     }
     const auto& [pieces, data] = *call.pointer<formats::ScatteredWrite>(2);
-    return proxy::ask_files({Operation::scatter, descriptor.file, {std::ssize(pieces)}},
+    return proxy::ask_files({Operation::scatter, file.number, {std::ssize(pieces)}},
                             {std::as_bytes(pieces), data});
 }
 
-int64_t lock_whole(const Descriptor& descriptor, int operation) {
+int64_t duplicate_to(FileRef& file, int from, int to, int flags) {
+    if (to < 0 || to >= most_descriptors || to == from) {
+        return to == from ? -EINVAL : -EBADF;
+    }
+    set_descriptor(own_task(), to, file.take(), (flags & O_CLOEXEC) != 0);
+    return to;
+}
+
+int64_t close_range(uint32_t first, uint32_t last, uint32_t flags) {
+    if (first > last || (flags & ~CLOSE_RANGE_CLOEXEC) != 0) {
+        return -EINVAL;
+    }
+    for (uint32_t each = first; each <= last && each < most_descriptors; each++) {
+        const auto number = static_cast<int>(each);
+        flags != 0 ? set_close_on_exec(number, true) : set_descriptor(own_task(), number, nullptr);
+    }
+    return 0;
+}
+
+int64_t lock_whole(const OpenFile& file, int operation) {
     const int type = (operation & LOCK_UN) != 0   ? F_UNLCK
                      : (operation & LOCK_EX) != 0 ? F_WRLCK
                                                   : F_RDLCK;
-    return lock(descriptor, {type, 0, 0, 0}, (operation & LOCK_NB) == 0);
+    return lock(file, {type, 0, 0, 0}, (operation & LOCK_NB) == 0);
+}
+
+int64_t make_pipe(int* numbers, int flags) {
+    if ((flags & ~(O_CLOEXEC | O_NONBLOCK)) != 0) {
+        return -EINVAL;
+    }
+    FileRef reading = make_open_file(Kind::pipe, flags | O_RDONLY);
+    FileRef writing = make_open_file(Kind::pipe, flags | O_WRONLY);
+    Pipe* pipe = reading && writing ? Pipe::make() : nullptr;
+    if (!pipe) {
+        return -ENFILE;
+    }
+    reading->pipe = writing->pipe = pipe;
+    const int64_t first = add_descriptor(std::move(reading), (flags & O_CLOEXEC) != 0);
+    const int64_t last =
+        first < 0 ? first : add_descriptor(std::move(writing), (flags & O_CLOEXEC) != 0);
+    if (last >= 0) {
+        numbers[0] = static_cast<int>(first);
+        numbers[1] = static_cast<int>(last);
+    } else if (first >= 0) {
+        set_descriptor(own_task(), static_cast<int>(first), nullptr);
+    }
+    return std::min<int64_t>(last, 0);
 }
 
 } // namespace
 
-Descriptor descriptor_at(int number) {
-    const LockGuard guard(table_lock);
-    return number >= 0 && number < most_descriptors ? table[number] : Descriptor{};
+FileRef file_at(int number) {
+    Task& task = own_task();
+    const LockGuard guard(task.files_lock);
+    OpenFile* file = number >= 0 && number < most_descriptors ? task.descriptors[number] : nullptr;
+    return FileRef(file ? file->share() : nullptr);
 }
 
-int64_t add_descriptor(Descriptor descriptor, int lowest) {
-    {
-        const LockGuard guard(table_lock);
-        while (lowest_free < most_descriptors && table[lowest_free]) {
-            lowest_free++;
-        }
-        for (int number = std::max(lowest, lowest_free); number < most_descriptors; number++) {
-            if (!table[number]) {
-                table[number] = descriptor;
-                used = std::max(used, number + 1);
-                return number;
-            }
+int64_t add_descriptor(FileRef file, bool close_on_exec, int lowest) {
+    Task& task = own_task();
+    const LockGuard guard(task.files_lock);
+    while (task.lowest_free < most_descriptors && task.descriptors[task.lowest_free]) {
+        task.lowest_free++;
+    }
+    for (int number = std::max(lowest, task.lowest_free); number < most_descriptors; number++) {
+        if (!task.descriptors[number]) {
+            task.descriptors[number] = file.take();
+            task.close_on_exec[number] = close_on_exec;
+            return number;
         }
     }
-    let_go(descriptor);
     return -EMFILE;
 }
 
-int64_t set_descriptor(int number, Descriptor descriptor) {
-    {
-        const LockGuard guard(table_lock);
-        std::swap(table[number], descriptor);
-        used = std::max(used, number + 1);
-        lowest_free = table[number] ? lowest_free : std::min(lowest_free, number);
-    }
-    return let_go(descriptor);
+void open_standard_streams(Task& task) {
+    task.descriptors[0] = make_open_file(Kind::input, O_RDONLY).take();
+    task.descriptors[1] = make_open_file(Kind::output, O_WRONLY).take();
+    task.descriptors[2] = make_open_file(Kind::error, O_WRONLY).take();
 }
 
-std::optional<CachedFile> as_cached_file(int number) {
-    Descriptor descriptor = descriptor_at(number);
-    if (descriptor.is_host() && descriptor.twin.number < 0) {
-        formats::CachedFacts facts{};
-        const int64_t found =
-            proxy::ask_files({Operation::identify, descriptor.file}, {}, mutable_bytes_of(facts));
-        if (found >= 0) {
-            descriptor.twin = {static_cast<int32_t>(found), static_cast<uint32_t>(facts.size)};
-            set_descriptor(number, descriptor);
+void share_files_with(Task& child) {
+    Task& task = own_task();
+    const LockGuard guard(task.files_lock);
+    auto share = [](OpenFile* file) { return file ? file->share() : nullptr; };
+    std::ranges::transform(task.descriptors, child.descriptors.begin(), share);
+    child.close_on_exec = task.close_on_exec;
+    child.directory = share(task.directory);
+    child.creation_mask = task.creation_mask.load();
+}
+
+void close_all_files(Task& task) {
+    for (OpenFile*& file : task.descriptors) {
+        FileRef{std::exchange(file, nullptr)};
+    }
+    FileRef{std::exchange(task.directory, nullptr)};
+}
+
+void close_files_for_exec() {
+    Task& task = own_task();
+    for (int number = 0; number < most_descriptors; number++) {
+        if (task.close_on_exec[number]) {
+            set_descriptor(task, number, nullptr);
         }
     }
-    return descriptor.twin.number >= 0 ? std::optional(descriptor.twin) : std::nullopt;
-}
-
-int64_t portable_flags(int flags) {
-    int64_t portable = flags & O_ACCMODE;
-    for (auto [own, common] : std::initializer_list<std::pair<int, FileRequest::Flag>>{
-             {O_CREAT, FileRequest::create},
-             {O_EXCL, FileRequest::exclusive},
-             {O_TRUNC, FileRequest::truncate},
-             {O_APPEND, FileRequest::append},
-             {O_DIRECTORY, FileRequest::directory},
-             {O_DSYNC, FileRequest::synchronous},
-             {__O_TMPFILE, FileRequest::nameless}}) {
-        portable |= (flags & own) != 0 ? int64_t{common} : 0;
-    }
-    return portable;
-}
-
-void fill_stat(const formats::FileFacts& facts, void* out) {
-    struct stat& stat = *static_cast<struct stat*>(out) = {};
-    stat.st_dev = facts.device;
-    stat.st_ino = facts.inode;
-    stat.st_mode = facts.mode;
-    stat.st_nlink = facts.links;
-    stat.st_uid = stat.st_gid = user_id;
-    stat.st_size = static_cast<int64_t>(facts.size);
-    stat.st_blocks = static_cast<int64_t>(facts.blocks);
-    stat.st_blksize = FileRequest::largest_transfer / 4;
-    stat.st_atime = facts.accessed[0];
-    stat.st_atime_nsec = facts.accessed[1];
-    stat.st_mtime = facts.modified[0];
-    stat.st_mtime_nsec = facts.modified[1];
-    stat.st_ctime = facts.changed[0];
-    stat.st_ctime_nsec = facts.changed[1];
-}
-
-int64_t describe_on_host(const FileRequest& request, Bytes path, void* out) {
-    formats::FileFacts facts{};
-    const int64_t result = proxy::ask_files(request, {path}, mutable_bytes_of(facts));
-    if (result == 0) {
-        fill_stat(facts, out);
-    }
-    return result;
-}
-
-/// Output looks like a pseudo-terminal's device, so glibc flushes each line and a crash loses none.
-/// Yet isatty says no, so programs do not colour what may be going to a file.
-int64_t describe(const Descriptor& descriptor, void* out) {
-    constexpr unsigned pipe = 0010600;
-    constexpr unsigned character_device = 0020666;
-    constexpr unsigned pseudo_terminal = 136 << 8;
-    constexpr unsigned memory_device = 1 << 8;
-    if (descriptor.is_host()) {
-        return describe_on_host(
-            {.kind = Operation::describe, .file = descriptor.file, .empty_is_file = 1}, {}, out);
-    }
-    if (descriptor.has_open_file()) {
-        fill_stat(open_files::facts_of(descriptor.open_file), out);
-        return 0;
-    }
-    struct stat& stat = *static_cast<struct stat*>(out) = {};
-    stat.st_ino = static_cast<unsigned>(descriptor.kind);
-    stat.st_mode = descriptor.kind == Kind::input ? pipe : character_device;
-    stat.st_rdev = descriptor.kind == Kind::input ? 0
-                   : descriptor.is_stream()       ? pseudo_terminal
-                                                  : memory_device + stat.st_ino;
-    stat.st_nlink = 1;
-    stat.st_blksize = sys::page_size;
-    return 0;
 }
 
 Answer descriptor_call(const Call& call) {
     const int number = call.integer(0);
     auto if_open = [&](auto work) -> int64_t {
-        Descriptor descriptor = descriptor_at(number);
-        return descriptor ? work(descriptor) : -EBADF;
+        FileRef file = file_at(number);
+        return file ? work(file) : -EBADF;
     };
     switch (call.number) {
-    case __NR_close:
-        return if_open([&](auto&) { return set_descriptor(number, {}); });
+    case __NR_close: {
+        const bool is_open = bool(file_at(number));
+        return is_open ? set_descriptor(own_task(), number, nullptr) : -EBADF;
+    }
+    case __NR_close_range:
+        return close_range(number, call.integer(1), call.integer(2));
     case __NR_dup:
-        return if_open([&](Descriptor& open) {
-            open.close_on_exec = false;
-            return add_descriptor(open);
-        });
+        return if_open([&](auto& file) { return add_descriptor(std::move(file), false); });
     case __NR_dup3:
-        return if_open([&](auto& open) {
-            return duplicate_to(open, number, call.integer(1), call.integer(2));
+        return if_open([&](auto& file) {
+            return duplicate_to(file, number, call.integer(1), call.integer(2));
         });
+    case __NR_pipe2:
+        return make_pipe(call.pointer<int>(0), call.integer(1));
     case __NR_fcntl:
-        return if_open([&](auto& open) { return control(number, open, call); });
+        return if_open([&](auto& file) { return control(number, file, call); });
     case __NR_flock:
-        return if_open([&](auto& open) { return lock_whole(open, call.integer(1)); });
+        return if_open([&](auto& file) { return lock_whole(*file, call.integer(1)); });
     case __NR_fstat:
-        return if_open([&](auto& open) { return describe(open, call.pointer<void>(1)); });
+        return if_open([&](auto& file) { return file->describe(call.pointer<void>(1)); });
     case __NR_ioctl:
-        return if_open([&](auto& open) { return write_scattered(open, call); });
+        return if_open([&](auto& file) { return control_device(number, *file, call); });
     case __NR_fadvise64:
         return if_open([](auto&) { return 0; });
+    case __NR_getsockname:
+    case __NR_getpeername:
+    case __NR_getsockopt:
+        return if_open([](auto&) { return -ENOTSOCK; });
     default:
         return std::nullopt;
     }

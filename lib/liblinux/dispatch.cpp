@@ -1,44 +1,54 @@
 // Finds the answer to a Linux call, and tells mpirun of those that have none.
-#include "liblinux/linux.h"
-#include "liblinux/proxy.h"
+#include "liblinux/delivery.h"
+#include "liblinux/signal_queue.h"
+
+#include <sys/socket.h>
 
 namespace barempi::liblinux {
 namespace {
 
-/// glibc tries these of its own accord and does without them, so they explain no failure.
-constexpr std::array<uint64_t, 6> optional_calls{
-    __NR_rseq, __NR_set_robust_list, __NR_clone3, __NR_statx, __NR_sendfile, __NR_copy_file_range};
-
-constexpr std::array names{
-    NamedCall{__NR_clone, "fork"},          NamedCall{__NR_execve, "execve"},
-    NamedCall{__NR_openat, "open"},         NamedCall{__NR_pipe2, "pipe"},
-    NamedCall{__NR_socket, "socket"},       NamedCall{__NR_socketpair, "socketpair"},
-    NamedCall{__NR_setitimer, "setitimer"}, NamedCall{__NR_timer_create, "timer_create"},
-};
+/// glibc, coreutils and OpenBLAS try these of their own accord and do without them, as they must on
+/// an older Linux, or one without NUMA.
+constexpr std::array<uint64_t, 9> optional_calls{
+    __NR_rseq,  __NR_set_robust_list, __NR_clone3,
+    __NR_statx, __NR_sendfile,        __NR_copy_file_range,
+    __NR_mbind, __NR_get_mempolicy,   __NR_set_mempolicy};
 
 constinit std::array<std::atomic<bool>, 512> reported{};
 
-void report(uint64_t number) {
-    if (!process.block || number >= reported.size() || reported[number].exchange(true) ||
-        std::ranges::find(optional_calls, number) != optional_calls.end()) {
-        return;
+/// With such a socket glibc looks for nscd, before it reads /etc/passwd.
+bool is_optional(const Call& call) {
+    return std::ranges::count(optional_calls, call.number) != 0 ||
+           (call.number == __NR_socket && call.integer(0) == AF_UNIX &&
+            call.integer(1) == (SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK));
+}
+
+/// The build makes the list from the kernel's headers.
+Text name_of(const Call& call) {
+    switch (call.number) {
+#define BAREMPI_CALL(name)                                                                         \
+    case __NR_##name:                                                                              \
+        return Text(#name);
+#include "linux_calls.inc"
+    default:
+        return Text("system call ", call.number);
     }
-    Text name("system call ", number);
-    for (std::span<const NamedCall> table :
-         {std::span<const NamedCall>(names), arch_call_names()}) {
-        if (auto found = std::ranges::find(table, number, &NamedCall::number);
-            found != table.end()) {
-            name = Text(found->name);
-        }
-    }
-    proxy::tell(proxy::Kind::unsupported, number, text_bytes(name.view()));
 }
 
 } // namespace
 
+int64_t refuse(const Call& call, std::string_view name) {
+    if (process.block && call.number < reported.size() && !is_optional(call) &&
+        !reported[call.number].exchange(true)) {
+        proxy::tell(proxy::Kind::unsupported, call.number, text_bytes(name));
+    }
+    return -ENOSYS;
+}
+
 Answer answer(const Call& call) {
-    for (auto group : {time_call, transfer_call, memory_call, thread_call, descriptor_call,
-                       path_call, signal_call, process_call, poll_call, arch_call}) {
+    for (auto group :
+         {time_call, transfer_call, memory_call, thread_call, descriptor_call, path_call,
+          signal_call, process_call, poll_call, timer_call, child_call, exec_call, arch_call}) {
         if (const Answer result = group(call)) {
             return result;
         }
@@ -47,11 +57,13 @@ Answer answer(const Call& call) {
 }
 
 extern "C" int64_t liblinux_dispatch(const Call& call) {
-    if (const Answer result = answer(call); result && *result != -ENOSYS) {
-        return *result;
+    const Answer answered = answer(call);
+    const int64_t result =
+        answered && *answered != -ENOSYS ? *answered : refuse(call, name_of(call).view());
+    if (Thread& self = current_thread(); signals::claim(self)) {
+        signals::return_through_trap(self, result);
     }
-    report(call.number);
-    return -ENOSYS;
+    return result;
 }
 
 } // namespace barempi::liblinux

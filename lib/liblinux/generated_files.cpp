@@ -1,8 +1,5 @@
 #include "liblinux/generated_files.h"
 
-#include "liblinux/descriptors.h"
-#include "liblinux/open_files.h"
-
 namespace barempi::liblinux {
 
 /// Fills its room, and counts on beyond that.
@@ -71,7 +68,7 @@ void write_maps(TextWriter& out) {
             write_area(
                 out, {align_down(begin, page_size), align_up(begin + header.p_memsz, page_size)},
                 sys::make_access(true, (header.p_flags & PF_W) != 0, (header.p_flags & PF_X) != 0),
-                process.program);
+                own_program());
         }
     }
     if (const Range heap = heap_range(); heap.size() != 0) {
@@ -119,7 +116,7 @@ constexpr std::array files{
 const GeneratedFile* GeneratedFile::at(std::string_view path) {
     const auto* found = std::ranges::find(files, path, &GeneratedFile::path);
     const bool is_absent = found == files.end() || !process.block ||
-                           (path == own_program_link && process.program.empty());
+                           (path == own_program_link && own_program().empty());
     return is_absent ? nullptr : found;
 }
 
@@ -132,22 +129,26 @@ formats::FileFacts GeneratedFile::facts() const {
     return facts;
 }
 
-/// The text may have grown since it was measured, if only by the line for its own mapping.
-int64_t GeneratedFile::open() const {
+/// The text may have grown since it was measured.
+Result<FileRef, int64_t> GeneratedFile::open() const {
     if (!write) {
-        return (mode & file_mode::type) == file_mode::link ? -ELOOP : -EACCES;
+        return int64_t{(mode & file_mode::type) == file_mode::link ? -ELOOP : -EACCES};
     }
     TextWriter measure({});
     write(measure);
-    const uint64_t room = align_up(measure.size() + kib, page_size);
-    const int64_t address = map_anonymous(room);
-    if (address < 0) {
-        return address;
+    FileRef file = make_open_file(OpenFile::Kind::generated, 0);
+    if (!file) {
+        return int64_t{-ENOMEM};
     }
-    TextWriter writer({pointer_to(address), room});
+    file->text = family->heap.allocate(measure.size() + kib);
+    if (file->text.empty()) {
+        return int64_t{-ENOMEM};
+    }
+    TextWriter writer(file->text);
     write(writer);
-    return open_files::open_generated(
-        facts(), {pointer_to(address), std::min<uint64_t>(writer.size(), room)}, room);
+    file->facts = facts();
+    file->size = std::min(writer.size(), file->text.size());
+    return file;
 }
 
 } // namespace barempi::liblinux

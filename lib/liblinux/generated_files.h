@@ -1,7 +1,8 @@
 // The files that the node makes up itself: a few of /proc and /sys, and the user's entries in /etc.
 #pragma once
 
-#include "libformats/files.h"
+#include "libbase/result.h"
+#include "liblinux/open_file.h"
 
 namespace barempi::liblinux {
 
@@ -16,10 +17,15 @@ struct GeneratedFile {
     static const GeneratedFile* at(std::string_view path);
 
     formats::FileFacts facts() const;
-    /// Returns its place among the open files, or a negated errno.
-    int64_t open() const;
+    /// An error is a negated errno.
+    Result<FileRef, int64_t> open() const;
 };
 
 constexpr std::string_view own_program_link = "/proc/self/exe";
+
+/// What that link leads to. It is empty for a program of the node's image.
+inline std::string_view own_program() {
+    return own_task().program.data();
+}
 
 } // namespace barempi::liblinux

@@ -1,6 +1,7 @@
 // Loads a program's dynamic linker, as Linux's execve does. It is the host's own, and does all the
 // rest through ordinary calls.
-#include "liblinux/linux.h"
+#include "liblinux/exit.h"
+#include "liblinux/generated_files.h"
 
 #include <linux/fcntl.h>
 #include <linux/mman.h>
@@ -12,16 +13,20 @@ using sys::page_size;
 
 [[noreturn]] void give_up(const char* path) {
     constexpr int not_runnable = 127;
-    if (process.block) {
+    const Text reason("its dynamic linker ", path,
+                      " cannot be loaded; --root DIR names a system that has it, and -static "
+                      "links a program that needs none");
+    if (process.space != 0) {
+        for (const std::string_view part : {own_program(), {": "}, reason.view(), {"\n"}}) {
+            answer({__NR_write, {2, address_of(part.data()), part.size()}});
+        }
+    } else if (process.block) {
         channel::RankState& state = process.block->state;
-        const Text reason("its dynamic linker ", path,
-                          " cannot be loaded; --root DIR names a system that has it, and -static "
-                          "links a program that needs none");
         reason.view().copy(state.abort_reason.data(), state.abort_reason.size() - 1);
         state.code = not_runnable;
         state.phase = formats::Phase::aborted;
     }
-    sys::kernel::exit(sys::Cause::exited, not_runnable);
+    end_process({sys::Cause::exited, not_runnable});
 }
 
 class Loader {

@@ -2,10 +2,7 @@
 #include "libemulator/tlb.h"
 #include "liblinux/address_space.h"
 #include "liblinux/descriptors.h"
-#include "liblinux/mutex.h"
-#include "liblinux/proxy.h"
 
-#include <linux/fcntl.h>
 #include <linux/mman.h>
 
 namespace barempi::liblinux {
@@ -22,16 +19,17 @@ constinit uint64_t tree_end = sys::layout::liblinux.begin + sys::layout::liblinu
 
 struct KernelPages {
     /// A request for more than the node has is refused without first zeroing all that it has.
-    static bool map(Range range, sys::Access access) {
-        return range.size() / page_size <= kernel::info().total_pages &&
-               kernel::map(self, range, access) == Error::none;
+    static bool map(Range range, Use use) {
+        const auto placement = use.on_touch ? sys::Placement::on_touch : sys::Placement::anywhere;
+        return (use.on_touch || range.size() / page_size <= kernel::info().total_pages) &&
+               kernel::map(self, range, use.access, placement) == Error::none;
     }
 
-    static bool map_after_reclaim(Range range, sys::Access access) {
+    static bool map_after_reclaim(Range range, Use use) {
         if (process.block) {
             proxy::ask(proxy::Kind::reclaim, 0);
         }
-        if (map(range, access)) {
+        if (map(range, use)) {
             return true;
         }
         if (process.block) {
@@ -42,7 +40,8 @@ struct KernelPages {
 
     static MutableBytes more() {
         const Range page{tree_end, tree_end + page_size};
-        if (!sys::layout::liblinux.covers(page) || !map(page, sys::Access::read_write)) {
+        if (!sys::layout::liblinux.covers(page) ||
+            !map(page, {Use::Kind::anonymous, sys::Access::read_write})) {
             return {};
         }
         tree_end = page.end;
@@ -101,7 +100,8 @@ std::optional<Range> pages_of(const Call& call) {
 
 /// Makes the result of a call that has placed a mapping, or has found no room for it.
 int64_t placed(std::optional<uint64_t> address, uint64_t size, Use use) {
-    if (address && use.access != sys::Access::none && use.kind != Use::Kind::lent) {
+    if (address && use.access != sys::Access::none && use.kind != Use::Kind::lent &&
+        !use.on_touch) {
         emulator::grow_tlb_for({*address, *address + size});
     }
     return address ? static_cast<int64_t>(*address) : -ENOMEM;
@@ -143,8 +143,8 @@ Answer map_from_cache(const Call& call, const CachedFile& file, sys::Access acce
         {begin, begin + align_up(std::min(call.arguments[1], file.size - offset), page_size)},
         offset,
         access == sys::Access::read_execute ? 1U : 0U};
-    if (proxy::ask_files({formats::FileRequest::Kind::map, file.number}, {bytes_of(mapping)}) ==
-        0) {
+    if (proxy::ask_files({formats::FileRequest::Kind::map, file.number, {process.space}},
+                         {bytes_of(mapping)}) == 0) {
         return address;
     }
     if ((call.integer(3) & MAP_FIXED) == 0) {
@@ -153,28 +153,36 @@ Answer map_from_cache(const Call& call, const CachedFile& file, sys::Access acce
     return std::nullopt;
 }
 
+/// The C library reserves up to 128 MiB for a thread's heap in this way, and then opens it as
+/// `malloc` needs it. That is not the program's wish for memory that may be missing.
+bool is_on_touch(const Call& call) {
+    const bool is_thread_heap = call.arguments[2] == PROT_NONE && call.arguments[1] <= 128 * mib;
+    return process.overcommits() || ((call.integer(3) & MAP_NORESERVE) != 0 && !is_thread_heap);
+}
+
 /// The code and constants of a library are shared; the dynamic linker marks them MAP_DENYWRITE. Any
 /// other mapping of a file is a copy, made at once. So it cannot be one that writes back.
 int64_t map(const Call& call) {
     const sys::Access access = access_of(call.arguments[2]);
     const int flags = call.integer(3);
     const auto offset = static_cast<int64_t>(call.arguments[5]);
-    const Descriptor file = descriptor_at(call.integer(4));
-    if ((flags & MAP_ANONYMOUS) != 0 || file.kind == Descriptor::Kind::zero) {
+    const FileRef file = (flags & MAP_ANONYMOUS) != 0 ? FileRef() : file_at(call.integer(4));
+    if ((flags & MAP_ANONYMOUS) != 0 || (file && file->kind == OpenFile::Kind::zero)) {
         const Use::Kind kind = (flags & MAP_SHARED) != 0  ? Use::Kind::shared
                                : (flags & MAP_STACK) != 0 ? Use::Kind::stack
                                                           : Use::Kind::anonymous;
-        return map_memory(call, {kind, access});
+        return map_memory(call, {kind, access, is_on_touch(call)});
     }
-    if (!file.is_file() || ((flags & MAP_SHARED) != 0 && allows(access, sys::Access::read_write))) {
+    if (!file || !file->is_file() ||
+        ((flags & MAP_SHARED) != 0 && allows(access, sys::Access::read_write))) {
         return file ? -ENODEV : -EBADF;
     }
-    if ((file.flags & O_ACCMODE) == O_WRONLY || offset < 0 || offset % page_size != 0) {
+    if (!file->is_readable() || offset < 0 || offset % page_size != 0) {
         return offset < 0 || offset % page_size != 0 ? -EINVAL : -EACCES;
     }
     if ((flags & MAP_DENYWRITE) != 0 &&
         (access == sys::Access::read || access == sys::Access::read_execute)) {
-        const auto cached = as_cached_file(call.integer(4));
+        const auto cached = file->as_cached();
         if (const Answer address = cached ? map_from_cache(call, *cached, access) : std::nullopt) {
             return *address;
         }
@@ -187,7 +195,8 @@ int64_t map(const Call& call) {
                       address + align_up(call.arguments[1], page_size)};
     for (int64_t done = 0, got = 1; got > 0 && static_cast<uint64_t>(done) < range.size();
          done += got) {
-        got = read_from(file, {pointer_to(range.begin + done), range.size() - done}, offset + done);
+        got =
+            read_from(*file, {pointer_to(range.begin + done), range.size() - done}, offset + done);
         if (got < 0) {
             Locked()->unmap(range);
             return got;
@@ -224,12 +233,12 @@ int64_t remap(const Call& call) {
                   *use);
 }
 
-/// Advice that a node follows by doing nothing: it has no paging, no fork and no core dumps.
+/// Advice that a node follows by doing nothing: it has no paging and no core dumps.
 constexpr std::array idle_advice{
-    MADV_NORMAL,      MADV_RANDOM,   MADV_SEQUENTIAL,    MADV_WILLNEED,      MADV_FREE,
-    MADV_DONTFORK,    MADV_DOFORK,   MADV_WIPEONFORK,    MADV_KEEPONFORK,    MADV_MERGEABLE,
-    MADV_UNMERGEABLE, MADV_HUGEPAGE, MADV_NOHUGEPAGE,    MADV_DONTDUMP,      MADV_DODUMP,
-    MADV_COLD,        MADV_PAGEOUT,  MADV_POPULATE_READ, MADV_POPULATE_WRITE};
+    MADV_NORMAL,   MADV_RANDOM,        MADV_SEQUENTIAL,    MADV_WILLNEED,  MADV_FREE,
+    MADV_DONTFORK, MADV_DOFORK,        MADV_KEEPONFORK,    MADV_MERGEABLE, MADV_UNMERGEABLE,
+    MADV_HUGEPAGE, MADV_NOHUGEPAGE,    MADV_DONTDUMP,      MADV_DODUMP,    MADV_COLD,
+    MADV_PAGEOUT,  MADV_POPULATE_READ, MADV_POPULATE_WRITE};
 
 /// Other advice must fail: glibc takes the success of MADV_GUARD_INSTALL for a guard page.
 int64_t advise(const Call& call) {
@@ -273,11 +282,35 @@ void start_memory() {
     const uint64_t spare_budget = process.block ? 32 * mib : 0;
     const uint64_t skew = process.block ? emulator::skew_for(process.block->facts.slot) : 0;
     space.start({process.heap + skew, sys::layout::program.end},
-                {sys::layout::mappings.begin + skew, sys::layout::mappings.end}, spare_budget);
+                {sys::layout::mappings.begin + skew, sys::layout::mappings.end}, spare_budget,
+                process.overcommits());
 }
 
-void adopt_memory(Range range) {
-    space.adopt({align_up(range.begin, page_size), align_up(range.end, page_size)});
+void adopt_memory(Range range, bool on_touch) {
+    space.adopt({align_up(range.begin, page_size), align_up(range.end, page_size)}, on_touch);
+}
+
+bool is_mapped(uint64_t address) {
+    const Locked locked;
+    const Range page{align_down(address, page_size), align_down(address, page_size) + page_size};
+    return sys::layout::mappings.overlaps(page)
+               ? space.is_in_use(page)
+               : address >= address_of(process.headers.data()) && address < space.heap().end;
+}
+
+bool freeze_memory() {
+    space_lock.lock();
+    space.shrink();
+    bool can_be_copied = true;
+    space.for_each_mapping([&](Area area) { can_be_copied &= area.use.kind != Use::Kind::shared; });
+    if (!can_be_copied) {
+        thaw_memory();
+    }
+    return can_be_copied;
+}
+
+void thaw_memory() {
+    space_lock.unlock();
 }
 
 Answer memory_call(const Call& call) {

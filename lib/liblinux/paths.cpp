@@ -1,33 +1,49 @@
 // The calls that take a path. A few paths are the node's own, and all others are the host's.
-#include "libbase/result.h"
 #include "liblinux/descriptors.h"
 #include "liblinux/generated_files.h"
-#include "liblinux/open_files.h"
-#include "liblinux/proxy.h"
 
 #include <asm/statfs.h>
 #include <linux/fcntl.h>
-#include <linux/limits.h>
 
 namespace barempi::liblinux {
 namespace {
 
 using formats::FileRequest;
-using Kind = Descriptor::Kind;
+using Kind = OpenFile::Kind;
 using Operation = FileRequest::Kind;
 
-constinit std::atomic<int> creation_mask = 022;
+FileRef working_directory() {
+    Task& task = own_task();
+    const LockGuard guard(task.files_lock);
+    return FileRef(task.directory ? task.directory->share() : nullptr);
+}
+
+/// Returns the descriptor that a path such as /dev/stdin or /dev/fd/63 names.
+std::optional<int> descriptor_named(std::string_view path) {
+    static constexpr std::array<std::string_view, 3> streams{"/dev/stdin", "/dev/stdout",
+                                                             "/dev/stderr"};
+    if (const auto* stream = std::ranges::find(streams, path); stream != streams.end()) {
+        return stream - streams.begin();
+    }
+    const std::string_view folder = path.substr(0, path.rfind('/') + 1);
+    if ((folder != "/dev/fd/" && folder != "/proc/self/fd/") || folder == path) {
+        return std::nullopt;
+    }
+    int number = 0;
+    for (const char digit : path.substr(folder.size())) {
+        const bool fits = digit >= '0' && digit <= '9' && number < most_descriptors;
+        number = fits ? number * 10 + (digit - '0') : most_descriptors;
+    }
+    return number;
+}
 
 /// A directory and a path from it, as a call gives them.
 struct Place {
     Place(int directory, const char* text, int flags = 0)
         : path(text ? text : ""), follows_link((flags & AT_SYMLINK_NOFOLLOW) == 0),
           is_file(path.empty() && (flags & AT_EMPTY_PATH) != 0) {
-        if (directory != AT_FDCWD && !path.starts_with('/')) {
-            const Descriptor start = descriptor_at(directory);
-            file = start.file;
-            own = is_file && !start.is_file() ? start : Descriptor{};
-            error = !start ? -EBADF : start.is_file() || is_file ? 0 : -ENOTDIR;
+        if (!path.starts_with('/')) {
+            start_at(directory);
         }
         error = !text && !is_file ? -EFAULT : path.size() >= PATH_MAX ? -ENAMETOOLONG : error;
         look_at_own();
@@ -48,20 +64,37 @@ struct Place {
     /// returns `if_own` instead.
     int64_t ask(Operation kind, std::array<int64_t, 3> numbers = {}, int64_t if_own = -EPERM,
                 Bytes more = {}, MutableBytes out = {}) const {
-        return error != 0         ? error
-               : own || generated ? if_own
-                                  : proxy::ask_files(request(kind, numbers), {bytes(), more}, out);
+        return error != 0 ? error
+               : is_own() ? if_own
+                          : proxy::ask_files(request(kind, numbers), {bytes(), more}, out);
     }
+
+    bool is_own() const { return open || device || generated; }
 
     std::string_view path;
     bool follows_link;
     bool is_file;
     int32_t file = FileRequest::working_directory;
-    Descriptor own;
+    FileRef start; // It keeps `file` open.
+    FileRef open;  // What the path names, if that is a descriptor.
+    std::optional<Kind> device;
     const GeneratedFile* generated = nullptr;
     int64_t error = 0;
 
   private:
+    void start_at(int directory) {
+        start = directory == AT_FDCWD ? working_directory() : file_at(directory);
+        if (!start) {
+            error = directory == AT_FDCWD ? 0 : -EBADF;
+        } else if (start->is_file()) {
+            file = start->number;
+        } else if (is_file) {
+            open = std::move(start);
+        } else {
+            error = -ENOTDIR;
+        }
+    }
+
     /// Recognizes the paths that the node answers itself. Those in `absent` are reported missing:
     /// the C library looks for them of its own accord, and does without them.
     void look_at_own() {
@@ -70,8 +103,6 @@ struct Place {
              {"/dev/zero", Kind::zero},
              {"/dev/urandom", Kind::random},
              {"/dev/random", Kind::random}}};
-        static constexpr std::array<std::string_view, 3> streams{"/dev/stdin", "/dev/stdout",
-                                                                 "/dev/stderr"};
         static constexpr std::array<std::string_view, 7> absent{"/proc/",
                                                                 "/sys/",
                                                                 "/dev/tty",
@@ -80,13 +111,15 @@ struct Place {
                                                                 "/etc/ld.so.preload",
                                                                 "/var/run/nscd/"};
         for (const auto& [name, kind] : devices) {
-            own = path == name ? Descriptor{kind} : own;
+            device = path == name ? kind : device;
         }
-        if (const auto* stream = std::ranges::find(streams, path); stream != streams.end()) {
-            own = descriptor_at(static_cast<int>(stream - streams.begin()));
+        if (const auto number = descriptor_named(path)) {
+            open = file_at(*number);
+            error = open ? 0 : -ENOENT;
+            return;
         }
-        if (path == own_program_link && follows_link && !process.program.empty()) {
-            path = process.program;
+        if (path == own_program_link && follows_link && !own_program().empty()) {
+            path = own_program();
         }
         generated = GeneratedFile::at(path);
         if (!generated &&
@@ -96,64 +129,28 @@ struct Place {
     }
 };
 
-Result<Descriptor, int64_t> open_place(const Place& place, int flags, int mode) {
-    if (place.generated) {
-        const int64_t opened = (flags & O_ACCMODE) == O_RDONLY ? place.generated->open() : -EACCES;
-        if (opened < 0) {
-            return opened;
-        }
-        return Descriptor{.kind = Kind::generated, .open_file = static_cast<int32_t>(opened)};
-    }
-    formats::CachedFacts facts{};
-    const int64_t result =
-        place.ask(Operation::open, {portable_flags(flags), mode}, 0, {}, mutable_bytes_of(facts));
-    if (result < 0) {
-        return result;
-    }
-    const auto file = static_cast<int32_t>(result);
-    if (file < FileRequest::first_cached_file) {
-        return place.own ? place.own : Descriptor{Kind::host, false, file};
-    }
-    const int64_t opened = open_files::open_cached(file, facts);
-    if (opened < 0) {
-        return opened;
-    }
-    return Descriptor{.kind = Kind::cached,
-                      .file = file,
-                      .open_file = static_cast<int32_t>(opened),
-                      .twin = {file, static_cast<uint32_t>(facts.size)}};
-}
-
 int64_t open(const Call& call) {
     const int flags = call.integer(2);
     const bool creates = (flags & (O_CREAT | __O_TMPFILE)) != 0;
-    const auto result = open_place({call, 0, (flags & O_NOFOLLOW) != 0 ? AT_SYMLINK_NOFOLLOW : 0},
-                                   flags, creates ? call.integer(3) & ~creation_mask : 0);
-    if (!result) {
-        return result.error();
-    }
-    Descriptor opened = *result;
-    opened.close_on_exec = (flags & O_CLOEXEC) != 0;
-    opened.flags = flags & (O_ACCMODE | O_APPEND | O_NONBLOCK | O_DSYNC);
-    return add_descriptor(opened);
-}
-
-int64_t describe_place(const Place& place, void* out) {
-    if (place.generated) {
-        fill_stat(place.generated->facts(), out);
-        return 0;
-    }
-    return place.error != 0 ? place.error
-           : place.own      ? describe(place.own, out)
-                       : describe_on_host(place.request(Operation::describe), place.bytes(), out);
+    auto file = open_path(call.integer(0), call.pointer<const char>(1), flags,
+                          creates ? call.integer(3) & ~own_task().creation_mask : 0);
+    return file ? add_descriptor(std::move(*file), (flags & O_CLOEXEC) != 0) : file.error();
 }
 
 /// The C library's fstat is this call with an empty path.
 int64_t describe_at(const Call& call) {
     const Place place(call, 0, call.integer(3));
-    const Descriptor open = place.is_file ? descriptor_at(call.integer(0)) : Descriptor{};
-    return open.has_open_file() ? describe(open, call.pointer<void>(2))
-                                : describe_place(place, call.pointer<void>(2));
+    void* out = call.pointer<void>(2);
+    if (place.generated) {
+        fill_stat(place.generated->facts(), out);
+        return 0;
+    }
+    return place.error != 0 ? place.error
+           : place.open     ? place.open->describe(out)
+           : place.device   ? OpenFile{*place.device}.describe(out)
+           : place.is_file && place.start
+               ? place.start->describe(out)
+               : describe_on_host(place.request(Operation::describe), place.bytes(), out);
 }
 
 int64_t describe_disk(const Place& place, struct statfs* out) {
@@ -171,9 +168,9 @@ int64_t describe_disk(const Place& place, struct statfs* out) {
 }
 
 int64_t between(Operation request, const Place& from, const Place& to, int flags) {
-    return to.error != 0            ? to.error
-           : to.own || to.generated ? -EPERM
-                                    : from.ask(request, {to.file, flags}, -EPERM, to.bytes());
+    return to.error != 0 ? to.error
+           : to.is_own() ? -EPERM
+                         : from.ask(request, {to.file, flags}, -EPERM, to.bytes());
 }
 
 int64_t set_times(const Call& call) {
@@ -194,12 +191,57 @@ int64_t read_link(const Call& call) {
     if (!place.generated || place.path != own_program_link) {
         return read_text(place, Operation::read_link, out.data(), out.size());
     }
-    const std::string_view text = process.program.substr(0, out.size());
+    const std::string_view text = own_program().substr(0, out.size());
     put(out, text_bytes(text));
     return std::ssize(text);
 }
 
+/// mpirun gives the directory a number, like an open file.
+int64_t change_directory(const Place& place) {
+    const int64_t number = place.ask(Operation::change_directory, {}, -ENOTDIR);
+    if (number < 0) {
+        return number;
+    }
+    FileRef directory = make_open_file(Kind::host, O_RDONLY, static_cast<int32_t>(number));
+    if (!directory) {
+        return -ENOMEM;
+    }
+    Task& task = own_task();
+    const LockGuard guard(task.files_lock);
+    directory = FileRef(std::exchange(task.directory, directory.take()));
+    return 0;
+}
+
 } // namespace
+
+Result<FileRef, int64_t> open_path(int directory, const char* path, int flags, int mode) {
+    Place place(directory, path, (flags & O_NOFOLLOW) != 0 ? AT_SYMLINK_NOFOLLOW : 0);
+    if (place.error != 0 || place.open) {
+        return place.error != 0 ? Result<FileRef, int64_t>(place.error) : std::move(place.open);
+    }
+    if (place.generated) {
+        return (flags & O_ACCMODE) == O_RDONLY ? place.generated->open() : int64_t{-EACCES};
+    }
+    formats::CachedFacts facts{};
+    const int64_t result =
+        place.ask(Operation::open, {portable_flags(flags), mode}, 0, {}, mutable_bytes_of(facts));
+    if (result < 0) {
+        return result;
+    }
+    const auto number = static_cast<int32_t>(result);
+    const bool is_cached = number >= FileRequest::first_cached_file;
+    FileRef file =
+        make_open_file(place.device.value_or(is_cached ? Kind::cached : Kind::host), flags, number);
+    if (!file) {
+        return int64_t{-ENFILE};
+    }
+    if (is_cached) {
+        file->twin = {number, static_cast<uint32_t>(facts.size)};
+        file->facts = facts.facts;
+        file->size = facts.size;
+    }
+    return file;
+}
 
 Answer path_call(const Call& call) {
     auto here = [&] { return Place(AT_FDCWD, call.pointer<const char>(0)); };
@@ -224,13 +266,15 @@ Answer path_call(const Call& call) {
     case __NR_readlinkat:
         return read_link(call);
     case __NR_chdir:
-        return here().ask(Operation::change_directory, {}, -ENOTDIR);
+        return change_directory(here());
+    case __NR_fchdir:
+        return change_directory({call.integer(0), "", AT_EMPTY_PATH});
     case __NR_getcwd:
-        return read_text({AT_FDCWD, "."}, Operation::name_directory, call.pointer<std::byte>(0),
+        return read_text({AT_FDCWD, "."}, Operation::name, call.pointer<std::byte>(0),
                          call.arguments[1]);
     case __NR_mkdirat:
-        return Place(call, 0).ask(Operation::make_directory, {call.integer(2) & ~creation_mask},
-                                  -EEXIST);
+        return Place(call, 0).ask(Operation::make_directory,
+                                  {call.integer(2) & ~own_task().creation_mask}, -EEXIST);
     case __NR_unlinkat:
         return Place(call, 0).ask(Operation::remove, {call.integer(2) & AT_REMOVEDIR});
     case __NR_renameat:
@@ -241,7 +285,16 @@ Answer path_call(const Call& call) {
         return between(Operation::link, {call, 0}, {call, 2}, 0);
     case __NR_symlinkat:
         return Place(call, 1).ask(Operation::symbolic_link, {}, -EEXIST, here().bytes());
-    case __NR_getxattr: // No file has extended attributes here.
+    case __NR_fchownat: // Each file seems to be the user's, and stays so.
+    case __NR_fchown: {
+        const size_t first = call.number == __NR_fchown ? 1 : 2;
+        auto is_ours = [](int id) { return id == -1 || id == user_id; };
+        return is_ours(call.integer(first)) && is_ours(call.integer(first + 1)) ? 0 : -EPERM;
+    }
+    case __NR_setxattr: // No file has extended attributes here.
+    case __NR_lsetxattr:
+    case __NR_fsetxattr:
+    case __NR_getxattr:
     case __NR_lgetxattr:
     case __NR_fgetxattr:
     case __NR_listxattr:
@@ -249,7 +302,7 @@ Answer path_call(const Call& call) {
     case __NR_flistxattr:
         return -EOPNOTSUPP;
     case __NR_umask:
-        return creation_mask.exchange(call.integer(0) & 0777);
+        return own_task().creation_mask.exchange(call.integer(0) & 0777);
     default:
         return std::nullopt;
     }

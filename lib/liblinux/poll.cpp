@@ -1,64 +1,106 @@
-// poll and select. A file is always ready, as on Linux. So are the standard streams here: a read of
-// the input may still wait, since mpirun reads its own only when a rank does.
+// poll and select. A file is always ready, as on Linux, and so is standard output.
+#include "liblinux/clocks.h"
 #include "liblinux/descriptors.h"
+#include "liblinux/pipe.h"
+#include "liblinux/signal_queue.h"
 
 #include <linux/poll.h>
 
 namespace barempi::liblinux {
 namespace {
 
-/// With nothing ready, nothing can become so.
-int64_t ready_or_wait(int64_t ready, uint64_t timeout) {
-    if (ready != 0 || timeout != 0) {
-        return ready != 0 ? ready : *answer({__NR_nanosleep, {timeout}});
+constexpr int readable = POLLIN | POLLRDNORM;
+constexpr int writable = POLLOUT | POLLWRNORM;
+
+/// Returns which of the wanted events hold, and those that need no asking. It notes in `wait` if it
+/// has asked for standard input.
+int events_of(int number, int wanted, Wait& wait) {
+    const FileRef file = file_at(number);
+    if (!file) {
+        return POLLNVAL;
     }
-    for (;;) {
-        sys::kernel::wait_any({}, never);
+    if (file->kind == OpenFile::Kind::input) {
+        wait.for_input |= (wanted & readable) != 0;
+        return (wanted & readable) != 0 && proxy::take_input({}) ? wanted & readable : 0;
     }
+    const int events = file->pipe          ? file->pipe->events(file->is_writable())
+                       : file->is_stream() ? writable
+                                           : readable | writable;
+    return events & (wanted | POLLERR | POLLHUP);
 }
 
-int64_t poll(std::span<pollfd> entries, uint64_t timeout) {
-    int64_t ready = 0;
-    for (pollfd& entry : entries) {
-        const Descriptor descriptor = descriptor_at(entry.fd);
-        const int possible = descriptor.kind == Descriptor::Kind::input ? POLLIN | POLLRDNORM
-                             : descriptor.is_stream()                   ? POLLOUT | POLLWRNORM
-                                                      : POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM;
-        entry.revents = static_cast<short>(entry.fd < 0 ? 0
-                                           : descriptor ? entry.events & possible
-                                                        : POLLNVAL);
-        ready += entry.revents != 0 ? 1 : 0;
+/// Repeats `count` until it finds a descriptor ready. Like Linux, it leaves the rest of the time in
+/// `timeout`.
+int64_t until_ready(timespec* timeout, const SignalSet* mask, bool has_descriptors, auto count) {
+    const auto deadline = deadline_of(timeout);
+    if (!deadline) {
+        return -EINVAL;
     }
-    return ready_or_wait(ready, timeout);
+    const signals::TemporaryMask temporary(mask);
+    Wait wait{.deadline = *deadline, .if_signalled = -EINTR, .for_signal = !has_descriptors};
+    const int64_t result = wait_unless_signalled(
+        [&] {
+            const int64_t ready = count(wait);
+            return ready != 0 ? Answer(ready) : std::nullopt;
+        },
+        wait);
+    if (timeout) {
+        *timeout = time_until(*deadline);
+    }
+    return result == -ETIMEDOUT ? 0 : result;
+}
+
+int64_t poll(const Call& call) {
+    if (call.arguments[1] > most_descriptors) {
+        return -EINVAL;
+    }
+    const std::span entries(call.pointer<pollfd>(0), call.arguments[1]);
+    return until_ready(
+        call.pointer<timespec>(2), call.pointer<SignalSet>(3), !entries.empty(), [&](Wait& wait) {
+            return std::ranges::count_if(entries, [&](pollfd& entry) {
+                entry.revents =
+                    static_cast<short>(entry.fd < 0 ? 0 : events_of(entry.fd, entry.events, wait));
+                return entry.revents != 0;
+            });
+        });
 }
 
 /// The three sets are for reading, writing and exceptions.
 int64_t select(const Call& call) {
-    const int count = call.integer(0);
-    if (count < 0) {
+    static constexpr std::array wanted{readable | POLLHUP | POLLERR, writable | POLLERR, POLLPRI};
+    if (call.integer(0) < 0) {
         return -EINVAL;
     }
-    int64_t ready = 0;
-    for (size_t set = 1; set <= 3; set++) {
-        auto* bits = call.pointer<uint8_t>(set);
-        for (int number = 0; bits && number < std::min(count, most_descriptors); number++) {
-            const auto bit = static_cast<uint8_t>(1U << (number % 8));
-            if ((bits[number / 8] & bit) == 0) {
-                continue;
-            }
-            const Descriptor descriptor = descriptor_at(number);
-            if (!descriptor) {
-                return -EBADF;
-            }
-            const bool is_input = descriptor.kind == Descriptor::Kind::input;
-            if (set == 3 || (descriptor.is_stream() && is_input != (set == 1))) {
-                bits[number / 8] &= ~bit;
-            } else {
-                ready++;
+    const int count = std::min(call.integer(0), most_descriptors);
+    std::array<std::array<uint8_t, most_descriptors / 8>, 3> found{};
+    auto count_ready = [&](Wait& wait) -> int64_t {
+        int64_t ready = 0;
+        for (size_t set = 0; set < found.size(); set++) {
+            const auto* bits = call.pointer<uint8_t>(1 + set);
+            for (int number = 0; bits && number < count; number++) {
+                const auto bit = static_cast<uint8_t>(1U << (number % 8));
+                const int events =
+                    (bits[number / 8] & bit) != 0 ? events_of(number, wanted[set], wait) : 0;
+                if (events == POLLNVAL) {
+                    return -EBADF;
+                }
+                if ((events & wanted[set]) != 0) {
+                    found[set][number / 8] |= bit;
+                    ready++;
+                }
             }
         }
+        return ready;
+    };
+    const auto* mask = call.pointer<const SignalSet*>(5);
+    const int64_t result =
+        until_ready(call.pointer<timespec>(4), mask ? *mask : nullptr, count > 0, count_ready);
+    for (size_t set = 0; result >= 0 && set < found.size(); set++) {
+        if (auto* bits = call.pointer<uint8_t>(1 + set)) {
+            std::copy_n(found[set].begin(), (count + 7) / 8, bits);
+        }
     }
-    return ready_or_wait(ready, call.arguments[4]);
+    return result;
 }
 
 } // namespace
@@ -66,9 +108,7 @@ int64_t select(const Call& call) {
 Answer poll_call(const Call& call) {
     switch (call.number) {
     case __NR_ppoll:
-        return call.arguments[1] > most_descriptors
-                   ? -EINVAL
-                   : poll({call.pointer<pollfd>(0), call.arguments[1]}, call.arguments[2]);
+        return poll(call);
     case __NR_pselect6:
         return select(call);
     default:

@@ -1,6 +1,9 @@
 // What a process asks about itself and its machine, and its end.
-#include "liblinux/descriptors.h"
+#include "liblinux/exit.h"
+#include "liblinux/family.h"
+#include "libplatform/conventions.h"
 
+#include <linux/prctl.h>
 #include <linux/sysinfo.h>
 #include <linux/utsname.h>
 #include <sys/resource.h>
@@ -44,21 +47,78 @@ int64_t limit(int resource, const rlimit64* wanted, rlimit64* out) {
     return wanted && wanted->rlim_cur > value ? -EPERM : 0;
 }
 
-} // namespace
+/// Does something to a process of this rank, for which 0 means the caller.
+int64_t with_task(int id, auto work) {
+    const LockGuard guard(family->lock);
+    Task* task = id == 0 ? &own_task() : family->find(id);
+    return task ? work(*task) : -ESRCH;
+}
 
-Answer process_call(const Call& call) {
+/// There is one user, in one group.
+Answer identity_call(const Call& call) {
+    auto keep = [&](size_t count) {
+        return std::ranges::all_of(std::span(call.arguments).first(count),
+                                   [](int id) { return id == -1 || id == user_id; })
+                   ? 0
+                   : -EPERM;
+    };
     switch (call.number) {
-    case __NR_exit_group:
-        kernel::exit(sys::Cause::exited, call.integer(0));
-    case __NR_getpid:
-        return process.id;
-    case __NR_getppid:
-        return 1;
     case __NR_getuid:
     case __NR_geteuid:
     case __NR_getgid:
     case __NR_getegid:
         return user_id;
+    case __NR_getresuid:
+    case __NR_getresgid:
+        *call.pointer<int>(0) = *call.pointer<int>(1) = *call.pointer<int>(2) = user_id;
+        return 0;
+    case __NR_getgroups:
+        return 0;
+    case __NR_setuid:
+    case __NR_setgid:
+        return keep(1);
+    case __NR_setreuid:
+    case __NR_setregid:
+        return keep(2);
+    case __NR_setresuid:
+    case __NR_setresgid:
+        return keep(3);
+    default:
+        return std::nullopt;
+    }
+}
+
+} // namespace
+
+Answer process_call(const Call& call) {
+    switch (call.number) {
+    case __NR_exit_group:
+        end_process({sys::Cause::exited, call.integer(0)});
+    case sys::begin_mpi_call:
+        return become_member();
+    case __NR_getpid:
+        return own_task().id;
+    case __NR_getppid:
+        return with_task(0, [](Task& task) { return task.parent ? task.parent->id : 1; });
+    case __NR_getpgid:
+        return with_task(call.integer(0), [](Task& task) { return task.group; });
+    case __NR_getsid:
+        return with_task(call.integer(0), [](Task& task) { return task.session; });
+    case __NR_setpgid:
+        return with_task(call.integer(0), [&](Task& task) {
+            task.group = call.integer(1) != 0 ? call.integer(1) : task.id;
+            return 0;
+        });
+    case __NR_setsid:
+        return with_task(0, [](Task& task) -> int64_t {
+            return task.group == task.id ? -EPERM : int64_t{task.session = task.group = task.id};
+        });
+    case __NR_getpriority: // Linux gives this for a niceness of 0.
+        return 20;
+    case __NR_setpriority: // A rank's threads take equal turns.
+        return 0;
+    case __NR_prctl: // No tool could show a name.
+        return call.integer(0) == PR_SET_NAME ? 0 : -EINVAL;
     case __NR_uname:
         return describe_system(call.pointer<new_utsname>(0));
     case __NR_sysinfo:
@@ -69,7 +129,7 @@ Answer process_call(const Call& call) {
         kernel::random({call.pointer<std::byte>(0), call.arguments[1]});
         return call.arguments[1];
     default:
-        return std::nullopt;
+        return identity_call(call);
     }
 }
 

@@ -1,8 +1,10 @@
 // The first code of every process. The proxy starts `prog --slave ADDRESS RANK COUNT args…`, but
 // programs read argv before MPI_Init, so those four words become two auxiliary entries here.
 #include "libemulator/tlb.h"
-#include "liblinux/linux.h"
-#include "liblinux/proxy.h"
+#include "liblinux/delivery.h"
+#include "liblinux/signal_queue.h"
+#include "liblinux/threads.h"
+#include "liblinux/timers.h"
 
 namespace barempi::liblinux {
 
@@ -70,18 +72,48 @@ uint64_t base_of(std::span<const Elf64_Phdr> headers) {
 
 void take_over_memory() {
     const Range stack{sys::layout::stack.end - process.stack_size, sys::layout::stack.end};
-    emulator::grow_tlb_for(stack);
-    adopt_memory(stack);
+    const bool is_on_touch = process.overcommits() || process.space != 0;
+    if (!is_on_touch) {
+        emulator::grow_tlb_for(stack);
+    }
+    adopt_memory(stack, is_on_touch);
     for (const Elf64_Phdr& header : process.headers) {
         if (header.p_type == PT_LOAD && (header.p_flags & PF_W) != 0) {
             const uint64_t begin = process.base + header.p_vaddr;
-            emulator::grow_tlb_for({begin, begin + header.p_memsz});
-            adopt_memory({begin + header.p_filesz, begin + header.p_memsz});
+            if (!process.overcommits()) {
+                emulator::grow_tlb_for({begin, begin + header.p_memsz});
+            }
+            adopt_memory({begin + header.p_filesz, begin + header.p_memsz}, process.overcommits());
         }
     }
 }
 
+/// Programs seed generators with the id of their process.
+uint32_t first_id() {
+    return process.block ? 1000 + static_cast<uint32_t>(process.rank_and_count >> 32) +
+                               static_cast<uint32_t>(process.block->facts.world.first)
+                         : 1;
+}
+
+void take_up_task(uint64_t* stack) {
+    Task& task = join_family(first_id());
+    if (process.space == 0) {
+        variable(stack, "BAREMPI_PROGRAM=").copy(task.program.data(), task.program.size() - 1);
+    }
+    start_process(start_threads({&task, task.id, 0, nullptr, task.main_blocked, {}, {}, {}, {}}));
+}
+
 } // namespace
+
+void start_process(Thread& first) {
+    sys::kernel::thread_set(sys::ThreadSetting::linux_handler, address_of(liblinux_handler));
+    signals::start_delivery();
+    if (first.task->id != family->first_id) {
+        signals::trap_faults();
+    }
+    signals::listen(first);
+    timers::start(*first.task);
+}
 
 /// Returns where the process goes on: in its dynamic linker, or else in the program.
 extern "C" uint64_t liblinux_start(uint64_t* stack) {
@@ -90,7 +122,6 @@ extern "C" uint64_t liblinux_start(uint64_t* stack) {
     uint64_t headers = 0;
     uint64_t header_count = 0;
     uint64_t* interpreter_base = nullptr;
-    process.id = 1;
     for (uint64_t* pair = auxiliary_vector(stack); pair[0] != AT_NULL; pair += 2) {
         switch (pair[0]) {
         case AT_ENTRY:
@@ -115,26 +146,26 @@ extern "C" uint64_t liblinux_start(uint64_t* stack) {
             process.block = pointer_to<channel::Block>(pair[1]);
             break;
         case sys::auxiliary::rank_and_count:
-            process.id = 1000 + (pair[1] >> 32); // Programs seed generators with it.
+            process.rank_and_count = pair[1];
+            break;
+        case sys::auxiliary::space:
+            process.space = pair[1];
             break;
         default:
             break;
         }
     }
     if (process.block) {
-        process.id += static_cast<uint32_t>(process.block->facts.world.first);
-        proxy::connect();
         emulator::start_tlb_tuning(reinterpret_cast<const char* const*>(environment(stack)),
                                    own_cores().main());
     }
     process.headers = {pointer_to<const Elf64_Phdr>(headers), headers != 0 ? header_count : 0};
     process.base = base_of(process.headers);
-    process.program = variable(stack, "BAREMPI_PROGRAM=");
     process.user = variable(stack, "USER=");
     process.home = variable(stack, "HOME=");
     start_memory();
     take_over_memory();
-    sys::kernel::thread_set(sys::ThreadSetting::linux_handler, address_of(liblinux_handler));
+    take_up_task(stack);
 
     const auto named = std::ranges::find(process.headers, PT_INTERP, &Elf64_Phdr::p_type);
     if (named == process.headers.end() || !interpreter_base) {

@@ -12,17 +12,16 @@
 
 namespace barempi::liblinux {
 
-struct Thread {
-    std::atomic<uint64_t> pointer; ///< Its TLS pointer; 0 if this place is free.
+struct ThreadEntry {
+    std::atomic<uint64_t> pointer; ///< The thread's TLS pointer; 0 if this place is free.
     uint32_t id;
-    uint32_t core;
-    std::atomic<uint32_t>* exit_word;
+    uint32_t index; ///< Says where the rest of the thread's state is.
 };
 
 template <size_t Capacity> class ThreadTable {
   public:
     /// Null if the table is full.
-    Thread* add(uint64_t pointer) {
+    ThreadEntry* add(uint64_t pointer) {
         if (count_ == Capacity) {
             return nullptr;
         }
@@ -36,13 +35,13 @@ template <size_t Capacity> class ThreadTable {
         return &place(pointer, probe);
     }
 
-    void remove(Thread& thread) {
+    void remove(ThreadEntry& thread) {
         thread.pointer = 0;
         count_--;
     }
 
     /// Relaxed: a thread finds only what was written before it started.
-    Thread* find(uint64_t pointer) {
+    ThreadEntry* find(uint64_t pointer) {
         for (size_t probe = 0; probe < most_probes(); probe++) {
             if (place(pointer, probe).pointer.load(std::memory_order_relaxed) == pointer) {
                 return &place(pointer, probe);
@@ -53,20 +52,20 @@ template <size_t Capacity> class ThreadTable {
 
     /// How many places a search looks at. It is 0 until the first `add`.
     size_t most_probes() const { return most_probes_.load(std::memory_order_relaxed); }
-    std::span<const Thread> places() const { return places_; }
+    std::span<const ThreadEntry> places() const { return places_; }
 
   private:
     static constexpr size_t size = std::bit_ceil(2 * Capacity);
 
     /// Stacks are evenly spaced, and one multiplication would bunch them at some spacings.
-    Thread& place(uint64_t pointer, size_t probe) {
+    ThreadEntry& place(uint64_t pointer, size_t probe) {
         constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
         const uint64_t mixed = pointer * golden_ratio;
         const uint64_t hash = (mixed ^ mixed >> 32) * golden_ratio >> 32;
         return places_[(hash + probe) % size];
     }
 
-    std::array<Thread, size> places_{};
+    std::array<ThreadEntry, size> places_{};
     size_t count_ = 0;
     std::atomic<size_t> most_probes_ = 0;
 };

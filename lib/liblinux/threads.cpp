@@ -1,7 +1,9 @@
 // Linux's threads. Each new one goes to the rank's core that has the fewest, and stays there.
 #include "liblinux/threads.h"
 
-#include "liblinux/mutex.h"
+#include "liblinux/children.h"
+#include "liblinux/exit.h"
+#include "liblinux/signal_queue.h"
 #include "liblinux/thread_table.h"
 
 #include <linux/sched.h>
@@ -11,29 +13,68 @@ namespace {
 
 namespace kernel = sys::kernel;
 
-constinit Mutex threads_lock;
-constinit Thread first{};
-constinit ThreadTable<most_threads - 1> others;
-constinit std::array<unsigned, sys::max_cores> others_on_core{};
-constinit uint32_t last_id = 100'000;
+struct alignas(sys::page_size) ThreadArea {
+    std::array<std::byte, 8 * kib - align_up(sizeof(Thread), 16)> trap_stack;
+    Thread thread;
+};
 
-Thread& current() {
-    // The first thread has no TLS pointer at its start.
-    Thread* thread = others.most_probes() > 0 ? others.find(thread_pointer()) : nullptr;
-    return thread ? *thread : first;
+struct Threads {
+    Mutex lock;
+    ThreadTable<most_threads - 1> others;
+    std::bitset<most_threads - 1> used_areas;
+    std::array<unsigned, sys::max_cores> others_on_core{};
+    std::atomic<uint32_t> count = 0;
+    std::atomic<bool> are_ending = false;
+};
+
+constinit ThreadArea first{};
+constinit Threads threads{};
+
+/// An area is mapped at its first use, and has a gap below it.
+ThreadArea& area_at(uint32_t index) {
+    constexpr uint64_t start = sys::layout::liblinux.begin + sys::layout::liblinux.size() / 4;
+    return *pointer_to<ThreadArea>(start + index * 2 * sizeof(ThreadArea));
 }
 
-void forget(Thread& thread) {
-    if (&thread != &first) {
-        others_on_core[thread.core]--;
-        others.remove(thread);
+/// The ids of threads lie above those of processes, and within a futex's 30 bits.
+uint32_t new_id() {
+    constexpr uint32_t lowest = 1U << 29;
+    return lowest + family->threads_made++ % lowest;
+}
+
+Thread* add_thread(uint64_t pointer) {
+    ThreadEntry* entry = threads.are_ending ? nullptr : threads.others.add(pointer);
+    if (!entry) {
+        return nullptr;
     }
+    uint32_t index = 0;
+    while (threads.used_areas[index]) {
+        index++;
+    }
+    const uint64_t address = address_of(&area_at(index));
+    if (kernel::map(sys::SpaceId::self, {address, address + sizeof(ThreadArea)},
+                    sys::Access::read_write) != sys::Error::none) {
+        threads.others.remove(*entry);
+        return nullptr;
+    }
+    threads.used_areas[index] = true;
+    entry->index = index;
+    Thread& thread = area_at(index).thread = {};
+    thread.id = entry->id = new_id();
+    return &thread;
+}
+
+void forget(uint64_t pointer) {
+    ThreadEntry& entry = *threads.others.find(pointer);
+    threads.others_on_core[area_at(entry.index).thread.core]--;
+    threads.used_areas[entry.index] = false;
+    threads.others.remove(entry);
 }
 
 uint32_t emptiest_core() {
     const channel::Cores cores = own_cores();
     auto count = [&](uint32_t core) {
-        return others_on_core[core] + (core == cores.main() ? 1 : 0);
+        return threads.others_on_core[core] + (core == cores.main() ? 1 : 0);
     };
     uint32_t best = cores.main();
     for (uint32_t core = cores.main(); core-- > cores.first;) {
@@ -42,42 +83,37 @@ uint32_t emptiest_core() {
     return best;
 }
 
-Answer clone(const Call& call) {
+int64_t clone(const Call& call) {
     constexpr uint64_t needed = CLONE_VM | CLONE_THREAD | CLONE_SETTLS;
     const CloneRequest request = clone_request(call);
     if ((request.flags & needed) != needed) {
-        return std::nullopt;
+        return make_child(call, request);
     }
-    const LockGuard guard(threads_lock);
-    Thread* thread = others.add(request.tls);
+    const Thread& parent = current_thread();
+    const LockGuard guard(threads.lock);
+    Thread* thread = parent.task->lender ? nullptr : add_thread(request.tls);
     if (!thread) {
         return -EAGAIN;
     }
-    const uint32_t id = thread->id = ++last_id;
+    const uint32_t id = thread->id;
+    thread->task = parent.task;
+    thread->blocked = parent.blocked;
     thread->core = emptiest_core();
     thread->exit_word = (request.flags & CLONE_CHILD_CLEARTID) != 0 ? request.child_word : nullptr;
-    others_on_core[thread->core]++;
+    threads.others_on_core[thread->core]++;
     if ((request.flags & CLONE_PARENT_SETTID) != 0) {
         *request.parent_word = static_cast<int32_t>(id);
     }
+    threads.count++;
     if (kernel::thread_create(
             sys::SpaceId::self, sys::CoreId{thread->core}, address_of(liblinux_thread_entry),
             copy_call_frame(call, request.stack), request.tls) != sys::Error::none) {
-        forget(*thread);
+        forget(request.tls);
+        threads.count--;
+        kernel::wake(threads.count);
         return -EAGAIN;
     }
     return id;
-}
-
-[[noreturn]] void exit_thread() {
-    const std::atomic<uint32_t>* word = nullptr;
-    {
-        const LockGuard guard(threads_lock);
-        Thread& thread = current();
-        word = thread.exit_word;
-        forget(thread);
-    }
-    kernel::thread_exit(word);
 }
 
 int64_t affinity(uint64_t size, uint64_t* out) {
@@ -99,17 +135,81 @@ int64_t set_affinity(uint64_t size, const uint64_t* wanted) {
 
 extern "C" void liblinux_thread_start(uint64_t tls) {
     kernel::thread_set(sys::ThreadSetting::tls, tls);
+    signals::listen(current_thread());
 }
 
-uint32_t thread_id() {
-    const Thread& thread = current();
-    return &thread == &first ? process.id : thread.id;
+Thread& start_threads(Thread state) {
+    if (threads.count != 0) { // A fork has copied those of the parent.
+        std::construct_at(&threads);
+    }
+    threads.count = 1;
+    state.core = own_cores().main();
+    return first.thread = state;
+}
+
+Thread& current_thread() {
+    // The first thread has no TLS pointer at its start.
+    const ThreadEntry* entry =
+        threads.others.most_probes() > 0 ? threads.others.find(thread_pointer()) : nullptr;
+    return entry ? area_at(entry->index).thread : first.thread;
 }
 
 bool is_own_thread(uint32_t id) {
-    return id == process.id || std::ranges::any_of(others.places(), [&](const Thread& thread) {
-               return thread.pointer != 0 && thread.id == id;
+    return id == own_task().id ||
+           std::ranges::any_of(threads.others.places(), [&](const ThreadEntry& entry) {
+               return entry.pointer != 0 && entry.id == id;
            });
+}
+
+uint64_t trap_stack_of(const Thread& thread) {
+    return align_down(address_of(&thread), 16);
+}
+
+uint64_t first_trap_stack() {
+    return trap_stack_of(first.thread);
+}
+
+void end_thread() {
+    Thread& self = current_thread();
+    Task& task = *self.task;
+    const std::atomic<uint32_t>* word = self.exit_word;
+    if (!task.lender && threads.count > 1) {
+        signals::set_mask(self, ~SignalSet{0}); // The others take the process's signals now.
+        const LockGuard guard(family->lock);
+        signals::discard_if(task, [&](auto& each) { return each.thread == self.id; });
+        task.main_blocked |= self.is_main() ? ~SignalSet{0} : 0;
+    }
+    threads.lock.lock();
+    if (task.lender || threads.count == 1) {
+        threads.lock.unlock();
+        end_process({sys::Cause::exited});
+    }
+    // Its area stays unused for as long as it may be running on it: `are_ending` bars new threads.
+    if (&self != &first.thread) {
+        forget(thread_pointer());
+    }
+    threads.count--;
+    threads.lock.unlock();
+    if (threads.are_ending) {
+        kernel::wake(threads.count);
+    }
+    kernel::thread_exit(word);
+}
+
+void end_other_threads() {
+    if (threads.are_ending.exchange(true)) {
+        end_thread();
+    }
+    if (threads.count > 1) {
+        signals::alert(own_task());
+    }
+    for (uint32_t count = 0; (count = threads.count) > 1;) {
+        kernel::wait({&threads.count, count});
+    }
+}
+
+bool must_end(const Thread& thread) {
+    return threads.are_ending && !thread.task->lender;
 }
 
 channel::Cores own_cores() {
@@ -121,19 +221,19 @@ Answer thread_call(const Call& call) {
     case __NR_clone:
         return clone(call);
     case __NR_exit:
-        exit_thread();
+        end_thread();
     case __NR_set_tid_address:
-        current().exit_word = call.pointer<std::atomic<uint32_t>>(0);
-        return thread_id();
+        current_thread().exit_word = call.pointer<std::atomic<uint32_t>>(0);
+        return current_thread().id;
     case __NR_gettid:
-        return thread_id();
+        return current_thread().id;
     case __NR_sched_getaffinity:
         return affinity(call.arguments[1], call.pointer<uint64_t>(2));
     case __NR_sched_setaffinity:
         return set_affinity(call.arguments[1], call.pointer<uint64_t>(2));
     case __NR_getcpu:
         if (auto* core = call.pointer<uint32_t>(0)) {
-            *core = &current() == &first ? own_cores().main() : current().core;
+            *core = current_thread().core;
         }
         if (auto* memory_node = call.pointer<uint32_t>(1)) {
             *memory_node = 0;

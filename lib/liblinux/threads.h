@@ -1,9 +1,25 @@
-// What an architecture supplies for Linux's threads.
+// Linux's threads, and what an architecture supplies for them.
 #pragma once
 
-#include "liblinux/linux.h"
+#include "liblinux/task.h"
 
 namespace barempi::liblinux {
+
+/// Makes the caller the one thread of its address space, with this state.
+Thread& start_threads(Thread state);
+/// Sets up the handlers and alarms of a new address space.
+void start_process(Thread& first);
+bool is_own_thread(uint32_t id);
+/// The top of the stack on which the thread takes its traps.
+uint64_t trap_stack_of(const Thread& thread);
+/// The same for the thread that `start_threads` makes.
+uint64_t first_trap_stack();
+
+[[noreturn]] void end_thread();
+/// Returns once the others have finished their calls and ended. If one of them is doing the same,
+/// it is the caller that ends.
+void end_other_threads();
+bool must_end(const Thread& thread);
 
 struct CloneRequest {
     uint64_t flags, stack;

@@ -2,18 +2,16 @@
 // server's output to the log. A write to a file returns once the host has it, so errors are exact
 // and another rank that is then told of it finds it there.
 #include "liblinux/descriptors.h"
-#include "liblinux/mutex.h"
-#include "liblinux/open_files.h"
-#include "liblinux/proxy.h"
+#include "liblinux/pipe.h"
+#include "liblinux/signal_queue.h"
 
-#include <linux/fcntl.h>
 #include <linux/uio.h>
 
 namespace barempi::liblinux {
 namespace {
 
 using formats::FileRequest;
-using Kind = Descriptor::Kind;
+using Kind = OpenFile::Kind;
 using Operation = FileRequest::Kind;
 
 constexpr size_t largest_call = 0x7ffff000; // As on Linux.
@@ -39,67 +37,66 @@ int64_t advanced(int64_t offset, size_t done) {
     return offset < 0 ? offset : offset + static_cast<int64_t>(done);
 }
 
-int64_t write_to(const Descriptor& descriptor, MutableBytes bytes, int64_t offset) {
-    if (!descriptor || (descriptor.flags & O_ACCMODE) == O_RDONLY ||
-        descriptor.kind == Kind::input) {
+int64_t write_to(OpenFile& file, MutableBytes bytes, int64_t offset) {
+    if (!file.is_writable()) {
         return -EBADF;
     }
-    if (descriptor.is_host()) {
+    if (file.is_host()) {
         return in_transfers(bytes.size(), [&](size_t done, size_t size) {
-            return proxy::ask_files(
-                {Operation::write, descriptor.file, {0, advanced(offset, done)}},
-                {bytes.subspan(done, size)});
+            return proxy::ask_files({Operation::write, file.number, {0, advanced(offset, done)}},
+                                    {bytes.subspan(done, size)});
         });
     }
-    if (descriptor.is_stream() && offset >= 0) {
+    if (file.is_stream() && offset >= 0) {
         return -ESPIPE;
     }
-    if (descriptor.is_stream() && !process.block) {
+    if (file.pipe) {
+        return file.pipe->write(bytes, file.blocks());
+    }
+    if (file.is_stream() && !process.block) {
         sys::kernel::log(as_text(bytes));
-    } else if (descriptor.is_stream() && !bytes.empty()) {
+    } else if (file.is_stream() && !bytes.empty()) {
         channel::in_parts(bytes, [&](Bytes part, bool) {
-            proxy::tell(proxy::Kind::write, descriptor.kind == Kind::error ? 2 : 1, part);
+            proxy::tell(proxy::Kind::write, file.kind == Kind::error ? 2 : 1, part);
         });
     }
     return static_cast<int64_t>(bytes.size());
 }
 
-int64_t read_input(MutableBytes out) {
-    static constinit Mutex reading;
-    const LockGuard guard(reading);
-    return process.block && !out.empty()
-               ? static_cast<int64_t>(proxy::ask(proxy::Kind::read, out.size(), out))
-               : 0;
+int64_t read_input(MutableBytes out, bool blocks) {
+    return out.empty() ? 0
+                       : wait_unless_signalled([&] { return Answer(proxy::take_input(out)); },
+                                               {.blocks = blocks, .for_input = true});
 }
 
-using Transfer = int64_t (*)(const Descriptor&, MutableBytes, int64_t);
+using Transfer = int64_t (*)(OpenFile&, MutableBytes, int64_t);
 
 int64_t whole(Transfer transfer, const Call& call, bool has_offset) {
+    const FileRef file = file_at(call.integer(0));
     const auto offset = has_offset ? static_cast<int64_t>(call.arguments[3]) : -1;
-    return has_offset && offset < 0
-               ? -EINVAL
-               : transfer(descriptor_at(call.integer(0)),
-                          {call.pointer<std::byte>(1), call.arguments[2]}, offset);
+    return has_offset && offset < 0 ? -EINVAL
+           : !file                  ? -EBADF
+                   : transfer(*file, {call.pointer<std::byte>(1), call.arguments[2]}, offset);
 }
 
 int64_t in_pieces(Transfer transfer, const Call& call, bool has_offset) {
-    const Descriptor descriptor = descriptor_at(call.integer(0));
+    const FileRef file = file_at(call.integer(0));
     const auto offset = has_offset ? static_cast<int64_t>(call.arguments[3]) : -1;
-    if (call.integer(2) < 0 || (has_offset && offset < 0)) {
-        return -EINVAL;
+    if (!file || call.integer(2) < 0 || (has_offset && offset < 0)) {
+        return file ? -EINVAL : -EBADF;
     }
     int64_t total = 0;
     for (const iovec& piece : std::span(call.pointer<const iovec>(1), call.integer(2))) {
         const int64_t moved =
-            transfer(descriptor, {static_cast<std::byte*>(piece.iov_base), piece.iov_len},
+            transfer(*file, {static_cast<std::byte*>(piece.iov_base), piece.iov_len},
                      advanced(offset, total));
         if (moved < 0) {
             return total > 0 ? total : moved;
         }
         total += moved;
-        // Standard input is read only once, because a second read might wait for ever.
+        // A stream is read only once, because a second read might wait for ever.
         if (static_cast<size_t>(moved) < piece.iov_len ||
-            (descriptor.kind == Kind::input && total > 0)) {
+            (file->is_stream() && file->is_readable() && total > 0)) {
             break;
         }
     }
@@ -110,48 +107,51 @@ int64_t in_pieces(Transfer transfer, const Call& call, bool has_offset) {
 /// returns `otherwise`.
 int64_t forward(const Call& call, Operation request, int64_t otherwise, MutableBytes out = {},
                 size_t first_argument = 1) {
-    const Descriptor descriptor = descriptor_at(call.integer(0));
-    FileRequest asked{.kind = request, .file = descriptor.file, .empty_is_file = 1};
+    const FileRef file = file_at(call.integer(0));
+    if (!file || !file->is_file()) {
+        return file ? otherwise : -EBADF;
+    }
+    FileRequest asked{.kind = request, .file = file->number, .empty_is_file = 1};
     std::copy_n(call.arguments.begin() + first_argument, asked.numbers.size(),
                 asked.numbers.begin());
-    return !descriptor            ? -EBADF
-           : descriptor.is_file() ? proxy::ask_files(asked, {}, out)
-                                  : otherwise;
+    return proxy::ask_files(asked, {}, out);
 }
 
 int64_t seek(const Call& call) {
-    const Descriptor descriptor = descriptor_at(call.integer(0));
-    return descriptor.has_open_file()
-               ? open_files::seek(descriptor.open_file, static_cast<int64_t>(call.arguments[1]),
-                                  call.integer(2))
-               : forward(call, Operation::seek, descriptor.is_stream() ? -ESPIPE : 0);
+    const FileRef file = file_at(call.integer(0));
+    return file && file->has_position()
+               ? file->seek(static_cast<int64_t>(call.arguments[1]), call.integer(2))
+               : forward(call, Operation::seek, file && file->is_stream() ? -ESPIPE : 0);
 }
 
 int64_t list(const Call& call) {
-    const Descriptor descriptor = descriptor_at(call.integer(0));
+    const FileRef file = file_at(call.integer(0));
     const MutableBytes out{call.pointer<std::byte>(1), static_cast<uint32_t>(call.arguments[2])};
-    return descriptor.has_open_file() ? open_files::list(descriptor.open_file, out)
-                                      : forward(call, Operation::list, -ENOTDIR, out, 2);
+    return file && file->has_position() ? file->list(out)
+                                        : forward(call, Operation::list, -ENOTDIR, out, 2);
 }
 
 } // namespace
 
-int64_t read_from(const Descriptor& descriptor, MutableBytes out, int64_t offset) {
-    switch ((descriptor.flags & O_ACCMODE) == O_WRONLY ? Kind::closed : descriptor.kind) {
+int64_t read_from(OpenFile& file, MutableBytes out, int64_t offset) {
+    if (!file.is_readable() || (file.is_stream() && offset >= 0)) {
+        return file.is_readable() ? -ESPIPE : -EBADF;
+    }
+    switch (file.kind) {
     case Kind::host:
         return in_transfers(out.size(), [&](size_t done, size_t size) {
             return proxy::ask_files({Operation::read,
-                                     descriptor.file,
+                                     file.number,
                                      {static_cast<int64_t>(size), advanced(offset, done)}},
                                     {}, out.subspan(done, size));
         });
     case Kind::cached:
     case Kind::generated:
-        return open_files::read(descriptor.open_file, out, offset);
+        return file.read(out, offset);
     case Kind::input:
-        return offset >= 0 ? -ESPIPE : read_input(out);
-    case Kind::null:
-        return 0;
+        return read_input(out, file.blocks());
+    case Kind::pipe:
+        return file.pipe->read(out, file.blocks());
     case Kind::zero:
         __builtin_memset(out.data(), 0, out.size());
         return static_cast<int64_t>(out.size());
@@ -159,7 +159,7 @@ int64_t read_from(const Descriptor& descriptor, MutableBytes out, int64_t offset
         sys::kernel::random(out);
         return static_cast<int64_t>(out.size());
     default:
-        return -EBADF;
+        return 0;
     }
 }
 
@@ -188,8 +188,6 @@ Answer transfer_call(const Call& call) {
         return forward(call, Operation::allocate, -ENODEV);
     case __NR_fchmod:
         return forward(call, Operation::set_mode, -EPERM);
-    case __NR_fchdir:
-        return forward(call, Operation::change_directory, -ENOTDIR);
     case __NR_getdents64:
         return list(call);
     default:

@@ -33,6 +33,11 @@ constexpr uint64_t heap = 0xba00; ///< Where the `brk` heap begins.
 constexpr uint64_t stack_size = 0xba01;
 constexpr uint64_t channel_block = 0xba02;  ///< ADDRESS of `--slave ADDRESS RANK COUNT`.
 constexpr uint64_t rank_and_count = 0xba03; ///< RANK << 32 | COUNT.
+constexpr uint64_t space = 0xba04;          ///< Its number among the address spaces of its rank.
 } // namespace auxiliary
+
+/// A Linux call of our own, which libmpi makes before it uses its rings. Of a rank's processes, the
+/// caller is then the one that the other ranks read.
+constexpr long begin_mpi_call = first_call - 1;
 
 } // namespace barempi::sys

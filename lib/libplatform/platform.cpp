@@ -56,6 +56,12 @@ const std::atomic<uint32_t>& contention_flag(unsigned core) {
     return on_node() ? kernel::info().cores[core].contended : unknown;
 }
 
+void begin_mpi() {
+    if (on_node()) {
+        syscall(begin_mpi_call);
+    }
+}
+
 bool commit_outbox(Range range) {
     return !on_node() || kernel::map(SpaceId::self, range, Access::read_write) == Error::none;
 }

@@ -20,6 +20,8 @@ void yield();
 /// there it is always 0.
 const std::atomic<uint32_t>& contention_flag(unsigned core);
 
+/// Of a rank's processes, this makes the caller the one that its neighbours read.
+void begin_mpi();
 /// Makes sure that there is memory behind a part of this rank's Outbox.
 [[nodiscard]] bool commit_outbox(Range range);
 

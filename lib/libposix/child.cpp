@@ -65,9 +65,12 @@ void limit_resources(const Command& command) {
         _exit(1);
     }
     setpgid(0, 0); // Ctrl-C goes to the parent alone, which then ends things in order.
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, nullptr);
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    for (const int number : command.blocked_signals) {
+        sigaddset(&blocked, number);
+    }
+    sigprocmask(SIG_SETMASK, &blocked, nullptr);
     signal(SIGPIPE, SIG_DFL);
     for (int stream = 0; stream < 3; stream++) {
         const int given = command.streams[stream];

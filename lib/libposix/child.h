@@ -19,6 +19,7 @@ struct Command {
     std::vector<int> cpus{};          ///< The processors that it may run on, or empty for any.
     uint64_t stack_size = 0;          ///< Its stack limit, or 0 to inherit ours.
     bool inherits_environment = true; ///< It also gets those of our variables that it lacks.
+    std::vector<int> blocked_signals{};
 };
 
 struct ExitStatus {

@@ -15,7 +15,7 @@ constexpr uint64_t page_size = 4 * kib;
 constexpr uint64_t large_page_size = 2 * mib;
 constexpr unsigned max_cores = 64;
 constexpr unsigned alias_slots = 128;
-constexpr unsigned max_spaces = alias_slots + 8;
+constexpr unsigned max_spaces = 640;
 constexpr unsigned max_wait_words = 4;
 constexpr unsigned max_unmap_ranges = 128;
 constexpr unsigned interrupt_lines = 8;
@@ -55,7 +55,7 @@ enum class Call : uint64_t {
     space_alias,      ///< * space, slot: it and all others in slots alias each other
     space_write,      ///< * space, address, size, source -> bytes done
     space_inspect,    ///< * space, Ending*
-    space_stop,       ///< space, cause, code
+    space_stop,       ///< space, cause, code, address, instruction
     map,              ///< space, address, size, access, placement -> bytes done
     lend,             ///< * space, address, size, access, source -> bytes done
     map_device,       ///< * space, address, size, physical address
@@ -73,17 +73,32 @@ enum class Call : uint64_t {
     thread_inspect, ///< * space, index, ThreadSample* -> how many bytes of its stack that holds
     flush_tlb,      ///< of the caller's core
     move,           ///< space, address, size, new address
+    space_copy,     ///< * space, address, size, source space -> bytes done
+    listen,         ///< word, tag, trap stack
+    alert,          ///< word, tag, which bits of the tag count
+    thread_trap,    ///< Trap*
+    thread_resume,  ///< Registers*, whether to trap again at once
 };
 
 /// A call returns a value from 0 up, or one of these negated.
-enum class Error : int64_t { none, invalid, denied, no_memory, bad_address, timed_out };
+enum class Error : int64_t { none, invalid, denied, no_memory, bad_address, timed_out, alerted };
 
 enum class SpaceId : uint64_t { self = UINT64_MAX };
 enum class CoreId : uint32_t {};
 /// A server's thread preempts an application's.
 enum class Priority : uint64_t { server, application };
-enum class Placement : uint64_t { anywhere, contiguous };
-enum class ThreadSetting : uint64_t { tls, linux_handler };
+/// With `on_touch`, each page gets its frame when it is first accessed.
+enum class Placement : uint64_t { anywhere, contiguous, on_touch };
+
+/// All but the first hold for the thread's whole process.
+enum class ThreadSetting : uint64_t {
+    tls,
+    linux_handler,
+    trap_handler, ///< Where a thread goes when it is alerted.
+    traps_faults, ///< Whether a fault goes there too, instead of stopping the process.
+    alarm,        ///< The time at which the process's oldest thread is alerted.
+    cpu_alarm,    ///< The process's CPU time at which its running thread is alerted.
+};
 
 /// The bits are those of Linux's PROT_ flags.
 enum class Access : uint8_t { none = 0, read = 1, read_write = 3, read_execute = 5, all = 7 };
@@ -109,8 +124,11 @@ enum class Cause : uint32_t {
     bad_address,
     stack_overflow,
     illegal_instruction,
-    arithmetic,
+    arithmetic, ///< `code` is 1 for a floating-point trap.
     breakpoint,
+    out_of_memory, ///< There was no frame for a page that is mapped `on_touch`.
+    /// The process has ended, and its rank goes on. `code` is 1 if neighbours may still read it.
+    left,
 };
 
 constexpr std::string_view describe(Cause cause) {
@@ -129,6 +147,8 @@ constexpr std::string_view describe(Cause cause) {
         return "division by zero or another arithmetic error";
     case Cause::breakpoint:
         return "breakpoint";
+    case Cause::out_of_memory:
+        return "out of memory";
     default:
         return "bad address";
     }
@@ -146,12 +166,19 @@ struct Ending {
     uint64_t instruction = 0;
 };
 
-/// What it takes to unwind a thread's stack.
+/// A thread's registers, without those of the vector unit.
 struct Registers {
     std::array<uint64_t, 32> numbered{}; ///< The registers, in the order of their DWARF numbers.
     uint64_t instruction = 0;
     uint64_t stack = 0;
     uint64_t tls = 0;
+    uint64_t flags = 0;
+};
+
+/// Where a thread has left its program for liblinux: at a Linux call, a fault or an alert.
+struct Trap {
+    Registers registers;
+    Ending fault; ///< Its cause is `running` unless the thread has faulted.
 };
 
 /// A thread at one moment, as its program sees it: a thread in a Linux call appears at the place
@@ -196,8 +223,8 @@ struct alignas(page_size) NodeInfo {
     std::array<std::atomic<bool>, max_spaces> has_stopped;
 
     /// How often a thread of an application has started or woken, and how often one has ended or
-    /// gone to sleep without a deadline. While the two are equal, no application runs until a
-    /// server wakes it.
+    /// gone to sleep without a deadline. An alarm counts like a thread while it is set. While the
+    /// two are equal, no application runs until a server wakes it.
     std::atomic<uint64_t> application_wakeups;
     std::atomic<uint64_t> application_sleeps;
 

@@ -69,6 +69,7 @@ inline void space_destroy(SpaceId space) {
     call(Call::space_destroy, space);
 }
 
+/// The space that was in the slot leaves it.
 inline Error space_alias(SpaceId space, unsigned slot) {
     return error_of(call(Call::space_alias, space, slot));
 }
@@ -79,6 +80,12 @@ inline Error space_write(SpaceId space, uint64_t address, Bytes bytes) {
         return call(Call::space_write, space, address + done, bytes.size() - done,
                     address_of(bytes.data()) + done);
     });
+}
+
+/// Gives a space what `source` has in the first part of a range, and returns that part's size.
+/// Pages that the source owns are copied, and those that the space has already stay.
+inline Result<uint64_t, Error> space_copy(SpaceId space, Range range, SpaceId source) {
+    return result_of(call(Call::space_copy, space, range.begin, range.size(), source));
 }
 
 /// Reads another space's memory. The bytes must lie within one page.
@@ -102,9 +109,14 @@ inline void space_stop(SpaceId space, Cause cause, int code) {
     call(Call::space_stop, space, cause, code);
 }
 
-[[noreturn]] inline void exit(Cause cause, int code) {
-    space_stop(SpaceId::self, cause, code);
+[[noreturn]] inline void exit(const Ending& ending) {
+    call(Call::space_stop, SpaceId::self, ending.cause, ending.code, ending.address,
+         ending.instruction);
     __builtin_trap();
+}
+
+[[noreturn]] inline void exit(Cause cause, int code) {
+    exit({cause, code});
 }
 
 /// Fills the holes in `range` with zeroed memory. After a failure a part may be mapped.
@@ -183,6 +195,30 @@ inline Error wait(WaitWord word, Nanoseconds deadline = never) {
 inline int64_t wake(const std::atomic<uint32_t>& word, uint32_t most = UINT32_MAX,
                     Nanoseconds delay = 0) {
     return call(Call::wake, address_of(&word), most, delay);
+}
+
+/// Lets `alert` reach the calling thread, whose trap handler then runs on `stack`.
+inline Error listen(const std::atomic<uint32_t>& word, uint64_t tag, uint64_t stack) {
+    return error_of(call(Call::listen, address_of(&word), tag, stack));
+}
+
+/// Alerts the threads that listen on a word, with a tag that agrees in the bits of `mask`. Such a
+/// thread's present or next wait ends, and it goes to the trap handler as soon as it is outside
+/// liblinux.
+inline void alert(const std::atomic<uint32_t>& word, uint64_t tag = 0, uint64_t mask = 0) {
+    call(Call::alert, address_of(&word), tag, mask);
+}
+
+inline Trap thread_trap() {
+    Trap trap;
+    call(Call::thread_trap, address_of(&trap));
+    return trap;
+}
+
+/// Goes on with these registers, except for the TLS pointer.
+[[noreturn]] inline void thread_resume(const Registers& registers, bool traps_again = false) {
+    call(Call::thread_resume, address_of(&registers), traps_again);
+    __builtin_trap();
 }
 
 inline void flush_tlb() {

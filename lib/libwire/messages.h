@@ -13,7 +13,7 @@
 //
 //   <- HostCall,  HostReply ->      Check ->,  <- Quiescence
 //   ReadLog ->,  <- Log             Inspect ->,  <- RankView...,  <- Inspected
-//   <- NeedFile,  FileData... ->
+//   <- NeedFile,  FileData... ->    Signal ->,  (<- Signalled)
 #pragma once
 
 #include "libformats/caller.h"
@@ -22,6 +22,8 @@
 #include "libformats/wait_report.h"
 #include "libwire/key.h"
 #include "libwire/peer_packet.h"
+
+#include <csignal>
 
 namespace barempi::wire {
 
@@ -146,11 +148,13 @@ struct Exec {
     uint64_t stack_size = 0;
     Nanoseconds link_timeout = 0; ///< 0 for none.
     Nanoseconds wall_time = 0;
+    bool overcommits = false;
 
     JobIdentity job() const { return {owner.job_id, token}; }
 
     BAREMPI_FIELDS(owner, token, replaces, node, node_name, nodes, ranks, world, programs,
-                   cores_per_rank, bindings, input_rank, stack_size, link_timeout, wall_time)
+                   cores_per_rank, bindings, input_rank, stack_size, link_timeout, wall_time,
+                   overcommits)
 };
 
 /// The node does not have this program.
@@ -302,6 +306,23 @@ struct Inspected {
     BAREMPI_FIELDS()
 };
 
+/// A signal for every rank of the node.
+struct Signal {
+    /// These have the same numbers on all our machines.
+    static constexpr std::array allowed{SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
+
+    int32_t number = 0;
+    bool ends_job = false; ///< Only the ranks that catch it get it, and the node says which.
+
+    BAREMPI_FIELDS(number, ends_job)
+};
+
+struct Signalled {
+    std::vector<uint32_t> ranks;
+
+    BAREMPI_FIELDS(ranks)
+};
+
 struct ReadLog {
     BAREMPI_FIELDS()
 };
@@ -360,9 +381,9 @@ struct Terminated {
 };
 
 using ToNode = std::variant<Exec, ImageData, Start, Send, Recv, Terminate, HostReply, Check,
-                            Inspect, ReadLog, FileData, Environment, Claim>;
+                            Inspect, ReadLog, FileData, Environment, Claim, Signal>;
 using ToHost =
     std::variant<Welcome, Need, Ready, InputWanted, Output, RankEnded, Failed, Terminated, HostCall,
-                 Quiescence, RankView, Inspected, Log, NeedFile, Grant>;
+                 Quiescence, RankView, Inspected, Log, NeedFile, Grant, Signalled>;
 
 } // namespace barempi::wire

@@ -13,7 +13,7 @@ SECTIONS {
     ASSERT(SIZEOF(.data) == 0, "the core server can have only zeroed data")
     .bss : ALIGN(4K) {
         *(.bss .bss.*)
-        . = ALIGN(4K) + 256K;
+        . = ALIGN(4K) + 336K;
         stack_top = .;
     }
     /DISCARD/ : { *(.eh_frame .comment .note.*) }

@@ -80,7 +80,8 @@ uint64_t Image::footprint(uint64_t stack_size) const {
 Result<Process, Failure> Process::load(const ProcessPlan& plan) {
     // Refusing at once saves zeroing all of the node's memory to find out.
     if (plan.stack_size > sys::layout::stack.size() / 2 ||
-        plan.image.footprint(plan.stack_size) / page_size > free_pages()) {
+        (!plan.overcommits &&
+         plan.image.footprint(plan.space == 0 ? plan.stack_size : 0) / page_size > free_pages())) {
         return Failure::no_memory;
     }
     auto space =
@@ -89,9 +90,12 @@ Result<Process, Failure> Process::load(const ProcessPlan& plan) {
         return space.error() == Error::no_memory ? Failure::no_memory : Failure::invalid;
     }
     Process process(*space);
-    process.core_ = sys::CoreId{plan.cores.main()};
-    process.entry_ = plan.liblinux.program.entry;
-    process.code_ = plan.image.program.code();
+    process.state_.cores = plan.cores;
+    process.state_.overcommits = plan.overcommits;
+    process.state_.stack_is_on_touch = plan.overcommits || plan.space != 0;
+    process.state_.to_inherit = plan.space != 0 ? sys::layout::shared : Range{};
+    process.state_.entry = plan.liblinux.program.entry;
+    process.state_.code = plan.image.program.code();
     const bool loaded =
         load_image(*space, plan.liblinux) && std::ranges::all_of(plan.loans, [&](const Loan& loan) {
             return kernel::lend(*space, loan.range, loan.access, loan.range.begin) == Error::none;
@@ -101,6 +105,41 @@ Result<Process, Failure> Process::load(const ProcessPlan& plan) {
         return failure;
     }
     return process;
+}
+
+Result<Process, Failure> Process::fork(const Process& parent, const ForkRequest& request) {
+    const channel::Cores cores = parent.cores();
+    auto space =
+        kernel::space_create(sys::Priority::application, sys::CoreId{cores.first}, cores.count);
+    if (!space) {
+        return Failure::no_memory;
+    }
+    Process process(*space);
+    process.state_ = {.cores = cores,
+                      .entry = request.entry,
+                      .stack_pointer = request.stack,
+                      .code = parent.state_.code,
+                      .stack = {},
+                      .to_inherit = {sys::layout::program.begin, sys::layout::liblinux.end}};
+    if (request.unused.size() != 0 &&
+        (request.unused.end < request.unused.begin || !sys::layout::stack.covers(request.unused) ||
+         kernel::map(*space, request.unused, sys::Access::read_write, sys::Placement::on_touch) !=
+             Error::none)) {
+        return Failure::no_memory;
+    }
+    return process;
+}
+
+Failure Process::inherit(const Process& parent) {
+    constexpr unsigned most_calls = 16; // Each copies at most 256 KiB.
+    for (unsigned count = 0; count < most_calls && !has_inherited(); count++) {
+        const auto done = kernel::space_copy(space(), state_.to_inherit, parent.space());
+        if (!done) {
+            return Failure::no_memory;
+        }
+        state_.to_inherit.begin += *done;
+    }
+    return Failure::none;
 }
 
 Failure Process::build_stack(const ProcessPlan& plan) {
@@ -113,10 +152,12 @@ Failure Process::build_stack(const ProcessPlan& plan) {
         AuxiliaryEntry{AT_ENTRY, program.entry},
         AuxiliaryEntry{AT_BASE, 0}, // liblinux sets this if it loads a dynamic linker.
         AuxiliaryEntry{AT_SECURE, 0},
+        AuxiliaryEntry{AT_CLKTCK, 100},
         AuxiliaryEntry{AT_HWCAP, sys::arch::hardware_capabilities},
         AuxiliaryEntry{sys::auxiliary::heap,
                        align_up(program.segments().back().memory.end, sys::large_page_size)},
         AuxiliaryEntry{sys::auxiliary::stack_size, plan.stack_size},
+        AuxiliaryEntry{sys::auxiliary::space, plan.space},
     };
     InitialStack stack{plan.strings, plan.argument_count, auxiliary, {}};
     if (!stack.valid()) {
@@ -126,12 +167,13 @@ Failure Process::build_stack(const ProcessPlan& plan) {
 
     const uint64_t top = sys::layout::stack.end;
     const uint64_t bottom = top - align_up(plan.stack_size + stack.size(), page_size);
-    stack_ = {bottom, std::max(bottom, align_down(top - stack.size(), sys::large_page_size))};
-    if (kernel::map(space(), {stack_.end, top}, stack_access(program)) != Error::none) {
+    const uint64_t step = state_.stack_is_on_touch ? page_size : sys::large_page_size;
+    state_.stack = {bottom, std::max(bottom, align_down(top - stack.size(), step))};
+    if (kernel::map(space(), {state_.stack.end, top}, stack_access(program)) != Error::none) {
         return Failure::no_memory;
     }
     stack.build(top, [&](uint64_t at, Bytes bytes) { kernel::space_write(space(), at, bytes); });
-    stack_pointer_ = top - stack.size();
+    state_.stack_pointer = top - stack.size();
     return Failure::none;
 }
 
@@ -139,22 +181,32 @@ Failure Process::build_stack(const ProcessPlan& plan) {
 /// that the cut never prevents the use of one.
 Failure Process::populate(const Image& image) {
     const std::span segments = image.program.segments();
-    for (uint64_t left = slice_size; left >= sys::large_page_size && !is_populated();) {
+    for (uint64_t left = slice_size;
+         left >= sys::large_page_size && state_.populated < state_.stack.end;) {
         const auto next = std::ranges::find_if(segments, [&](const image::Segment& segment) {
-            return segment.pages().end > populated_;
+            return segment.pages().end > state_.populated;
         });
         const image::Segment segment =
             next != segments.end() ? *next
-                                   : image::Segment{stack_, {}, stack_access(image.program)};
-        const uint64_t begin = std::max(populated_, segment.pages().begin);
+                                   : image::Segment{state_.stack, {}, stack_access(image.program)};
+        const uint64_t begin = std::max(state_.populated, segment.pages().begin);
+        const bool is_on_touch =
+            next != segments.end() ? state_.overcommits : state_.stack_is_on_touch;
+        const uint64_t filled_end =
+            is_on_touch ? align_up(segment.memory.begin + segment.file.size(), page_size)
+                        : segment.pages().end;
+        const bool is_promised = begin >= filled_end;
         const Range pages{
-            begin, std::min(align_down(begin + left, sys::large_page_size), segment.pages().end)};
-        if (load_segment(space(), image.file, segment, pages) != Error::none) {
+            begin, is_promised
+                       ? segment.pages().end
+                       : std::min(align_down(begin + left, sys::large_page_size), filled_end)};
+        if ((is_promised ? kernel::map(space(), pages, segment.access, sys::Placement::on_touch)
+                         : load_segment(space(), image.file, segment, pages)) != Error::none) {
             kernel::unmap(space(), pages);
             return Failure::no_memory;
         }
-        populated_ = pages.end;
-        left -= pages.size();
+        state_.populated = pages.end;
+        left -= is_promised ? 0 : pages.size();
     }
     return Failure::none;
 }
@@ -165,12 +217,12 @@ Failure Process::populate(const Image& image) {
 bool Process::depopulate() {
     constexpr uint64_t step = gib;
     kill();
-    while (depopulated_ < sys::layout::stack.end &&
+    while (state_.depopulated < sys::layout::stack.end &&
            kernel::info().total_pages - free_pages() > step / page_size) {
         const uint64_t free_before = free_pages();
-        const uint64_t begin = std::max(depopulated_, sys::layout::program.begin);
-        depopulated_ += step;
-        kernel::unmap(space(), {begin, depopulated_});
+        const uint64_t begin = std::max(state_.depopulated, sys::layout::program.begin);
+        state_.depopulated += step;
+        kernel::unmap(space(), {begin, state_.depopulated});
         if (free_pages() != free_before) {
             return false;
         }
@@ -179,9 +231,7 @@ bool Process::depopulate() {
 }
 
 Process::Process(Process&& other) noexcept
-    : space_(std::exchange(other.space_, std::nullopt)), core_(other.core_), entry_(other.entry_),
-      stack_pointer_(other.stack_pointer_), code_(other.code_), stack_(other.stack_),
-      populated_(other.populated_), depopulated_(other.depopulated_) {}
+    : space_(std::exchange(other.space_, std::nullopt)), state_(other.state_) {}
 
 Process::~Process() {
     if (space_) {
@@ -190,7 +240,8 @@ Process::~Process() {
 }
 
 void Process::start() const {
-    if (kernel::thread_create(space(), core_, entry_, stack_pointer_) != Error::none) {
+    if (kernel::thread_create(space(), sys::CoreId{state_.cores.main()}, state_.entry,
+                              state_.stack_pointer) != Error::none) {
         kill();
     }
 }
@@ -227,7 +278,7 @@ bool Process::inspect(unsigned thread, InspectedThread& out) const {
     out.stack_is_missing = *sampled == 0 ? 1 : 0;
     const auto libraries =
         std::span(out.code).first(std::min<size_t>(out.code_count, out.code.size()));
-    out.word_count = sift_stack(sample.registers, code_, libraries, page_at, out.words);
+    out.word_count = sift_stack(sample.registers, state_.code, libraries, page_at, out.words);
     return true;
 }
 

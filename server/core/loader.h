@@ -25,6 +25,10 @@ struct ProcessPlan {
     unsigned argument_count;
     uint64_t stack_size;
     std::span<const Loan> loans;
+    bool overcommits = false;
+    /// Its number within its rank. Any but the first gets its stack on the first touch, and the
+    /// shared memory of its parent.
+    uint32_t space = 0;
 };
 
 /// Owns an address space.
@@ -32,6 +36,8 @@ class Process {
   public:
     /// Leaves the program's segments and most of the stack to `populate`.
     static Result<Process, Failure> load(const ProcessPlan& plan);
+    /// Leaves all the copying to `inherit`.
+    static Result<Process, Failure> fork(const Process& parent, const ForkRequest& request);
 
     Process(Process&& other) noexcept;
     Process& operator=(Process&&) = delete;
@@ -41,7 +47,11 @@ class Process {
     /// Maps the next slice of the process, whose program is `image`. It can be tried again after
     /// a failure.
     Failure populate(const Image& image);
-    bool is_populated() const { return populated_ >= stack_.end; }
+    /// Copies the next slice of what the process gets from its parent.
+    Failure inherit(const Process& parent);
+    bool has_inherited() const { return state_.to_inherit.size() == 0; }
+    bool is_populated() const { return state_.populated >= state_.stack.end && has_inherited(); }
+    channel::Cores cores() const { return state_.cores; }
     /// Ends the process, and frees a part of its memory. Returns whether the destructor can now
     /// free the rest in a moment.
     bool depopulate();
@@ -58,14 +68,21 @@ class Process {
     explicit Process(sys::SpaceId space) : space_(space) {}
     Failure build_stack(const ProcessPlan& plan);
 
+    struct State {
+        channel::Cores cores;
+        bool overcommits = false;
+        bool stack_is_on_touch = false;
+        uint64_t entry = 0;
+        uint64_t stack_pointer = 0;
+        Range code;
+        Range stack;              // The part of the stack that `load` leaves to `populate`.
+        Range to_inherit;         // What is left for `inherit`.
+        uint64_t populated = 0;   // `populate` has mapped all below this address.
+        uint64_t depopulated = 0; // `depopulate` has freed all below this address.
+    };
+
     std::optional<sys::SpaceId> space_;
-    sys::CoreId core_{};
-    uint64_t entry_ = 0;
-    uint64_t stack_pointer_ = 0;
-    Range code_;
-    Range stack_;              // The part of the stack that `load` leaves to `populate`.
-    uint64_t populated_ = 0;   // `populate` has mapped all below this address.
-    uint64_t depopulated_ = 0; // `depopulate` has freed all below this address.
+    State state_;
 };
 
 } // namespace barempi::core

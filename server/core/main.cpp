@@ -59,6 +59,7 @@ class Server {
     }
 
     CoreReply serve(const CoreRequest& request) {
+        const RankSpace space{request.slot, request.space};
         switch (request.kind) {
         case CoreRequest::Kind::allocate:
             return arena_.allocate(request.range.size(), request.placement);
@@ -75,21 +76,29 @@ class Server {
         case CoreRequest::Kind::load:
             return {ranks_.load(request.slot, request.load)};
         case CoreRequest::Kind::populate:
-            return ranks_.populate(request.slot);
+            return ranks_.populate(space);
+        case CoreRequest::Kind::fork:
+            return {ranks_.fork(space, request.parent, request.fork)};
+        case CoreRequest::Kind::exec:
+            return {ranks_.exec(space, request.parent, request.load)};
+        case CoreRequest::Kind::join:
+            return {ranks_.join(space)};
         case CoreRequest::Kind::lend:
             return {ranks_.lend(request.slot, request.range)};
         case CoreRequest::Kind::lend_file:
-            return {ranks_.lend_file(request.slot, request.range, request.address, request.access)};
+            return {ranks_.lend_file(space, request.range, request.address, request.access)};
         case CoreRequest::Kind::start:
-            return {ranks_.start(request.slot)};
+            return {ranks_.start(space)};
         case CoreRequest::Kind::stop:
             return {ranks_.stop(request.slot)};
         case CoreRequest::Kind::destroy:
             return ranks_.destroy(request.slot);
+        case CoreRequest::Kind::destroy_one:
+            return ranks_.destroy(space);
         case CoreRequest::Kind::next_ending:
             return ranks_.next_ending();
         case CoreRequest::Kind::inspect:
-            return {ranks_.inspect(request.slot, request.thread, link_.inspected)};
+            return {ranks_.inspect(space, request.thread, link_.inspected)};
         }
         return {Failure::invalid};
     }
@@ -114,7 +123,7 @@ class Server {
     Ranks ranks_;
 };
 
-static_assert(sizeof(Server) <= 224 * kib, "it is on the stack, to which core.ld gives 256 KiB");
+static_assert(sizeof(Server) <= 304 * kib, "it is on the stack, to which core.ld gives 336 KiB");
 
 } // namespace
 

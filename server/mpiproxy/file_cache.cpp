@@ -38,6 +38,13 @@ bool FileCache::step() {
     return is_decompressing || has_work_;
 }
 
+RankSpaces::Program FileCache::program(int32_t number) {
+    const auto found = files_.find(number);
+    return found == files_.end()
+               ? RankSpaces::Program{}
+               : RankSpaces::Program{image_of(found->second), found->second.facts.path};
+}
+
 Image FileCache::image_of(File& file) {
     if (const Image cached = node_.cache.find(file.facts.hash)) {
         file.image = cached;
@@ -79,7 +86,9 @@ bool FileCache::map_slice(Access& access, const File& file, const Image& image) 
     }
     const uint64_t begin = pages.begin + access.mapped;
     const uint64_t size = std::min(pages.end - begin, core::slice_size);
-    if (!rank->borrow(image, {{begin, begin + size}, offset + access.mapped, is_code})) {
+    const auto space = static_cast<uint32_t>(access.request.numbers[0]);
+    if (!rank->spaces().borrow(space, image,
+                               {{begin, begin + size}, offset + access.mapped, is_code})) {
         answer(access, -ENOMEM);
         return true;
     }
@@ -88,7 +97,7 @@ bool FileCache::map_slice(Access& access, const File& file, const Image& image) 
         has_work_ = true;
         return false;
     }
-    rank->note_mapping(access.mapping, file.facts.path);
+    rank->spaces().note_mapping(space, access.mapping, file.facts.path);
     answer(access, 0);
     return true;
 }

@@ -15,6 +15,8 @@ class FileCache {
     /// Returns false if the caller has to send the request to mpirun.
     bool take(const wire::HostCall& call);
     void take(const wire::FileData& message);
+    /// Its image is null unless the node has the file now.
+    RankSpaces::Program program(int32_t number);
     /// Does a bounded amount of work, and returns whether more can be done now.
     bool step();
 

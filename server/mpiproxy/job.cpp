@@ -11,7 +11,8 @@ Job::Job(Node& node, wire::Session& session, wire::Exec exec, Nanoseconds now)
                     .boot_time = exec.wall_time - now,
                     .classic = false,
                     .node = exec.node,
-                    .node_name = exec.node_name}),
+                    .node_name = exec.node_name,
+                    .overcommits = exec.overcommits}),
       launch_(std::in_place, node, session, ranks_, std::move(exec), placement_) {}
 
 void Job::extend(wire::Exec exec) {
@@ -45,6 +46,10 @@ Nanoseconds Job::step(Nanoseconds now) {
     ranks_.serve([&](Rank& rank) { return serve(rank, now); });
     more_to_do_ |= ranks_.serve_segments();
     more_to_do_ |= files_.step();
+    // A rank that touches a page for which there is no memory cannot ask, and waits for this.
+    if (node_.core.resources().free_for_ranks() < sys::page_size) {
+        node_.cache.evict_unused();
+    }
     if (inspector_.is_inspecting() && !is_host_busy()) {
         if (const auto message = inspector_.inspect_next()) {
             tell(session_, *message);
@@ -102,6 +107,25 @@ void Job::take(const wire::Send& message) {
         rank->give_input({});
     }
     ranks_.mark_pending(*rank);
+}
+
+void Job::take(const wire::Signal& message) {
+    if (std::ranges::count(wire::Signal::allowed, message.number) == 0) {
+        throw JobFailure(Reason::other, "the request is malformed");
+    }
+    wire::Signalled signalled;
+    for (const auto& [number, rank] : ranks_.by_number()) {
+        // Ctrl-C means SIGTERM to a program that is prepared only for that.
+        const int signal =
+            message.number == SIGINT && !rank->catches(SIGINT) ? SIGTERM : message.number;
+        if (!rank->has_ended() && (!message.ends_job || rank->catches(signal))) {
+            rank->signal(signal);
+            signalled.ranks.push_back(number);
+        }
+    }
+    if (message.ends_job) {
+        tell(session_, signalled);
+    }
 }
 
 /// Another node may start first. What it sends waits in the rings of the loaded ranks.
@@ -242,11 +266,28 @@ bool Job::is_host_busy() const {
     return session_.link().backlog() > mib;
 }
 
-Rank::CallHost Job::host_caller(const Rank& rank) {
-    return [this, process = rank.number()](uint32_t caller, Bytes request) {
-        const bool may_send = !is_host_busy();
+void Job::serve_process_call(Rank& rank, uint32_t caller, Bytes request) {
+    if (rank.has_ended()) { // It must not get a process that would outlive it.
+        return;
+    }
+    const auto header = barempi::take<formats::ProcessRequest>(request);
+    const auto result =
+        header ? rank.spaces().serve(*header, request, files_.program(header->file)) : std::nullopt;
+    if (!result) {
+        throw rank.corrupt_channel();
+    }
+    rank.give_reply(caller, bytes_of(*result));
+}
+
+Rank::CallHost Job::host_caller(Rank& rank) {
+    return [this, &rank](uint32_t caller, Bytes request) {
         const bool is_about_files = (caller & formats::launcher_caller) == 0;
-        const wire::HostCall call{process, caller, request};
+        if (is_about_files && (caller & formats::process_caller) != 0) {
+            serve_process_call(rank, caller, request);
+            return true;
+        }
+        const bool may_send = !is_host_busy();
+        const wire::HostCall call{rank.number(), caller, request};
         if (may_send && !(is_about_files && (files_.take(call) || lookups_.take(call)))) {
             tell(session_, call);
         }

@@ -30,6 +30,7 @@ class Job {
     void take(const wire::FileData& message) { files_.take(message); }
     void take(const wire::Check& message);
     void take(const wire::Inspect& message);
+    void take(const wire::Signal& message);
     void receive_from_peer(Bytes datagram, Nanoseconds now);
 
     /// Does a bounded amount of work, and returns when to call again.
@@ -48,7 +49,8 @@ class Job {
     bool drain_output(Rank& rank);
     bool is_here(uint32_t process) const;
     bool is_host_busy() const;
-    Rank::CallHost host_caller(const Rank& rank);
+    Rank::CallHost host_caller(Rank& rank);
+    void serve_process_call(Rank& rank, uint32_t caller, Bytes request);
     void serve_input(Rank& rank);
 
     Node& node_;

@@ -20,7 +20,8 @@ LocalRanks::~LocalRanks() {
 }
 
 uint64_t LocalRanks::footprint(const Image& image) const {
-    return sizeof(channel::Block) + node_.core.footprint(image->bytes(), plan_.stack_size);
+    return sizeof(channel::Block) +
+           (plan_.overcommits ? 0 : node_.core.footprint(image->bytes(), plan_.stack_size));
 }
 
 Rank& LocalRanks::add(const RankPlan& plan) {
@@ -142,8 +143,12 @@ void LocalRanks::collect() {
         }
     });
     while (auto ended = node_.core.next_ending()) {
-        by_slot_.at(ended->slot)->set_ending(ended->ending);
-        pending_.set(ended->slot);
+        Rank& rank = *by_slot_.at(ended->slot);
+        rank.spaces().end(ended->space, ended->ending);
+        if (ended->ending.cause != sys::Cause::left) {
+            rank.set_ending(ended->ending);
+            pending_.set(ended->slot);
+        }
     }
 }
 

@@ -22,6 +22,7 @@ void write_facts(channel::RankFacts& facts, const Settings& settings, const JobP
     facts.peer_ring_size = job.peer_ring_size;
     facts.node = job.node;
     facts.classic = job.classic ? 1 : 0;
+    facts.overcommits = job.overcommits ? 1 : 0;
     facts.spin_ns = settings.spin;
     facts.boot_time = job.boot_time;
     const std::string& name = job.node_name.empty() ? settings.name : job.node_name;
@@ -36,7 +37,7 @@ void write_facts(channel::RankFacts& facts, const Settings& settings, const JobP
 Rank::Rank(Node& node, const core::SharedMemory& doorbells, Segments& segments, unsigned slot,
            const JobPlan& job, const RankPlan& plan)
     : node_(node), doorbells_(doorbells.as<channel::DoorbellPage>()), segments_(segments),
-      slot_(slot), image_(plan.image),
+      slot_(slot), image_(plan.image), spaces_(node, slot, job.stack_size, job.overcommits),
       block_(node.cache.allocate(sizeof(channel::Block), sys::Placement::contiguous,
                                  "rank " + std::to_string(plan.process))),
       mpi_(channel::mpi_endpoint(block().from_proxy, block().from_rank)),
@@ -63,7 +64,8 @@ Rank::Rank(Node& node, const core::SharedMemory& doorbells, Segments& segments, 
                         .stack_size = job.stack_size,
                         .block = block_,
                         .doorbells = doorbells,
-                        .has_input = plan.has_input};
+                        .has_input = plan.has_input,
+                        .overcommits = job.overcommits};
     launch.arguments.insert(launch.arguments.begin() + 1,
                             {"--slave", hexadecimal(block_.range().begin), rank, count});
     launch.environment.push_back("BAREMPI_RANK=" + rank);
@@ -97,30 +99,6 @@ bool Rank::populate() {
         throw JobFailure(Reason::no_memory, "rank " + std::to_string(number() - first));
     }
     return progress == core::Progress::finished;
-}
-
-bool Rank::borrow(const Image& file, const formats::FileMapping& slice) {
-    borrowed_.insert(file);
-    const uint64_t source = file->range().begin + slice.offset;
-    return node_.core.lend_file(slot_, {source, source + slice.pages.size()}, slice.pages.begin,
-                                slice.is_code != 0 ? sys::Access::read_execute : sys::Access::read);
-}
-
-/// The dynamic linker may first map all of a library as code, and then its data over the end of
-/// that. So a mapping cuts short one that it begins in.
-void Rank::note_mapping(const formats::FileMapping& mapping, const std::string& path) {
-    for (formats::CodeMapping& old : libraries_) {
-        if (old.pages.overlaps(mapping.pages)) {
-            old.pages.end = std::max(old.pages.begin, mapping.pages.begin);
-        }
-    }
-    std::erase_if(libraries_, [](const auto& old) { return old.pages.size() == 0; });
-    if (mapping.is_code != 0 && libraries_.size() < core::most_code_ranges) {
-        libraries_.insert(
-            std::ranges::find_if(
-                libraries_, [&](const auto& old) { return old.pages.begin > mapping.pages.begin; }),
-            {mapping.pages, mapping.offset, path});
-    }
 }
 
 void Rank::introduce(const Rank& neighbour) {

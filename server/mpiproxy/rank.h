@@ -3,8 +3,8 @@
 #pragma once
 
 #include "libchannel/host_call.h"
-#include "libformats/files.h"
 #include "server/mpiproxy/failure.h"
+#include "server/mpiproxy/rank_spaces.h"
 #include "server/mpiproxy/segments.h"
 
 #include <deque>
@@ -32,6 +32,7 @@ struct JobPlan {
     uint32_t node = 0;
     /// The ranks' processor name. If it is empty, they get the node's own.
     std::string node_name{};
+    bool overcommits = false;
 };
 
 class Rank {
@@ -85,10 +86,9 @@ class Rank {
             });
     }
 
-    /// Maps a slice of a cached file into the process, which then keeps the file in memory.
-    bool borrow(const Image& file, const formats::FileMapping& slice);
-    /// Takes note of a whole mapping of a file, for backtraces.
-    void note_mapping(const formats::FileMapping& mapping, const std::string& path);
+    RankSpaces& spaces() { return spaces_; }
+    bool catches(int signal) const { return node_.core.catches(slot_, state(), signal); }
+    void signal(int number) { node_.core.signal(slot_, block().state, number); }
 
     /// Gives the rank an MPI record, now or when its ring has room.
     void deliver(channel::Routing routing, Bytes payload);
@@ -114,9 +114,7 @@ class Rank {
     /// Call it about once a second: `view` then knows whether the rank is polling in vain.
     void sample_polls();
     wire::RankView view() const;
-    std::vector<formats::ThreadView> threads() const {
-        return node_.core.inspect(slot_, libraries_);
-    }
+    std::vector<formats::ThreadView> threads() const { return spaces_.threads(); }
 
     void set_ending(const sys::Ending& ending);
     bool has_ended() const { return report_.ending.cause != sys::Cause::running; }
@@ -167,8 +165,7 @@ class Rank {
     Segments& segments_;
     unsigned slot_;
     Image image_;
-    std::set<Image> borrowed_;
-    std::vector<formats::CodeMapping> libraries_; // In ascending order.
+    RankSpaces spaces_;
     core::SharedMemory block_;
     channel::Endpoint mpi_;
     channel::Endpoint system_;

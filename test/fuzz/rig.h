@@ -26,7 +26,8 @@ class IdleCore final : public core::CoreClient {
     std::optional<core::ProcessEnding> next_ending() override { return std::exchange(ending, {}); }
     std::optional<uint64_t> quiescent_epoch() override { return 0; }
     std::vector<formats::ThreadView>
-    inspect(unsigned /*slot*/, std::span<const formats::CodeMapping> /*libraries*/) override {
+    inspect(core::RankSpace /*space*/,
+            std::span<const formats::CodeMapping> /*libraries*/) override {
         return {{}};
     }
     void wake(const std::atomic<uint32_t>& /*word*/) override {}

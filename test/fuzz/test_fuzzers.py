@@ -47,6 +47,7 @@ SEEDS = {
     + [b"\1" + piece(struct.pack("<IIQ128s", kind, 1, 4096, b"\1\1")) for kind in (7, 8)]
     + [b"\0" + piece(struct.pack("<I4xIIQ", to, 5, 1 << 31, 1)) for to in (2, 2 ** 32 - 2)],
     "classic": [classic_requests()],
+    "script": [b" /usr/bin/env  -S python3 \nrest"],
     "elf": [struct.pack("<16sHHI3QI6H", b"\x7fELF\2\1\1", 2, 62, 1, 0x400000, 64, 0, 0, 64, 56, 1,
                         0, 0, 0) + struct.pack("<II6Q", 1, 5, 0, 0x400000, 0, 120, 120, 4096)],
     "frames": [b"\0" + udp_frame(6660, b"hello"), b"\1" + dhcp_reply(2) + dhcp_reply(5)],

@@ -39,7 +39,6 @@ EXAMPLE = ROOT / "examples/mandelbrot.c"
     (["/tmp"], 126, "it is a directory"),
     (["--root", "/no/such", "hostname"], 2, "/no/such is not a directory"),
     (["--root", ROOT / "docs", "ls"], 127, "ls: no such program in the root"),
-    ([ROOT / "run"], 126, "is a script"),
     ([EXAMPLE], 126, "is not executable"),
 ], ids=lambda value: str(value)[:40])
 def test_mpirun_refuses(words, status, expected):

@@ -57,3 +57,15 @@ def test_a_deadlock_and_a_profile_name_the_calls(two_nodes):
     assert lines[0].startswith("deadlock") and "waiting in MPI_Recv, from rank 0, tag 5" in lines[1]
     script = START + "mpi.MPI_Barrier(world); mpi.MPI_Finalize()"
     assert "MPI_Barrier" in two_nodes.mpirun("--profile", *python, script).stderr
+
+
+def test_a_rank_spawns_a_script_that_it_has_written_in_its_own_tmp(two_nodes):
+    child = "#!/usr/bin/python3 -S\n" + START + "print(__file__)\nmpi.MPI_Finalize()\n"
+    parent = START + f"""import os
+open("/tmp/child", "w").write({child!r})
+os.chmod("/tmp/child", 0o700)
+mpi.MPI_Comm_spawn(b"/tmp/child", None, 1, 0x1c000000, 0, world, ctypes.byref(rank), None)
+mpi.MPI_Finalize()
+os.remove("/tmp/child")
+"""
+    assert output(two_nodes.mpirun("-n", 1, "/usr/bin/python3", "-c", parent)) == "/tmp/child\n"

@@ -89,3 +89,19 @@ def test_the_allocation_sizes_the_nodes_and_scancel_leaves_nothing(slurm, actor)
     assert re.findall(r"-smp\0(\d+)\0-m\0(\w+)", commands) == [("2", "768M")] * 2
     slurm.run("scancel", job)
     eventually(lambda: not slurm.run("squeue", "-h") and not ours & slurm.processes(), 60)
+
+
+@pytest.mark.slurm
+@pytest.mark.parametrize("flag", ["", "--native"])
+def test_a_program_checkpoints_on_the_signals_of_scancel(slurm, program, flag):
+    out = slurm.folder / f"signals{flag}"
+    line = f"{BIN}/mpirun {flag} --grace 100 {program('signals')} checkpoints 10 15"
+    job = slurm.run("sbatch", "--parsable", "-N", 2, "-n", 4, "-o", out, "--wrap", line).strip()
+    eventually(lambda: out.exists() and "running" in out.read_text(), 60)
+    slurm.run("scancel", "--signal=USR1", job)
+    eventually(lambda: "checkpoint" in out.read_text(), 60)
+    slurm.run("scancel", "--signal=TERM", job)
+    eventually(lambda: not slurm.run("squeue", "-h"), 60)
+    assert re.findall(r"^checkpoint.*|ended the job.*", out.read_text(), re.M) == [
+        "checkpoint after 4 of signal 10", "checkpoint after 4 of signal 15",
+        "ended the job on SIGTERM"]

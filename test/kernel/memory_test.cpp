@@ -256,5 +256,27 @@ TEST_F(MemoryTest, AnAliasShowsLaterMappingsReadOnlyUntilItIsRemoved) {
     EXPECT_FALSE(reader.lookup({UINT64_MAX - page_size}));
 }
 
+TEST_F(MemoryTest, APromiseTakesOnlyTablesUntilItIsKept) {
+    const uint64_t before = TestMemory::frames.free_pages();
+    {
+        Pages pages = make_pages();
+        const Range range{gib + page_size, 3 * gib};
+        ASSERT_EQ(pages.insert({range.begin}, range.size(), {{}, Access::read, Backing::promised}),
+                  range.size());
+        EXPECT_EQ(before - TestMemory::frames.free_pages(), 5);
+        ASSERT_TRUE(pages.protect(range, Access::read_write));
+
+        const UserAddress page{2 * gib + 7 * page_size};
+        ASSERT_TRUE(pages.keep_promise(page));
+        ASSERT_EQ(pages.move(range, {range.begin + 4 * gib}), Error::none);
+        EXPECT_FALSE(pages.lookup(page));
+        const Mapping kept = *pages.lookup(page + 4 * gib);
+        const Mapping next = *pages.lookup(page + 4 * gib + page_size);
+        EXPECT_TRUE(kept.backing == Backing::owned && kept.access == Access::read_write);
+        EXPECT_TRUE(next.backing == Backing::promised && next.access == Access::read_write);
+    }
+    EXPECT_EQ(TestMemory::frames.free_pages(), before);
+}
+
 } // namespace
 } // namespace barempi::kernel

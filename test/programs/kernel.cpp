@@ -74,6 +74,14 @@ CASE(bad_arguments_are_errors) {
     CHECK(kernel::wait({&baton, 0}, kernel::now() + millisecond) == Error::timed_out);
     CHECK(kernel::thread_set(sys::ThreadSetting::tls, UINT64_MAX / 2) == Error::bad_address);
     CHECK(kernel::thread_create(self, sys::CoreId{63}, 4 * mib, 0) == Error::denied);
+    CHECK(kernel::space_copy(self, unused, sys::SpaceId{0}).error() == Error::denied);
+    CHECK(kernel::listen(nowhere, 0, 0) == Error::bad_address);
+    CHECK(kernel::listen(baton, 0, sys::layout::alias(1)) == Error::bad_address);
+    CHECK(kernel::thread_set(sys::ThreadSetting::trap_handler, UINT64_MAX) == Error::bad_address);
+    for (const sys::Call call :
+         {sys::Call::alert, sys::Call::thread_trap, sys::Call::thread_resume}) {
+        CHECK(kernel::error_of(kernel::call(call, unused.begin)) == Error::bad_address);
+    }
 }
 
 /// For ranks that share a core, and so are preempted in the middle of this.

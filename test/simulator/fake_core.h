@@ -93,7 +93,8 @@ class FakeCore final : public core::CoreClient {
     std::optional<core::ProcessEnding> next_ending() override;
     std::optional<uint64_t> quiescent_epoch() override;
     std::vector<formats::ThreadView>
-    inspect(unsigned /*slot*/, std::span<const formats::CodeMapping> /*libraries*/) override {
+    inspect(core::RankSpace /*space*/,
+            std::span<const formats::CodeMapping> /*libraries*/) override {
         return {};
     }
     void wake(const std::atomic<uint32_t>& /*word*/) override {}

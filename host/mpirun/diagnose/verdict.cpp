@@ -79,6 +79,12 @@ std::optional<Failure> failure_of(const wire::RankEnded& rank) {
         return fault(SIGILL);
     case sys::Cause::arithmetic:
         return fault(SIGFPE);
+    case sys::Cause::out_of_memory:
+        return crash(SIGKILL,
+                     fmt::format("has run out of memory: its node had none left when it "
+                                 "first touched {:#x}, which --overcommit or MAP_NORESERVE "
+                                 "had promised it",
+                                 ending.address));
     case sys::Cause::breakpoint:
         return fault(SIGTRAP);
     default:
@@ -95,10 +101,13 @@ std::optional<Failure> failure_of(const wire::RankEnded& rank) {
 
 Words refusals_of(const wire::RankEnded& rank, const JobNode& node) {
     Words lines;
+    if (rank.ending.cause == sys::Cause::out_of_memory) {
+        lines.emplace_back(more_memory(node));
+    }
     if (rank.refused_memory != 0) {
-        lines.push_back(fmt::format(
-            "before that, its node had too little memory for the {} that it asked for; {}",
-            size_text(rank.refused_memory), more_memory(node)));
+        lines.push_back(fmt::format("before that, its node had too little memory for the {} that "
+                                    "it asked for; {}, or --overcommit if it uses little of that",
+                                    size_text(rank.refused_memory), more_memory(node)));
     }
     if (!rank.refused_calls.empty()) {
         lines.push_back(
@@ -121,11 +130,10 @@ Verdict judge(const wire::Failed& failure, const JobNode& node, const wire::Welc
     case Reason::replaced:
         return {status::failed, {fmt::format("{} has been taken over by {}", name, detail)}};
     case Reason::no_memory:
-        return {
-            status::failed,
-            {fmt::format(
-                "{} has too little memory ({}) for {}; {}, or use fewer ranks or a smaller --stack",
-                name, size_text(facts.total_memory), detail, more_memory(node))}};
+        return {status::failed,
+                {fmt::format("{} has too little memory ({}) for {}; {}, or use fewer ranks, a "
+                             "smaller --stack, or --overcommit if they touch little of it",
+                             name, size_text(facts.total_memory), detail, more_memory(node))}};
     case Reason::no_such_program:
         return {status::not_found,
                 {fmt::format("{} has no program {} in its image", name, detail)}};

@@ -63,4 +63,30 @@ void prepare_dynamic_program(AppContext& app, Software& software) {
     app.basic_libraries = find_libraries(app, software);
 }
 
+void add_programs_to_start(const AppContext& app, Software& software) {
+    const Board* board = Board::for_machine(app.packed->machine);
+    for (const std::string& folder : split_path_list(app.variable("PATH").value_or(""))) {
+        software.add(app.absolute(folder), board);
+    }
+    for (const std::string& word : std::span(app.command).subspan(1)) {
+        std::error_code error;
+        const fs::path path = word.find('/') == word.npos ? "" : app.absolute(word);
+        if (!board || !fs::is_regular_file(path, error) || access(path.c_str(), X_OK) != 0) {
+            continue;
+        }
+        software.add(path, board);
+        if (app.packed->interpreter.empty()) {
+            continue;
+        }
+        AppContext later = app;
+        later.host_path = path;
+        later.rank_path = fs::canonical(path);
+        add_environments(later, software, board);
+        try {
+            find_libraries(later, software);
+        } catch (const Problem&) { // NOLINT(bugprone-empty-catch): the rank may never start it.
+        }
+    }
+}
+
 } // namespace barempi::host

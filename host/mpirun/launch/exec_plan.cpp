@@ -52,6 +52,7 @@ ExecPlan::ExecPlan(const JobSpec& job, const std::vector<wire::Welcome>& facts)
     common_.cores_per_rank = job.policy.cores_per_rank;
     common_.input_rank = job.input_rank;
     common_.stack_size = job.stack_size;
+    common_.overcommits = job.overcommits;
     adopt(job.apps, map_ranks(job, facts), world);
     if (const auto reader = static_cast<uint32_t>(job.input_rank);
         job.input_rank != formats::ProcessId::none && reader >= processes_.size()) {

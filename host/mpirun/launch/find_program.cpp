@@ -4,6 +4,8 @@
 #include "host/common/installation.h"
 #include "host/mpirun/launch/dynamic_program.h"
 #include "host/mpirun/launch/environment.h"
+#include "host/mpirun/launch/script.h"
+#include "libimage/script.h"
 #include "libposix/child.h"
 
 namespace barempi::host {
@@ -60,6 +62,36 @@ void note_file(AppContext& app, const std::string& path) {
     app.modified = fs::last_write_time(path);
 }
 
+/// Finds the ELF file that runs an app, and puts the words of any `#!` lines before its command.
+void find_on_host(AppContext& app, Software& software) {
+    const std::string asked = app.name();
+    for (unsigned scripts = 0;; scripts++) {
+        const std::string in_root = locate_in_root(app, software);
+        const std::string path = in_root.empty() ? locate(app) : in_root;
+        if (std::error_code ignored; scripts > 0 && !fs::exists(path, ignored)) {
+            throw Problem(status::not_runnable,
+                          "{} is a script for {}, which is missing; install it", asked, path);
+        }
+        const Words interpreter = interpreter_of(path);
+        app.rank_path =
+            in_root.empty() ? fs::canonical(path).string() : software.name_for(in_root, nullptr);
+        if (interpreter.empty()) {
+            app.packed = std::make_shared<PackedProgram>(pack_program(path));
+            note_file(app, path);
+            return;
+        }
+        if (scripts == image::ScriptLine::most_nested) {
+            throw Problem(status::not_runnable,
+                          "{} is a script whose interpreters lead to no program", asked);
+        }
+        software.add(app.rank_path, nullptr);
+        app.command[0] = !in_root.empty()        ? app.rank_path
+                         : app.directory.empty() ? path
+                                                 : fs::absolute(path).string();
+        app.command.insert(app.command.begin(), interpreter.begin(), interpreter.end());
+    }
+}
+
 /// Adds the library that ends a rank of another MPI to the linker's auditors, unless the rank's
 /// parent has passed it on.
 void add_mpi_guard(Words& environment) {
@@ -84,7 +116,7 @@ void find_program(AppContext& app, Software& software, bool nodes_may_have_more)
         const std::string path =
             is_stock ? (installation::files_for("native") / "bin" / app.name()).string()
                      : locate(app);
-        check_executable(path);
+        interpreter_of(path); // It checks the file, and a script's first line.
         note_file(app, path);
         add_mpi_guard(app.environment);
         if (!app.inherits_environment) {
@@ -98,15 +130,11 @@ void find_program(AppContext& app, Software& software, bool nodes_may_have_more)
         return;
     }
     try {
-        const std::string in_root = locate_in_root(app, software);
-        const std::string path = in_root.empty() ? locate(app) : in_root;
-        app.packed = std::make_shared<PackedProgram>(pack_program(path));
-        note_file(app, path);
-        app.rank_path =
-            in_root.empty() ? fs::canonical(path).string() : software.name_for(in_root, nullptr);
+        find_on_host(app, software);
         if (!app.packed->interpreter.empty() && Board::for_machine(app.packed->machine)) {
             prepare_dynamic_program(app, software);
         }
+        add_programs_to_start(app, software);
     } catch (const Problem& problem) {
         app.packed.reset();
         if (!app.has_bare_name() || !nodes_may_have_more) {

@@ -104,6 +104,8 @@ struct JobSpec {
     formats::ProcessId input_rank{0};   ///< Which rank gets standard input, if any.
     uint64_t stack_size = 8 * mib;
     Nanoseconds link_timeout = 60 * second;
+    Nanoseconds grace = 5 * second;
+    bool overcommits = false;
     bool skips_deadlock_check = false;
     bool force = false;
     bool waits = false; ///< It queues for busy nodes.

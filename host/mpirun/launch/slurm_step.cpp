@@ -117,6 +117,10 @@ void SlurmStep::take_line(std::string_view line, std::vector<Loss>& losses) {
     if (is_of_task && kind == slurm::ready && words >> name >> ip >> port) {
         nodes_[task].name = name;
         nodes_[task].address = {posix::resolve(ip), port};
+    } else if (int number = 0; is_of_task && kind == slurm::signal && words >> number) {
+        if (std::ranges::count(wire::Signal::allowed, number) != 0) {
+            signals_.push_back(number);
+        }
     } else if (std::string why;
                is_of_task && kind == slurm::lost && getline(words >> std::ws, why)) {
         losses.push_back({task, why});

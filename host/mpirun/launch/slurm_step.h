@@ -30,6 +30,8 @@ class SlurmStep {
     /// When this is readable, call `read_news`.
     int descriptor() const { return news_.get(); }
     std::vector<Loss> read_news();
+    /// The signals that Slurm has sent to the step, of which `read_news` has heard.
+    std::vector<int> take_signals() { return std::exchange(signals_, {}); }
 
   private:
     void take_line(std::string_view line, std::vector<Loss>& losses);
@@ -38,6 +40,7 @@ class SlurmStep {
     std::optional<posix::Child> srun_;
     posix::Descriptor lifeline_;
     posix::Descriptor news_;
+    std::vector<int> signals_;
     std::string unfinished_;
     std::string first_complaint_;
 };

@@ -130,10 +130,11 @@ class FileServer::Call {
             });
         case Kind::change_directory:
             return change_directory();
-        case Kind::name_directory:
-            append(text_bytes({process_.directory.c_str(), process_.directory.size() + 1}));
-            return std::ssize(process_.directory) < numbers_[0] ? std::ssize(process_.directory) + 1
-                                                                : -ERANGE;
+        case Kind::name: {
+            const std::string& path = start(request_.file);
+            append(text_bytes({path.c_str(), path.size() + 1}));
+            return std::ssize(path) < numbers_[0] ? std::ssize(path) + 1 : -ERANGE;
+        }
         default:
             return on_entry();
         }
@@ -289,8 +290,11 @@ class FileServer::Call {
             shares_.resolve(start(request_.file), names_file() ? "." : std::string(next_text()),
                             Use::look, true, lookup_);
         checked(access((where.real + "/").c_str(), X_OK));
-        process_.directory = where.seen;
-        return 0;
+        const auto number =
+            static_cast<int>(checked(::open(where.real.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)));
+        process_.files[number] = {posix::Descriptor(number), where};
+        lookup_.is_lasting = false;
+        return number;
     }
 
     /// Whether the request's path exists. `mkdir` must answer EEXIST even for a folder that the

@@ -32,6 +32,13 @@ void prepare_limits() {
     std::signal(SIGXFSZ, SIG_IGN);
 }
 
+template <typename Work> auto result_of(posix::Worker& worker, Work work) {
+    const auto task = std::make_shared<std::packaged_task<decltype(work())()>>(work);
+    auto result = task->get_future();
+    worker.add([task] { (*task)(); });
+    return result.get();
+}
+
 } // namespace
 
 FileService::FileService(const Words& folders, const Software& software)
@@ -70,12 +77,12 @@ void FileService::forget(uint32_t process) {
     }
 }
 
+std::string FileService::find_in_tmp(const std::string& seen) {
+    return result_of(worker_, [&] { return shares_.find_in_tmp(seen); });
+}
+
 std::vector<std::string> FileService::discard_tmp() {
-    const auto task = std::make_shared<std::packaged_task<std::vector<std::string>()>>(
-        [this] { return shares_.discard_tmp(); });
-    auto files = task->get_future();
-    worker_.add([task] { (*task)(); });
-    return files.get();
+    return result_of(worker_, [this] { return shares_.discard_tmp(); });
 }
 
 FileService::News FileService::take_news() {

@@ -35,6 +35,8 @@ class FileService {
     /// Compresses a cached file for a node that lacks it.
     void fetch(size_t node, int32_t number);
     void forget(uint32_t process);
+    /// Waits for the requests so far, and calls `Shares::find_in_tmp`.
+    std::string find_in_tmp(const std::string& seen);
     /// Waits for the requests that are left, and calls `Shares::discard_tmp`. Call it once the job
     /// is over.
     std::vector<std::string> discard_tmp();

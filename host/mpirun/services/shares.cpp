@@ -93,6 +93,15 @@ std::string Shares::real_path(const std::string& seen, Lookup& lookup) {
     return private_tmp_->path() + seen.substr(std::string_view("/tmp").size());
 }
 
+std::string Shares::find_in_tmp(const std::string& seen) const {
+    if (!private_tmp_ || zone_of(seen) != Zone::private_tmp) {
+        return {};
+    }
+    const std::string real = private_tmp_->path() + seen.substr(std::string_view("/tmp").size());
+    std::error_code ignored;
+    return fs::exists(real, ignored) ? real : "";
+}
+
 std::vector<std::string> Shares::discard_tmp() {
     std::vector<std::string> files =
         private_tmp_ ? private_tmp_->files() : std::vector<std::string>{};

@@ -52,6 +52,9 @@ class Shares {
     /// Throws FileError.
     Place resolve(const std::string& from, std::string_view path, Use use, bool follows_link,
                   Lookup& lookup);
+    /// Returns the host's path for a file that a rank has in the private /tmp, or else an empty
+    /// one.
+    std::string find_in_tmp(const std::string& seen) const;
     /// Removes the private /tmp, and returns the files that it had, as ranks name them.
     std::vector<std::string> discard_tmp();
     const ShareHint& hint() const { return hint_; }

@@ -45,6 +45,7 @@ struct Context {
         frame.x[0] = argument;
     }
 
+    uint64_t instruction() const { return frame.pc; }
     uint64_t call_number() const { return frame.x[8]; }
     std::array<uint64_t, 5> call_arguments() const {
         return {frame.x[0], frame.x[1], frame.x[2], frame.x[3], frame.x[4]};
@@ -55,6 +56,8 @@ struct Context {
     void reflect_to(UserAddress handler) {
         frame.way_back = std::exchange(frame.pc, handler.value);
     }
+    /// Takes the thread back to its call's instruction.
+    void undo_call() { frame.pc -= 4; }
 
     Frame frame{}; ///< A PSTATE of 0 is user mode with interrupts on.
     LooseRegisters loose{};

@@ -26,8 +26,8 @@ class PageEntry {
 
     /// A page without access stays valid, for the kernel alone, and so keeps its frame.
     static PageEntry leaf(Mapping mapping, unsigned level) {
-        uint64_t bits = mapping.frame.value | PAGE_VALID | PAGE_SHARED_ACCESSED | not_global |
-                        PAGE_KERNEL_NEVER_EXECUTES;
+        uint64_t bits = PAGE_SHARED_ACCESSED | not_global | PAGE_KERNEL_NEVER_EXECUTES;
+        bits |= mapping.backing == Backing::promised ? promised : mapping.frame.value | PAGE_VALID;
         bits |= level == 0 ? PAGE_TABLE : 0;
         bits |= allows(mapping.access, Access::read) ? user : 0;
         bits |= allows(mapping.access, Access::read_write) ? 0 : read_only;
@@ -37,7 +37,8 @@ class PageEntry {
         return PageEntry(bits);
     }
 
-    bool present() const { return has(PAGE_VALID); }
+    /// A promise counts as present here, though not for the processor.
+    bool present() const { return has(PAGE_VALID | promised); }
     bool is_leaf(unsigned level) const { return level == 0 || !has(PAGE_TABLE); }
     Physical address() const { return {bits_ & (physical_limit - page_size)}; }
 
@@ -49,6 +50,7 @@ class PageEntry {
     Mapping mapping() const {
         const Backing backing = has(PAGE_DEVICE) ? Backing::device
                                 : has(borrowed)  ? Backing::borrowed
+                                : has(promised)  ? Backing::promised
                                                  : Backing::owned;
         return {address(),
                 sys::make_access(has(user), !has(read_only), !has(PAGE_USER_NEVER_EXECUTES)),
@@ -59,7 +61,8 @@ class PageEntry {
     static constexpr uint64_t user = 1 << 6;
     static constexpr uint64_t read_only = 1 << 7;
     static constexpr uint64_t not_global = 1 << 11;
-    static constexpr uint64_t borrowed = uint64_t{1} << 55; // The processor ignores this bit.
+    static constexpr uint64_t borrowed = uint64_t{1} << 55; // The processor ignores these two.
+    static constexpr uint64_t promised = uint64_t{1} << 56;
     static constexpr uint64_t table_never_executes = uint64_t{1} << 60;
     static constexpr uint64_t table_read_only = uint64_t{1} << 62;
 

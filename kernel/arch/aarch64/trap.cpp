@@ -37,7 +37,7 @@ sys::Ending ending_of(const Syndrome& syndrome, const Frame& frame) {
     case misaligned_stack:
         return {Cause::bad_address, 0, frame.sp, frame.pc};
     case floating_point:
-        return {Cause::arithmetic, 0, 0, frame.pc};
+        return {Cause::arithmetic, 1, 0, frame.pc};
     case breakpoint:
         return {Cause::breakpoint, 0, 0, frame.pc};
     default:
@@ -48,9 +48,22 @@ sys::Ending ending_of(const Syndrome& syndrome, const Frame& frame) {
 } // namespace
 
 sys::Registers registers_of(const Frame& frame) {
-    sys::Registers registers{.instruction = frame.pc, .stack = frame.sp};
+    sys::Registers registers{.instruction = frame.pc, .stack = frame.sp, .flags = frame.pstate};
     *std::ranges::copy(frame.x, registers.numbered.begin()).out = frame.sp;
     return registers;
+}
+
+void set_registers(Frame& frame, const sys::Registers& registers) {
+    constexpr uint64_t conditions = 0xf0000000;
+    std::copy_n(registers.numbered.begin(), frame.x.size(), frame.x.begin());
+    frame.pc = registers.instruction;
+    frame.sp = registers.stack;
+    frame.pstate = registers.flags & conditions;
+}
+
+void enter_function(Frame& frame, UserAddress function, UserAddress stack) {
+    frame.pc = function.value;
+    frame.sp = stack.value;
 }
 
 /// Returns the TLS pointer as the last thread switch or `set_tls` saved it.

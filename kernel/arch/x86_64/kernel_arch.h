@@ -32,6 +32,7 @@ struct Context {
 
     Context(UserAddress entry, UserAddress stack, uint64_t argument);
 
+    uint64_t instruction() const { return frame.rip; }
     uint64_t call_number() const { return frame.rax; }
     std::array<uint64_t, 5> call_arguments() const {
         return {frame.rdi, frame.rsi, frame.rdx, frame.r10, frame.r8};
@@ -40,6 +41,8 @@ struct Context {
     /// Sends a Linux call to the process's handler, which finds every register as `syscall` left
     /// it, with the return address in rcx.
     void reflect_to(UserAddress handler) { frame.rip = handler.value; }
+    /// Takes the thread back to its call's instruction.
+    void undo_call() { frame.rip -= 2; }
 
     alignas(64) std::array<std::byte, vector_state_size> vector_state{};
     Frame frame{};

@@ -25,7 +25,9 @@ class PageEntry {
     /// Accessed and dirty from the start, so the processor never writes to the tables. A page
     /// without access stays present, for the kernel alone, and so keeps its frame.
     static PageEntry leaf(Mapping mapping, unsigned level) {
-        uint64_t bits = mapping.frame.value | is_present | accessed | dirty;
+        uint64_t bits = mapping.backing == Backing::promised
+                            ? promised
+                            : mapping.frame.value | is_present | accessed | dirty;
         bits |= level > 0 ? large : 0;
         bits |= allows(mapping.access, Access::read) ? user : 0;
         bits |= allows(mapping.access, Access::read_write) ? writable : 0;
@@ -39,7 +41,8 @@ class PageEntry {
         return PageEntry(leaf({frame, Access::read_write, backing}, 1).bits_ & ~user);
     }
 
-    bool present() const { return has(is_present); }
+    /// A promise counts as present here, though not for the processor.
+    bool present() const { return has(is_present | promised); }
     bool is_leaf(unsigned level) const { return level == 0 || has(large); }
     Physical address() const { return {bits_ & (physical_limit - page_size)}; }
 
@@ -49,6 +52,7 @@ class PageEntry {
     Mapping mapping() const {
         const Backing backing = has(uncached)   ? Backing::device
                                 : has(borrowed) ? Backing::borrowed
+                                : has(promised) ? Backing::promised
                                                 : Backing::owned;
         return {address(), sys::make_access(has(user), has(writable), !has(no_execute)), backing};
     }
@@ -61,7 +65,8 @@ class PageEntry {
     static constexpr uint64_t accessed = 1 << 5;
     static constexpr uint64_t dirty = 1 << 6;
     static constexpr uint64_t large = 1 << 7;
-    static constexpr uint64_t borrowed = 1 << 9; // Ignored by the processor.
+    static constexpr uint64_t borrowed = 1 << 9; // The processor ignores these two.
+    static constexpr uint64_t promised = 1 << 10;
     static constexpr uint64_t no_execute = uint64_t{1} << 63;
 
     explicit PageEntry(uint64_t bits) : bits_(bits) {}

@@ -44,18 +44,46 @@ sys::Cause cause_of(uint64_t exception) {
         panic("exception ", frame.vector, " at ", Hex{frame.rip}, ", address ", Hex{address},
               ", error code ", Hex{frame.error_code});
     }
-    on_fault({.cause = cause_of(frame.vector), .address = address, .instruction = frame.rip});
+    const bool is_float = frame.vector == x87_error || frame.vector == simd_error;
+    const sys::Ending ending{cause_of(frame.vector), is_float ? 1 : 0, address, frame.rip};
+    constexpr uint64_t was_present = 1;
+    if (frame.vector == page_fault && (frame.error_code & was_present) == 0) {
+        on_missing_page(ending);
+    }
+    on_fault(ending);
 }
+
+/// System V ABI, AMD64 supplement, "DWARF Register Number Mapping".
+constexpr std::array numbered{&Frame::rax, &Frame::rdx, &Frame::rcx, &Frame::rbx, &Frame::rsi,
+                              &Frame::rdi, &Frame::rbp, &Frame::rsp, &Frame::r8,  &Frame::r9,
+                              &Frame::r10, &Frame::r11, &Frame::r12, &Frame::r13, &Frame::r14,
+                              &Frame::r15, &Frame::rip};
+
+constexpr uint64_t interrupts_on = 0x202;
 
 } // namespace
 
-/// System V ABI, AMD64 supplement, "DWARF Register Number Mapping".
 sys::Registers registers_of(const Frame& frame) {
-    return {{frame.rax, frame.rdx, frame.rcx, frame.rbx, frame.rsi, frame.rdi, frame.rbp, frame.rsp,
-             frame.r8, frame.r9, frame.r10, frame.r11, frame.r12, frame.r13, frame.r14, frame.r15,
-             frame.rip},
-            frame.rip,
-            frame.rsp};
+    sys::Registers registers{.instruction = frame.rip, .stack = frame.rsp, .flags = frame.rflags};
+    std::ranges::transform(numbered, registers.numbered.begin(),
+                           [&](auto member) { return frame.*member; });
+    return registers;
+}
+
+void set_registers(Frame& frame, const sys::Registers& registers) {
+    constexpr uint64_t status_and_direction = 0xcd5;
+    for (size_t number = 0; number < numbered.size(); number++) {
+        frame.*numbered[number] = registers.numbered[number];
+    }
+    frame.rip = registers.instruction;
+    frame.rsp = registers.stack;
+    frame.rflags = (registers.flags & status_and_direction) | interrupts_on;
+}
+
+void enter_function(Frame& frame, UserAddress function, UserAddress stack) {
+    frame.rip = function.value;
+    frame.rsp = stack.value - sizeof frame.rip;
+    frame.rflags = interrupts_on;
 }
 
 uint64_t tls_of(const Context& context) {

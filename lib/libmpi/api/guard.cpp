@@ -14,6 +14,7 @@ void begin_instance(int thread_level) {
         fail(MPI_ERR_OTHER, "MPI has been initialized already");
     }
     const Attachment& attachment = Attachment::get();
+    attachment.begin_mpi();
     attachment.block().state.phase = formats::Phase::initialized;
     active_instance = created_instance = new Instance(attachment, attachment.info(), thread_level);
     close_fast_paths();

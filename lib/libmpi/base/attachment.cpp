@@ -143,6 +143,14 @@ void Attachment::attach_alone() {
     info_.is_alone = true;
 }
 
+void Attachment::begin_mpi() const {
+    if (block_->state.has_begun_mpi.exchange(true)) {
+        give_up("another process of this rank has initialized MPI already, and only one can; give "
+                "each program an mpirun of its own");
+    }
+    sys::begin_mpi();
+}
+
 const Outbox& Attachment::outbox(unsigned slot) const {
     return slot == facts().slot ? *own_outbox_
                                 : *pointer_to<Outbox>(first_outbox_ + slot * outbox_stride_);

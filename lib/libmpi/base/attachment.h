@@ -18,6 +18,9 @@ class Attachment {
     channel::DoorbellPage& doorbells() const { return *doorbells_; }
     const ProcessInfo& info() const { return info_; }
 
+    /// Takes the rank's place among its neighbours, or ends the process if another has.
+    void begin_mpi() const;
+
     channel::Outbox& own_outbox() const { return *own_outbox_; }
     /// Readable only once the doorbell page shows that its rank has joined.
     const channel::Outbox& outbox(unsigned slot) const;

@@ -10,10 +10,11 @@ namespace {
 using channel::NativeCrash;
 
 /// Only the first thread to crash is shown. Each waits for the proxy, for a second at most.
-void hold(const Attachment& attachment, const void* context, uint64_t address) {
+void hold(const Attachment& attachment, int signal, const void* context, uint64_t address) {
     NativeCrash& crash = attachment.block().state.crash;
     if (auto none = NativeCrash::Stage::none;
         crash.stage.compare_exchange_strong(none, NativeCrash::Stage::claimed)) {
+        crash.signal = signal;
         crash.context = address_of(context);
         crash.address = address;
         crash.tls = address_of(__builtin_thread_pointer());
@@ -26,7 +27,7 @@ void hold(const Attachment& attachment, const void* context, uint64_t address) {
 }
 
 void on_crash(int signal, siginfo_t* information, void* context) {
-    hold(Attachment::get(), context,
+    hold(Attachment::get(), signal, context,
          information->si_code == SI_KERNEL ? sys::Ending::unknown_address
                                            : address_of(information->si_addr));
     std::raise(signal); // It arrives once this handler has returned, and is no longer installed.
@@ -37,7 +38,7 @@ void on_crash(int signal, siginfo_t* information, void* context) {
 void hold_for_backtrace(const Attachment& attachment) {
     ucontext_t context{};
     getcontext(&context);
-    hold(attachment, &context, sys::Ending::unknown_address);
+    hold(attachment, 0, &context, sys::Ending::unknown_address);
 }
 
 void hold_on_crash() {

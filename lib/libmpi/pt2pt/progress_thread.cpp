@@ -1,5 +1,7 @@
 #include "libmpi/pt2pt/progress_thread.h"
 
+#include <csignal>
+
 namespace barempi::mpi {
 
 ProgressThread::ProgressThread(Progress& progress) : progress_(progress) {
@@ -7,14 +9,21 @@ ProgressThread::ProgressThread(Progress& progress) : progress_(progress) {
     progress_.lock.add_reason();
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
+    size_t usual_size = 0;
+    pthread_attr_getstacksize(&attributes, &usual_size);
     pthread_attr_setstacksize(&attributes, stack_size);
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_setsigmask_np(&attributes, &all); // The program's signals are for its own threads.
     auto start = [](void* self) -> void* {
         static_cast<ProgressThread*>(self)->run();
         return nullptr;
     };
-    // That size may be too little for the program's thread-local variables.
-    const bool has_started = pthread_create(&thread_, &attributes, start, this) == 0 ||
-                             pthread_create(&thread_, nullptr, start, this) == 0;
+    bool has_started = pthread_create(&thread_, &attributes, start, this) == 0;
+    if (!has_started) { // That size may be too little for the program's thread-local variables.
+        pthread_attr_setstacksize(&attributes, usual_size);
+        has_started = pthread_create(&thread_, &attributes, start, this) == 0;
+    }
     pthread_attr_destroy(&attributes);
     if (!has_started) {
         progress_.lock.remove_reason();

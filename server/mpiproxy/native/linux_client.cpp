@@ -3,7 +3,9 @@
 #include "libchannel/native.h"
 #include "libplatform/platform.h"
 #include "server/mpiproxy/failure.h"
+#include "server/mpiproxy/native/process_group.h"
 
+#include <csignal>
 #include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -109,6 +111,24 @@ void LinuxClient::destroy(unsigned slot) {
     std::erase_if(endings_, [&](const core::ProcessEnding& ended) { return ended.slot == slot; });
 }
 
+bool LinuxClient::catches(unsigned slot, const channel::RankState& /*state*/, int signal) {
+    return process_group::catches(processes_.at(slot).id(), signal);
+}
+
+void LinuxClient::signal(unsigned slot, channel::RankState& /*state*/, int signal) {
+    // Slurm signals all the processes of a step. So what has come to this one, which has it
+    // blocked, has come to the ranks too.
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, signal);
+    if (const timespec at_once{}; sigtimedwait(&one, nullptr, &at_once) == signal) {
+        all_have_got_[signal] = posix::now();
+    }
+    if (!all_have_got_.contains(signal) || posix::now() - all_have_got_[signal] > second) {
+        process_group::signal(processes_.at(slot).id(), signal);
+    }
+}
+
 void LinuxClient::pump() {
     std::array<epoll_event, channel::max_slots> events{};
     const int count = epoll_wait(poller_.get(), events.data(), events.size(), 0);
@@ -138,7 +158,7 @@ std::optional<core::ProcessEnding> LinuxClient::next_ending() {
 std::optional<uint64_t> LinuxClient::quiescent_epoch() {
     std::set<pid_t> ranks;
     for (const auto& [slot, process] : processes_) {
-        ranks.insert(process.id());
+        ranks.insert(process.member());
     }
     Outsiders outsiders(std::move(ranks));
     uint64_t total = 0;
@@ -153,8 +173,8 @@ std::optional<uint64_t> LinuxClient::quiescent_epoch() {
 }
 
 std::vector<formats::ThreadView>
-LinuxClient::inspect(unsigned slot, std::span<const formats::CodeMapping> /*libraries*/) {
-    return processes_.at(slot).inspect();
+LinuxClient::inspect(core::RankSpace space, std::span<const formats::CodeMapping> /*libraries*/) {
+    return processes_.at(space.slot).inspect();
 }
 
 void LinuxClient::wake(const std::atomic<uint32_t>& word) {

@@ -19,10 +19,12 @@ class LinuxClient final : public core::CoreClient {
     void start(unsigned slot) override;
     void stop(unsigned slot) override;
     void destroy(unsigned slot) override;
+    bool catches(unsigned slot, const channel::RankState& state, int signal) override;
+    void signal(unsigned slot, channel::RankState& state, int signal) override;
     std::optional<core::ProcessEnding> next_ending() override;
     std::optional<uint64_t> quiescent_epoch() override;
     std::vector<formats::ThreadView>
-    inspect(unsigned slot, std::span<const formats::CodeMapping> libraries) override;
+    inspect(core::RankSpace space, std::span<const formats::CodeMapping> libraries) override;
     void wake(const std::atomic<uint32_t>& word) override;
 
     void pump();
@@ -43,6 +45,7 @@ class LinuxClient final : public core::CoreClient {
     std::map<const std::byte*, posix::Descriptor> files_;
     std::map<unsigned, NativeProcess> processes_;
     std::vector<core::ProcessEnding> endings_;
+    std::map<int, Nanoseconds> all_have_got_; // By signal.
 };
 
 } // namespace barempi::proxy

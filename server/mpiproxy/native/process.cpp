@@ -1,5 +1,6 @@
 #include "server/mpiproxy/native/process.h"
 
+#include "server/mpiproxy/native/process_group.h"
 #include "server/mpiproxy/native/threads.h"
 
 #include <csignal>
@@ -13,9 +14,10 @@ using Request = channel::SystemRequest;
 NativeProcess::NativeProcess(posix::Command command, channel::Block& block,
                              channel::DoorbellPage& doorbells, bool has_input,
                              const posix::Descriptor& poller)
-    : command_(std::move(command)), proxy_bell_(doorbells.proxy), state_(block.state),
-      slot_(block.facts.slot), proxy_(channel::system_endpoint(block.from_rank, block.from_proxy)),
-      has_input_(has_input), poller_(poller) {}
+    : command_(std::move(command)), proxy_bell_(doorbells.proxy),
+      joined_(doorbells.joined[block.facts.slot]), state_(block.state), slot_(block.facts.slot),
+      proxy_(channel::system_endpoint(block.from_rank, block.from_proxy)), has_input_(has_input),
+      poller_(poller) {}
 
 void NativeProcess::start(bool join_outputs) {
     std::array<posix::Pipe, 3> pipes{has_input_ ? posix::make_pipe() : posix::Pipe{},
@@ -110,10 +112,15 @@ void NativeProcess::pump_input() {
     }
 }
 
+pid_t NativeProcess::member() const {
+    const auto joined = static_cast<pid_t>(joined_.load());
+    return joined > 0 && getpgid(joined) == id() ? joined : id();
+}
+
 void NativeProcess::watch_for_crash() {
     using Stage = channel::NativeCrash::Stage;
     if (state_.crash.stage == Stage::posing) { // Pairs with libmpi's `pose`.
-        crashed_ = view_crashed_thread(child_->id(), state_.crash);
+        crashed_ = view_crashed_thread(member(), state_.crash);
         state_.crash.stage = Stage::seen;
     }
 }
@@ -122,11 +129,14 @@ std::optional<uint64_t> NativeProcess::rest(Outsiders& outsiders) const {
     if (reported_) {
         return 0;
     }
-    return child_ ? switches_at_rest(child_->id(), state_, outsiders) : std::nullopt;
+    const auto switches = child_ ? switches_at_rest(member(), state_, outsiders) : std::nullopt;
+    return switches && (member() == id() || process_group::others_wait_for(id(), member()))
+               ? switches
+               : std::nullopt;
 }
 
 std::vector<formats::ThreadView> NativeProcess::inspect() const {
-    return child_ && !status_ ? view_threads(child_->id()) : crashed_;
+    return child_ && !status_ ? view_threads(member()) : crashed_;
 }
 
 void NativeProcess::ring_proxy() {
@@ -136,6 +146,10 @@ void NativeProcess::ring_proxy() {
 std::optional<sys::Ending> NativeProcess::take_ending() {
     if (!status_ || ring_is_full_ || std::exchange(reported_, true)) {
         return std::nullopt;
+    }
+    if (!crashed_.empty() && state_.crash.signal != 0 &&
+        state_.phase != formats::Phase::finalized) {
+        status_ = {true, state_.crash.signal}; // A script may have outlived its program.
     }
     if (status_->signalled && status_->code == SIGSEGV && !crashed_.empty()) {
         return sys::Ending{sys::Cause::bad_address, 0, state_.crash.address,

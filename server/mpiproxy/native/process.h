@@ -20,6 +20,8 @@ class NativeProcess {
     void stop();
     /// 0 until it has started.
     pid_t id() const { return child_ ? child_->id() : 0; }
+    /// The process that uses MPI, which under a script is not the first.
+    pid_t member() const;
 
     /// Notes that one of the process's epoll events has come. Until then, `pump` makes no system
     /// calls.
@@ -42,6 +44,7 @@ class NativeProcess {
 
     posix::Command command_;
     channel::Doorbell& proxy_bell_;
+    const std::atomic<uint32_t>& joined_;
     channel::RankState& state_;
     std::vector<formats::ThreadView> crashed_;
     unsigned slot_;

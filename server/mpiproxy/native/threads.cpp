@@ -3,6 +3,7 @@
 #include "libcore/stack_words.h"
 #include "server/mpiproxy/native/procfs.h"
 
+#include <filesystem>
 #include <sstream>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -53,6 +54,9 @@ formats::ThreadView view_of(pid_t process, const sys::Registers& registers) {
     std::ranges::transform(code, ranges.begin(), &formats::CodeMapping::pages);
     view.stack.resize(core::sift_stack(registers, {}, ranges, page_at, view.stack));
     view.choose_libraries(code);
+    std::error_code ignored;
+    view.program =
+        std::filesystem::read_symlink("/proc/" + std::to_string(process) + "/exe", ignored);
     return view;
 }
 

@@ -20,7 +20,7 @@ struct TestPages {
     static inline size_t most_pages = 0;
     static inline int unmaps = 0;
 
-    static bool map(Range range, Access /*access*/) {
+    static bool map(Range range, Use /*use*/) {
         for (uint64_t at = range.begin; at < range.end; at += page_size) {
             if (!dirty.contains(at) && dirty.size() == most_pages) {
                 return false;
@@ -30,7 +30,7 @@ struct TestPages {
         return true;
     }
 
-    static bool map_after_reclaim(Range range, Access access) { return map(range, access); }
+    static bool map_after_reclaim(Range range, Use use) { return map(range, use); }
     static bool protect(Range /*range*/, Access /*access*/) { return true; }
 
     static MutableBytes more() {
@@ -108,7 +108,7 @@ TEST_F(AddressSpaceTest, LentPagesAreNeverReusedAndAreCopiedBeforeAWrite) {
     const Range library{begin, begin + 4 * page_size};
     const Range second{begin + page_size, begin + 2 * page_size};
     EXPECT_TRUE(TestPages::dirty.empty()) << "it has taken memory of its own";
-    TestPages::map(library, Access::read);
+    TestPages::map(library, {});
     TestPages::set(library, true);
 
     ASSERT_TRUE(space.protect(second, Access::read_write));

@@ -23,7 +23,7 @@ TEST(ThreadTable, ThoseThatLeaveHideNoOthers) {
     ThreadTable<capacity> table;
     for (uint32_t id = 1; id < 5 * capacity; id++) {
         if (id > capacity) {
-            Thread* oldest = table.find(id - capacity);
+            ThreadEntry* oldest = table.find(id - capacity);
             ASSERT_TRUE(oldest && oldest->id == id - capacity);
             table.remove(*oldest);
             ASSERT_EQ(table.find(id - capacity), nullptr);

@@ -20,10 +20,6 @@ Answer arch_call(const Call& /*call*/) {
     return std::nullopt;
 }
 
-std::span<const NamedCall> arch_call_names() {
-    return {};
-}
-
 Text arch_cpu_lines() {
     return Text("Features\t: fp asimd\nCPU architecture: 8\n");
 }

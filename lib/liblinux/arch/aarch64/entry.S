@@ -47,4 +47,38 @@ liblinux_thread_entry:
     mov x0, xzr
     br x30
 
+    .macro vectors operation
+    add x0, x0, #16
+    \operation {v0.2d-v3.2d}, [x0], #64
+    \operation {v4.2d-v7.2d}, [x0], #64
+    \operation {v8.2d-v11.2d}, [x0], #64
+    \operation {v12.2d-v15.2d}, [x0], #64
+    \operation {v16.2d-v19.2d}, [x0], #64
+    \operation {v20.2d-v23.2d}, [x0], #64
+    \operation {v24.2d-v27.2d}, [x0], #64
+    \operation {v28.2d-v31.2d}, [x0], #64
+    ret
+    .endm
+
+    .globl liblinux_save_vectors
+liblinux_save_vectors:
+    mrs x1, fpsr
+    mrs x2, fpcr
+    stp w1, w2, [x0, #8]
+    vectors st1
+
+    .globl liblinux_load_vectors
+liblinux_load_vectors:
+    ldp w1, w2, [x0, #8]
+    msr fpsr, x1
+    msr fpcr, x2
+    vectors ld1
+
+// A signal's handler returns here. Unwinders know the frame by these two instructions.
+    nop
+    .globl liblinux_restorer
+liblinux_restorer:
+    mov x8, #139                        // rt_sigreturn
+    svc #0
+
     .section .note.GNU-stack, "", %progbits

@@ -1,10 +1,14 @@
 // The Linux calls that x86-64 has and AArch64 has not, and its way of starting a thread.
+#include "liblinux/clocks.h"
 #include "liblinux/descriptors.h"
+#include "liblinux/signal_frame.h"
 #include "liblinux/threads.h"
 
 #include <asm/prctl.h>
 #include <cpuid.h>
+#include <csignal>
 #include <linux/fcntl.h>
+#include <linux/sched.h>
 
 namespace barempi::liblinux {
 namespace {
@@ -20,15 +24,34 @@ struct Frame {
     uint64_t rbp, flags, way_back;
 };
 
-} // namespace
+int64_t set_alarm(uint32_t seconds) {
+    const itimerval wanted{{}, {seconds, 0}};
+    itimerval old{};
+    as(__NR_setitimer, {ITIMER_REAL, address_of(&wanted), address_of(&old)});
+    const auto [whole, micro] = old.it_value;
+    return whole + (micro >= 500'000 || (whole == 0 && micro != 0) ? 1 : 0);
+}
 
-Answer arch_call(const Call& call) {
-    constexpr auto here = static_cast<uint64_t>(AT_FDCWD);
-    const auto [a, b, c, d, e, f] = call.arguments;
+Answer select(const Call& call) {
+    const auto [count, readable, writable, failed, time, unused] = call.arguments;
+    auto* timeout = call.pointer<timeval>(4);
+    timespec exact = timeout ? timespec{timeout->tv_sec + timeout->tv_usec / 1'000'000,
+                                        timeout->tv_usec % 1'000'000 * 1000}
+                             : timespec{};
+    const Answer result =
+        as(__NR_pselect6, {count, readable, writable, failed, timeout ? address_of(&exact) : 0});
+    if (timeout) {
+        *timeout = {exact.tv_sec, exact.tv_nsec / 1000};
+    }
+    return result;
+}
+
+Answer old_process_call(const Call& call) {
     switch (call.number) {
     case __NR_arch_prctl:
         return call.integer(0) == ARCH_SET_FS &&
-                       sys::kernel::thread_set(sys::ThreadSetting::tls, b) == sys::Error::none
+                       sys::kernel::thread_set(sys::ThreadSetting::tls, call.arguments[1]) ==
+                           sys::Error::none
                    ? 0
                    : -EINVAL;
     case __NR_time: {
@@ -38,6 +61,27 @@ Answer arch_call(const Call& call) {
         }
         return seconds;
     }
+    case __NR_fork:
+        return as(__NR_clone, {SIGCHLD});
+    case __NR_vfork:
+        return as(__NR_clone, {CLONE_VM | CLONE_VFORK | SIGCHLD});
+    case __NR_getpgrp:
+        return as(__NR_getpgid, {});
+    case __NR_alarm:
+        return set_alarm(call.arguments[0]);
+    case __NR_pause:
+        return as(__NR_rt_sigsuspend, {});
+    default:
+        return std::nullopt;
+    }
+}
+
+} // namespace
+
+Answer arch_call(const Call& call) {
+    constexpr auto here = static_cast<uint64_t>(AT_FDCWD);
+    const auto [a, b, c, d, e, f] = call.arguments;
+    switch (call.number) {
     case __NR_open:
         return as(__NR_openat, {here, a, b, c});
     case __NR_creat:
@@ -63,27 +107,23 @@ Answer arch_call(const Call& call) {
     case __NR_readlink:
         return as(__NR_readlinkat, {here, a, b, c});
     case __NR_poll: {
-        const std::array<int64_t, 2> timeout{call.integer(2) / 1000,
-                                             call.integer(2) % 1000 * 1'000'000L};
+        std::array<int64_t, 2> timeout{call.integer(2) / 1000, call.integer(2) % 1000 * 1'000'000L};
         return as(__NR_ppoll, {a, b, call.integer(2) < 0 ? 0 : address_of(&timeout)});
     }
     case __NR_dup2:
-        return call.integer(0) == call.integer(1) && descriptor_at(call.integer(0))
+        return call.integer(0) == call.integer(1) && file_at(call.integer(0))
                    ? call.integer(0)
                    : as(__NR_dup3, {a, b});
+    case __NR_pipe:
+        return as(__NR_pipe2, {a});
+    case __NR_select:
+        return select(call);
+    case __NR_chown:
+    case __NR_lchown:
+        return as(__NR_fchownat, {here, a, b, c});
     default:
-        return std::nullopt;
+        return old_process_call(call);
     }
-}
-
-std::span<const NamedCall> arch_call_names() {
-    static constexpr std::array names{
-        NamedCall{__NR_fork, "fork"},
-        NamedCall{__NR_vfork, "vfork"},
-        NamedCall{__NR_pipe, "pipe"},
-        NamedCall{__NR_alarm, "alarm"},
-    };
-    return names;
 }
 
 Text arch_cpu_lines() {
@@ -112,7 +152,6 @@ uint64_t thread_pointer() {
 /// In the copy, the word for the call's number carries the floating-point modes, which a thread
 /// inherits.
 uint64_t copy_call_frame(const Call& call, uint64_t stack) {
-    constexpr uint64_t red_zone = 128;
     Frame& copy = *pointer_to<Frame>(stack - red_zone - sizeof(Frame));
     copy = reinterpret_cast<const Frame&>(call);
     asm volatile("stmxcsr (%0); fnstcw 4(%0)" : : "r"(&copy) : "memory");

@@ -10,6 +10,8 @@ constexpr std::string_view name = "aarch64";
 constexpr uint16_t elf_machine = 183;
 /// AT_HWCAP: floating point and Advanced SIMD.
 constexpr uint64_t hardware_capabilities = 3;
+/// The length of the instruction that makes a call.
+constexpr uint64_t call_size = 4;
 
 inline int64_t call(uint64_t number, uint64_t a = 0, uint64_t b = 0, uint64_t c = 0, uint64_t d = 0,
                     uint64_t e = 0) {

@@ -10,6 +10,8 @@ constexpr std::string_view name = "x86_64";
 constexpr uint16_t elf_machine = 62;
 /// The value of AT_HWCAP. On x86-64, programs ask CPUID instead.
 constexpr uint64_t hardware_capabilities = 0;
+/// The length of the instruction that makes a call.
+constexpr uint64_t call_size = 2;
 
 inline int64_t call(uint64_t number, uint64_t a = 0, uint64_t b = 0, uint64_t c = 0, uint64_t d = 0,
                     uint64_t e = 0) {

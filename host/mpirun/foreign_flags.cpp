@@ -34,6 +34,31 @@ constexpr std::array<Refusal, 14> refusals{{
     {"index-argv-by-rank", "a rank finds its number in BAREMPI_RANK"},
 }};
 
+/// Returns the flags that say what one of Open MPI's parameters says, if there are any.
+Words flags_for_parameter(const std::string& key, const std::string& value) {
+    static const std::map<std::string, std::string> flags{
+        {"rmaps_base_mapping_policy", "--map-by"},
+        {"rmaps_base_schedule_policy", "--map-by"},
+        {"rmaps_base_ranking_policy", "--rank-by"},
+        {"rmaps_base_n_pernode", "--npernode"},
+        {"rmaps_ppr_n_pernode", "--npernode"},
+        {"rmaps_base_cpus_per_proc", "--cpus-per-proc"},
+        {"rmaps_base_cpus_per_rank", "--cpus-per-proc"},
+        {"rmaps_rank_file_path", "--rankfile"},
+        {"orte_rankfile", "--rankfile"}};
+    Words words;
+    if (key == "mca_base_env_list") {
+        for (const std::string& variable : split(value, ';')) {
+            if (!variable.empty()) {
+                words.insert(words.end(), {"-x", variable});
+            }
+        }
+    } else if (const auto flag = flags.find(key); flag != flags.end()) {
+        words = {flag->second, value};
+    }
+    return words;
+}
+
 /// Whether Open MPI would place ranks, or give them variables, by this parameter.
 bool shapes_the_job(const std::string& key) {
     constexpr std::array starts{"rmaps", "hwloc_base_cpu", "mca_base_env_list",
@@ -52,7 +77,7 @@ bool names_cores(const std::string& binding) {
 
 } // namespace
 
-void add_foreign_flags(Flags& flags, Words& notices) {
+void add_foreign_flags(Flags& flags, Words& implied, Words& notices) {
     flags.heading("Accepted, so that scripts for other MPIs run, and without effect");
     for (const char* names :
          {"--allow-run-as-root", "--use-hwthread-cpus", "--bind-to-core,--bind-to-socket",
@@ -69,12 +94,16 @@ void add_foreign_flags(Flags& flags, Words& notices) {
                 "--bind-to {} has no effect; --cores-per-rank and --rankfile choose cores", text));
         }
     });
-    flags.add_pair("--mca,--gmca", "KEY VALUE", "", [&](auto& key, auto& /*value*/) {
-        if (shapes_the_job(key)) {
-            notices.push_back(fmt::format(
-                "--mca {} has no effect; use --map-by, --rankfile, --hostfile or -x", key));
-        }
-    });
+    flags.add_pair(
+        "--mca,--gmca", "KEY VALUE", "Unless a flag above says the same",
+        [&](auto& key, auto& value) {
+            const Words equal = flags_for_parameter(key, value);
+            implied.insert(implied.end(), equal.begin(), equal.end());
+            if (equal.empty() && shapes_the_job(key)) {
+                notices.push_back(fmt::format(
+                    "--mca {} has no effect; use --map-by, --rankfile, --hostfile or -x", key));
+            }
+        });
     for (const auto& [names, why] : refusals) {
         for (const std::string& name : split(names, ',')) {
             flags.refuse(name, why);

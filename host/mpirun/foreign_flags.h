@@ -6,7 +6,8 @@
 
 namespace barempi::host {
 
-/// `notices` gets a line for each accepted value that would have changed the job elsewhere.
-void add_foreign_flags(Flags& flags, Words& notices);
+/// `implied` gets the flags that an `--mca` stands for, which the caller must then parse. `notices`
+/// gets a line for each other accepted value that would have changed the job elsewhere.
+void add_foreign_flags(Flags& flags, Words& implied, Words& notices);
 
 } // namespace barempi::host

@@ -40,7 +40,7 @@ class Parser {
         add_environment_flags();
         add_stream_flags();
         add_node_flags();
-        add_foreign_flags(flags_, options_.notices);
+        add_foreign_flags(flags_, implied_flags_, options_.notices);
     }
 
     std::optional<Options> parse(const Words& words) {
@@ -58,6 +58,8 @@ class Parser {
         app_ = default_app_;
         app_flags_.emplace_back();
         auto command = flags_.parse(words);
+        note_given_flags();
+        flags_.parse(std::exchange(implied_flags_, {}));
         note_given_flags();
         return command;
     }
@@ -307,6 +309,7 @@ class Parser {
     std::optional<std::string> app_file_;
     size_t ranks_ = 0; // The least that the programs so far come to.
     std::vector<AppFlags> app_flags_;
+    Words implied_flags_;
     Variables global_variables_;
     Inheritance inheritance_;
     // The flags seen so far, across all programs, each with its last value.

@@ -49,6 +49,7 @@ def values_of_a(actor, platform, flags, **options):
     (["-x A=1", "", ""], "1 1 1 1"),
     (["-x A", "", "-x A=2"], "unset unset 2 2"),
     (["-genv A 0", "-x A=1", ""], "0 1 0 0"),
+    (["--mca mca_base_env_list B=0;A=1;", "", ""], "1 1 1 1"),
     (["-env A 1", "", ""], "1 unset unset unset"),
     (["-genv A 0", "", "-env A 2"], "0 0 2 2"),
 ], ids=str)

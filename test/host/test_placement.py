@@ -26,6 +26,8 @@ AS_OPEN_MPI = [
     ("-n 5 --map-by node --rank-by slot", "00112"), ("-n 4 --map-by NODE --rank-by core", "0012"),
     ("-n 3 -npernode 2", "001"), ("-pernode", "012"), ("--map-by ppr:3:node", "000111222"),
     ("-n 4 --map-by ppr:2:node --rank-by node", "0101"),
+    ("-n 5 --mca rmaps_base_mapping_policy node", "01201"),
+    ("-n 3 --mca rmaps_base_n_pernode 1", "012"),
     ("--map-by node -n 2 hostname : -n 3", "01012"),
 ]
 

@@ -10,6 +10,15 @@ def test_children_work_as_on_linux(stage, program, tmp_path, case):
     output(mpirun(*stage.flags, "-n", 2, program("children", stage.board), case, cwd=tmp_path))
 
 
+def test_a_script_can_be_the_program(stage, program, tmp_path):
+    interpreter, script = program("children", stage.board), tmp_path / "job"
+    script.write_text(f"#!{interpreter} echo\n")
+    script.chmod(0o755)
+    words_and_variables = output(mpirun(*stage.flags, "-n", 1, script, "a b")).split("|")
+    assert words_and_variables[:4] == [str(interpreter), "echo", str(script), "a b"]
+    assert "=" in words_and_variables[4]
+
+
 @pytest.fixture(params=["exec", "fork"])
 def wrapped(request, stage, program):
     """Runs a program of test/programs under a wrapper that does the one or the other."""

@@ -65,13 +65,20 @@ void prepare_dynamic_program(AppContext& app, Software& software) {
 
 void add_programs_to_start(const AppContext& app, Software& software) {
     const Board* board = Board::for_machine(app.packed->machine);
+    // With --root, the host's commands must not stand in for those that the root lacks.
+    auto is_the_hosts = [&](const std::string& path) {
+        return !software.is_in_root(path, nullptr);
+    };
     for (const std::string& folder : split_path_list(app.variable("PATH").value_or(""))) {
-        software.add(app.absolute(folder), board);
+        if (is_the_hosts(app.absolute(folder))) {
+            software.add(app.absolute(folder), board);
+        }
     }
     for (const std::string& word : std::span(app.command).subspan(1)) {
         std::error_code error;
         const fs::path path = word.find('/') == word.npos ? "" : app.absolute(word);
-        if (!board || !fs::is_regular_file(path, error) || access(path.c_str(), X_OK) != 0) {
+        if (!board || !is_the_hosts(path) || !fs::is_regular_file(path, error) ||
+            access(path.c_str(), X_OK) != 0) {
             continue;
         }
         software.add(path, board);

@@ -38,9 +38,10 @@ class Software {
     // These two are the host's own, and without links.
     const Words& folders() const { return folders_; }
     const Words& environments() const { return environments_; }
+    /// Whether a path means a file of another root. Without a board, only that of --root counts.
+    bool is_in_root(const std::string& path, const Board* board) const;
 
   private:
-    bool is_in_root(const std::string& path, const Board* board) const;
     void add_to(Words& list, const std::string& path, const Board* board) const;
 
     std::string root_;

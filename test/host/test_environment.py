@@ -94,11 +94,11 @@ def test_a_child_of_a_native_rank_is_still_a_world_of_one(actor):
 def test_what_is_true_only_on_the_host_stays_there(actor, three_nodes, tmp_path):
     (tmp_path / "work/scratch").mkdir(parents=True)
     ours = {"TMPDIR": str(tmp_path), "TMP": str(tmp_path / "work/scratch"), "PMI_FD": "6",
-            "PWD": os.getcwd(), "HOME": os.environ["HOME"]}
+            "PWD": os.getcwd(), "OLDPWD": os.getcwd(), "HOME": os.environ["HOME"]}
     got = variables_in(three_nodes.mpirun("-n", 1, "-wdir", tmp_path / "work", actor,
                                           "environment", env=ours))
-    assert [got.get(name) for name in ("TMPDIR", "TMP", "PMI_FD", "PWD")] \
-        == [None, ours["TMP"], None, str(tmp_path / "work")]
+    assert [got.get(name) for name in ("TMPDIR", "TMP", "PMI_FD", "OLDPWD", "PWD")] \
+        == [None, ours["TMP"], None, None, str(tmp_path / "work")]
 
 
 def test_a_library_is_preloaded_on_a_node_only_on_request(three_nodes, tmp_path):

@@ -31,8 +31,9 @@ Words environment_for_nodes(const Words& shares) {
         // outer launcher's descriptors and sockets do not exist on a node.
         const bool is_the_hosts =
             starts_with_any(entry, {"LD_PRELOAD=", "LD_AUDIT=", "PMI_", "PMIX_"});
-        const bool is_out_of_reach = starts_with_any(entry, {"TMPDIR=", "TMP=", "TEMP="}) &&
-                                     !is_shared_folder(entry.substr(entry.find('=') + 1), shares);
+        const bool is_out_of_reach =
+            starts_with_any(entry, {"TMPDIR=", "TMP=", "TEMP=", "OLDPWD="}) &&
+            !is_shared_folder(entry.substr(entry.find('=') + 1), shares);
         if (!is_the_hosts && !is_out_of_reach) {
             entries.push_back(entry);
         }

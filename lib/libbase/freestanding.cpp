@@ -89,8 +89,12 @@ size_t strlen(const char* text) {
 
 } // extern "C"
 
-// std::string_view calls this on a bad index.
+// std::string_view calls one of these on a bad index, depending on the version of libstdc++.
 namespace std { // NOLINT(cert-dcl58-cpp)
+void terminate() noexcept {
+    __builtin_trap();
+}
+
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 [[noreturn]] void __throw_out_of_range_fmt(const char* /*format*/, ...) {
     __builtin_trap();

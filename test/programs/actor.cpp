@@ -11,6 +11,7 @@
 #include <malloc.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <thread>
@@ -168,8 +169,8 @@ CASE(fail) {
         MPI_Abort(world, number(1));
     } else if (how == "rank") {
         MPI_Send(nullptr, 0, MPI_INT, 42, 0, world);
-    } else if (how == "fork") {
-        std::exit(fork() < 0 && errno == ENOSYS ? 5 : 6);
+    } else if (how == "socket") {
+        std::exit(socket(AF_UNIX, SOCK_STREAM, 0) < 0 && errno == ENOSYS ? 5 : 6);
     } else if (how == "memory") {
         for (void* volatile block = &rank; block;) {
             block = std::malloc(10 << 20);

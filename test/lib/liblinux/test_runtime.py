@@ -52,9 +52,9 @@ def test_the_date_is_the_hosts_in_the_zone_that_tz_names(actor, monkeypatch):
 
 
 def test_a_failed_job_is_told_which_calls_the_node_refused(actor):
-    result = mpirun("-n", 2, actor, "fail", "fork")
+    result = mpirun("-n", 2, actor, "fail", "socket")
     assert result.returncode == 5
-    assert "it called what a node does not have: fork" in result.stderr
+    assert "it called what a node does not have: socket" in result.stderr
 
 
 def test_a_rank_that_allocates_without_end_gets_null_and_a_hint(actor):

@@ -390,12 +390,13 @@ void Coordinator::interrupt(Verdict verdict, Nanoseconds now) {
     stage_deadline_ = std::min(stage_deadline_, now + hurried_patience);
 }
 
-bool Coordinator::begin_grace(int signal, Verdict verdict, Nanoseconds now) {
+bool Coordinator::begin_grace(wire::Signal signal, Verdict verdict, Nanoseconds now) {
     if (stage_ != Stage::running || failures_.ends_job() || job_.grace == 0) {
         return false;
     }
     failures_.record(std::move(verdict));
-    grace_.emplace(tell_nodes_with_ranks(wire::Signal{signal, true}));
+    signal.ends_job = true;
+    grace_.emplace(tell_nodes_with_ranks(signal));
     stage_deadline_ = now + hurried_patience;
     return true;
 }
@@ -412,11 +413,12 @@ void Coordinator::take(size_t index, const wire::Signalled& message, Nanoseconds
     }
 }
 
-void Coordinator::forward_signal(int signal) {
+void Coordinator::forward_signal(const wire::Signal& signal) {
     if (stage_ == Stage::running) {
-        tell_nodes_with_ranks(wire::Signal{signal});
+        tell_nodes_with_ranks(signal);
     } else {
-        host_.notice(fmt::format("no rank is running, so none gets SIG{}", sigabbrev_np(signal)));
+        host_.notice(
+            fmt::format("no rank is running, so none gets SIG{}", sigabbrev_np(signal.number)));
     }
 }
 

@@ -45,10 +45,10 @@ class Coordinator {
     void interrupt(Verdict verdict, Nanoseconds now);
     /// Passes SIGINT or SIGTERM to the ranks that catch it, and ends the job when those have ended,
     /// or after its grace. Returns false, and does nothing, if there is no such time to give.
-    bool begin_grace(int signal, Verdict verdict, Nanoseconds now);
+    bool begin_grace(wire::Signal signal, Verdict verdict, Nanoseconds now);
     bool is_in_grace() const { return grace_ && stage_ == Stage::running; }
     /// Passes SIGUSR1 or SIGUSR2 to all ranks.
-    void forward_signal(int signal);
+    void forward_signal(const wire::Signal& signal);
     /// Ends the job once the nodes have said where the ranks are, and adds that to the verdict.
     void fail_and_show(Verdict verdict, Nanoseconds now);
     /// Says where the ranks are, under a heading, and lets the job go on.

@@ -114,7 +114,7 @@ class Runner {
             coordinator_.receive(datagram->payload, now);
         }
         if (sources[signal].revents != 0) {
-            take_signal(posix::take_signal(signals_), now);
+            take_signal({posix::take_signal(signals_)}, now);
         }
         if (sources[writer].revents != 0) {
             terminal_.writer().take_news();
@@ -129,8 +129,8 @@ class Runner {
             for (const auto& [node, why] : nodes_.slurm->read_news()) {
                 coordinator_.lose_node(nodes_.started.size() + node, why, now);
             }
-            for (const int number : nodes_.slurm->take_signals()) {
-                take_signal(number, now);
+            for (const wire::Signal& each : nodes_.slurm->take_signals()) {
+                take_signal(each, now);
             }
         }
         for (size_t index = 0; LocalNode & node : nodes_.started) {
@@ -151,8 +151,9 @@ class Runner {
         }
     }
 
-    void take_signal(int number, Nanoseconds now) {
-        // Slurm sends a signal to each node, and may send it here too.
+    void take_signal(const wire::Signal& signal, Nanoseconds now) {
+        const int number = signal.number;
+        // Slurm may send a signal both to the nodes and here.
         const Nanoseconds before = std::exchange(last_signal_at_[number], now);
         if (number == 0 ||
             (nodes_.slurm && before != 0 && now - before < second && number != SIGINT)) {
@@ -161,17 +162,18 @@ class Runner {
         if (number == SIGQUIT) {
             coordinator_.show_ranks("the job goes on; this is where its ranks are", now);
         } else if (number == SIGUSR1 || number == SIGUSR2) {
-            coordinator_.forward_signal(number);
+            coordinator_.forward_signal(signal);
         } else if (number != SIGTERM || !coordinator_.is_in_grace()) { // `timeout` sends two.
-            end_on_signal(number, now);
+            end_on_signal(signal, now);
         }
     }
 
-    void end_on_signal(int number, Nanoseconds now) {
+    void end_on_signal(const wire::Signal& signal, Nanoseconds now) {
+        const int number = signal.number;
         const Verdict verdict{status::signalled + number,
                               {fmt::format("ended the job on SIG{}", sigabbrev_np(number))}};
         if (std::exchange(was_signalled_, true) || number == SIGHUP ||
-            !coordinator_.begin_grace(number, verdict, now)) {
+            !coordinator_.begin_grace(signal, verdict, now)) {
             signals_seen_++;
             coordinator_.interrupt(verdict, now);
         }

@@ -312,9 +312,10 @@ struct Signal {
     static constexpr std::array allowed{SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
 
     int32_t number = 0;
-    bool ends_job = false; ///< Only the ranks that catch it get it, and the node says which.
+    bool ends_job = false;     ///< Only the ranks that catch it get it, and the node says which.
+    bool is_delivered = false; ///< The ranks have had it from Slurm, and must not get it again.
 
-    BAREMPI_FIELDS(number, ends_job)
+    BAREMPI_FIELDS(number, ends_job, is_delivered)
 };
 
 struct Signalled {

@@ -119,7 +119,9 @@ void Job::take(const wire::Signal& message) {
         const int signal =
             message.number == SIGINT && !rank->catches(SIGINT) ? SIGTERM : message.number;
         if (!rank->has_ended() && (!message.ends_job || rank->catches(signal))) {
-            rank->signal(signal);
+            if (!message.is_delivered) {
+                rank->signal(signal);
+            }
             signalled.ranks.push_back(number);
         }
     }

@@ -93,15 +93,16 @@ def test_the_allocation_sizes_the_nodes_and_scancel_leaves_nothing(slurm, actor)
 
 @pytest.mark.slurm
 @pytest.mark.parametrize("flag", ["", "--native"])
-def test_a_program_checkpoints_on_the_signals_of_scancel(slurm, program, flag):
-    out = slurm.folder / f"signals{flag}"
-    line = f"{BIN}/mpirun {flag} --grace 100 {program('signals')} checkpoints 10 15"
+@pytest.mark.parametrize("name, number", [("TERM", 15), ("INT", 2)])
+def test_a_program_checkpoints_on_the_signals_of_scancel(slurm, program, flag, name, number):
+    out = slurm.folder / f"signals{flag}{name}"
+    line = f"{BIN}/mpirun {flag} --grace 100 {program('signals')} checkpoints 10 {number}"
     job = slurm.run("sbatch", "--parsable", "-N", 2, "-n", 4, "-o", out, "--wrap", line).strip()
     eventually(lambda: out.exists() and "running" in out.read_text(), 60)
     slurm.run("scancel", "--signal=USR1", job)
     eventually(lambda: "checkpoint" in out.read_text(), 60)
-    slurm.run("scancel", "--signal=TERM", job)
+    slurm.run("scancel", f"--signal={name}", job)
     eventually(lambda: not slurm.run("squeue", "-h"), 60)
     assert re.findall(r"^checkpoint.*|ended the job.*", out.read_text(), re.M) == [
-        "checkpoint after 4 of signal 10", "checkpoint after 4 of signal 15",
-        "ended the job on SIGTERM"]
+        "checkpoint after 4 of signal 10", f"checkpoint after 4 of signal {number}",
+        f"ended the job on SIG{name}"]

@@ -31,7 +31,8 @@ bool SlurmStep::is_in_allocation() {
     return slurm::variable("JOB_ID") && slurm::variable("TASKS_PER_NODE");
 }
 
-SlurmStep::SlurmStep(const Words& flags, const posix::Descriptor& signals) {
+SlurmStep::SlurmStep(const Words& flags, const posix::Descriptor& signals)
+    : is_native_(std::ranges::count(flags, "--native") != 0) {
     const auto key = wire::random_value<wire::Key>();
     try {
         for (const unsigned tasks : parse_slurm_counts(*slurm::variable("TASKS_PER_NODE"))) {
@@ -118,8 +119,9 @@ void SlurmStep::take_line(std::string_view line, std::vector<Loss>& losses) {
         nodes_[task].name = name;
         nodes_[task].address = {posix::resolve(ip), port};
     } else if (int number = 0; is_of_task && kind == slurm::signal && words >> number) {
-        if (std::ranges::count(wire::Signal::allowed, number) != 0) {
-            signals_.push_back(number);
+        // Slurm signals every process of every task, and so native ranks too.
+        if (task == 0 && std::ranges::count(wire::Signal::allowed, number) != 0) {
+            signals_.push_back({.number = number, .is_delivered = is_native_});
         }
     } else if (std::string why;
                is_of_task && kind == slurm::lost && getline(words >> std::ws, why)) {

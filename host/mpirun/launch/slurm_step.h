@@ -31,16 +31,17 @@ class SlurmStep {
     int descriptor() const { return news_.get(); }
     std::vector<Loss> read_news();
     /// The signals that Slurm has sent to the step, of which `read_news` has heard.
-    std::vector<int> take_signals() { return std::exchange(signals_, {}); }
+    std::vector<wire::Signal> take_signals() { return std::exchange(signals_, {}); }
 
   private:
     void take_line(std::string_view line, std::vector<Loss>& losses);
 
+    bool is_native_;
     std::vector<NodeTarget> nodes_;
     std::optional<posix::Child> srun_;
     posix::Descriptor lifeline_;
     posix::Descriptor news_;
-    std::vector<int> signals_;
+    std::vector<wire::Signal> signals_;
     std::string unfinished_;
     std::string first_complaint_;
 };

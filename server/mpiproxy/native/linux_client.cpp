@@ -5,7 +5,6 @@
 #include "server/mpiproxy/failure.h"
 #include "server/mpiproxy/native/process_group.h"
 
-#include <csignal>
 #include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -116,17 +115,7 @@ bool LinuxClient::catches(unsigned slot, const channel::RankState& /*state*/, in
 }
 
 void LinuxClient::signal(unsigned slot, channel::RankState& /*state*/, int signal) {
-    // Slurm signals all the processes of a step. So what has come to this one, which has it
-    // blocked, has come to the ranks too.
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, signal);
-    if (const timespec at_once{}; sigtimedwait(&one, nullptr, &at_once) == signal) {
-        all_have_got_[signal] = posix::now();
-    }
-    if (!all_have_got_.contains(signal) || posix::now() - all_have_got_[signal] > second) {
-        process_group::signal(processes_.at(slot).id(), signal);
-    }
+    process_group::signal(processes_.at(slot).id(), signal);
 }
 
 void LinuxClient::pump() {

@@ -45,7 +45,6 @@ class LinuxClient final : public core::CoreClient {
     std::map<const std::byte*, posix::Descriptor> files_;
     std::map<unsigned, NativeProcess> processes_;
     std::vector<core::ProcessEnding> endings_;
-    std::map<int, Nanoseconds> all_have_got_; // By signal.
 };
 
 } // namespace barempi::proxy

@@ -10,7 +10,8 @@ from harness import ROOT, output, run
 
 HEADER = "#define OMPI_OMIT_MPI1_COMPAT_DECLS 0\n#include <mpi.h>\n"
 # Whether a header has these depends on its release, or on the compiler that it was built with.
-OPTIONAL = {"MPI_ERRORS_ABORT", "MPI_INTEGER16", "MPI_REAL2", "MPI_LB", "MPI_UB"}
+OPTIONAL = {"MPI_ERRORS_ABORT", "MPI_ERR_ERRHANDLER", "MPI_INTEGER16", "MPI_REAL2", "MPI_LB",
+            "MPI_UB"}
 
 
 @pytest.fixture(autouse=True)

@@ -112,8 +112,8 @@ def test_many_ranks_fetch_and_hold_one_copy_of_a_library(tmp_path):
 
 def test_the_cache_is_bounded_and_gives_way_to_a_job(tmp_path):
     (tmp_path / "data").mkdir()
-    for number in range(6):
-        (tmp_path / f"data/{number}").write_bytes(bytes([number]) * (10 << 20))
+    for number in range(12):
+        (tmp_path / f"data/{number}").write_bytes(bytes([number]) * (5 << 20))
     (tmp_path / "data/huge").write_bytes(b"x" * (70 << 20))
     flags = ("-n", 1, "-x", f"LD_LIBRARY_PATH={tmp_path}/data")
     files = sorted((tmp_path / "data").iterdir())

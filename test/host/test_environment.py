@@ -80,7 +80,8 @@ def test_a_rank_finds_its_place_where_other_mpis_put_it(actor, platform):
     (["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"], "OMPI_"),
     (["mpiexec.mpich"], ("PMI_", "MPI_"))], ids=["Open MPI", "MPICH"])
 def test_the_place_is_what_the_peer_says(peer, prefix):
-    names = [name for name in PLACE if name.startswith(prefix)]
+    # Open MPI 5 deals out NODE_RANK in no fixed order.
+    names = [name for name in PLACE if name.startswith(prefix) and "NODE_RANK" not in name]
     words = ("-n", 3, "sh", "-c", "echo " + " ".join(f"${name}" for name in names))
     assert sorted(output(mpirun("--native", *words)).splitlines()) \
         == sorted(run(*peer, *words).stdout.splitlines())

@@ -20,19 +20,22 @@ def six_slots(three_nodes, tmp_path):
     return ["-f", tmp_path / "hosts"]
 
 
-# Open MPI's simulated nodes have many slots, so it is asked only where their number is immaterial.
+# Open MPI's simulated nodes have other slots, so it is asked only where their number is immaterial.
 AS_OPEN_MPI = [
-    ("-n 5 --map-by node", "01201"), ("-c 8 --oversubscribe -bynode", "01201201"),
-    ("-n 5 --map-by node --rank-by slot", "00112"), ("-n 4 --map-by NODE --rank-by core", "0012"),
-    ("-n 3 -npernode 2", "001"), ("-pernode", "012"), ("--map-by ppr:3:node", "000111222"),
+    ("-n 5 --map-by node", "01201"), ("-n 5 --map-by node --rank-by slot", "00112"),
+    ("-n 3 -npernode 2", "001"), ("-pernode", "012"),
     ("-n 4 --map-by ppr:2:node --rank-by node", "0101"),
+]
+# Version 5 has dropped or changed these, and its simulator cannot oversubscribe.
+AS_OPEN_MPI_4 = [
+    ("-c 8 --oversubscribe -bynode", "01201201"), ("--map-by ppr:3:node", "000111222"),
+    ("-n 4 --map-by NODE --rank-by core", "0012"), ("--map-by node -n 2 hostname : -n 3", "01012"),
     ("-n 5 --mca rmaps_base_mapping_policy node", "01201"),
     ("-n 3 --mca rmaps_base_n_pernode 1", "012"),
-    ("--map-by node -n 2 hostname : -n 3", "01012"),
 ]
 
 
-@pytest.mark.parametrize("flags, expected", AS_OPEN_MPI + [
+@pytest.mark.parametrize("flags, expected", AS_OPEN_MPI + AS_OPEN_MPI_4 + [
     ("-n 3 --map-by core", "001"), ("-n 3 --map-by socket:PE=1 --use-hwthread-cpus", "001"),
     ("-n 5 --rank-by node", "01201"), ("-n 3 --rank-by node", "010"), ("-n 4 -perhost 1", "0120"),
     ("-n 7 --map-by :OVERSUBSCRIBE", "0001122"), ("-n 6 --nooversubscribe", "001122"),
@@ -45,14 +48,19 @@ def test_ranks_go_round_two_raspberry_pis(two_pis):
     assert digits_by_rank(two_pis.mpirun("-l", "--map-by", "node", "hostname")) == "0101"
 
 
-@pytest.mark.parametrize("flags, expected", AS_OPEN_MPI, ids=str)
-def test_open_mpi_maps_them_so_too(flags, expected):
+def open_mpis_digits(flags):
     shown = run("mpirun.openmpi", "--allow-run-as-root", "--mca", "ras", "simulator", "--mca",
                 "ras_simulator_num_nodes", 3, "--display-map", "--bind-to", "none",
                 *flags.split(), "hostname").stdout
     nodes = {int(rank): part[0] for part in shown.split("Data for node: nodeA")[1:]
              for rank in re.findall(r"Process rank: (\d+)", part)}
-    assert "".join(node for _, node in sorted(nodes.items())) == expected
+    return "".join(node for _, node in sorted(nodes.items()))
+
+
+def test_open_mpi_maps_them_so_too():
+    is_version_4 = " 4." in output(run("mpirun.openmpi", "--version"))
+    cases = AS_OPEN_MPI + AS_OPEN_MPI_4 * is_version_4
+    assert [(flags, open_mpis_digits(flags)) for flags, _ in cases] == cases
 
 
 @pytest.mark.parametrize("flags, expected", [

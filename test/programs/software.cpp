@@ -103,6 +103,7 @@ CASE(a_system_folder_is_listed_in_pieces_and_again) {
     struct stat facts {};
     CHECK(fstatat(dirfd(folder), libc.filename().c_str(), &facts, 0) == 0 &&
           S_ISREG(facts.st_mode));
+    rewinddir(folder); // At the end of a folder, ext4's position is too large for any read.
     CHECK(read(dirfd(folder), &facts, 1) == -1 && errno == EISDIR);
 }
 

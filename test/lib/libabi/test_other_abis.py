@@ -15,7 +15,7 @@ NODES = {"native": ["--native"], "qemu": ["--cores", "2"]}
 CXX_FLAGS = ["-std=c++20", "-w", "-fpermissive", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX",
              "-DOMPI_OMIT_MPI1_COMPAT_DECLS=0", f"-I{PROGRAMS}/arch/x86_64",
              f"-I{ROOT}/lib/libsys/arch/x86_64"]
-CASES = [pytest.param(name, case, id=case)
+CASES = [pytest.param(name, case, id=case, marks=[] if name == "translated" else pytest.mark.slow)
          for name in ("translated", "point_to_point", "collectives", "types_and_errors", "objects",
                       "windows", "parallel_io", "handles", "spawning")
          for case in cases_in(name)]

@@ -28,6 +28,14 @@ def mpirun(*words, **options):
     return run(BIN / "mpirun", *words, **options)
 
 
+def run_peer(*command, **options):
+    """Runs another MPI's launcher with an input that never ends. MPICH's forwards the end to its
+    proxy, and dies of SIGPIPE if a short job is over by then."""
+    reading, writing = os.pipe()
+    with open(reading) as stdin, open(writing, "w"):
+        return run(*command, stdin=stdin, **options)
+
+
 def output(result):
     """The standard output of a command that went well and complained of nothing."""
     assert result.returncode == 0 and not result.stderr, result.stderr

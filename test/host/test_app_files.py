@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import mpirun, output, refusal, run
+from harness import mpirun, output, refusal, run_peer
 
 
 def lines_of(result):
@@ -26,7 +26,7 @@ def test_each_line_is_a_program(board, standing_node, tmp_path, encoding):
     ["mpiexec.mpich", "-configfile"]], ids=["Open MPI", "MPICH"])
 def test_the_peers_run_the_same(tmp_path, peer):
     (tmp_path / "apps").write_text("# comment\n-np 2 echo a b\n\n-n 1 -wdir /usr pwd\n")
-    theirs = sorted(run(*peer, tmp_path / "apps").stdout.splitlines())
+    theirs = sorted(run_peer(*peer, tmp_path / "apps").stdout.splitlines())
     assert lines_of(mpirun("--native", peer[-1], tmp_path / "apps")) == theirs \
         == ["/usr", "a b", "a b"]
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import BIN, mpirun, output, refusal, run
+from harness import BIN, mpirun, output, refusal, run, run_peer
 
 PLACE = ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
          "OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_NODE_RANK", "PMI_RANK", "PMI_SIZE",
@@ -84,7 +84,7 @@ def test_the_place_is_what_the_peer_says(peer, prefix):
     names = [name for name in PLACE if name.startswith(prefix) and "NODE_RANK" not in name]
     words = ("-n", 3, "sh", "-c", "echo " + " ".join(f"${name}" for name in names))
     assert sorted(output(mpirun("--native", *words)).splitlines()) \
-        == sorted(run(*peer, *words).stdout.splitlines())
+        == sorted(run_peer(*peer, *words).stdout.splitlines())
 
 
 def test_a_child_of_a_native_rank_is_still_a_world_of_one(actor):

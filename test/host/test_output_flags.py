@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import mpirun, output, refusal, run
+from harness import mpirun, output, refusal, run_peer
 
 SCRIPT = ("sh", "-c", "echo out; echo error >&2")
 
@@ -94,7 +94,7 @@ def test_files_and_output_are_the_peers(tmp_path, peer, flags):
         return sorted(output(shown).split()), files_in(tmp_path / name)
 
     assert outcome("ours", lambda *words, **options: mpirun("--native", *words, **options)) \
-        == outcome("theirs", lambda *words, **options: run(*peer, *words, **options))
+        == outcome("theirs", lambda *words, **options: run_peer(*peer, *words, **options))
 
 
 def test_quiet_leaves_out_notices_but_no_failure():

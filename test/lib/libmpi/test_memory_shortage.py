@@ -51,6 +51,7 @@ def test_a_rank_takes_its_messages_once_another_has_freed_memory(program):
     output(mpirun("-n", 3, *SMALL_NODE, program("full_node"), "memory_comes_back"))
 
 
+@pytest.mark.slow
 def test_a_deadlock_for_lack_of_memory_says_so(program):
     result = mpirun("-n", 3, *SMALL_NODE, program("full_node"), "memory_never_comes_back")
     assert "deadlock" in report(result, 1)[0]

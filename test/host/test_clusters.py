@@ -164,6 +164,7 @@ def test_a_node_of_another_version_is_named():
     assert status == 1 and "speaks version 99 of the protocol" in errors and "reflash" in errors
 
 
+@pytest.mark.slow
 def test_an_absent_node_is_named_and_the_others_stay_free(three_nodes):
     with open_socket() as silent:
         absent = "%s:%d" % silent.getsockname()

@@ -26,6 +26,7 @@ def test_many_ranks_in_a_ring_fold_into_one_line(stage):
     assert cycle.endswith("rank 5 -> 5 more -> rank 11 -> rank 0")
 
 
+@pytest.mark.slow
 def test_without_the_check_a_deadlock_lasts(actor, platform):
     result = mpirun("-n", 2, *platform, "--no-deadlock-check", "--timeout", 4, actor, "deadlock")
     assert HEADING not in report(result, 124)
@@ -83,6 +84,7 @@ def test_without_g_the_report_names_the_function_and_the_cure(actor):
         "build the program with -g to see files and lines"]
 
 
+@pytest.mark.slow
 def test_slow_ranks_are_no_deadlock(stage):
     output(stage.run("-n", 2, "slow"))
 
@@ -116,6 +118,7 @@ def test_a_message_on_a_slow_link_is_no_deadlock(actor, three_nodes):
     assert status == 0 and "deadlock" not in errors
 
 
+@pytest.mark.slow
 def test_sigquit_shows_the_ranks_and_the_job_goes_on(stage):
     with stage.start("-n", 4, "read_and_compute") as job:
         time.sleep(2.5)  # A rank that reads its input is no deadlock either.
@@ -129,6 +132,7 @@ def test_sigquit_shows_the_ranks_and_the_job_goes_on(stage):
     assert "ranks 2-3: waiting in MPI_Barrier" in shown[3]
 
 
+@pytest.mark.slow
 def test_timeout_shows_where_a_running_rank_is(stage):
     assert report(stage.fail("-n", 2, "--timeout", 2.5, "compute"), 124) == [
         "the job has run for the 2.5 s of its --timeout",

@@ -110,6 +110,7 @@ def test_many_ranks_fetch_and_hold_one_copy_of_a_library(tmp_path):
     assert fetched(one) == fetched(many) and many.stdout == "5\n" * 16
 
 
+@pytest.mark.slow
 def test_the_cache_is_bounded_and_gives_way_to_a_job(tmp_path):
     (tmp_path / "data").mkdir()
     for number in range(12):

@@ -27,6 +27,7 @@ class Path:
         return size > self.mtu
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mtu", [1280, 1420, 1500])
 def test_a_job_runs_on_a_path_that_drops_long_packets(actor, three_nodes, mtu):
     text = "0123456789\n" * 150_000

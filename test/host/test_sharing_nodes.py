@@ -60,6 +60,7 @@ def test_a_large_job_is_not_overtaken_by_small_ones(actor, three_nodes):
         assert finish(large)[0] == finish(small)[0] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL, signal.SIGSTOP],
                          ids=lambda ending: ending.name)
 def test_a_job_that_stops_waiting_keeps_no_node(actor, three_nodes, ending):

@@ -47,6 +47,7 @@ def test_lines_written_in_pieces_never_mix(actor, platform, joined):
             == {f"[{r}] {r} {r} {r} {r}": 100 if joined else 50 for r in range(4)}
 
 
+@pytest.mark.slow
 def test_a_reader_who_pauses_loses_neither_output_nor_the_node(actor, three_nodes):
     command = (BIN / "mpirun", "-f", three_nodes.hostfile, "--link-timeout", 2, "-n", 2)
     with background(*command, actor, "flood", 2) as job:
@@ -63,6 +64,7 @@ def test_a_reader_who_leaves_ends_the_job_quietly(actor, platform):
         assert (job.wait(60), job.stderr.read()) == (141, b"")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [["flood"], ["flood", 1]], ids=["running", "ended"])
 def test_timeout_ends_a_job_whose_output_nobody_reads(actor, platform, case):
     with background(BIN / "mpirun", "-n", 1, *platform, "--timeout", 3, actor, *case) as job:
@@ -70,6 +72,7 @@ def test_timeout_ends_a_job_whose_output_nobody_reads(actor, platform, case):
         assert "--timeout" in job.stderr.read().decode()
 
 
+@pytest.mark.slow
 def test_timeout_ends_a_job_whose_errors_nobody_reads_either(actor):
     with background(BIN / "mpirun", "-n", 1, "--native", "--timeout", 1, actor, "flood",
                     stderr=subprocess.STDOUT) as job:

@@ -58,6 +58,7 @@ def test_a_forged_record_ends_the_job_and_not_the_proxy(board, tmp_path):
         assert 200 << 20 < node.status()[0]["total_memory"] < 256 << 20
 
 
+@pytest.mark.slow
 def test_memory_beyond_4_gib_is_used(program):
     """Of 3 GiB, QEMU's q35 has 2 below that address."""
     output(mpirun("-n", 1, "--memory", "3G", program("kernel"), "every_page_is_its_own", 2100))

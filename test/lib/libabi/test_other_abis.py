@@ -8,6 +8,8 @@ import pytest
 
 from harness import ROOT, cases_in, mpirun, output, run
 
+pytestmark = pytest.mark.slow
+
 PROGRAMS = ROOT / "test/programs"
 # mpirun's flags for each kind of node that the programs run on.
 NODES = {"native": ["--native"], "qemu": ["--cores", "2"]}
@@ -15,7 +17,7 @@ NODES = {"native": ["--native"], "qemu": ["--cores", "2"]}
 CXX_FLAGS = ["-std=c++20", "-w", "-fpermissive", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX",
              "-DOMPI_OMIT_MPI1_COMPAT_DECLS=0", f"-I{PROGRAMS}/arch/x86_64",
              f"-I{ROOT}/lib/libsys/arch/x86_64"]
-CASES = [pytest.param(name, case, id=case, marks=[] if name == "translated" else pytest.mark.slow)
+CASES = [pytest.param(name, case, id=case)
          for name in ("translated", "point_to_point", "collectives", "types_and_errors", "objects",
                       "windows", "parallel_io", "handles", "spawning")
          for case in cases_in(name)]

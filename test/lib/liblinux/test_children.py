@@ -40,6 +40,7 @@ def test_a_wrapped_programs_crash_has_its_backtrace(wrapped):
     assert result.returncode != 0 and line_of("crash") in result.stderr
 
 
+@pytest.mark.slow
 def test_a_wrapped_programs_deadlock_is_found(wrapped):
     lines = report(wrapped("signals", "deadlocks_while_profiled"), 1)
     assert lines[0].startswith("deadlock") and "MPI_Recv" in lines[1]

@@ -14,6 +14,7 @@ def test_signals_work_as_on_linux(stage, program, case):
     output(mpirun(*stage.flags, "-n", 2, program("signals", stage.board), case))
 
 
+@pytest.mark.slow
 def test_a_rank_that_waits_for_its_timer_is_not_deadlocked(stage, program):
     output(mpirun(*stage.flags, "-n", 2, program("signals", stage.board), "waits_long_for_a_timer"))
 
@@ -37,6 +38,7 @@ def test_gprof_sees_where_the_time_goes(board, standing_node, tmp_path):
     assert float(share) > 90 and float(seconds) > 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["point_to_point", "collectives", "windows"])
 def test_mpi_works_in_a_storm_of_signals(standing_node, board, tmp_path, name):
     (tmp_path / "storm.c").write_text(

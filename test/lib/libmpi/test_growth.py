@@ -4,7 +4,7 @@ import pytest
 
 from harness import cases_in, mpirun, output, run
 
-pytestmark = pytest.mark.parametrize("case", cases_in("growth"))
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("case", cases_in("growth"))]
 FEW, MANY = 200, 10_000
 
 

@@ -22,6 +22,7 @@ def lone_receiver(tmp_path_factory, private_home):
         yield nodes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", cases_in("no_memory"))
 def test_each_allocation_fails_in_turn(program, platform, case):
     output(mpirun("-n", 3, *platform, program("no_memory"), case))

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import mpirun, output, refusal, run_peer
+from harness import OPEN_MPI, mpirun, output, refusal, run_peer
 
 
 def lines_of(result):
@@ -22,7 +22,7 @@ def test_each_line_is_a_program(board, standing_node, tmp_path, encoding):
 
 
 @pytest.mark.parametrize("peer", [
-    ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--app"],
+    [*OPEN_MPI, "--app"],
     ["mpiexec.mpich", "-configfile"]], ids=["Open MPI", "MPICH"])
 def test_the_peers_run_the_same(tmp_path, peer):
     (tmp_path / "apps").write_text("# comment\n-np 2 echo a b\n\n-n 1 -wdir /usr pwd\n")

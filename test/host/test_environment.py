@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import BIN, mpirun, output, refusal, run, run_peer
+from harness import BIN, OPEN_MPI, mpirun, output, refusal, run, run_peer
 
 PLACE = ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
          "OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_NODE_RANK", "PMI_RANK", "PMI_SIZE",
@@ -77,7 +77,7 @@ def test_a_rank_finds_its_place_where_other_mpis_put_it(actor, platform):
 
 
 @pytest.mark.parametrize("peer, prefix", [
-    (["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"], "OMPI_"),
+    (OPEN_MPI, "OMPI_"),
     (["mpiexec.mpich"], ("PMI_", "MPI_"))], ids=["Open MPI", "MPICH"])
 def test_the_place_is_what_the_peer_says(peer, prefix):
     # Open MPI 5 deals out NODE_RANK in no fixed order.

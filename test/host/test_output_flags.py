@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import mpirun, output, refusal, run_peer
+from harness import OPEN_MPI, mpirun, output, refusal, run_peer
 
 SCRIPT = ("sh", "-c", "echo out; echo error >&2")
 
@@ -77,9 +77,6 @@ def test_a_spawned_world_has_files_of_its_own(actor, three_nodes, tmp_path):
                                   for name, text in (("stdout", "1\n"), ("stderr", ""))}
 
 
-OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"]
-
-
 @pytest.mark.parametrize("peer, flags", [
     (OPEN_MPI, "-n 2 --output-filename logs"),
     (OPEN_MPI, "-n 10 --output-filename logs/new:nocopy,nojobid"),
@@ -88,13 +85,13 @@ OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"]
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_files_and_output_are_the_peers(tmp_path, peer, flags):
     """Both streams go to one pipe, which must not make mpirun confuse them."""
-    def outcome(name, launch):
+    def outcome(name, launch, *words):
         (tmp_path / name).mkdir()
-        shown = launch(*flags.split(), *SCRIPT, cwd=tmp_path / name, stderr=subprocess.STDOUT)
+        shown = launch(*words, *flags.split(), *SCRIPT, cwd=tmp_path / name,
+                       stderr=subprocess.STDOUT)
         return sorted(output(shown).split()), files_in(tmp_path / name)
 
-    assert outcome("ours", lambda *words, **options: mpirun("--native", *words, **options)) \
-        == outcome("theirs", lambda *words, **options: run_peer(*peer, *words, **options))
+    assert outcome("ours", mpirun, "--native") == outcome("theirs", run_peer, *peer)
 
 
 def test_quiet_leaves_out_notices_but_no_failure():

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import BIN, ROOT, cluster, mpirun, output, refusal, run
+from harness import BIN, OPEN_MPI, ROOT, cluster, mpirun, output, refusal, run
 
 SCRIPTS = {
     "pipelines": "#!/bin/sh\nseq 1 30000 | sort -rn | head -2 | tr '\\n' ' '; yes | head -1\n",
@@ -40,8 +40,7 @@ def node(tmp_path_factory):
 def test_a_script_gives_what_it_gives_under_open_mpi(node, tmp_path, name):
     output(run("mpicc.openmpi", ROOT / "bench/hello.c", "-o", tmp_path / "hello"))
     write_script(tmp_path / "job", SCRIPTS[name])
-    theirs = run("mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", 2, "./job",
-                 cwd=tmp_path)
+    theirs = run(*OPEN_MPI, "-n", 2, "./job", cwd=tmp_path)
     assert theirs.returncode == 0
     for ours in (node.mpirun("-n", 2, "./job", cwd=tmp_path),
                  mpirun("--native", "-n", 2, "./job", cwd=tmp_path)):

@@ -269,9 +269,9 @@ def build_board(board):
                                     "lib/libemulator/tlb.cpp", "lib/libemulator/arch/$ARCH/*.cpp"))
     proxy = hosted.Program(
         f"{work}/mpiproxy",
-        objects(hosted, *PROXY, "server/mpiproxy/node/*.cpp", "lib/libcore/node_client.cpp",
+        objects(hosted, *PROXY, "server/mpiproxy/node/*.cpp", "lib/libcore/*.cpp",
                 "lib/libnet/*.cpp", "lib/libsettings/*.cpp", "lib/libnic/$NIC_BUS/*.cpp",
-                "lib/libnic/board/${BOARD}.cpp"),
+                "lib/libnic/board/${BOARD}.cpp", *PLATFORM),
         LIBS=["lz4", "xxhash", "sodium"],  # Debian 13's static liblz4 calls libxxhash.
         # With plain -static, the first exception builds an index on the heap, which then cannot
         # shrink.

@@ -1,7 +1,7 @@
 // The four-level page tables of one address space. `Entry` is the architecture's encoding, and
 // `Memory` gives and takes frames, so the walker also runs in tests on the host.
 //
-// The process lives under the first top-level entry; the next ones are read-only aliases of other
+// The process lives under the first top-level entry; the next ones are aliases of other
 // processes. Nothing here flushes a TLB: after a change the caller does so, before any frame that
 // the change freed can be allocated again.
 #pragma once
@@ -13,7 +13,8 @@
 namespace barempi::kernel {
 
 /// Whose translations a change has made wrong. Aliases are read-only and never executed, so those
-/// who look through one are affected only if a page comes, goes, or changes its readability.
+/// who look through one are affected only if a page comes, goes, or changes its readability. The
+/// overseer, who can write, counts as the process itself.
 enum class Stale : uint8_t { none, own, own_and_aliases };
 
 template <typename Entry, typename Memory> class PageTable {
@@ -35,8 +36,9 @@ template <typename Entry, typename Memory> class PageTable {
 
     Physical root() const { return root_; }
 
-    void set_alias(unsigned slot, const PageTable& other) {
-        alias_entry(slot) = Entry::alias(other.process_);
+    void set_alias(unsigned slot, const PageTable& other, Access access = Access::read) {
+        alias_entry(slot) = access == Access::read ? Entry::alias(other.process_)
+                                                   : Entry::writable_alias(other.process_);
     }
 
     void remove_alias(unsigned slot) { alias_entry(slot) = {}; }

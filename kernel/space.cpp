@@ -12,6 +12,7 @@ namespace {
 
 constinit std::array<Space*, sys::max_spaces> spaces{};
 constinit std::array<Space*, sys::alias_slots> slots{};
+constinit Space* overseer = nullptr;
 
 /// Gives back the page that a thread or a space was built in.
 template <typename Object> void dispose(Object& object) {
@@ -95,8 +96,14 @@ void Space::destroy(sys::SpaceId id) {
 
 /// The caller flushes the cores that could see this space.
 void Space::leave_slot() {
+    if (this == overseer) {
+        overseer = nullptr;
+    }
     if (!slot_) {
         return;
+    }
+    if (overseer) {
+        overseer->pages_.remove_alias(*slot_);
     }
     slots[*slot_] = nullptr;
     for (Space* other : slots) {
@@ -109,8 +116,11 @@ void Space::leave_slot() {
 }
 
 Error Space::take_slot(uint64_t slot) {
-    if (slot_ || slot >= slots.size()) {
+    if (slot_ || this == overseer || slot > sys::overseer_slot) {
         return Error::invalid;
+    }
+    if (slot == sys::overseer_slot) {
+        return oversee();
     }
     if (Space* former = slots[slot]) {
         const CoreMask viewers = former->viewers();
@@ -123,8 +133,24 @@ Error Space::take_slot(uint64_t slot) {
             other->pages_.set_alias(slot, pages_);
         }
     }
+    if (overseer) {
+        overseer->pages_.set_alias(slot, pages_, Access::read_write);
+    }
     slot_ = slot;
     slots[slot] = this;
+    return Error::none;
+}
+
+Error Space::oversee() {
+    if (overseer) {
+        return Error::denied;
+    }
+    overseer = this;
+    for (const Space* other : slots) {
+        if (other) {
+            pages_.set_alias(*other->slot_, other->pages_, Access::read_write);
+        }
+    }
     return Error::none;
 }
 
@@ -192,8 +218,12 @@ std::optional<sys::Registers> Space::halt_thread(uint64_t index) const {
     return program_registers(*thread);
 }
 
+bool Space::is_written_by(const Core& core) const {
+    return core.loaded == this || (slot_ && overseer && core.loaded == overseer);
+}
+
 bool Space::is_seen_by(const Core& core) const {
-    return core.loaded == this || (slot_ && core.loaded && core.loaded->slot_);
+    return is_written_by(core) || (slot_ && core.loaded && core.loaded->slot_);
 }
 
 CoreMask Space::viewers() const {
@@ -210,7 +240,7 @@ void Space::flush_translations(Stale stale) {
     }
     CoreMask busy = 0;
     for (Core* core : cores()) {
-        if (stale == Stale::own ? core->loaded == this : is_seen_by(*core)) {
+        if (stale == Stale::own ? is_written_by(*core) : is_seen_by(*core)) {
             if (core->running) {
                 busy |= core->mask();
             } else {
@@ -234,9 +264,12 @@ Error Space::touch(UserAddress address) {
     const uint64_t alias = address.value / sys::layout::process_size;
     Space& owner = alias == 0 ? *this : *slots[alias - 1];
     const UserAddress page{align_down(address.value % sys::layout::process_size, page_size)};
-    if (Memory::can_spare(page_size, rights_.priority) && owner.pages_.keep_promise(page)) {
+    if (Memory::can_spare(page_size, owner.rights_.priority) && owner.pages_.keep_promise(page)) {
         starves_at_ = never;
         return Error::none;
+    }
+    if (this == overseer) { // A server must neither wait nor end for another's lack of memory.
+        return Error::bad_address;
     }
     starves_at_ = std::min(starves_at_, now() + patience);
     return now() < starves_at_ ? Error::no_memory : Error::timed_out;

@@ -32,7 +32,7 @@ class Space {
     bool is_first() const { return this == find(sys::SpaceId{0}); }
 
     /// Puts this space into an alias slot. All spaces in slots can read each other through aliases.
-    /// The space that was there leaves.
+    /// The space that was there leaves. See also sys::overseer_slot.
     Error take_slot(uint64_t slot);
 
     /// `creator` is the priority of whoever asks, so a server can always start what it has loaded.
@@ -69,6 +69,8 @@ class Space {
 
   private:
     void leave_slot();
+    Error oversee();
+    bool is_written_by(const Core& core) const;
     bool is_seen_by(const Core& core) const;
     CoreMask viewers() const;
 

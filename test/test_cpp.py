@@ -15,6 +15,13 @@ def test_unit_tests_pass_under_their_sanitizers(tests):
 
 
 @pytest.mark.slow
+def test_the_costs_of_collectives_are_bounded_up_to_16384_ranks():
+    result = run(BUILT / "libmpi_at_scale", "--gtest_brief=1", timeout=900)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "[  PASSED  ]" in result.stdout
+
+
+@pytest.mark.slow
 def test_a_thousand_simulated_clusters_deliver_or_name_the_cause():
     words = output(run(BUILT / "simulator", 1000, timeout=900)).split()
     assert words[:2] == ["1000", "seeds:"]

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "libbase/bytes.h"
+#include "libbase/function_ref.h"
 
+#include <array>
 #include <compare>
 #include <string>
 
@@ -10,6 +12,8 @@ namespace barempi {
 
 /// The largest UDP payload that crosses Ethernet whole.
 constexpr size_t largest_datagram = 1472;
+/// The same with jumbo frames, at an MTU of 9,000.
+constexpr size_t largest_jumbo_datagram = 8972;
 
 struct UdpAddress {
     uint32_t ip = 0;
@@ -37,6 +41,19 @@ class DatagramSender {
     virtual ~DatagramSender() = default;
 
     virtual void send(UdpAddress to, Bytes payload) = 0;
+
+    /// The most that `send_in_place` has room for.
+    virtual size_t largest_payload() const { return largest_datagram; }
+    /// Has `write(room)` build a datagram where it is sent from, and return its size, or 0 for
+    /// none. It must hold a checksum of its own. Returns false, without that call, if there is no
+    /// room now.
+    virtual bool send_in_place(UdpAddress to, FunctionRef<size_t(MutableBytes)> write) {
+        std::array<std::byte, largest_jumbo_datagram> room;
+        if (const size_t size = write(std::span(room).first(largest_payload()))) {
+            send(to, std::span(room).first(size));
+        }
+        return true;
+    }
 };
 
 } // namespace barempi

@@ -6,11 +6,12 @@
 #include "libchannel/doorbell.h"
 #include "libchannel/memory_channel.h"
 #include "libchannel/rank_state.h"
+#include "libchannel/transfer.h"
 #include "libplatform/conventions.h"
 
 namespace barempi::channel {
 
-constexpr uint32_t layout_version = 7;
+constexpr uint32_t layout_version = 8;
 
 /// A slot is a rank's index on its node. It selects the rank's doorbell, its rings and its alias.
 constexpr unsigned max_slots = formats::most_ranks_per_node;
@@ -36,14 +37,16 @@ struct RankFacts {
     uint32_t node;
     formats::World world;
     uint32_t peer_ring_size;
-    uint32_t classic;     ///< Not 0 if rank 0 is a FreeNOS host program.
-    uint32_t overcommits; ///< Not 0 if all its memory is mapped on the first touch.
+    uint32_t classic;          ///< Not 0 if rank 0 is a FreeNOS host program.
+    uint32_t overcommits;      ///< Not 0 if all its memory is mapped on the first touch.
+    uint32_t proxy_moves_data; ///< Not 0 if it serves transfer.h.
     Nanoseconds spin_ns;
     Nanoseconds boot_time;  ///< The node's clock read 0 this long after 1970.
     uint64_t doorbell_page; ///< The address of the job's DoorbellPage.
     std::array<char, 64> node_name;
     /// The proxy updates this as ranks start and end.
     std::array<std::atomic<formats::ProcessId>, max_slots> process_in_slot;
+    std::array<uint8_t, formats::most_ranks_per_world> node_of_rank; ///< In its world.
 };
 
 /// A rank and its proxy have two pairs of channels, one for MPI and one for system calls. A Half
@@ -131,6 +134,16 @@ struct Routing {
         watch, ///< The rank asks to be told when that process has finalized.
         /// The answer to `watch`. It follows all that the process has sent through the proxy.
         gone,
+        // transfer.h has the rest.
+        offer,  ///< A packet with an Offer that has a number. It arrives as a `packet`.
+        read,   ///< A Read, of that process's offer.
+        expect, ///< An Expectation, of that process's message.
+        /// Withdraws all expectations. It comes back behind each offer that one of them has
+        /// matched.
+        forget,
+        done, ///< A transfer is over. Its `send` or its `receive` follows.
+        pull, ///< These two pass only between proxies.
+        data,
     };
 
     formats::ProcessId process;

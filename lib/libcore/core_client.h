@@ -166,6 +166,14 @@ class CoreClient {
     virtual std::vector<formats::ThreadView>
     inspect(RankSpace space, std::span<const formats::CodeMapping> libraries) = 0;
 
+    /// Whether the two calls below reach the memory of ranks. On Linux they do not.
+    virtual bool reaches_ranks() const { return false; }
+    /// These return false if the rank itself could not read, or write, all of those addresses.
+    virtual bool read(unsigned /*slot*/, uint64_t /*address*/, MutableBytes /*out*/) {
+        return false;
+    }
+    virtual bool write(unsigned /*slot*/, uint64_t /*address*/, Bytes /*data*/) { return false; }
+
     /// Wakes the threads that sleep on a word of shared memory.
     virtual void wake(const std::atomic<uint32_t>& word) = 0;
 

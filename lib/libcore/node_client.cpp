@@ -1,6 +1,7 @@
 #include "libcore/node_client.h"
 
 #include "libchannel/kernel_bell.h"
+#include "libcore/guarded_copy.h"
 
 #include <cstdlib>
 
@@ -19,6 +20,17 @@ Range range_of(Bytes bytes) {
 /// of memory.
 NodeClient::NodeClient() {
     removals_.reserve(2 * sys::max_spaces + most_allocations);
+    catch_faults_of_copies();
+}
+
+bool NodeClient::read(unsigned slot, uint64_t address, MutableBytes out) {
+    return fits(address, out.size(), sys::layout::process_size) &&
+           guarded_copy(out.data(), pointer_to(sys::layout::alias(slot) + address), out.size());
+}
+
+bool NodeClient::write(unsigned slot, uint64_t address, Bytes data) {
+    return fits(address, data.size(), sys::layout::process_size) &&
+           guarded_copy(pointer_to(sys::layout::alias(slot) + address), data.data(), data.size());
 }
 
 CoreReply NodeClient::ask(const CoreRequest& request) {

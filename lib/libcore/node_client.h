@@ -36,6 +36,9 @@ class NodeClient final : public CoreClient {
     std::optional<uint64_t> quiescent_epoch() override;
     std::vector<formats::ThreadView>
     inspect(RankSpace space, std::span<const formats::CodeMapping> libraries) override;
+    bool reaches_ranks() const override { return true; }
+    bool read(unsigned slot, uint64_t address, MutableBytes out) override;
+    bool write(unsigned slot, uint64_t address, Bytes data) override;
     void wake(const std::atomic<uint32_t>& word) override;
 
     /// The proxy calls this in each iteration of its loop, and must not sleep while `is_freeing`.

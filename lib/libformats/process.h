@@ -10,6 +10,8 @@ namespace barempi::formats {
 enum class ProcessId : uint32_t { launcher = UINT32_MAX - 1, none = UINT32_MAX };
 
 constexpr unsigned most_ranks_per_node = 128;
+constexpr unsigned most_nodes = 256;
+constexpr unsigned most_ranks_per_world = most_nodes * most_ranks_per_node;
 
 enum class Phase : uint32_t { before_init, initialized, finalized, aborted };
 

@@ -18,7 +18,7 @@ Stack::Stack(FrameSink& sink, Mac mac, uint16_t port, std::optional<IpSettings> 
     }
 }
 
-std::optional<Datagram> Stack::receive(Bytes frame, Nanoseconds now) {
+[[gnu::flatten]] std::optional<Datagram> Stack::receive(Bytes frame, Nanoseconds now) {
     auto ethernet = take<EthernetHeader>(frame);
     if (!ethernet || (ethernet->destination != mac_ && ethernet->destination != broadcast_mac)) {
         return std::nullopt;
@@ -119,11 +119,12 @@ void Stack::learn(uint32_t ip, Mac mac, Nanoseconds now) {
     }
 }
 
-void Stack::send(UdpAddress to, Bytes payload, Nanoseconds now) {
-    const uint32_t next_hop = is_local(to.ip) ? to.ip : settings().gateway;
-    if (settings().address == 0 || next_hop == 0 || payload.size() > largest_datagram) {
-        return;
-    }
+/// It is 0 if there is no way there.
+uint32_t Stack::next_hop_to(uint32_t ip) const {
+    return settings().address == 0 ? 0 : is_local(ip) ? ip : settings().gateway;
+}
+
+std::optional<Mac> Stack::look_up(uint32_t next_hop, Nanoseconds now) {
     Neighbour& entry = neighbour(next_hop);
     if (entry.ip != next_hop) {
         entry = {next_hop, std::nullopt, 0};
@@ -132,8 +133,36 @@ void Stack::send(UdpAddress to, Bytes payload, Nanoseconds now) {
         entry.next_request = now + arp_retry;
         send_arp(ArpPacket::request, broadcast_mac, next_hop);
     }
-    if (entry.mac) {
-        send_udp(*entry.mac, port_, to, payload);
+    return entry.mac;
+}
+
+[[gnu::flatten]] bool Stack::send_in_place(UdpAddress to, size_t most,
+                                           FunctionRef<size_t(MutableBytes)> write,
+                                           Nanoseconds now) {
+    constexpr size_t headers = sizeof(EthernetHeader) + sizeof(IpHeader) + sizeof(UdpHeader);
+    const uint32_t next_hop = next_hop_to(to.ip);
+    const auto mac = next_hop != 0 ? look_up(next_hop, now) : std::nullopt;
+    const MutableBytes frame = mac ? sink_.begin_frame() : MutableBytes{};
+    if (frame.empty()) {
+        return false;
+    }
+    if (const size_t size = write(frame.subspan(headers, most))) {
+        const auto length = static_cast<uint16_t>(sizeof(UdpHeader) + size);
+        put(put(put(frame, bytes_of(EthernetHeader{*mac, mac_, EthernetHeader::ipv4})),
+                bytes_of(ip_header(to.ip, IpHeader::udp, length))),
+            bytes_of(UdpHeader{port_, to.port, length}));
+        finish_frame(frame, headers + size);
+    }
+    return true;
+}
+
+void Stack::send(UdpAddress to, Bytes payload, Nanoseconds now) {
+    const uint32_t next_hop = next_hop_to(to.ip);
+    if (next_hop == 0 || payload.size() > largest_datagram) {
+        return;
+    }
+    if (const auto mac = look_up(next_hop, now)) {
+        send_udp(*mac, port_, to, payload);
         return;
     }
     Held& held = held_[next_held_++ % held_.size()];
@@ -170,19 +199,23 @@ void Stack::send_udp(Mac mac, uint16_t from_port, UdpAddress to, Bytes payload) 
     send_ip(mac, to.ip, IpHeader::udp, bytes_of(udp), payload);
 }
 
-void Stack::send_ip(Mac mac, uint32_t to, uint8_t protocol, Bytes header, Bytes payload) {
-    IpHeader ip{.length = static_cast<uint16_t>(sizeof(IpHeader) + header.size() + payload.size()),
+IpHeader Stack::ip_header(uint32_t to, uint8_t protocol, size_t payload_size) const {
+    IpHeader ip{.length = static_cast<uint16_t>(sizeof(IpHeader) + payload_size),
                 .protocol = protocol,
                 .source = settings().address,
                 .destination = to};
     ip.checksum = Checksum().add(bytes_of(ip)).finish();
+    return ip;
+}
+
+void Stack::send_ip(Mac mac, uint32_t to, uint8_t protocol, Bytes header, Bytes payload) {
+    const IpHeader ip = ip_header(to, protocol, header.size() + payload.size());
     if (sizeof(EthernetHeader) + ip.length <= largest_frame) {
         send_frame(mac, EthernetHeader::ipv4, {bytes_of(ip), header, payload});
     }
 }
 
 void Stack::send_frame(Mac to, uint16_t type, std::initializer_list<Bytes> parts) {
-    constexpr size_t smallest_frame = 60;
     const MutableBytes frame = sink_.begin_frame();
     if (frame.empty()) {
         return;
@@ -191,9 +224,13 @@ void Stack::send_frame(Mac to, uint16_t type, std::initializer_list<Bytes> parts
     for (Bytes part : parts) {
         rest = put(rest, part);
     }
-    const size_t size = frame.size() - rest.size();
+    finish_frame(frame, frame.size() - rest.size());
+}
+
+void Stack::finish_frame(MutableBytes frame, size_t size) {
+    constexpr size_t smallest_frame = 60;
     const size_t padding = smallest_frame - std::min(size, smallest_frame);
-    std::ranges::fill(rest.first(padding), std::byte{0});
+    std::ranges::fill(frame.subspan(size, padding), std::byte{0});
     sink_.send_frame(size + padding);
 }
 

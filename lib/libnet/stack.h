@@ -34,6 +34,11 @@ class Stack {
 
     std::optional<Datagram> receive(Bytes frame, Nanoseconds now);
     void send(UdpAddress to, Bytes payload, Nanoseconds now);
+    /// Has `write(room)` put a datagram of up to `most` bytes straight into a frame, and return its
+    /// size or 0. It gets no checksum. Returns false, without that call, while ARP is under way or
+    /// there is no frame.
+    bool send_in_place(UdpAddress to, size_t most, FunctionRef<size_t(MutableBytes)> write,
+                       Nanoseconds now);
     /// Returns when it wants to be called again.
     Nanoseconds poll(Nanoseconds now);
 
@@ -61,12 +66,16 @@ class Stack {
 
     bool is_local(uint32_t ip) const;
     Neighbour& neighbour(uint32_t ip) { return neighbours_[ip % neighbours_.size()]; }
+    uint32_t next_hop_to(uint32_t ip) const;
+    std::optional<Mac> look_up(uint32_t next_hop, Nanoseconds now);
     void learn(uint32_t ip, Mac mac, Nanoseconds now);
 
     void send_arp(uint16_t operation, Mac to_mac, uint32_t to_ip);
     void send_udp(Mac mac, uint16_t from_port, UdpAddress to, Bytes payload);
+    IpHeader ip_header(uint32_t to, uint8_t protocol, size_t payload_size) const;
     void send_ip(Mac mac, uint32_t to, uint8_t protocol, Bytes header, Bytes payload);
     void send_frame(Mac to, uint16_t type, std::initializer_list<Bytes> parts);
+    void finish_frame(MutableBytes frame, size_t size);
 
     FrameSink& sink_;
     Mac mac_;

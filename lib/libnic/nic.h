@@ -29,6 +29,8 @@ class Nic {
   public:
     /// Its index in sys::NodeInfo::interrupts.
     static constexpr unsigned interrupt_line = 0;
+    static constexpr size_t standard_frame_size = 1514;
+    static constexpr size_t jumbo_frame_size = 9014;
 
     Nic() = default;
     Nic(const Nic&) = delete;
@@ -36,10 +38,12 @@ class Nic {
     virtual ~Nic() = default;
 
     virtual std::array<uint8_t, 6> mac() const = 0;
+    /// The longest that it sends and receives.
+    virtual size_t largest_frame() const { return standard_frame_size; }
 
     /// The next frame, or nothing. It stays valid until the next call.
     virtual Bytes receive() = 0;
-    /// Room for a frame, or none while the card has too many to send.
+    /// Room for the largest frame, or none while the card has too many to send.
     virtual MutableBytes begin_frame() = 0;
     virtual void send_frame(size_t size) = 0;
     /// Tells the card of all the frames that were queued. That is the costly part of sending, so it

@@ -15,6 +15,8 @@ constexpr uint64_t page_size = 4 * kib;
 constexpr uint64_t large_page_size = 2 * mib;
 constexpr unsigned max_cores = 64;
 constexpr unsigned alias_slots = 128;
+/// The one space in this slot has writable aliases of all others, and they have none of it.
+constexpr unsigned overseer_slot = alias_slots;
 constexpr unsigned max_spaces = 640;
 constexpr unsigned max_wait_words = 4;
 constexpr unsigned max_unmap_ranges = 128;

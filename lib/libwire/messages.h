@@ -27,7 +27,7 @@
 
 namespace barempi::wire {
 
-constexpr size_t max_nodes = 256;
+constexpr size_t max_nodes = formats::most_nodes;
 constexpr size_t max_argument_bytes = 256 * kib;
 /// More than Linux lets any process have.
 constexpr size_t max_environment_bytes = 8 * mib;

@@ -2,7 +2,8 @@
 //
 // A link starts with a size that every path carries, and sends a padded *MTU probe* to try a longer
 // one. No data depends on a probe, and no ICMP message is needed, so it makes no difference why a
-// path fails to deliver a long packet. The first probe tries the most, and later ones bisect.
+// path fails to deliver a long packet. The first probes try the usual size and then the most, and
+// later ones bisect.
 #pragma once
 
 #include "libbase/time.h"
@@ -14,7 +15,8 @@ namespace barempi::wire {
 
 class MtuSearch {
   public:
-    MtuSearch(size_t least, size_t most) : most_(most), proven_(least), candidate_(most) {}
+    MtuSearch(size_t least, size_t usual, size_t most)
+        : usual_(usual), most_(most), proven_(least), candidate_(usual) {}
 
     /// Returns the longest segment size that is known to arrive.
     size_t size() const { return proven_; }
@@ -36,21 +38,25 @@ class MtuSearch {
         }
         losses_ = 0;
         (has_arrived ? proven_ : too_long_) = candidate_;
-        if (too_long_ > proven_ + precision) {
-            candidate_ = (proven_ + too_long_) / 2;
-            return;
+        const size_t precision = proven_ < usual_ ? 8 : 64;
+        if (too_long_ == 0) {
+            candidate_ = most_;
+        } else if (too_long_ > proven_ + precision) {
+            // Most paths without jumbo frames have just the usual size, which one step shows.
+            candidate_ = proven_ == usual_ ? usual_ + precision : (proven_ + too_long_) / 2;
+        } else {
+            // The search is over, but the path may change, and probes may have been lost by chance.
+            too_long_ = 0;
+            candidate_ = proven_ < usual_ ? usual_ : most_;
+            resume_at_ = now + pause;
         }
-        // The search is over, but the path may change, and probes may have been lost by chance.
-        too_long_ = 0;
-        candidate_ = most_;
-        resume_at_ = now + pause;
     }
 
   private:
     static constexpr unsigned losses_to_give_up = 3;
-    static constexpr size_t precision = 8;
     static constexpr Nanoseconds pause = 30 * second;
 
+    size_t usual_;
     size_t most_;
     size_t proven_;
     size_t candidate_;

@@ -5,15 +5,16 @@
 
 namespace barempi::wire {
 
-Bytes seal_peer_packet(PacketBuffer& buffer, size_t size, const PacketHeader& header,
-                       uint64_t token) {
+[[gnu::flatten]] Bytes seal_peer_packet(MutableBytes buffer, size_t size,
+                                        const PacketHeader& header, uint64_t token) {
     const MutableBytes rest = put(buffer, bytes_of(header)).subspan(size);
     const size_t covered = sizeof header + size;
     put(rest, bytes_of(uint64_t{XXH64(buffer.data(), covered, token)}));
-    return std::span(buffer).first(covered + sizeof(uint64_t));
+    return buffer.first(covered + sizeof(uint64_t));
 }
 
-std::optional<PeerPacket> open_peer_packet(Bytes datagram, const JobIdentity& job) {
+[[gnu::flatten]] std::optional<PeerPacket> open_peer_packet(Bytes datagram,
+                                                            const JobIdentity& job) {
     if (datagram.size() < sizeof(PacketHeader) + sizeof(uint64_t)) {
         return std::nullopt;
     }

@@ -26,7 +26,7 @@ struct PeerPacket {
 };
 
 /// Completes a datagram whose link packet of `size` bytes lies behind room for the header.
-Bytes seal_peer_packet(PacketBuffer& buffer, size_t size, const PacketHeader& header,
+Bytes seal_peer_packet(MutableBytes buffer, size_t size, const PacketHeader& header,
                        uint64_t token);
 std::optional<PeerPacket> open_peer_packet(Bytes datagram, const JobIdentity& job);
 

@@ -1,84 +1,71 @@
-// The part of a stream of bytes that its receiver has not acknowledged, addressed by offset.
+// The part of a stream of bytes that its receiver has not acknowledged, addressed by offset. It
+// holds copies of short messages, and for long ones only *loans*: where their bytes can be read.
 #pragma once
 
 #include "libbase/bytes.h"
 
-#include <algorithm>
 #include <array>
-#include <cassert>
 #include <deque>
 
 namespace barempi::wire {
 
-/// It grows and shrinks by `BlockSize` bytes, and never moves what it holds.
-template <size_t BlockSize> class SendBuffer {
+/// Memory that a link reads each time that it sends a segment of it.
+class Lender {
+  public:
+    virtual void read(uint32_t owner, uint64_t address, MutableBytes out) = 0;
+
+  protected:
+    ~Lender() = default;
+};
+
+struct Loan {
+    Lender* lender = nullptr;
+    uint32_t owner = 0; ///< This and the address mean something only to the lender.
+    uint64_t address = 0;
+    uint64_t size = 0;
+};
+
+/// It grows and shrinks by blocks, and never moves what it holds.
+class SendBuffer {
   public:
     uint64_t begin() const { return begin_; }
-    uint64_t end() const { return end_; }
+    uint64_t end() const { return copied_end_ + lent_; }
+    /// How many of its bytes are copies.
+    size_t copied() const { return copied_end_ - copied_begin_; }
 
-    /// Appends all of the parts, or if memory runs out, none.
-    void append(std::initializer_list<Bytes> parts) {
-        uint64_t end = end_;
-        try {
-            for (Bytes part : parts) {
-                end = write(end, part);
-            }
-        } catch (const std::bad_alloc&) {
-            blocks_.resize((end_ + BlockSize - 1) / BlockSize - begin_ / BlockSize);
-            throw;
-        }
-        end_ = end;
-    }
-
-    void copy(uint64_t offset, MutableBytes out) {
-        assert(begin_ <= offset && offset + out.size() <= end_);
-        while (!out.empty()) {
-            const Bytes rest = rest_of_block(offset);
-            const size_t size = std::min(out.size(), rest.size());
-            out = put(out, rest.first(size));
-            offset += size;
-        }
-    }
-
+    /// Appends all of the parts and then the loan, or if memory runs out, none.
+    void append(std::initializer_list<Bytes> parts, const Loan& loan);
+    void copy(uint64_t offset, MutableBytes out);
     /// Frees what precedes `offset`, which must lie from `begin` to `end`.
-    void drop_before(uint64_t offset) {
-        assert(begin_ <= offset && offset <= end_);
-        for (uint64_t block = begin_ / BlockSize; block < offset / BlockSize; block++) {
-            blocks_.pop_front();
-        }
-        begin_ = offset;
-    }
+    void drop_before(uint64_t offset);
 
   private:
+    static constexpr size_t block_size = 2 * kib;
+
     struct Block {
         Block() {} // NOLINT(modernize-use-equals-default): leaves `bytes` uninitialized.
 
-        std::array<std::byte, BlockSize> bytes;
+        std::array<std::byte, block_size> bytes;
     };
 
-    MutableBytes rest_of_block(uint64_t offset) {
-        Block& block = blocks_[offset / BlockSize - begin_ / BlockSize];
-        return std::span(block.bytes).subspan(offset % BlockSize);
-    }
+    struct PlacedLoan : Loan {
+        uint64_t offset;      ///< In the stream.
+        uint64_t lent_before; ///< The size of all earlier loans.
 
-    /// Returns the offset that follows what it wrote.
-    uint64_t write(uint64_t offset, Bytes bytes) {
-        while (!bytes.empty()) {
-            if (offset % BlockSize == 0) {
-                blocks_.emplace_back();
-            }
-            const MutableBytes room = rest_of_block(offset);
-            const size_t size = std::min(bytes.size(), room.size());
-            put(room, bytes.first(size));
-            bytes = bytes.subspan(size);
-            offset += size;
-        }
-        return offset;
-    }
+        uint64_t end() const { return offset + size; }
+    };
 
-    std::deque<Block> blocks_; // The first holds the byte at `begin_`.
+    /// The first loan that ends after that offset, or null.
+    const PlacedLoan* loan_from(uint64_t offset) const;
+    MutableBytes rest_of_block(uint64_t position);
+
+    // The copies are a stream of their own, in which a byte has a *position*.
+    std::deque<Block> blocks_; // The first holds the byte at `copied_begin_`.
+    uint64_t copied_begin_ = 0;
+    uint64_t copied_end_ = 0;
+    std::deque<PlacedLoan> loans_;
+    uint64_t lent_ = 0;
     uint64_t begin_ = 0;
-    uint64_t end_ = 0;
 };
 
 } // namespace barempi::wire

@@ -52,6 +52,7 @@ sys::SpaceId ProxyProcess::restart() {
     if (!loaded || !loaded->is_populated()) {
         die("too little memory to boot");
     }
+    kernel::space_alias(loaded->space(), sys::overseer_slot);
     process_.emplace(std::move(*loaded)).start();
     return process_->space();
 }

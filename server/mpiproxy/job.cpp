@@ -130,15 +130,37 @@ void Job::take(const wire::Signal& message) {
     }
 }
 
-/// Another node may start first. What it sends waits in the rings of the loaded ranks.
 void Job::receive_from_peer(Bytes datagram, Nanoseconds now) {
-    peers_.receive(datagram, now, is_full(), [&](Peers::Addresses addresses, Bytes payload) {
-        if (!is_here(static_cast<uint32_t>(addresses.to)) ||
-            static_cast<uint32_t>(addresses.from) >= placement_.process_count()) {
-            throw JobFailure(Reason::other, "another node sent a record that is not for this one");
-        }
-        deliver(addresses, payload, now);
-    });
+    using enum Peers::Room;
+    peers_.receive(datagram, now,
+                   !is_short_of_memory() ? plenty
+                   : is_full()           ? none
+                                         : only_in_order,
+                   *this);
+}
+
+/// Another node may start first. What it sends waits in the rings of the loaded ranks.
+void Job::take(uint16_t node, RecordHeader header, Bytes payload, Nanoseconds now) {
+    using enum channel::Routing::Kind;
+    const auto from = static_cast<uint32_t>(header.from);
+    if (!is_here(static_cast<uint32_t>(header.to)) || from >= placement_.process_count() ||
+        placement_.node_of(from) != node) {
+        throw JobFailure(Reason::other, "another node sent a record that is not for this one");
+    }
+    Rank* rank = ranks_.find(static_cast<uint32_t>(header.to));
+    if (rank && rank->undelivered() > 2 * channel::remote_window * placement_.process_count()) {
+        throw JobFailure(Reason::other, "a rank has sent more than its window allows");
+    }
+    if (rank && header.kind == offer) {
+        drain_messages(*rank, now); // A rank does not wake the proxy to say what it expects.
+    }
+    if (header.kind == offer || header.kind == pull || header.kind == data) {
+        transfers_.take(node, header, payload, now);
+    } else if (header.bulk_size == 0 && (header.kind <= gone || header.kind == done)) {
+        deliver(header, payload, now);
+    } else {
+        throw JobFailure(Reason::other, "another node sent a record of an unknown kind");
+    }
 }
 
 /// Whether the ranks have taken all the memory that they may, and the servers have begun to use up
@@ -154,38 +176,36 @@ bool Job::is_full() const {
     return is_short_of_memory() && ranks_.undelivered() > sys::server_reserve / 8;
 }
 
-/// Returns false if the record has to wait.
-bool Job::forward(Peers::Addresses addresses, Bytes payload, Nanoseconds now) {
+/// Returns false if the record has to wait. One pair of ranks cannot fill a link's queue, so a slow
+/// link seldom holds up a rank's records to other nodes.
+bool Job::forward(RecordHeader header, Bytes payload, Nanoseconds now) {
     constexpr size_t small_backlog = 32 * kib;
-    constexpr size_t largest_backlog = mib;
-    const uint16_t node = placement_.node_of(static_cast<uint32_t>(addresses.to));
+    constexpr size_t largest_backlog = 2 * channel::remote_window;
+    const uint16_t node = placement_.node_of(static_cast<uint32_t>(header.to));
     if (node == self_) {
         const bool has_room = !is_full();
         if (has_room) {
-            deliver(addresses, payload, now);
+            deliver(header, payload, now);
             more_to_do_ = true;
         }
         return has_room;
     }
-    const size_t backlog = peers_.backlog(node);
+    const size_t backlog = peers_.copied_backlog(node);
     if (backlog >= largest_backlog || (backlog >= small_backlog && is_short_of_memory())) {
         return false;
     }
-    peers_.send(node, addresses, payload, now);
+    header.kind == channel::Routing::Kind::offer ? transfers_.offer(node, header, payload, now)
+                                                 : peers_.send(node, header, payload, now);
     return true;
 }
 
 /// Gives a record to a rank on this node. One that is not found has ended and been retired.
-void Job::deliver(Peers::Addresses addresses, Bytes payload, Nanoseconds now) {
-    Rank* rank = ranks_.find(static_cast<uint32_t>(addresses.to));
-    if (addresses.kind == channel::Routing::Kind::watch) {
-        rank ? (void)rank->watchers.insert(addresses.from)
-             : tell_gone(addresses.to, addresses.from, now);
+void Job::deliver(RecordHeader header, Bytes payload, Nanoseconds now) {
+    Rank* rank = ranks_.find(static_cast<uint32_t>(header.to));
+    if (header.kind == channel::Routing::Kind::watch) {
+        rank ? (void)rank->watchers.insert(header.from) : tell_gone(header.to, header.from, now);
     } else if (rank) {
-        if (rank->undelivered() > 2 * channel::remote_window * placement_.process_count()) {
-            throw JobFailure(Reason::other, "a rank has sent more than its window allows");
-        }
-        rank->deliver({addresses.from, addresses.kind}, payload);
+        rank->deliver({header.from, header.kind}, payload);
     }
     if (rank) {
         ranks_.mark_pending(*rank);
@@ -202,20 +222,34 @@ void Job::tell_gone(formats::ProcessId process, formats::ProcessId watcher, Nano
     }
 }
 
+/// Returns whether none is left.
+bool Job::drain_messages(Rank& rank, Nanoseconds now) {
+    using enum channel::Routing::Kind;
+    bool must_wait = false;
+    const bool is_drained = rank.drain_mpi(
+        [&](channel::Routing routing, Bytes payload) {
+            const auto other = static_cast<uint32_t>(routing.process);
+            if (other >= placement_.process_count() || routing.kind == gone ||
+                routing.kind > forget || (routing.kind >= offer && is_here(other))) {
+                throw rank.corrupt_channel();
+            }
+            must_wait =
+                routing.kind > offer
+                    ? !transfers_.serve(rank, routing, payload, now)
+                    : !forward({formats::ProcessId{rank.number()}, routing.process, routing.kind},
+                               payload, now);
+            return !must_wait;
+        },
+        host_caller(rank));
+    more_to_do_ |= !is_drained && !must_wait && !is_host_busy();
+    return is_drained;
+}
+
 bool Job::serve(Rank& rank, Nanoseconds now) {
     const formats::ProcessId process{rank.number()};
     const bool has_finalized = rank.has_finalized();
-    bool link_is_full = false;
-    const bool messages_done = rank.drain_mpi(
-        [&](channel::Routing routing, Bytes payload) {
-            if (static_cast<uint32_t>(routing.process) >= placement_.process_count() ||
-                routing.kind > channel::Routing::Kind::watch) {
-                throw rank.corrupt_channel();
-            }
-            link_is_full = !forward({process, routing.process, routing.kind}, payload, now);
-            return !link_is_full;
-        },
-        host_caller(rank));
+    const bool messages_done = drain_messages(rank, now);
+    rank.flush(); // A transfer may have been over at once.
     if (has_finalized && messages_done) {
         for (const formats::ProcessId watcher : std::exchange(rank.watchers, {})) {
             tell_gone(process, watcher, now);
@@ -223,8 +257,7 @@ bool Job::serve(Rank& rank, Nanoseconds now) {
     }
     const bool output_done = drain_output(rank);
     serve_input(rank);
-    more_to_do_ |= !is_host_busy() &&
-                   ((!messages_done && !link_is_full) || (!output_done && output_credit_ > 0));
+    more_to_do_ |= !is_host_busy() && !output_done && output_credit_ > 0;
 
     // What a rank sent before it ended goes on its way even after mpirun has heard of the end.
     if (rank.has_ended() && output_done && !rank.is_reported) {

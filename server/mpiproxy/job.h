@@ -6,11 +6,11 @@
 #include "server/mpiproxy/inspector.h"
 #include "server/mpiproxy/launch.h"
 #include "server/mpiproxy/lookup_cache.h"
-#include "server/mpiproxy/peers.h"
+#include "server/mpiproxy/transfers.h"
 
 namespace barempi::proxy {
 
-class Job {
+class Job final : Peers::Receiver {
   public:
     Job(Node& node, wire::Session& session, wire::Exec exec, Nanoseconds now);
 
@@ -41,8 +41,13 @@ class Job {
   private:
     template <typename Work> void work_on_launch(Work work);
     bool serve(Rank& rank, Nanoseconds now);
-    bool forward(Peers::Addresses addresses, Bytes payload, Nanoseconds now);
-    void deliver(Peers::Addresses addresses, Bytes payload, Nanoseconds now);
+    bool drain_messages(Rank& rank, Nanoseconds now);
+    bool forward(RecordHeader header, Bytes payload, Nanoseconds now);
+    void take(uint16_t node, RecordHeader header, Bytes payload, Nanoseconds now) override;
+    void take_bulk(uint16_t node, Bytes bytes, Nanoseconds now) override {
+        transfers_.take_bulk(node, bytes, now);
+    }
+    void deliver(RecordHeader header, Bytes payload, Nanoseconds now);
     void tell_gone(formats::ProcessId process, formats::ProcessId watcher, Nanoseconds now);
     bool is_short_of_memory() const;
     bool is_full() const;
@@ -62,6 +67,7 @@ class Job {
     Placement placement_;
     Peers peers_;
     LocalRanks ranks_;
+    Transfers transfers_{node_, placement_, peers_, ranks_};
     Inspector inspector_{node_, ranks_};
     LookupCache lookups_{session_, ranks_};
     FileCache files_{node_, session_, ranks_};

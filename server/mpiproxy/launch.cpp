@@ -11,7 +11,11 @@ Launch::Launch(Node& node, wire::Session& session, LocalRanks& ranks, wire::Exec
     : node_(node), session_(session), ranks_(ranks), exec_(std::move(exec)),
       wanted_(placement.local()),
       world_size_(placement.process_count() - static_cast<uint32_t>(exec_.world.first)),
-      images_(exec_.programs.size()) {}
+      node_of_rank_(world_size_), images_(exec_.programs.size()) {
+    for (uint32_t rank = 0; rank < world_size_; rank++) {
+        node_of_rank_[rank] = placement.node_of(static_cast<uint32_t>(exec_.world.first) + rank);
+    }
+}
 
 /// The programs come first, since they say how much memory the ranks need.
 bool Launch::step() {
@@ -77,7 +81,7 @@ void Launch::load_next() {
                                       populated_, wanted_.size()});
         loaded_.push_back(
             &ranks_.add({next.rank, world_size_, next.cores, program, images_[next.program], world,
-                         formats::ProcessId{next.rank} == exec_.input_rank}));
+                         formats::ProcessId{next.rank} == exec_.input_rank, node_of_rank_}));
     }
     populated_ += loaded_.back()->populate() ? 1 : 0;
 }

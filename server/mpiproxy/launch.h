@@ -35,6 +35,7 @@ class Launch {
     wire::Exec exec_;
     std::vector<Placement::LocalRank> wanted_;
     uint32_t world_size_;
+    std::vector<uint8_t> node_of_rank_;
     std::vector<Image> images_; // By program.
     size_t fetched_ = 0;        // How many of `wanted_` have their program here.
     std::vector<Rank*> loaded_;

@@ -46,6 +46,8 @@ Placement::Placement(const wire::Exec& exec, uint32_t core_count) {
         runs_.push_back({end, run.node});
     }
     require(end > static_cast<uint32_t>(exec.world.first), "the request is malformed");
+    require(end - static_cast<uint32_t>(exec.world.first) <= formats::most_ranks_per_world,
+            "a node runs at most 128 ranks");
     if (exec.world.parent == formats::ProcessId::none) {
         require(!local_.empty(), "the job has no rank for this node");
         if (exec.bindings.empty()) {

@@ -48,8 +48,10 @@ Rank::Rank(Node& node, const core::SharedMemory& doorbells, Segments& segments, 
     channel::RankFacts& facts = block().facts;
     write_facts(facts, node.settings, job);
     facts.slot = slot;
+    facts.proxy_moves_data = node.core.reaches_ranks() ? 1 : 0;
     facts.cores = plan.cores;
     facts.world = plan.world;
+    std::ranges::copy(plan.node_of_rank, facts.node_of_rank.begin());
     facts.doorbell_page = doorbells.range().begin;
 
     const std::string rank = std::to_string(plan.process - static_cast<uint32_t>(plan.world.first));
@@ -141,20 +143,47 @@ void Rank::wake_if_memory_changed(uint64_t free_memory) {
     announce_news();
 }
 
-void Rank::deliver(channel::Routing routing, Bytes payload) {
+std::optional<channel::Read> Rank::deliver(channel::Routing routing, Bytes payload) {
     if (sizeof routing + payload.size() > channel::largest_record(channel::Half::mpi_size)) {
         throw JobFailure(Reason::other, "another node sent a record that is too long");
     }
     if (has_ended()) {
-        return;
+        return std::nullopt;
     }
+    const bool is_packet = routing.kind == channel::Routing::Kind::packet &&
+                           routing.process != formats::ProcessId::launcher;
+    const auto read = expectations.note(routing.process, is_packet ? payload : Bytes{});
     if (waiting_.empty() && mpi_.out.push(bytes_of(routing), payload)) {
-        mpi_has_news_ = true;
-        return;
+        mpi_has_news_ |= !read;
+        return read;
     }
+    mpi_has_news_ = true;
     auto& record = waiting_.emplace_back(sizeof routing + payload.size());
     put(put(record, bytes_of(routing)), payload);
     undelivered_ += record.size();
+    return read;
+}
+
+void Rank::read(uint64_t address, MutableBytes out) const {
+    if (!node_.core.read(slot_, address, out)) {
+        throw bad_buffer(address, "sends from");
+    }
+}
+
+void Rank::write(uint64_t address, Bytes data) const {
+    if (!node_.core.write(slot_, address, data)) {
+        throw bad_buffer(address, "receives into");
+    }
+}
+
+JobFailure Rank::bad_buffer(uint64_t address, const std::string& use) const {
+    const std::string rank = "rank " + std::to_string(number());
+    if (node_.core.resources().free_for_ranks() < sys::page_size) {
+        return {Reason::no_memory, "a buffer that " + rank + " " + use};
+    }
+    return {Reason::other, rank + " " + use + " a bad address, near " + hexadecimal(address) +
+                               ": its buffer is too short, or was freed or protected before the "
+                               "call was complete"};
 }
 
 void Rank::flush() {

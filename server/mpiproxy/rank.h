@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libchannel/host_call.h"
+#include "server/mpiproxy/expectations.h"
 #include "server/mpiproxy/failure.h"
 #include "server/mpiproxy/rank_spaces.h"
 #include "server/mpiproxy/segments.h"
@@ -21,6 +22,7 @@ struct RankPlan {
     Image image; ///< It is null for a native rank, which runs a file on the host.
     formats::World world{};
     bool has_input = false;
+    std::span<const uint8_t> node_of_rank{}; ///< In its world. If it is empty, all are on node 0.
 };
 
 /// What is the same for all ranks of a job on this node.
@@ -90,8 +92,15 @@ class Rank {
     bool catches(int signal) const { return node_.core.catches(slot_, state(), signal); }
     void signal(int number) { node_.core.signal(slot_, block().state, number); }
 
-    /// Gives the rank an MPI record, now or when its ring has room.
-    void deliver(channel::Routing routing, Bytes payload);
+    /// Gives the rank an MPI record, now or when its ring has room. For an offer that the rank
+    /// expects, it returns the read to start, and does not wake the rank.
+    std::optional<channel::Read> deliver(channel::Routing routing, Bytes payload);
+    /// Makes the next `flush` wake the rank.
+    void note_news() { mpi_has_news_ = true; }
+    /// These two copy from and to the rank's own memory. They throw JobFailure if it has none
+    /// there.
+    void read(uint64_t address, MutableBytes out) const;
+    void write(uint64_t address, Bytes data) const;
     /// Moves the records and replies that had to wait into the rank's rings, as far as they fit.
     void flush();
     size_t undelivered() const { return undelivered_; }
@@ -120,6 +129,7 @@ class Rank {
     bool has_ended() const { return report_.ending.cause != sys::Cause::running; }
     const wire::RankEnded& report() const { return report_; }
 
+    Expectations expectations;
     bool is_reported = false;
     bool was_held_up = false; ///< In its last turn, the first record of a ring had to wait.
     std::set<formats::ProcessId> watchers; ///< The processes to tell when this one has finalized.
@@ -159,6 +169,7 @@ class Rank {
     void take_segment_request(const channel::SystemRequest& request, Bytes payload);
     void reply(uint32_t caller, Bytes data);
     void announce_news();
+    JobFailure bad_buffer(uint64_t address, const std::string& use) const;
 
     Node& node_;
     channel::DoorbellPage& doorbells_;

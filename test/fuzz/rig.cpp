@@ -117,6 +117,13 @@ void Rig::run(Nanoseconds pause) {
     }
 }
 
+void Rig::send_as_rank(unsigned slot, channel::Routing routing, Bytes payload) {
+    if (IdleCore::Process* process = core_.pick(slot)) {
+        (void)process->mpi.out.push(bytes_of(routing), payload);
+        (void)process->doorbells.proxy.ring(process->block.facts.slot);
+    }
+}
+
 void Rig::act_as_rank(Input& input) {
     const auto action = input.next<uint8_t>();
     IdleCore::Process* process = core_.pick(action / 8);

@@ -30,6 +30,16 @@ class IdleCore final : public core::CoreClient {
             std::span<const formats::CodeMapping> /*libraries*/) override {
         return {{}};
     }
+    bool reaches_ranks() const override { return true; }
+    /// A process has memory in its first mebibyte.
+    bool read(unsigned slot, uint64_t address, MutableBytes out) override {
+        std::ranges::fill(out, std::byte{0});
+        return write(slot, address, out);
+    }
+    bool write(unsigned slot, uint64_t address, Bytes data) override {
+        require(processes.contains(slot));
+        return fits(address, data.size(), mib);
+    }
     void wake(const std::atomic<uint32_t>& /*word*/) override {}
 
     /// Null if there is none.
@@ -60,6 +70,7 @@ class Rig {
     void run(Nanoseconds pause = millisecond);
     /// A process writes records, overwrites its memory, reads, or ends.
     void act_as_rank(Input& input);
+    void send_as_rank(unsigned slot, channel::Routing routing, Bytes payload);
 
     Nanoseconds now = second;
 

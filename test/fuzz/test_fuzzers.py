@@ -53,12 +53,15 @@ SEEDS = {
     "frames": [b"\0" + udp_frame(6660, b"hello"), b"\1" + dhcp_reply(2) + dhcp_reply(5)],
     "hostfile": [b"a slots=2 port=6661 # c\r\n10.0.0.1:6660:0\nb:2", "a:3".encode("utf-16"),
                  b"me@pi[01-03,7]x[1-2] cpu=2 max-slots=4 user=me"],
-    "link": [b"\2\0\0\2\1\0\2\2\0\3\0" + piece(struct.pack("<5Q3I", 1, 0, 0, 0, 0, 12, 2, 0)
+    "link": [b"\2\0\0\2\1\0\2\2\0\3\0" + piece(struct.pack("<5Q5I", 1, 0, 0, 0, 0, 20, 2, 0, 0, 0)
                                                + b"data") + b"\2\3\0\2\4\0"],
     "map_by": [b"ppr:2:node:PE=4,oversubscribe", b"socket:pe=2:nooversubscribe", b":hwtcpus"],
     "output_pattern": [b"out/%h.%r-%g-%p 100%% %t"],
     "rankfile": [b"rank 1=me@a:7000 slot=0:1-2,3 # c\r\nrank 0 = +n1 slot=*"],
     "settings": [b"name = pi\r\naddress = 10.0.0.2/24\ngateway = 10.0.0.1\nclassic = yes # c"],
+    # An expectation, its offer with 7 bytes, those, and the rank's read.
+    "transfers": [bytes([2, 6, 5, 0, 0, 1, 1, 1, 5, 1, 6, 1, 0, 5, 1, 1, 1, 3, 7, 0, 0])
+                  + piece(bytes(7)) + bytes([2, 7, 5, 1, 1, 1, 1, 1, 1, 4])],
     "usb": [usb_device(0x424, 0xec00, 0xff), usb_device(0x424, 0x7800, 0xff),
             usb_device(1, 1, 2), usb_device(1, 1, 9)],
 }

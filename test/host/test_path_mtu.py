@@ -1,12 +1,11 @@
 """Paths that do not carry the 1,500 bytes of Ethernet, such as a VPN."""
 
 import contextlib
-import subprocess
 
 import pytest
 
 from bad_network import BadNetwork, is_direct_peer_packet
-from harness import BIN, background, finish, mpirun, output, read_until, run, running_job
+from harness import finish, mpirun, output, read_until, running_job
 from network_namespace import namespace
 
 IP_AND_UDP = 28
@@ -58,20 +57,5 @@ def test_a_job_outlives_an_mtu_that_shrinks_under_it(actor, three_nodes):
 def test_a_job_runs_on_a_network_that_fragments(actor, tmp_path):
     """Linux fragments what mpirun sends, and its bridge drops the nodes' long frames."""
     with namespace() as net, contextlib.ExitStack() as nodes:
-        net.ip("link add name switch type bridge", "link set switch mtu 1280 up",
-               "address add 10.9.8.1/24 dev switch")
-        for number in (2, 3):
-            net.ip(f"tuntap add dev tap{number} mode tap",
-                   f"link set tap{number} mtu 1280 master switch up")
-            image = tmp_path / f"{number}.iso"
-            output(run(BIN / "barempi", "image", "--board", "pc", "-o", image,
-                       "--address", f"10.9.8.{number}/24"))
-            node = nodes.enter_context(background(
-                *net.enter, "qemu-system-x86_64", "-nodefaults", "-display", "none", "-serial",
-                "stdio", "-machine", "q35", "-cpu", "max", "-m", 256, "-cdrom", image,
-                "-netdev", f"tap,id=net,ifname=tap{number},script=no,downscript=no",
-                "-device", f"virtio-net-pci,netdev=net,romfile=,mac=52:54:00:00:00:0{number}",
-                stderr=subprocess.DEVNULL))
-            read_until(node.stdout, f"is at 10.9.8.{number}\r\n")
-        output(net.run(BIN / "mpirun", "-H", "10.9.8.2,10.9.8.3", "--link-timeout", 10, "-n", 4,
-                       actor, "all_to_all"))
+        hosts = net.boot_two_nodes(nodes, tmp_path, 1280)
+        output(net.mpirun("-H", hosts, "--link-timeout", 10, "-n", 4, actor, "all_to_all"))

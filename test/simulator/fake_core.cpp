@@ -25,7 +25,8 @@ std::string Workload::line(unsigned rank, unsigned number) {
 }
 
 ScriptedRank::ScriptedRank(const core::Launch& launch, const Workload& workload)
-    : workload_(workload), block_(launch.block.as<channel::Block>()),
+    : transfers(std::stoi(launch.arguments.at(3)), workload.largest_transfer), workload_(workload),
+      block_(launch.block.as<channel::Block>()),
       doorbells_(launch.doorbells.as<channel::DoorbellPage>()),
       rank_(std::stoi(launch.arguments.at(3))), world_size_(std::stoi(launch.arguments.at(4))),
       mpi_(channel::mpi_endpoint(block_.from_rank, block_.from_proxy)),
@@ -43,13 +44,15 @@ bool ScriptedRank::run() {
          is_first_run && distance <= std::min(workload_.reach, world_size_ - 1); distance++) {
         if (const unsigned to = (rank_ + distance) % world_size_; is_remote(to)) {
             sent_[to] = 0;
+            transfers.plan_sends(to);
         }
         if (const unsigned from = (rank_ + world_size_ - distance) % world_size_; is_remote(from)) {
             received_[from] = 0;
+            transfers.plan_receives(from);
         }
     }
-    const std::array steps{is_first_run, send(), receive(), write(),
-                           window_replies_ > 0 ? use_window() : read()};
+    const std::array steps{is_first_run, send(),  transfers.send(mpi_.out),
+                           receive(),    write(), window_replies_ > 0 ? use_window() : read()};
     const bool moved = std::ranges::count(steps, true) > 0;
     is_stuck_ = !moved;
     if (moved) {
@@ -59,8 +62,9 @@ bool ScriptedRank::run() {
 }
 
 bool ScriptedRank::is_done() const {
-    return sent_.empty() && received_.empty() && lines_written_ == workload_.lines &&
-           input_ended_ && (!workload_.deadlocks || rank_ != 0);
+    return sent_.empty() && received_.empty() && transfers.is_done() &&
+           lines_written_ == workload_.lines && input_ended_ &&
+           (!workload_.deadlocks || rank_ != 0);
 }
 
 bool ScriptedRank::is_asleep() const {
@@ -68,7 +72,8 @@ bool ScriptedRank::is_asleep() const {
     channel::Consumer replies = system_.in;
     const bool awaits_window = window_replies_ > 0 && replies.peek().empty();
     return has_begun_ && in.peek().empty() && lines_written_ == workload_.lines &&
-           (input_ended_ || awaits_window) && (sent_.empty() || is_stuck_);
+           (input_ended_ || awaits_window) &&
+           ((sent_.empty() && !transfers.has_records()) || is_stuck_);
 }
 
 bool ScriptedRank::send() {
@@ -90,6 +95,10 @@ bool ScriptedRank::receive() {
     const auto routing = take<channel::Routing>(payload);
     if (!routing) {
         return false;
+    }
+    if (transfers.take(*routing, payload)) {
+        (void)mpi_.in.pop(record);
+        return true;
     }
     const auto from = static_cast<unsigned>(routing->process);
     require(received_.contains(from), "a message came twice, or from nowhere");
@@ -210,6 +219,18 @@ void FakeCore::destroy(unsigned slot) {
     unfreed_ += size;
     ranks_.erase(slot);
     std::erase(ended_, slot);
+}
+
+bool FakeCore::read(unsigned slot, uint64_t address, MutableBytes out) {
+    const Bytes memory = ranks_.at(slot).transfers.memory_at(address, out.size());
+    put(out, memory);
+    return !memory.empty();
+}
+
+bool FakeCore::write(unsigned slot, uint64_t address, Bytes data) {
+    const MutableBytes memory = ranks_.at(slot).transfers.memory_at(address, data.size());
+    put(memory, data.first(memory.size()));
+    return !memory.empty();
 }
 
 bool FakeCore::run() {

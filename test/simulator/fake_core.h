@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libcore/core_client.h"
+#include "test/simulator/scripted_transfers.h"
 
 #include <map>
 
@@ -21,9 +22,10 @@ struct Workload {
     unsigned reach = 1;
     unsigned lines = 0;
     std::string input;
-    bool deadlocks = false;   ///< Rank 0 then waits for a message that never comes.
-    uint64_t static_size = 0; ///< Of each rank's zeroed data.
-    uint64_t window_size = 0; ///< Rank 0 first has a segment of this size made, and freed again.
+    bool deadlocks = false;      ///< Rank 0 then waits for a message that never comes.
+    uint64_t static_size = 0;    ///< Of each rank's zeroed data.
+    uint64_t window_size = 0;    ///< Rank 0 first has a segment of this size made, and freed again.
+    size_t largest_transfer = 0; ///< Unless it is 0, each pair also has long messages.
 
     std::string message(unsigned from, unsigned to, unsigned number) const;
     static std::string line(unsigned rank, unsigned number);
@@ -39,6 +41,7 @@ class ScriptedRank {
     /// Only a message, or room for one, can move it on.
     bool is_asleep() const;
 
+    ScriptedTransfers transfers;
     bool is_running = false;
     uint64_t unpopulated = 0; ///< How much of its static data it still lacks.
 
@@ -97,6 +100,9 @@ class FakeCore final : public core::CoreClient {
             std::span<const formats::CodeMapping> /*libraries*/) override {
         return {};
     }
+    bool reaches_ranks() const override { return true; }
+    bool read(unsigned slot, uint64_t address, MutableBytes out) override;
+    bool write(unsigned slot, uint64_t address, Bytes data) override;
     void wake(const std::atomic<uint32_t>& /*word*/) override {}
 
     /// Returns whether any rank, or the freeing of memory, got anywhere.

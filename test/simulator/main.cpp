@@ -25,6 +25,7 @@ Workload random_workload(std::mt19937_64& random) {
     workload.input = std::string(random() % 8'000, 'i') + "end";
     workload.static_size = random() % 4 == 0 ? random() % (10 * mib) : 0;
     workload.window_size = random() % 4 == 0 ? random() % (10 * mib) : 0;
+    workload.largest_transfer = random() % 5 == 0 ? 1 + random() % (150 * kib) : 0;
     return workload;
 }
 
@@ -78,6 +79,8 @@ bool run_seed(uint64_t seed) {
                      percent(30),
                      random() % (3 * millisecond),
                      random() % (50 * millisecond)};
+    world.has_jumbo_cards = random() % 2 == 0;
+    world.carries_jumbo_frames = random() % 4 != 0;
     const auto fault = static_cast<Fault>(random() % static_cast<int>(Fault::count));
     host::Words causes = arrange(world, fault, node_count, random);
     if (world.workload().deadlocks) {
@@ -253,7 +256,7 @@ void check_starvation() {
     for (size_t fail_in = 1; fail_in <= segments; fail_in++) {
         wire::Link sender(0, false);
         wire::Link receiver(0, false);
-        const std::vector<std::byte> lost((segments + 1) * wire::Link::segment_size);
+        const std::vector<std::byte> lost((segments + 1) * 2 * kib);
         sender.send(text_bytes("before"));
         try {
             heap_meter.fail_in = fail_in;

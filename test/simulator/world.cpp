@@ -75,7 +75,10 @@ void World::Port::send(UdpAddress to, Bytes payload) {
     if (world_.is_mute) {
         return;
     }
-    require(payload.size() <= largest_datagram, "a datagram is too long");
+    require(payload.size() <= largest_payload(), "a datagram is too long");
+    if (payload.size() > largest_datagram && !world_.carries_jumbo_frames) {
+        return;
+    }
     world_.transmit(
         {station_, static_cast<int>(to.ip - first_ip), {payload.begin(), payload.end()}});
 }

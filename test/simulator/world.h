@@ -57,6 +57,8 @@ class World {
     const FakeCore& core_of(int station) const { return nodes_.at(station)->core; }
 
     Weather weather;
+    bool has_jumbo_cards = false;
+    bool carries_jumbo_frames = true;
     std::vector<Cut> cuts;
     std::multimap<Nanoseconds, int> restarts;
     Nanoseconds link_timeout = 30 * second;
@@ -74,6 +76,10 @@ class World {
       public:
         Port(World& world, int station) : world_(world), station_(station) {}
         void send(UdpAddress to, Bytes payload) override;
+        size_t largest_payload() const override {
+            return world_.has_jumbo_cards && station_ != host_station ? largest_jumbo_datagram
+                                                                      : largest_datagram;
+        }
 
       private:
         World& world_;

@@ -23,6 +23,9 @@ class PageEntry {
     static PageEntry alias(Physical frame) {
         return PageEntry(table(frame).bits_ | table_read_only | table_never_executes);
     }
+    static PageEntry writable_alias(Physical frame) {
+        return PageEntry(table(frame).bits_ | table_never_executes);
+    }
 
     /// A page without access stays valid, for the kernel alone, and so keeps its frame.
     static PageEntry leaf(Mapping mapping, unsigned level) {

@@ -21,6 +21,9 @@ class PageEntry {
     static PageEntry alias(Physical frame) {
         return PageEntry(frame.value | is_present | user | accessed | no_execute);
     }
+    static PageEntry writable_alias(Physical frame) {
+        return PageEntry(table(frame).bits_ | no_execute);
+    }
 
     /// Accessed and dirty from the start, so the processor never writes to the tables. A page
     /// without access stays present, for the kernel alone, and so keeps its frame.

@@ -22,7 +22,16 @@ Buffer BlockLayout::block(size_t index) const {
 
 Blocks BlockLayout::blocks(Schedule& schedule, size_t block_count,
                            MutableBytes (Schedule::*stage)(const Buffer&)) const {
-    const Blocks all = schedule.make_blocks(block_count);
+    if (form == Form::even) {
+        MPI_Count total = 0;
+        if (__builtin_mul_overflow(checked_count(count), block_count, &total)) {
+            fail(MPI_ERR_COUNT, "%zu blocks of %lld elements are too many", block_count,
+                 static_cast<long long>(count));
+        }
+        return Blocks::even((schedule.*stage)(even(base, total, type).block(0)),
+                            static_cast<int>(block_count));
+    }
+    const BlockList all = schedule.make_blocks(block_count);
     for (size_t index = 0; index < block_count; index++) {
         all[index] = (schedule.*stage)(block(index));
     }

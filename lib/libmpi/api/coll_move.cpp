@@ -1,6 +1,8 @@
 // The collectives that only move data. coll/selection.h chooses their algorithms.
 #include "libmpi/api/block_layout.h"
+#include "libmpi/coll/gather_scatter.h"
 #include "libmpi/coll/intercomm.h"
+#include "libmpi/coll/neighbor.h"
 
 namespace barempi::mpi::api {
 namespace {
@@ -14,8 +16,8 @@ bool is_root(const Schedule& schedule, int root) {
     return root == (schedule.is_inter() ? MPI_ROOT : schedule.rank());
 }
 
-Blocks repeated(Schedule& schedule, MutableBytes block, size_t count) {
-    const Blocks blocks = schedule.make_blocks(count);
+BlockList repeated(Schedule& schedule, MutableBytes block, size_t count) {
+    const BlockList blocks = schedule.make_blocks(count);
     std::ranges::fill(blocks, block);
     return blocks;
 }
@@ -23,22 +25,28 @@ Blocks repeated(Schedule& schedule, MutableBytes block, size_t count) {
 /// Gives the blocks to gather into. This rank's own is copied from `own`, or is there already.
 Blocks blocks_to_gather(Schedule& schedule, const BlockLayout& own, const BlockLayout& in) {
     const bool in_place = is_in_place(schedule, own.base);
-    const Blocks blocks = schedule.make_blocks(partners(schedule));
-    for (int rank = 0; rank < std::ssize(blocks); rank++) {
-        blocks[rank] = in_place && rank == schedule.rank() ? schedule.input(in.block(rank))
-                                                           : schedule.output(in.block(rank));
-    }
+    const Blocks blocks =
+        in.blocks(schedule, partners(schedule), in_place ? &Schedule::in_place : &Schedule::output);
     if (!in_place && !schedule.is_inter()) {
         schedule.copy(schedule.input(own.block(0)), blocks[schedule.rank()]);
     }
     return blocks;
 }
 
+/// Only then does every rank know the size of all blocks, which any algorithm but the linear needs.
+bool is_regular(const Schedule& schedule, const BlockLayout& all) {
+    return all.form == BlockLayout::Form::even && !schedule.is_inter();
+}
+
 void gather(Schedule& schedule, const BlockLayout& own, const BlockLayout& in, int root) {
     if (is_root(schedule, root)) {
-        coll::gather(schedule, blocks_to_gather(schedule, own, in));
+        const Blocks blocks = blocks_to_gather(schedule, own, in);
+        is_regular(schedule, in) ? coll::gather(schedule, blocks.whole(), root)
+                                 : coll::gather_linear(schedule, blocks);
     } else if (root != MPI_PROC_NULL) {
-        schedule.send(schedule.partner(root), schedule.input(own.block(0)));
+        const MutableBytes block = schedule.input(own.block(0));
+        is_regular(schedule, in) ? coll::gather(schedule, block, root)
+                                 : schedule.send(schedule.partner(root), block);
     }
 }
 
@@ -48,16 +56,19 @@ void scatter(Schedule& schedule, const BlockLayout& out, const BlockLayout& own,
         if (!schedule.is_inter() && own.base != MPI_IN_PLACE) {
             schedule.copy(blocks[root], schedule.output(own.block(0)));
         }
-        coll::scatter(schedule, blocks);
+        is_regular(schedule, out) ? coll::scatter(schedule, blocks.whole(), root)
+                                  : coll::scatter_linear(schedule, blocks);
     } else if (root != MPI_PROC_NULL) {
-        schedule.receive(schedule.partner(root), schedule.output(own.block(0)));
+        const MutableBytes block = schedule.output(own.block(0));
+        is_regular(schedule, out) ? coll::scatter(schedule, block, root)
+                                  : schedule.receive(schedule.partner(root), block);
     }
 }
 
 void allgather(Schedule& schedule, const BlockLayout& own, const BlockLayout& in) {
     const Blocks blocks = blocks_to_gather(schedule, own, in);
     if (schedule.is_inter()) {
-        coll::alltoall(schedule, repeated(schedule, schedule.input(own.block(0)), blocks.size()),
+        coll::alltoall(schedule, repeated(schedule, schedule.input(own.block(0)), blocks.count()),
                        blocks);
     } else {
         coll::allgather(schedule, blocks);
@@ -75,9 +86,9 @@ void alltoall(Schedule& schedule, const BlockLayout& out, const BlockLayout& in)
 }
 
 /// The block of MPI_PROC_NULL is not looked at: from MPI_BOTTOM, it may have no address.
-Blocks blocks_for(Schedule& schedule, std::span<const int> neighbours, const BlockLayout& layout,
-                  MutableBytes (Schedule::*stage)(const Buffer&)) {
-    const Blocks blocks = schedule.make_blocks(neighbours.size());
+BlockList blocks_for(Schedule& schedule, std::span<const int> neighbours, const BlockLayout& layout,
+                     MutableBytes (Schedule::*stage)(const Buffer&)) {
+    const BlockList blocks = schedule.make_blocks(neighbours.size());
     for (size_t index = 0; index < blocks.size(); index++) {
         if (neighbours[index] != MPI_PROC_NULL) {
             blocks[index] = (schedule.*stage)(layout.block(index));
@@ -94,7 +105,7 @@ void with_neighbours(Schedule& schedule, const BlockLayout& out, const BlockLayo
         fail(MPI_ERR_TOPOLOGY, "the communicator has no topology");
     }
     const size_t count = topology->destinations.size();
-    coll::neighbor_alltoall(
+    coll::neighbor_alltoall_linear(
         schedule,
         same && count > 0 ? repeated(schedule, schedule.input(out.block(0)), count)
                           : blocks_for(schedule, topology->destinations, out, &Schedule::input),

@@ -2,6 +2,7 @@
 // algorithms.
 #include "libmpi/api/collective.h"
 #include "libmpi/coll/intercomm.h"
+#include "libmpi/coll/scan.h"
 
 namespace barempi::mpi::api {
 namespace {
@@ -98,7 +99,7 @@ void scan(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Count coun
     const auto [in, out] = is_inclusive || schedule.rank() > 0
                                ? operands_of(schedule, sendbuf, recvbuf, count, datatype)
                                : Operands{schedule.input(buffer_of(input, count, datatype)), {}};
-    coll::scan(schedule, reduction, in, out, is_inclusive);
+    coll::scan_recursive_doubling(schedule, reduction, in, out, is_inclusive);
 }
 
 /// Also MPI_Iscan.
@@ -126,18 +127,13 @@ void reduce_scatter(Schedule& schedule, const void* sendbuf, void* recvbuf,
     const MutableBytes all = schedule.input(checked_buffer(input, total, *reduction.type));
     const MutableBytes out =
         schedule.output(buffer_of(recvbuf, count_of(schedule.rank()), datatype));
-    const Blocks in = schedule.make_blocks(schedule.size());
-    MutableBytes rest = all;
-    for (int rank = 0; rank < schedule.size(); rank++) {
-        in[rank] = rest.first(count_of(rank) * reduction.type->size);
-        rest = rest.subspan(in[rank].size());
+    const BlockList in = schedule.make_blocks(schedule.size());
+    for (size_t rank = 0, begin = 0; rank < in.size(); begin += in[rank++].size()) {
+        const size_t size = count_of(static_cast<int>(rank)) * reduction.type->size;
+        in[rank] = coll::part_of(all, {begin, begin + size});
     }
     if (schedule.is_inter()) {
         coll::reduce_scatter_between_groups(schedule, reduction, all, in, out);
-    } else if (all.data() == out.data() && in[schedule.rank()].data() != out.data()) {
-        const MutableBytes result = schedule.scratch(out.size());
-        coll::reduce_scatter(schedule, reduction, in, result);
-        schedule.copy(result, out);
     } else {
         coll::reduce_scatter(schedule, reduction, in, out);
     }

@@ -7,6 +7,7 @@
 
 namespace barempi::mpi::api {
 
+using coll::BlockList;
 using coll::Blocks;
 using coll::Schedule;
 

@@ -92,14 +92,12 @@ void MPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_c
     auto find_link = [&] {
         check_tag(tag);
         Communicator& peer = communicator_of(peer_comm);
-        const Member other = peer.partner(checked_rank(remote_leader, peer.partner_count()));
-        if (std::ranges::count(local.local_group(), other.process) > 0) {
+        const ProcessId other = peer.partners()[checked_rank(remote_leader, peer.partner_count())];
+        if (std::ranges::count(local.local_group(), other) > 0) {
             fail(MPI_ERR_RANK, "the remote leader is in the local group");
         }
-        return LeaderLink{
-            {other.process, context_for_collectives(other.context, ContextKind::leaders)},
-            context_for_collectives(peer.context(), ContextKind::leaders),
-            static_cast<uint32_t>(tag)};
+        return LeaderLink{other, context_for_collectives(peer.context, ContextKind::leaders),
+                          static_cast<uint32_t>(tag)};
     };
     out = instance().publish(intercomm_create(local, instance().context_ids,
                                               checked_rank(local_leader, local.size()), find_link),

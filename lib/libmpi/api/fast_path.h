@@ -11,7 +11,7 @@ namespace barempi::mpi::api::fast_path {
 struct Plain {
     Instance* state = fast_path_instance;
     Communicator* communicator = nullptr;
-    const Communicator::Contact* partner = nullptr;
+    Peer* partner = nullptr;
     MutableBytes data;
 
     [[nodiscard]] bool check(const void* buf, MPI_Count count, MPI_Datatype datatype, int rank,
@@ -22,12 +22,12 @@ struct Plain {
         }
         communicator =
             comm == MPI_COMM_WORLD ? state->comm_world.get() : state->communicators.find(comm);
-        if (!communicator || !communicator->has_partner(rank)) [[unlikely]] {
+        if (!communicator) [[unlikely]] {
             return false;
         }
-        partner = &communicator->partner_as_known(rank);
+        partner = communicator->partner_if_known(rank);
         data = {pointer_to(address_of(buf)), static_cast<size_t>(count) * unit};
-        return __builtin_expect(partner->peer != nullptr, true);
+        return __builtin_expect(partner != nullptr, true);
     }
 };
 
@@ -36,7 +36,7 @@ inline bool send(const void* buf, MPI_Count count, MPI_Datatype datatype, int de
     Plain plain;
     return plain.check(buf, count, datatype, dest, comm) && tag >= 0 &&
            plain.state->engine.send_at_once(
-               *plain.partner->peer, {plain.partner->context, plain.communicator->rank(), tag},
+               *plain.partner, {plain.communicator->context, plain.communicator->rank(), tag},
                plain.data);
 }
 
@@ -59,9 +59,8 @@ inline bool recv(void* buf, MPI_Count count, MPI_Datatype datatype, int source, 
     if (!plain.check(buf, count, datatype, source, comm)) [[unlikely]] {
         return false;
     }
-    Envelope envelope{plain.communicator->context(), source, tag};
-    const auto size =
-        plain.state->engine.receive_at_once(*plain.partner->peer, envelope, plain.data);
+    Envelope envelope{plain.communicator->context, source, tag};
+    const auto size = plain.state->engine.receive_at_once(*plain.partner, envelope, plain.data);
     if (size) {
         set_status(status, envelope, *size);
     }
@@ -76,11 +75,11 @@ inline bool irecv(void* buf, MPI_Count count, MPI_Datatype datatype, int source,
         return false;
     }
     RequestTable::Entry& entry = plain.state->requests.handles.add_spare();
-    entry.assign({.envelope = {plain.communicator->context(), source, tag},
+    entry.assign({.envelope = {plain.communicator->context, source, tag},
                   .is_receive = true,
                   .data = plain.data.data(),
                   .capacity = plain.data.size(),
-                  .peer = plain.partner->peer,
+                  .peer = plain.partner,
                   .comm = comm});
     plain.state->engine.start_receive(entry);
     *request = entry.handle();

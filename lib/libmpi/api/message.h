@@ -16,14 +16,11 @@ constexpr Envelope from_nobody{0, MPI_PROC_NULL, MPI_ANY_TAG};
 struct Outgoing {
     [[gnu::always_inline]] Outgoing(Communicator& communicator, const Buffer& buffer, int dest,
                                     int tag)
-        : engine(communicator.engine()), envelope{0, communicator.rank(), tag}, data(buffer),
-          comm(communicator.handle) {
+        : engine(communicator.engine()), envelope{communicator.context, communicator.rank(), tag},
+          data(buffer), comm(communicator.handle) {
         check_tag(tag);
         if (dest != MPI_PROC_NULL) [[likely]] {
-            const auto& partner =
-                communicator.partner(checked_rank(dest, communicator.partner_count()));
-            envelope.context = partner.context;
-            to = partner.peer;
+            to = &communicator.partner(checked_rank(dest, communicator.partner_count()));
         }
     }
 
@@ -62,13 +59,13 @@ struct Outgoing {
 /// A receive or a probe.
 struct Incoming {
     [[gnu::always_inline]] Incoming(Communicator& communicator, int source, int tag)
-        : engine(communicator.engine()), pattern{communicator.context(), source, tag},
+        : engine(communicator.engine()), pattern{communicator.context, source, tag},
           comm(communicator.handle) {
         if (tag != MPI_ANY_TAG) {
             check_tag(tag);
         }
         if (source != MPI_ANY_SOURCE && source != MPI_PROC_NULL) [[likely]] {
-            from = communicator.partner(checked_rank(source, communicator.partner_count())).peer;
+            from = &communicator.partner(checked_rank(source, communicator.partner_count()));
         }
     }
 

@@ -50,14 +50,15 @@ struct EdgeEnd {
 /// Sends each rank its list, and returns all that the others have for this one.
 std::vector<EdgeEnd> deliver(Communicator& communicator, std::vector<std::vector<EdgeEnd>>& lists) {
     coll::Schedule schedule(communicator, coll::Kind::internal);
-    const coll::Blocks out = schedule.make_blocks(lists.size());
-    const coll::Blocks in = schedule.make_blocks(lists.size());
+    const coll::BlockList out = schedule.make_blocks(lists.size());
+    const coll::BlockList in = schedule.make_blocks(lists.size());
     std::vector<size_t> counts(lists.size());
     for (size_t rank = 0; rank < lists.size(); rank++) {
-        in[rank] = mutable_bytes_of(counts[rank] = lists[rank].size());
+        counts[rank] = lists[rank].size();
         out[rank] = std::as_writable_bytes(std::span(lists[rank]));
     }
-    coll::alltoall_in_place(schedule, in);
+    coll::alltoall_in_place(schedule, coll::Blocks::even(std::as_writable_bytes(std::span(counts)),
+                                                         communicator.size()));
     std::vector<EdgeEnd> ends(std::reduce(counts.begin(), counts.end()));
     for (size_t rank = 0, first = 0; rank < lists.size(); first += counts[rank++]) {
         in[rank] = std::as_writable_bytes(std::span(ends).subspan(first, counts[rank]));

@@ -86,6 +86,7 @@ void Attachment::fill_info(uint32_t rank, uint32_t world_size) {
     info_ = {.world_size = world_size,
              .world = facts().world,
              .node = facts().node,
+             .node_of_rank = std::span(facts().node_of_rank).first(world_size),
              .node_name = field_text(facts().node_name),
              .is_classic = facts().classic != 0};
     info_.id = info_.id_of_world_rank(rank);

@@ -3,6 +3,7 @@
 
 #include "libformats/process.h"
 
+#include <span>
 #include <string_view>
 
 namespace barempi::mpi {
@@ -14,6 +15,7 @@ struct ProcessInfo {
     uint32_t world_size = 1;
     formats::World world{};
     uint32_t node = 0;
+    std::span<const uint8_t> node_of_rank{}; ///< For each rank of its world.
     std::string_view node_name{};
     bool is_classic = false; ///< Its rank 0 is a FreeNOS host program.
     bool is_alone = false;   ///< No mpirun has started it.

@@ -81,13 +81,18 @@ void Profiler::count_bytes(ProcessId to, size_t size) noexcept try {
     give_up();
 }
 
-void Profiler::note_send(ProcessId to, uint32_t context, int32_t tag, size_t size) {
-    count_bytes(to, size);
-    keep({sys::now(), size, static_cast<uint32_t>(to), context, tag, Event::Kind::send});
+/// A trace only has to tell the contexts of one pair of ranks apart.
+uint32_t Profiler::digest(uint64_t context) {
+    return context * 0x9e3779b97f4a7c15 >> 32;
 }
 
-void Profiler::note_match(ProcessId from, uint32_t context, int32_t tag, size_t size) {
-    keep({sys::now(), size, static_cast<uint32_t>(from), context, tag, Event::Kind::match});
+void Profiler::note_send(ProcessId to, uint64_t context, int32_t tag, size_t size) {
+    count_bytes(to, size);
+    keep({sys::now(), size, static_cast<uint32_t>(to), digest(context), tag, Event::Kind::send});
+}
+
+void Profiler::note_match(ProcessId from, uint64_t context, int32_t tag, size_t size) {
+    keep({sys::now(), size, static_cast<uint32_t>(from), digest(context), tag, Event::Kind::match});
 }
 
 /// Once one event is dropped, all later ones are. Otherwise sends and matches could not be paired

@@ -32,13 +32,14 @@ class Profiler {
     void end_call() noexcept;
 
     void count_bytes(ProcessId to, size_t size) noexcept;
-    void note_send(ProcessId to, uint32_t context, int32_t tag, size_t size);
-    void note_match(ProcessId from, uint32_t context, int32_t tag, size_t size);
+    void note_send(ProcessId to, uint64_t context, int32_t tag, size_t size);
+    void note_match(ProcessId from, uint64_t context, int32_t tag, size_t size);
 
     Summary summary;
     std::deque<Event> events;
 
   private:
+    static uint32_t digest(uint64_t context);
     void keep(Event event);
 
     bool is_on_ = false;

@@ -1,5 +1,7 @@
 #include "libmpi/coll/intercomm.h"
 
+#include <ranges>
+
 namespace barempi::mpi::coll {
 namespace {
 
@@ -40,7 +42,16 @@ void reduce_scatter_between_groups(Schedule& schedule, const Reduction& op, Byte
     const Bytes ours = reduce_to_first(schedule, op, all);
     const MutableBytes theirs = schedule.scratch(ours.size());
     schedule.sendrecv(across(schedule, 0), ours, across(schedule, 0), theirs);
-    scatter_linear_from_first(schedule, theirs, pattern, out);
+    if (schedule.rank() != 0) {
+        schedule.receive(0, out);
+        return;
+    }
+    for (size_t begin = 0; const int rank : std::views::iota(0, schedule.size())) {
+        const Bytes block = part_of(theirs, {begin, begin + pattern[rank].size()});
+        rank == 0 ? schedule.copy(block, out) : schedule.start_send(rank, block);
+        begin += block.size();
+    }
+    schedule.wait();
 }
 
 } // namespace barempi::mpi::coll

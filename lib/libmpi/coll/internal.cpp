@@ -3,12 +3,9 @@
 namespace barempi::mpi::coll {
 
 MutableBytes allgather_bytes(Schedule& schedule, Bytes own) {
-    const size_t members = schedule.communicator().contacts().size();
+    const size_t members = schedule.size() + schedule.communicator().remote().size();
     const MutableBytes all = schedule.scratch(own.size() * members);
-    const Blocks blocks = schedule.make_blocks(schedule.size());
-    for (size_t rank = 0; rank < blocks.size(); rank++) {
-        blocks[rank] = all.subspan(rank * own.size(), own.size());
-    }
+    const Blocks blocks = Blocks::even(all.first(own.size() * schedule.size()), schedule.size());
     put(blocks[schedule.rank()], own);
     allgather(schedule, blocks);
     if (schedule.is_inter()) {
@@ -23,6 +20,16 @@ void synchronize(Communicator& communicator) {
     barrier_of_both_groups(schedule);
 }
 
+/// The least complement is that of the greatest value, so one allreduce finds both.
+ValueRange range_of(Communicator& communicator, int64_t value) {
+    Schedule schedule(communicator, Kind::internal);
+    const Datatype* type = find_predefined(MPI_INT64_T);
+    std::array<int64_t, 2> both{value, ~value};
+    allreduce(schedule, {type->kernel_for(MPI_MIN), type, MPI_INT64_T}, bytes_of(both),
+              mutable_bytes_of(both));
+    return {both[0], ~both[1]};
+}
+
 void all_or_none(Communicator& communicator, FunctionRef<void()> work) {
     Error own{MPI_SUCCESS, {}};
     try {
@@ -30,19 +37,17 @@ void all_or_none(Communicator& communicator, FunctionRef<void()> work) {
     } catch (...) {
         own = current_error();
     }
-    Schedule schedule(communicator, Kind::internal);
-    const std::span<int> codes = allgather_values(schedule, own.code);
-    const auto failed = std::ranges::find_if(codes, [](int code) { return code != MPI_SUCCESS; });
-    if (failed != codes.end()) {
-        const Error first =
-            value_of_rank(communicator, static_cast<int>(failed - codes.begin()), own);
+    const int64_t none = communicator.size();
+    const int64_t failed =
+        range_of(communicator, own.code == MPI_SUCCESS ? none : communicator.rank()).least;
+    if (failed != none) {
+        const Error first = value_of_rank(communicator, static_cast<int>(failed), own);
         fail(first.code, "%s", first.text.data());
     }
 }
 
 void check_same(Communicator& communicator, int64_t value, const char* what) {
-    Schedule schedule(communicator, Kind::internal);
-    if (std::ranges::count(allgather_values(schedule, value), value) != communicator.size()) {
+    if (const auto [least, greatest] = range_of(communicator, value); least != greatest) {
         fail(MPI_ERR_NOT_SAME, "%s is not the same on all ranks", what);
     }
 }

@@ -26,6 +26,13 @@ template <Plain T> T value_of_rank(Communicator& communicator, int root, T value
     return value;
 }
 
+struct ValueRange {
+    int64_t least, greatest;
+};
+
+/// Of the values of all ranks in the local group.
+ValueRange range_of(Communicator& communicator, int64_t value);
+
 /// A barrier.
 void synchronize(Communicator& communicator);
 

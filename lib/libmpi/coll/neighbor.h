@@ -10,7 +10,7 @@ namespace barempi::mpi::coll {
 /// In a periodic dimension of one or two ranks, both neighbours are the same rank. What that sends
 /// downward, which is first, then arrives from above. So a grid's receives are posted in that
 /// order.
-inline void neighbor_alltoall_linear(Schedule& schedule, Blocks out, Blocks in) {
+inline void neighbor_alltoall_linear(Schedule& schedule, BlockList out, BlockList in) {
     const Topology& topology = *schedule.communicator().topology;
     for (size_t place = 0; place < in.size(); place++) {
         const size_t index = topology.kind == MPI_CART ? place ^ 1 : place;

@@ -1,18 +1,17 @@
-// The algorithms for a reduce-scatter. The blocks of `in` follow each other, and have n bytes
-// together. `out` is this rank's block of them, or lies outside them.
+// The algorithms for a long reduce-scatter. They follow the reduction tree, and so give the bits of
+// an allreduce.
 #pragma once
 
+#include "libmpi/coll/reduction_plan.h"
 #include "libmpi/coll/schedule.h"
 
 namespace barempi::mpi::coll {
 
-/// Pairwise exchange, for an operation that commutes. Cost: (p - 1) a + n b + n c.
+/// Recursive halving or pairwise exchange, after which each piece goes to the ranks whose blocks it
+/// overlaps. For even blocks that costs a + n b / p more.
 ///
-/// Each rank gets its block from every other in turn.
-void reduce_scatter_pairwise(Schedule& schedule, const Reduction& op, Blocks in, MutableBytes out);
-
-/// A binomial reduce and a linear scatter. Cost: ceil(lg p) (a + n b + n c) + (p - 1) a + n b.
-void reduce_scatter_by_reduce_and_scatter(Schedule& schedule, const Reduction& op, Blocks in,
-                                          MutableBytes out);
+/// The blocks of `in` follow each other, and have n bytes together. `out` may lie at their start.
+void reduce_scatter_in_pieces(Schedule& schedule, const Reduction& op, Blocks in, MutableBytes out,
+                              const ReductionPlan& plan);
 
 } // namespace barempi::mpi::coll

@@ -8,19 +8,21 @@ namespace {
 
 /// Lets a receive reduce its operand straight out of the sender's memory, which saves a copy.
 struct ReduceInPlace final : RequestOps {
-    ReduceInPlace(Kernel by, const std::byte* mine, std::byte* result)
-        : kernel(by), left(mine), out(result) {}
+    ReduceInPlace(Kernel by, const std::byte* own, bool own_is_left, std::byte* result)
+        : kernel(by), mine(own), mine_is_left(own_is_left), out(result) {}
 
-    bool use_in_place(const Request& receive, const std::byte* right) noexcept override {
-        is_done = !emulator::would_collide(right, left) && !emulator::would_collide(right, out);
+    bool use_in_place(const Request& receive, const std::byte* theirs) noexcept override {
+        is_done = !emulator::would_collide(theirs, mine) && !emulator::would_collide(theirs, out);
         if (is_done) {
-            kernel(left, right, out, receive.capacity);
+            mine_is_left ? kernel(mine, theirs, out, receive.capacity)
+                         : kernel(theirs, mine, out, receive.capacity);
         }
         return is_done;
     }
 
     Kernel kernel;
-    const std::byte* left;
+    const std::byte* mine;
+    bool mine_is_left;
     std::byte* out;
     bool is_done = false;
 };
@@ -53,12 +55,6 @@ void Schedule::append(Step& step) {
     return memory;
 }
 
-Blocks Schedule::make_blocks(size_t count) {
-    auto* first = static_cast<MutableBytes*>(allocate(count * sizeof(MutableBytes)));
-    std::uninitialized_value_construct_n(first, count);
-    return {first, count};
-}
-
 MutableBytes Schedule::stage_copy(const Buffer& buffer, bool is_read, bool is_written) try {
     const Staging& copy = (is_written ? extras().outputs : extras().inputs).emplace_front(buffer);
     if (is_read) {
@@ -71,20 +67,24 @@ MutableBytes Schedule::stage_copy(const Buffer& buffer, bool is_read, bool is_wr
 }
 
 Request Schedule::request_for(int rank, Bytes data, bool is_receive) {
-    const Communicator::Contact& other = communicator_.contact(rank);
-    return {.envelope = envelope_in(is_receive ? communicator_.context() : other.context),
+    return {.envelope = envelope(),
             .is_receive = is_receive,
             .data = const_cast<std::byte*>(data.data()),
             .capacity = data.size(),
-            .peer = other.peer,
+            .peer = &communicator_.member(rank),
             .comm = communicator_.handle};
 }
 
 /// The engine points to each message, so each gets memory that never moves.
-void Schedule::add_message(int rank, Bytes data, bool is_receive) {
-    void* memory = allocate(sizeof(Message));
+void* Schedule::room_for_message() {
+    return spare_ ? std::exchange(spare_, spare_->next_started) : allocate(sizeof(Message));
+}
+
+void* Schedule::add_message(int rank, Bytes data, bool is_receive) {
+    void* memory = room_for_message();
     auto start = [=, this] { launch(memory, request_for(rank, data, is_receive)); };
     is_recorded() ? record(start) : start();
+    return memory;
 }
 
 /// The message of a schedule that has failed is empty, and its source is the culprit's complement.
@@ -111,23 +111,22 @@ void Schedule::launch(void* memory, const Request& request) {
     wait();
 }
 
-void Schedule::sendrecv_and_combine(int to, Bytes out, int from, MutableBytes theirs,
-                                    const Reduction& reduction, Bytes mine, MutableBytes result) {
-    if (!is_immediate_ || !reduction.kernel || from == nobody) {
-        sendrecv(to, out, from, theirs);
-        combine(reduction, mine, theirs, result);
-        return;
+void Schedule::receive_and_combine(int from, MutableBytes theirs, const Reduction& reduction,
+                                   Bytes mine, MutableBytes result) {
+    ReduceInPlace in_place(reduction.kernel, mine.data(), rank() < from, result.data());
+    if (is_immediate_ && reduction.kernel) {
+        Request receive = request_for(from, theirs, true);
+        receive.ops = &in_place;
+        engine_.start_receive(receive);
+        engine_.progress.wait_for(receive);
+        note(receive);
+    } else {
+        start_receive(from, theirs);
     }
-    start_send(to, out);
-    ReduceInPlace in_place(reduction.kernel, mine.data(), result.data());
-    Request receive = request_for(from, theirs, true);
-    receive.ops = &in_place;
-    engine_.start_receive(receive);
-    engine_.progress.wait_for(receive);
-    note(receive);
     wait();
     if (!in_place.is_done) {
-        combine(reduction, mine, theirs, result);
+        rank() < from ? combine(reduction, mine, theirs, result)
+                      : combine(reduction, theirs, mine, result);
     }
 }
 
@@ -135,22 +134,20 @@ void Schedule::start_mutual_send(int to, Bytes out) {
     // From this size on, a second copy costs more than the receiver's FIN.
     constexpr size_t least = 2 * kib;
     if (!is_immediate_ || out.size() < least ||
-        !engine_.transport.reads_cheaply(*communicator_.contact(to).peer)) {
+        !engine_.transport.reads_cheaply(communicator_.member(to))) {
         start_send(to, out);
         return;
     }
     Request send = request_for(to, out, false);
     send.synchronous = true;
-    launch(allocate(sizeof(Message)), send);
+    launch(room_for_message(), send);
 }
 
 [[gnu::flatten]] void Schedule::start_send(int to, Bytes out) {
     if (to == nobody) {
         return;
     }
-    const Communicator::Contact& receiver = communicator_.contact(to);
-    if (!is_immediate_ ||
-        !engine_.send_at_once(*receiver.peer, envelope_in(receiver.context), out)) {
+    if (!is_immediate_ || !engine_.send_at_once(communicator_.member(to), envelope(), out)) {
         add_message(to, out, false);
     }
 }
@@ -166,9 +163,23 @@ void Schedule::wait() {
         append(*new (allocate(sizeof(Step))) Step{nullptr});
         return;
     }
-    for (; started_; started_ = started_->next_started) {
-        engine_.progress.wait_for(*started_);
-        note(*started_);
+    while (Message* message = started_) {
+        engine_.progress.wait_for(*message);
+        note(*message);
+        started_ = std::exchange(message->next_started, std::exchange(spare_, message));
+    }
+}
+
+Request* Schedule::start_awaitable_receive(int from, MutableBytes in) {
+    return from == nobody ? nullptr : static_cast<Message*>(add_message(from, in, true));
+}
+
+void Schedule::wait_for(Request* receive) {
+    if (receive && is_recorded()) {
+        append(*new (allocate(sizeof(Step))) Step{nullptr, receive});
+    } else if (receive) {
+        engine_.progress.wait_for(*receive);
+        note(*receive);
     }
 }
 
@@ -243,21 +254,29 @@ void Schedule::play() {
     engine_.progress.start_hook(*this);
 }
 
+/// If not, the schedule goes on once it is, and a wait report of the collective's request names it.
+bool Schedule::is_over(Request& message) {
+    if (message.complete) {
+        note(message);
+        return true;
+    }
+    message.ops = &extras().waker;
+    request_->peer = message.peer;
+    request_->envelope = message.envelope;
+    return false;
+}
+
 void Schedule::advance() noexcept {
     for (Step*& step = extras().next_step; step; step = step->next) {
         if (step->take) {
             step->take(*step);
-            continue;
-        }
-        for (; started_ && started_->complete; started_ = started_->next_started) {
-            note(*started_);
-        }
-        if (started_) {
-            started_->ops = &extras().waker;
-            // A wait report of the collective's request then names this message.
-            request_->peer = started_->peer;
-            request_->envelope = started_->envelope;
+        } else if (step->awaited && !is_over(*step->awaited)) {
             return;
+        }
+        for (; !step->take && !step->awaited && started_; started_ = started_->next_started) {
+            if (!is_over(*started_)) {
+                return;
+            }
         }
     }
     request_->error = failure_.error;

@@ -12,6 +12,7 @@
 // is left.
 #pragma once
 
+#include "libmpi/coll/blocks.h"
 #include "libmpi/comm/communicator.h"
 #include "libmpi/datatype/reduction.h"
 
@@ -35,12 +36,14 @@ enum class Kind : uint32_t {
     internal,
 };
 
-/// One block of a buffer for each rank.
-using Blocks = std::span<MutableBytes>;
-
 class Schedule final : ProgressHook {
   public:
     static constexpr int nobody = MPI_PROC_NULL;
+    /// An algorithm that has messages for all ranks waits after so many.
+    static constexpr int most_partners_at_once = 32;
+    /// Beyond this size it pays to wait for a send, although that takes a round trip. Sharing the
+    /// card with the next send would delay it more.
+    static constexpr size_t long_send = 64 * kib;
 
     /// For the library's own use. Its data is small, and is looked at between the steps. So it
     /// never fails, but makes do with the emergency pool.
@@ -61,9 +64,10 @@ class Schedule final : ProgressHook {
     }
 
     Communicator& communicator() const { return communicator_; }
-    /// These two are about the local group.
+    /// These three are about the local group.
     int rank() const { return communicator_.rank(); }
     int size() const { return communicator_.size(); }
+    const NodeMap& nodes() const { return communicator_.nodes(); }
     /// The rank so many places on, or back, around the ring.
     int rank_at(int distance) const {
         const int rank = this->rank() + distance;
@@ -77,7 +81,13 @@ class Schedule final : ProgressHook {
     MutableBytes scratch(size_t size) {
         return {fits_inline(size) ? take_inline(size) : scratch_on_heap(size), size};
     }
-    Blocks make_blocks(size_t count);
+    /// Memory for the algorithm itself, which even a schedule that has failed gets.
+    template <Plain T> std::span<T> make_array(size_t count) {
+        auto* first = static_cast<T*>(allocate(count * sizeof(T)));
+        std::uninitialized_value_construct_n(first, count);
+        return {first, count};
+    }
+    BlockList make_blocks(size_t count) { return make_array<MutableBytes>(count); }
 
     /// These give the contiguous bytes of a buffer that the call reads, writes, or both.
     MutableBytes input(const Buffer& buffer) { return stage(buffer, true, false); }
@@ -88,9 +98,10 @@ class Schedule final : ProgressHook {
     void sendrecv(int to, Bytes out, int from, MutableBytes in);
     void send(int to, Bytes out) { sendrecv(to, out, nobody, {}); }
     void receive(int from, MutableBytes in) { sendrecv(nobody, {}, from, in); }
-    /// A `sendrecv` into `theirs`, which is scratch, and then a `combine` of `mine` with that.
-    void sendrecv_and_combine(int to, Bytes out, int from, MutableBytes theirs,
-                              const Reduction& reduction, Bytes mine, MutableBytes result);
+    /// A `receive` into `theirs`, which is scratch, and a `combine` with the lower rank's data on
+    /// the left. It also waits for all that has been started.
+    void receive_and_combine(int from, MutableBytes theirs, const Reduction& reduction, Bytes mine,
+                             MutableBytes result);
 
     /// These only start a message. `wait` ends all that have been started.
     void start_send(int to, Bytes out);
@@ -98,6 +109,9 @@ class Schedule final : ProgressHook {
     void start_mutual_send(int to, Bytes out);
     void start_receive(int from, MutableBytes in);
     void wait();
+    /// For a pipeline: starts a receive, for which `wait_for` can then wait alone.
+    Request* start_awaitable_receive(int from, MutableBytes in);
+    void wait_for(Request* receive);
 
     /// The message from this rank to itself. The two may overlap.
     void copy(Bytes from, MutableBytes to);
@@ -147,7 +161,8 @@ class Schedule final : ProgressHook {
     };
 
     struct Step {
-        void (*take)(const Step&); ///< Null for a wait.
+        void (*take)(const Step&);  ///< Null for a wait.
+        Request* awaited = nullptr; ///< Null for a wait for all.
         Step* next = nullptr;
     };
 
@@ -212,12 +227,13 @@ class Schedule final : ProgressHook {
         return buffer.layout ? stage_copy(buffer, is_read, is_written) : buffer.bytes();
     }
     MutableBytes stage_copy(const Buffer& buffer, bool is_read, bool is_written);
-    Envelope envelope_in(uint32_t context) const {
-        return {context + static_cast<uint32_t>(ContextKind::collective), rank(), tag_};
+    Envelope envelope() const {
+        return {context_of_kind(communicator_.context, ContextKind::collective), rank(), tag_};
     }
     void sendrecv_in_steps(int to, Bytes out, int from, MutableBytes in);
     Request request_for(int rank, Bytes data, bool is_receive);
-    void add_message(int rank, Bytes data, bool is_receive);
+    void* room_for_message();
+    void* add_message(int rank, Bytes data, bool is_receive);
     void launch(void* memory, const Request& request);
     void note(const Request& request);
     void note_size(size_t message_size, size_t capacity);
@@ -225,6 +241,7 @@ class Schedule final : ProgressHook {
     void fail_here();
     [[noreturn]] void throw_error() const;
     void commit_extras();
+    bool is_over(Request& message);
     void advance() noexcept override;
 
     Communicator& communicator_;
@@ -235,6 +252,7 @@ class Schedule final : ProgressHook {
     bool may_fail_;
     Failure failure_;
     Message* started_ = nullptr;
+    Message* spare_ = nullptr; // Those that a blocking call is done with.
     size_t used_ = 0;
     std::optional<Extras> extras_;
     alignas(16) std::array<std::byte, 2 * kib> inline_memory_;
@@ -245,10 +263,9 @@ inline void Schedule::sendrecv(int to, Bytes out, int from, MutableBytes in) {
         sendrecv_in_steps(to, out, from, in);
         return;
     }
-    const Communicator::Contact& receiver = communicator_.contact(to);
-    const bool is_sent = engine_.send_at_once(*receiver.peer, envelope_in(receiver.context), out);
-    Envelope awaited = envelope_in(communicator_.context());
-    if (!is_sent || !engine_.receive_at_once(*communicator_.contact(from).peer, awaited, in)) {
+    Envelope awaited = envelope();
+    const bool is_sent = engine_.send_at_once(communicator_.member(to), awaited, out);
+    if (!is_sent || !engine_.receive_at_once(communicator_.member(from), awaited, in)) {
         sendrecv_in_steps(is_sent ? nobody : to, out, from, in);
     } else if (awaited.source < 0) [[unlikely]] {
         note_failure(~static_cast<uint32_t>(awaited.source));

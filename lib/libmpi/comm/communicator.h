@@ -1,11 +1,11 @@
-// A communicator: which process each of its ranks is, and in which context that process listens.
-//
-// Each process picks its own context for a new communicator, and tells the others. So making one
-// takes no agreement, which threads and non-blocking calls could otherwise tangle.
+// A communicator: its context, which process each of its ranks is, and which of them share a node.
+// Unless its group is irregular, its memory does not grow with its ranks.
 #pragma once
 
 #include "libmpi/base/attributes.h"
-#include "libmpi/comm/group.h"
+#include "libmpi/base/rank_cache.h"
+#include "libmpi/comm/node_map.h"
+#include "libmpi/comm/process_map.h"
 #include "libmpi/comm/topology.h"
 #include "libmpi/pt2pt/engine.h"
 
@@ -13,45 +13,46 @@
 
 namespace barempi::mpi {
 
-struct Member {
-    ProcessId process;
-    uint32_t context;
+/// The group of a communicator that this process is in.
+struct LocalGroup {
+    ProcessMap processes;
+    NodeMap nodes;
+    int rank;
 };
 
 class Communicator : public std::enable_shared_from_this<Communicator> {
   public:
-    /// A member, with its peer once that has been needed.
-    struct Contact : Member {
-        Peer* peer = nullptr;
-    };
-
-    /// Without `remote` members it is an intracommunicator.
-    Communicator(Engine& engine, std::span<const Member> local, int rank,
-                 std::span<const Member> remote = {});
+    /// Without `remote` processes it is an intracommunicator.
+    Communicator(Engine& engine, ContextId own_context, LocalGroup local, ProcessMap remote = {});
 
     Engine& engine() const { return engine_; }
-    uint32_t context() const { return context_; }
-    int rank() const { return rank_; }
-    int size() const { return size_; }
-    bool is_inter() const { return partners_ != contacts_.data(); }
-    /// How many ranks a message can go to: in an intercommunicator, those of the other group.
-    int partner_count() const { return partner_count_; }
-    bool has_partner(int rank) const {
-        return static_cast<unsigned>(rank) < static_cast<unsigned>(partner_count_);
-    }
+    int rank() const { return local_.rank; }
+    int size() const { return local_.processes.size(); }
+    const LocalGroup& local() const { return local_; }
+    const NodeMap& nodes() const { return local_.nodes; }
+    /// Empty in an intracommunicator.
+    const ProcessMap& remote() const { return remote_; }
+    bool is_inter() const { return remote_.size() > 0; }
+    /// The ranks that a message can go to: in an intercommunicator, those of the other group.
+    const ProcessMap& partners() const { return is_inter() ? remote_ : local_.processes; }
+    int partner_count() const { return partners().size(); }
+    bool has_partner(int rank) const { return rank >= 0 && rank < partner_count(); }
+    Group local_group() const { return local_.processes.group(); }
+    Group partner_group() const { return partners().group(); }
 
     /// Connects to it if need be. In a classic job, that throws for a rank that is not on this
     /// node.
-    const Contact& partner(int rank) { return connected(partners_[rank]); }
-    /// The same without connecting, so its peer may be null.
-    const Contact& partner_as_known(int rank) const { return partners_[rank]; }
+    Peer& partner(int rank) {
+        Peer* known = partner_if_known(rank);
+        return known ? *known : recent_partners_.add(rank, connect(partners()[rank]));
+    }
+    /// Null unless `rank` is that of a partner, and has been used of late.
+    Peer* partner_if_known(int rank) const { return recent_partners_.find(rank); }
     /// The index counts the local members, and after them the remote ones.
-    const Contact& contact(int index) { return connected(contacts_[index]); }
-    std::span<Contact> contacts() { return contacts_; }
+    Peer& member(int index) { return is_inter() ? member_of_either_group(index) : partner(index); }
 
-    Group local_group() const;
-    Group partner_group() const;
-
+    /// That of MPI_Comm_idup's result is set when the call is complete.
+    ContextId context;
     MPI_Comm handle = MPI_COMM_NULL;
     MPI_Errhandler errhandler = MPI_ERRORS_ARE_FATAL;
     uint32_t collectives_begun = 0;
@@ -61,21 +62,13 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
     std::shared_ptr<const Topology> topology;
 
   private:
-    const Contact& connected(Contact& contact) {
-        if (!contact.peer) [[unlikely]] {
-            connect(contact);
-        }
-        return contact;
-    }
-    void connect(Contact& contact);
+    Peer& connect(ProcessId process);
+    Peer& member_of_either_group(int index);
 
     Engine& engine_;
-    std::vector<Contact> contacts_;
-    Contact* partners_;
-    uint32_t context_;
-    int rank_;
-    int size_;
-    int partner_count_;
+    LocalGroup local_;
+    ProcessMap remote_;
+    RankCache<Peer> recent_partners_;
 };
 
 /// The base of windows and files. Each has a communicator of its own, which holds its handle, its

@@ -1,39 +1,53 @@
-// The contexts in which this process listens.
+// Chooses the contexts of new communicators.
+//
+// One member chooses, and tells the others. Its choice holds its own id, so no other process can
+// make the same. That takes no agreement, which threads and non-blocking calls could tangle.
 #pragma once
 
 #include "libmpi/base/error.h"
+#include "libmpi/base/process_info.h"
 #include "libmpi/pt2pt/envelope.h"
-
-#include <utility>
 
 namespace barempi::mpi {
 
+constexpr ContextId make_context(ProcessId chooser, uint32_t serial) {
+    return ContextId{static_cast<uint32_t>(chooser)} << 40 | ContextId{serial} << 10;
+}
+
+constexpr uint32_t serial_limit = 1 << 30;
+
+constexpr uint32_t serial_of(ContextId context) {
+    return (context >> 10) % serial_limit;
+}
+
 namespace contexts {
-constexpr uint32_t world = 0;
-constexpr uint32_t self = 4;
-constexpr uint32_t connect = 8; ///< For two leaders who have no communicator in common yet.
-constexpr uint32_t first_free = 12;
+constexpr ContextId world = make_context({}, 0);
+constexpr ContextId self = make_context({}, 1);
+/// For two leaders who have no communicator in common yet.
+constexpr ContextId connect = make_context({}, 2);
 } // namespace contexts
 
-/// A communicator's collectives use the context after its first. This gives the first context of a
-/// temporary communicator, whose collectives are to use that `kind` of another's contexts.
-constexpr uint32_t context_for_collectives(uint32_t first, ContextKind kind) {
-    return first + static_cast<uint32_t>(kind) - static_cast<uint32_t>(ContextKind::collective);
+/// This gives the context of a temporary communicator, whose collectives are to use that `kind` of
+/// another's contexts.
+constexpr ContextId context_for_collectives(ContextId first, ContextKind kind) {
+    return context_of_kind(first, kind) - static_cast<ContextId>(ContextKind::collective);
 }
 
 class ContextIds {
   public:
-    /// Gives the first context of a new communicator. None is used twice, so a late message can
-    /// never reach a later communicator.
-    uint32_t allocate() {
-        if (next_ == 0) {
+    explicit ContextIds(ProcessId self) : self_(self) {}
+
+    /// None is used twice, so a late message can never reach a later communicator.
+    ContextId allocate() {
+        if (next_ == serial_limit) {
             abort_job(MPI_ERR_OTHER, "a rank has made 2^30 communicators, which is the limit");
         }
-        return std::exchange(next_, next_ + static_cast<uint32_t>(ContextKind::count));
+        return make_context(self_, next_++);
     }
 
   private:
-    uint32_t next_ = contexts::first_free;
+    ProcessId self_;
+    uint32_t next_ = serial_of(contexts::connect) + 1;
 };
 
 } // namespace barempi::mpi

@@ -4,24 +4,24 @@
 
 namespace barempi::mpi {
 
-/// The allgather comes first, so that a rank without memory for the copy keeps nobody waiting.
+/// The broadcast comes first, so that a rank without memory for the copy keeps nobody waiting. Of
+/// an intercommunicator's two leaders, the older process chooses.
 std::shared_ptr<Communicator> comm_dup(coll::Schedule& schedule, ContextIds& context_ids) {
     Communicator& parent = schedule.communicator();
-    const Member own = new_member(parent.engine(), context_ids);
-    const auto contexts = coll::allgather_values(schedule, own.context);
-    std::vector<Member> members(parent.contacts().begin(), parent.contacts().end());
-    members[parent.rank()] = own;
-    auto copy = make_communicator(parent.engine(), std::span(members).first(parent.size()),
-                                  std::span(members).subspan(parent.size()));
+    const MutableBytes context = schedule.scratch(sizeof(ContextId));
+    put(context, bytes_of(context_ids.allocate()));
+    if (parent.is_inter() && parent.rank() == 0) {
+        parent.local().processes[0] < parent.remote()[0]
+            ? schedule.send(schedule.partner(0), context)
+            : schedule.receive(schedule.partner(0), context);
+    }
+    coll::bcast(schedule, context, 0);
+    auto copy = std::make_shared<Communicator>(parent.engine(), 0, parent.local(), parent.remote());
     copy->topology = parent.topology;
     if (schedule.is_recorded()) {
         schedule.keep(copy);
     }
-    schedule.then([contacts = copy->contacts(), contexts] {
-        for (size_t index = 0; index < contexts.size(); index++) {
-            contacts[index].context = contexts[index];
-        }
-    });
+    schedule.then([made = copy.get(), context] { made->context = *load<ContextId>(context); });
     return copy;
 }
 

@@ -1,9 +1,9 @@
-// The work of MPI_Comm_dup and MPI_Comm_idup, which is one allgather of the new contexts. Windows
+// The work of MPI_Comm_dup and MPI_Comm_idup, which is one broadcast of the new context. Windows
 // and files get their communicators this way too.
 #pragma once
 
 #include "libmpi/coll/schedule.h"
-#include "libmpi/comm_create/members.h"
+#include "libmpi/comm/context_ids.h"
 
 namespace barempi::mpi {
 

@@ -1,8 +1,9 @@
 // The work of MPI_Comm_split, and of the calls that are splits too. It is one allgather, of each
-// rank's colour, key and new context.
+// rank's colour, key and node. The parts have no process in common, and so share one new context.
 #pragma once
 
-#include "libmpi/comm_create/members.h"
+#include "libmpi/comm/communicator.h"
+#include "libmpi/comm/context_ids.h"
 
 namespace barempi::mpi {
 

@@ -5,36 +5,47 @@
 namespace barempi::mpi {
 namespace {
 
+/// What a leader tells the other.
+struct Proposal {
+    ContextId context = 0;
+    uint64_t size = 0;
+};
+
 /// What a leader tells its group.
 struct LeaderResult {
     Error error{MPI_SUCCESS, {}};
+    ContextId context = 0;
     uint64_t remote_size = 0;
 };
 
-std::vector<Member> trade_members(Engine& engine, const LeaderLink& link,
-                                  std::span<const Member> local) {
-    const std::array leaders{Member{engine.self().id, link.own_context}, link.other};
-    const auto pair = make_temporary(engine, leaders, link.tag);
-    coll::Schedule schedule(*pair, coll::Kind::internal);
-    uint64_t count = 0;
-    schedule.sendrecv(1, bytes_of(uint64_t{local.size()}), 1, mutable_bytes_of(count));
-    std::vector<Member> remote(count);
-    schedule.sendrecv(1, std::as_bytes(local), 1, std::as_writable_bytes(std::span(remote)));
+/// Returns the other group, and sets `context` to the lower of the two leaders' choices.
+Group trade_groups(Engine& engine, const LeaderLink& link, const Group& local, ContextId& context) {
+    Communicator pair(engine, link.context,
+                      {ProcessMap({engine.self().id, link.other}), NodeMap::flat(2), 0});
+    pair.collectives_begun = link.tag;
+    coll::Schedule schedule(pair, coll::Kind::internal);
+    Proposal theirs;
+    schedule.sendrecv(1, bytes_of(Proposal{context, local.size()}), 1, mutable_bytes_of(theirs));
+    context = std::min(context, theirs.context);
+    Group remote(theirs.size);
+    schedule.sendrecv(1, std::as_bytes(std::span(local)), 1,
+                      std::as_writable_bytes(std::span(remote)));
     return remote;
 }
 
 } // namespace
 
+/// The leader waits for its whole group, so that no spawn or accept begins before all have called.
 std::shared_ptr<Communicator> intercomm_create(Communicator& local, ContextIds& context_ids,
                                                int leader, FunctionRef<LeaderLink()> find_link) {
-    Engine& engine = local.engine();
     coll::Schedule schedule(local, coll::Kind::internal);
-    const auto members = coll::allgather_values(schedule, new_member(engine, context_ids));
+    coll::barrier(schedule);
     LeaderResult result;
-    std::vector<Member> remote;
+    Group remote;
     if (local.rank() == leader) {
         try {
-            remote = trade_members(engine, find_link(), members);
+            result.context = context_ids.allocate();
+            remote = trade_groups(local.engine(), find_link(), local.local_group(), result.context);
         } catch (...) {
             result.error = current_error();
         }
@@ -46,11 +57,11 @@ std::shared_ptr<Communicator> intercomm_create(Communicator& local, ContextIds& 
     }
     remote.resize(result.remote_size);
     coll::bcast(schedule, std::as_writable_bytes(std::span(remote)), leader);
-    auto inter = make_communicator(engine, members, remote);
-    if (!filtered(inter->local_group(), inter->partner_group(), true).empty()) {
+    if (!filtered(local.local_group(), remote, true).empty()) {
         fail(MPI_ERR_COMM, "the two groups have a process in common");
     }
-    return inter;
+    return std::make_shared<Communicator>(local.engine(), result.context, local.local(),
+                                          ProcessMap(std::move(remote)));
 }
 
 } // namespace barempi::mpi

@@ -1,20 +1,21 @@
 // The work of MPI_Intercomm_create, and of spawn, accept and connect. The leaders of two groups
-// trade their lists of members, and each broadcasts the other's.
+// trade their lists of processes, and each broadcasts the other's.
 #pragma once
 
-#include "libmpi/comm_create/members.h"
+#include "libmpi/comm/communicator.h"
+#include "libmpi/comm/context_ids.h"
 
 namespace barempi::mpi {
 
-/// How one group's leader reaches another's. Its contexts are those of a temporary communicator.
+/// How one group's leader reaches another's. The context is that of a temporary communicator.
 struct LeaderLink {
-    Member other;
-    uint32_t own_context;
+    ProcessId other;
+    ContextId context;
     uint32_t tag;
 
     /// For two leaders that mpirun has brought together.
     static LeaderLink through_launcher(ProcessId process, uint32_t tag) {
-        return {{process, contexts::connect}, contexts::connect, tag};
+        return {process, contexts::connect, tag};
     }
 };
 

@@ -7,24 +7,28 @@ namespace barempi::mpi {
 namespace {
 
 std::shared_ptr<Communicator> predefine(Engine& engine, MPI_Comm handle, const char* name,
-                                        uint32_t context, ProcessId first, uint32_t count) {
-    std::vector<Member> members;
-    for (uint32_t rank = 0; rank < count; rank++) {
-        members.push_back({ProcessId{static_cast<uint32_t>(first) + rank}, context});
-    }
-    auto communicator = make_communicator(engine, members);
+                                        ContextId context, LocalGroup group) {
+    auto communicator = std::make_shared<Communicator>(engine, context, std::move(group));
     communicator->handle = handle;
     communicator->name = name;
     return communicator;
+}
+
+LocalGroup world_of(const ProcessInfo& process) {
+    const auto size = static_cast<int>(process.world_size);
+    return {{process.world.first, size},
+            {size, [&](int rank) { return process.node_of_rank[rank]; }},
+            static_cast<int>(process.world_rank_of(process.id))};
 }
 
 } // namespace
 
 Instance::Instance(Transport::Port& port, const ProcessInfo& process, int level)
     : profiler(wanted_profile(process)), engine(port, profiler, *this),
-      comm_world(predefine(engine, MPI_COMM_WORLD, "MPI_COMM_WORLD", contexts::world,
-                           process.world.first, process.world_size)),
-      comm_self(predefine(engine, MPI_COMM_SELF, "MPI_COMM_SELF", contexts::self, process.id, 1)),
+      comm_world(
+          predefine(engine, MPI_COMM_WORLD, "MPI_COMM_WORLD", contexts::world, world_of(process))),
+      comm_self(predefine(engine, MPI_COMM_SELF, "MPI_COMM_SELF", contexts::self,
+                          {{process.id, 1}, NodeMap::flat(1), 0})),
       thread_level(level) {
     comm_world->is_classic = process.is_classic;
     find_predefined(MPI_INT); // That fills `dense_sizes`, which the fast paths read.

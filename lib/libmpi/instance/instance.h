@@ -47,7 +47,7 @@ class Instance final : ObjectNames {
     LauncherClient launcher{engine};
     ClassicStream classic_stream{engine};
     BufferedSends buffered{engine};
-    ContextIds context_ids;
+    ContextIds context_ids{engine.self().id};
 
     std::shared_ptr<Communicator> comm_world;
     std::shared_ptr<Communicator> comm_self;

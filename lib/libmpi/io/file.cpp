@@ -1,6 +1,7 @@
 #include "libmpi/io/file.h"
 
 #include "libmpi/coll/internal.h"
+#include "libmpi/comm/context_ids.h"
 #include "libmpi/io/two_phase.h"
 #include "libmpi/launcher/client.h"
 
@@ -67,7 +68,7 @@ void File::open(const std::string& path, int mode) {
     // eras are named after a context, which never is, so that a new file finds it at 0.
     counter_ = value_of_rank(
         all, 0, static_cast<uint64_t>(all.engine().self().id) << 32 | host_.descriptor());
-    era_ = uint64_t{all.contacts()[0].context} << 32;
+    era_ = uint64_t{serial_of(all.context)} << 32;
 }
 
 void File::close() {

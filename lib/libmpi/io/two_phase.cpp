@@ -43,8 +43,8 @@ template <typename T> using ByRank = std::vector<std::vector<T>>;
 /// `in` has the right sizes already.
 template <typename Out, typename In> void trade(Communicator& communicator, Out& out, In& in) {
     Schedule schedule(communicator, coll::Kind::alltoall);
-    const coll::Blocks sent = schedule.make_blocks(out.size());
-    const coll::Blocks received = schedule.make_blocks(in.size());
+    const coll::BlockList sent = schedule.make_blocks(out.size());
+    const coll::BlockList received = schedule.make_blocks(in.size());
     for (size_t rank = 0; rank < sent.size(); rank++) {
         sent[rank] = std::as_writable_bytes(std::span(out[rank]));
         received[rank] = std::as_writable_bytes(std::span(in[rank]));
@@ -62,7 +62,7 @@ class Transfer {
     size_t run(int64_t file_end) {
         for (;;) {
             const int64_t own = next_offset() < file_end ? next_offset() : nothing_left;
-            const int64_t start = std::ranges::min(coll::gather_all(communicator_, own));
+            const int64_t start = coll::range_of(communicator_, own).least;
             if (start == nothing_left) {
                 break;
             }

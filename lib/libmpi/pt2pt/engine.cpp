@@ -22,7 +22,41 @@ void Engine::start_send(Request& send) noexcept {
     sender.start(send);
 }
 
+/// Lets the proxy move the message while this rank computes. The proxy reads this hint when an
+/// offer arrives. If it did so just before, the poll here finds that offer.
+void Engine::expect(Request& receive) noexcept {
+    if (receive.stage != Request::Stage::queued || !receive.peer ||
+        !transport.moves_data(*receive.peer) || forgetting_ > 0) {
+        return;
+    }
+    if (const auto ahead = receiver.matcher().count_ahead_of(receive.peer->queues, receive)) {
+        receive.peer->is_expected = true;
+        transport.expect(*receive.peer,
+                         {receive.envelope.context, receive.envelope.tag, *ahead, 0,
+                          address_of(receive.data), receive.capacity, address_of(&receive)});
+    }
+    progress.catch_up();
+}
+
+/// Any receive that is withdrawn could make an expectation wrong. When this returns, each receive
+/// that the proxy has begun to fill has matched here too.
+void Engine::forget_expectations(Peer& peer) noexcept {
+    forgetting_++;
+    bool has_asked = false;
+    progress.wait([&] {
+        return has_asked = has_asked || transport.command(peer, channel::Routing::Kind::forget, {});
+    });
+    const uint64_t asked = ++forgets_asked_;
+    progress.wait([&] { return receiver.forgets_answered >= asked; });
+    peer.is_expected = false;
+    forgetting_--;
+}
+
 void Engine::cancel(Request& request) noexcept {
+    if (request.is_receive && request.stage == Request::Stage::queued && !request.complete &&
+        request.peer && request.peer->is_expected) {
+        forget_expectations(*request.peer);
+    }
     if (!request.complete) {
         request.is_receive ? receiver.cancel(request) : sender.cancel(request);
     }

@@ -26,7 +26,12 @@ class Engine {
 
     /// The request must not move until it is complete.
     void start_send(Request& send) noexcept;
-    void start_receive(Request& receive) noexcept { receiver.start(receive); }
+    void start_receive(Request& receive) noexcept {
+        receiver.start(receive);
+        if (receive.capacity > FlowControl::largest_remote_eager) [[unlikely]] {
+            expect(receive);
+        }
+    }
     /// Unless it has matched, the request becomes complete and cancelled.
     void cancel(Request& request) noexcept;
     /// Waits until all that this rank owes to others is in the transport.
@@ -44,7 +49,12 @@ class Engine {
     Progress progress;
 
   private:
+    void expect(Request& receive) noexcept;
+    void forget_expectations(Peer& peer) noexcept;
+
     Profiler& profiler_;
+    uint64_t forgets_asked_ = 0;
+    unsigned forgetting_ = 0; // How many threads are in `forget_expectations`.
 };
 
 inline std::optional<size_t> Engine::receive_at_once(Peer& from, Envelope& envelope,
@@ -61,13 +71,14 @@ inline std::optional<size_t> Engine::receive_at_once(Peer& from, Envelope& envel
         }
     }
     const auto& header = *reinterpret_cast<const PacketHeader*>(packet.data());
+    const Envelope& message = header.eager_envelope();
     const size_t size = packet.size() - sizeof header;
-    if (header.kind != PacketKind::eager || header.envelope.context != envelope.context ||
-        (header.envelope.tag != envelope.tag && envelope.tag != MPI_ANY_TAG) || size > room.size())
+    if (message.context != envelope.context ||
+        (message.tag != envelope.tag && envelope.tag != MPI_ANY_TAG) || size > room.size())
         [[unlikely]] {
         return std::nullopt;
     }
-    envelope = header.envelope;
+    envelope = message;
     sys::copy(room.data(), packet.data() + sizeof header, size);
     transport.state().packets_taken.add();
     if (transport.pop(from, packet)) [[unlikely]] {

@@ -6,17 +6,29 @@
 
 namespace barempi::mpi {
 
-/// A communicator has one context of each kind, in a row, so that these messages never mix.
-enum class ContextKind : uint32_t { program, collective, subgroup, leaders, count };
+/// Keeps the messages of one communicator apart from all others. From the top, it has the process
+/// that has chosen it (24 bits), that one's serial number (30), a ContextKind (2), and a byte of
+/// zeros, where a packet has its kind.
+using ContextId = uint64_t;
+
+/// A communicator has one context of each kind, so that these messages never mix.
+enum class ContextKind : uint64_t {
+    program = 0,
+    collective = 0x100,
+    subgroup = 0x200,
+    leaders = 0x300,
+};
+
+constexpr ContextId context_of_kind(ContextId first, ContextKind kind) {
+    return first + static_cast<ContextId>(kind);
+}
 
 struct Envelope {
-    uint32_t context;
+    ContextId context;
     int32_t source; ///< In the communicator. A receive may have wildcards here and in the tag.
     int32_t tag;
 
-    ContextKind kind() const {
-        return ContextKind{context % static_cast<uint32_t>(ContextKind::count)};
-    }
+    ContextKind kind() const { return ContextKind{context & 0x300}; }
 };
 
 /// What the status of a send, or of a null request, holds.

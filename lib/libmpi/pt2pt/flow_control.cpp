@@ -5,20 +5,16 @@
 namespace barempi::mpi {
 namespace {
 
-/// The ranks of a world that are on different nodes grant each other this without a word.
-size_t first_credit(const Transport& transport, ProcessId process) {
-    const ProcessInfo& self = transport.self();
-    const bool has_credit = !self.is_classic && self.world_rank_of(process) < self.world_size &&
-                            !transport.slot_of(process);
-    return has_credit ? std::clamp(mib / self.world_size, kib, 256 * kib) : 0;
+/// The ranks of a world that are on different nodes grant each other this without a word. In a
+/// world so large that a share would hold no message, each sender has to ask.
+size_t first_credit(const ProcessInfo& self) {
+    const size_t share = std::min(mib / self.world_size, 256 * kib);
+    return share < kib ? 0 : share;
 }
 
-size_t total_first_credit(const Transport& transport) {
-    size_t total = 0;
-    for (uint32_t rank = 0; rank < transport.self().world_size; rank++) {
-        total += first_credit(transport, transport.self().id_of_world_rank(rank));
-    }
-    return total;
+size_t total_first_credit(const ProcessInfo& self) {
+    return first_credit(self) *
+           (self.node_of_rank.size() - std::ranges::count(self.node_of_rank, self.node));
 }
 
 } // namespace
@@ -26,19 +22,22 @@ size_t total_first_credit(const Transport& transport) {
 /// The more ranks share the node, the smaller their rings are, and the less each sets aside.
 FlowControl::FlowControl(PacketWriter& writer, EmergencyPool& pool, bool allows_fast_path)
     : writer_(writer), allows_fast_path_(allows_fast_path),
-      store_(pool, total_first_credit(writer.transport), 64 * writer.transport.ring_size()),
+      store_(pool, total_first_credit(writer.transport.self()), 64 * writer.transport.ring_size()),
       throttled_(&pool) {}
 
 void FlowControl::open(Peer& peer) const {
-    peer.eager_credit_granted = peer.eager_credit_left =
-        first_credit(writer_.transport, peer.process);
+    const ProcessInfo& self = writer_.transport.self();
+    const uint32_t rank = self.world_rank_of(peer.process);
+    if (rank < self.node_of_rank.size() && self.node_of_rank[rank] != self.node) {
+        peer.eager_credit_granted = peer.eager_credit_left = first_credit(self);
+    }
     allow_eager(peer, true);
 }
 
 /// Beyond these sizes, another copy of the message costs more than the round trip of a rendezvous.
 void FlowControl::allow_eager(Peer& peer, bool is_allowed) const {
     const size_t largest =
-        std::min(writer_.largest_payload(peer), peer.is_local ? 8 * kib : 16 * kib);
+        std::min(writer_.largest_payload(peer), peer.is_local ? 8 * kib : largest_remote_eager);
     peer.eager_limit = is_allowed ? largest + 1 : 0;
     peer.fast_path_limit = allows_fast_path_ ? peer.eager_limit : 0;
 }

@@ -14,6 +14,8 @@ namespace barempi::mpi {
 
 class FlowControl {
   public:
+    static constexpr size_t largest_remote_eager = 16 * kib;
+
     FlowControl(PacketWriter& writer, EmergencyPool& pool, bool allows_fast_path);
 
     /// Gives a new peer the credit and the limits that both sides assume from the start.

@@ -40,7 +40,7 @@ template <typename T, ListHook<T> T::*Hook> class MatchQueue {
     }
 
   private:
-    using Index = std::map<std::tuple<uint32_t, int32_t, uint64_t>, T*>; // Context, tag and age.
+    using Index = std::map<std::tuple<ContextId, int32_t, uint64_t>, T*>; // Context, tag and age.
 
     static bool fits(const T& item, const Envelope& sought) {
         return item.envelope.context == sought.context &&
@@ -67,7 +67,7 @@ template <typename T, ListHook<T> T::*Hook> class MatchQueue {
         return found;
     }
 
-    T* oldest_under(uint32_t context, int32_t tag) const {
+    T* oldest_under(ContextId context, int32_t tag) const {
         const auto found = index_->lower_bound({context, tag, 0});
         return found != index_->end() && get<0>(found->first) == context &&
                        get<1>(found->first) == tag

@@ -72,6 +72,31 @@ class Matcher {
                any_source_.list().empty();
     }
 
+    /// How many of the source's messages with the envelope of this posted receive will match older
+    /// ones. It is unknown if a wildcard could take one, or if there are many.
+    std::optional<uint32_t> count_ahead_of(const SourceQueues& source,
+                                           const Request& receive) const {
+        constexpr unsigned most_looked_at = 64;
+        if (!any_source_.list().empty()) {
+            return std::nullopt;
+        }
+        uint32_t ahead = 0;
+        const Request* each = source.posted.list().first();
+        for (unsigned count = 0; count < most_looked_at; count++) {
+            if (each->envelope.context == receive.envelope.context) {
+                if (each->envelope.tag == MPI_ANY_TAG) {
+                    break;
+                }
+                if (each == &receive) {
+                    return ahead;
+                }
+                ahead += each->envelope.tag == receive.envelope.tag ? 1 : 0;
+            }
+            each = source.posted.list().after(*each);
+        }
+        return std::nullopt;
+    }
+
     UnexpectedMessage* oldest_message() const { return all_unexpected_.list().first(); }
 
     void remove(SourceQueues& source, UnexpectedMessage& message) {

@@ -2,11 +2,12 @@
 // are linked against this: raise channel::layout_version with any change to it.
 #pragma once
 
+#include "libchannel/transfer.h"
 #include "libmpi/pt2pt/envelope.h"
 
 namespace barempi::mpi {
 
-enum class PacketKind : uint32_t {
+enum class PacketKind : uint8_t {
     eager,          ///< The whole message follows.
     rts,            ///< Ready to send: a ReadyToSend follows.
     fin,            ///< A Control: the receiver has read the data of `send`.
@@ -19,17 +20,27 @@ enum class PacketKind : uint32_t {
     active_message, ///< Bytes for the receiver's handler follow.
 };
 
-struct PacketHeader {
-    PacketKind kind;
-    Envelope envelope;
+/// An envelope, with the packet's kind in the lowest byte of its context.
+class PacketHeader {
+  public:
+    PacketHeader() = default;
+    constexpr PacketHeader(PacketKind kind, const Envelope& envelope = {})
+        : marked_{envelope.context | static_cast<uint8_t>(kind), envelope.source, envelope.tag} {}
+
+    PacketKind kind() const { return static_cast<PacketKind>(marked_.context); }
+    Envelope envelope() const { return {marked_.context >> 8 << 8, marked_.source, marked_.tag}; }
+    /// The kind of an eager packet is 0. For any other, this has a context that matches nothing.
+    const Envelope& eager_envelope() const { return marked_; }
+
+  private:
+    Envelope marked_{};
 };
 
-/// Stands for a message whose sender keeps the data until a receive has matched it.
-struct ReadyToSend {
-    uint64_t size;
-    uint64_t address;
-    uint64_t send; ///< The address of the sender's request.
-};
+static_assert(sizeof(PacketHeader) == sizeof(channel::PacketStart) &&
+              static_cast<int>(PacketKind::rts) == 1);
+
+/// Its `send` is the address of the sender's request.
+using ReadyToSend = channel::Offer;
 
 /// Requests are named by their addresses, which only their owner follows.
 struct Control {

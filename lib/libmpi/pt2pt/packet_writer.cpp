@@ -4,18 +4,18 @@
 
 namespace barempi::mpi {
 
-std::byte* PacketWriter::reserve(Peer& to, size_t size) {
+std::byte* PacketWriter::reserve(Peer& to, size_t size, channel::Routing::Kind kind) {
     assert(size <= transport.largest_packet(to));
     const size_t cost = transport.is_direct(to) ? 0 : window_cost(size);
-    std::byte* packet = cost <= to.window_left ? transport.reserve(to, size) : nullptr;
+    std::byte* packet = cost <= to.window_left ? transport.reserve(to, size, kind) : nullptr;
     to.window_left -= packet ? cost : 0;
     return packet;
 }
 
 bool PacketWriter::try_write(Peer& to, const PacketHeader& header,
-                             std::initializer_list<Bytes> parts) {
+                             std::initializer_list<Bytes> parts, channel::Routing::Kind kind) {
     const size_t size = sizeof header + total_size(parts);
-    std::byte* next = reserve(to, size);
+    std::byte* next = reserve(to, size, kind);
     if (!next) {
         return false;
     }
@@ -30,7 +30,7 @@ bool PacketWriter::try_write(Peer& to, const PacketHeader& header,
 }
 
 bool PacketWriter::try_write(Peer& to, const Control& control) {
-    std::byte* packet = reserve(to, sizeof control);
+    std::byte* packet = reserve(to, sizeof control, channel::Routing::Kind::packet);
     if (packet) {
         *reinterpret_cast<Control*>(packet) = control;
         transport.commit(to, sizeof control);
@@ -45,12 +45,20 @@ void PacketWriter::send_control(Peer& to, const Control& control) {
     }
 }
 
+void PacketWriter::send_read(Peer& from, const channel::Read& read) {
+    if (!transport.command(from, channel::Routing::Kind::read, bytes_of(read))) {
+        from.reads.push_back(read);
+        backlog.block(from);
+    }
+}
+
 void PacketWriter::watch(Peer& peer) {
     const ProcessInfo& self = transport.self();
     if (peer.watch > Peer::Watch::due || peer.process == self.id || self.is_classic) {
         return;
     }
-    peer.watch = transport.watch(peer) ? Peer::Watch::asked : Peer::Watch::due;
+    peer.watch = transport.command(peer, channel::Routing::Kind::watch, {}) ? Peer::Watch::asked
+                                                                            : Peer::Watch::due;
     if (peer.watch == Peer::Watch::due) {
         backlog.block(peer);
     }

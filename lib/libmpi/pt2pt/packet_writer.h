@@ -31,10 +31,13 @@ class PacketWriter {
 
     /// Returns false, having done nothing, if the transport or the window has no room.
     [[nodiscard]] bool try_write(Peer& to, const PacketHeader& header,
-                                 std::initializer_list<Bytes> parts);
+                                 std::initializer_list<Bytes> parts,
+                                 channel::Routing::Kind kind = channel::Routing::Kind::packet);
     [[nodiscard]] bool try_write(Peer& to, const Control& control);
     /// Never waits: a control that finds no room is queued.
     void send_control(Peer& to, const Control& control);
+    /// The same for the answer to an offer, which goes to the proxy.
+    void send_read(Peer& from, const channel::Read& read);
     /// A peer that has finalized answers nothing. So this asks the proxy to say when it has.
     void watch(Peer& peer);
 
@@ -42,7 +45,7 @@ class PacketWriter {
     Backlog& backlog;
 
   private:
-    std::byte* reserve(Peer& to, size_t size);
+    std::byte* reserve(Peer& to, size_t size, channel::Routing::Kind kind);
 };
 
 } // namespace barempi::mpi

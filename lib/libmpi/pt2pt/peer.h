@@ -19,7 +19,7 @@ struct Peer : Connection {
     enum class Watch : uint8_t { none, due, asked, finalized };
 
     Peer(ProcessId id, EmergencyPool& pool)
-        : Connection{id}, controls(&pool), active_messages(&pool) {}
+        : Connection{id}, controls(&pool), reads(&pool), active_messages(&pool) {}
 
     /// Messages shorter than this are sent eagerly. It is 0 while the peer throttles this rank.
     size_t eager_limit = 0;
@@ -30,6 +30,7 @@ struct Peer : Connection {
     // What waits for room in the transport.
     RequestQueue sends{};
     std::pmr::list<Control> controls;
+    std::pmr::list<channel::Read> reads;
     std::pmr::list<QueuedActiveMessage> active_messages;
     bool is_blocked = false; ///< It is in the Backlog.
     bool sends_go_first = true;
@@ -42,14 +43,16 @@ struct Peer : Connection {
     size_t eager_credit_left = 0;
     bool has_requested_credit = false;
     RequestQueue cancelling{};
+    uint64_t offers = 0;
 
     // This rank as the peer's receiver.
     size_t eager_credit_granted = 0;
     Credit owed{};
+    bool is_expected = false; ///< The proxy may hold an expectation of one of its messages.
 
     bool has_waiting() const {
-        return !sends.empty() || !controls.empty() || !active_messages.empty() || credit_is_due ||
-               watch == Watch::due;
+        return !sends.empty() || !controls.empty() || !reads.empty() || !active_messages.empty() ||
+               credit_is_due || watch == Watch::due;
     }
 };
 

@@ -3,14 +3,14 @@
 
 #include "libmpi/pt2pt/flow_control.h"
 
+#include <map>
+
 namespace barempi::mpi {
 
 class PeerTable {
   public:
-    PeerTable(Transport& transport, FlowControl& flow_control, EmergencyPool& pool);
-    PeerTable(const PeerTable&) = delete;
-    PeerTable& operator=(const PeerTable&) = delete;
-    ~PeerTable();
+    PeerTable(Transport& transport, FlowControl& flow_control, EmergencyPool& pool)
+        : transport_(transport), flow_control_(flow_control), pool_(pool), peers_(&pool) {}
 
     Peer& at(ProcessId process) noexcept;
 
@@ -18,7 +18,8 @@ class PeerTable {
     Transport& transport_;
     FlowControl& flow_control_;
     EmergencyPool& pool_;
-    std::pmr::vector<Peer*> peers_;
+    // A hash table would now and then need more at once than the emergency pool has.
+    std::pmr::map<ProcessId, Peer> peers_;
 };
 
 } // namespace barempi::mpi

@@ -86,9 +86,12 @@ class Progress {
         return (backlog_.is_pending && work_off_backlog()) || was_active;
     }
 
+    /// A poll that finds no memory for a packet asks the proxy for some, so spinning on that could
+    /// outlast the interval of the deadlock check, which wakes the rank to try again.
     bool must_sleep(Spin& spin) const {
         return spin.polls++ % polls_per_clock_reading == 0 &&
-               (transport_.is_crowded() || (spin.polls > 1 && !has_time_to_spin(spin)));
+               (transport_.is_crowded() || receiver_.refused_from != ProcessId::none ||
+                (spin.polls > 1 && !has_time_to_spin(spin)));
     }
     bool has_time_to_spin(Spin& spin) const;
     void share_core();

@@ -33,7 +33,7 @@ bool Receiver::take_from_proxy(Connection& connection, Bytes packet) noexcept {
         classic_host->take(packet);
         return true;
     }
-    const PacketKind kind = *load<PacketKind>(packet);
+    const PacketKind kind = load<PacketHeader>(packet)->kind();
     if (!take(connection, packet, kind == PacketKind::eager)) {
         return false;
     }
@@ -44,9 +44,9 @@ bool Receiver::take_from_proxy(Connection& connection, Bytes packet) noexcept {
 bool Receiver::take_other(Peer& from, Bytes packet) noexcept {
     Bytes payload = packet;
     const auto header = *barempi::take<PacketHeader>(payload);
-    switch (header.kind) {
+    switch (header.kind()) {
     case PacketKind::rts:
-        return take_rts(from, header.envelope, *load<ReadyToSend>(payload));
+        return take_rts(from, header.envelope(), *load<ReadyToSend>(payload));
     case PacketKind::cts:
         rendezvous::take_cts(writer_, from, *load<Control>(packet));
         return true;
@@ -67,7 +67,7 @@ bool Receiver::take_other(Peer& from, Bytes packet) noexcept {
         flow_control_.answer_credit_request(from, load<Control>(packet)->size);
         return true;
     default:
-        if (header.kind == PacketKind::active_message && active_messages_.handler) {
+        if (header.kind() == PacketKind::active_message && active_messages_.handler) {
             return active_messages_.handler(active_messages_, from, payload);
         }
         abort_job(MPI_ERR_INTERN, "a packet from another rank is damaged: look for a stray write");
@@ -91,6 +91,7 @@ void Receiver::withdraw_rts(Peer& from, uint64_t send) {
                 return !each.is_eager && each.rts.send == send;
             })) {
         claim(*message);
+        rendezvous::decline(writer_, from, message->rts);
         flow_control_.discard(*message);
         writer_.send_control(from, {.header = {PacketKind::cancelled, {}}, .send = send});
     }
@@ -104,9 +105,18 @@ bool Receiver::keep(const UnexpectedMessage& message, Bytes data, bool is_covere
     return kept != nullptr;
 }
 
-void Receiver::take_finalized(Connection& connection) noexcept {
-    finalized_.push_back(&static_cast<Peer&>(connection));
-    writer_.backlog.is_pending = true;
+void Receiver::take_notice(Connection& connection, channel::Routing::Kind kind,
+                           Bytes payload) noexcept {
+    auto& peer = static_cast<Peer&>(connection);
+    if (kind == channel::Routing::Kind::done) {
+        rendezvous::take_done(peer, *load<uint64_t>(payload));
+        state_.packets_taken.add();
+    } else if (kind == channel::Routing::Kind::forget) {
+        forgets_answered++;
+    } else {
+        finalized_.push_back(&peer);
+        writer_.backlog.is_pending = true;
+    }
 }
 
 bool Receiver::settle_with_finalized() noexcept {

@@ -61,10 +61,11 @@ class Receiver {
     }
     bool take(Connection& connection, Bytes packet, bool is_covered_by_credit = false) noexcept;
     bool take_from_proxy(Connection& connection, Bytes packet) noexcept;
-    void take_finalized(Connection& connection) noexcept;
+    void take_notice(Connection& connection, channel::Routing::Kind kind, Bytes payload) noexcept;
     void take_from_launcher(Bytes record) const noexcept { launcher->take(record); }
     void expect_departures() { writer_.backlog.is_pending = true; }
 
+    uint64_t forgets_answered = 0;
     RecordSink* launcher = nullptr;
     RecordSink* classic_host = nullptr; ///< If set, it gets all that comes through the proxy.
     /// The last process whose packet had to stay in its ring for lack of memory.
@@ -103,14 +104,14 @@ inline bool Receiver::take(Connection& connection, Bytes packet,
     const auto& header = *reinterpret_cast<const PacketHeader*>(packet.data());
     const Bytes data = packet.subspan(sizeof header);
     bool is_taken = true;
-    if (header.kind != PacketKind::eager) [[unlikely]] {
+    if (header.kind() != PacketKind::eager) [[unlikely]] {
         is_taken = take_other(from, packet);
-    } else if (Request* receive = matcher_.take_receive(from.queues, header.envelope)) {
-        match(from, *receive, header.envelope, data.size());
+    } else if (Request* receive = matcher_.take_receive(from.queues, header.eager_envelope())) {
+        match(from, *receive, header.eager_envelope(), data.size());
         eager::deliver(*receive, data);
     } else {
-        is_taken =
-            keep({header.envelope, &from, true, {data.size(), 0, 0}}, data, is_covered_by_credit);
+        is_taken = keep({header.eager_envelope(), &from, true, {data.size(), 0, 0}}, data,
+                        is_covered_by_credit);
     }
     if (!is_taken) [[unlikely]] {
         refused_from = from.process;

@@ -5,9 +5,9 @@
 namespace barempi::mpi::rendezvous {
 namespace {
 
-/// The send that a control answers. If it was to be cancelled, this settles that too.
-Request& answered_send(Peer& from, const Control& control) {
-    Request& send = *pointer_to<Request>(control.send);
+/// The send that has been answered. If it was to be cancelled, this settles that too.
+Request& answered_send(Peer& from, uint64_t address) {
+    Request& send = *pointer_to<Request>(address);
     assert(send.peer == &from && !send.complete);
     if (send.stage == Request::Stage::cancelling) {
         from.cancelling.remove(send);
@@ -24,11 +24,25 @@ bool read_from_sender(Transport& transport, const Peer& from, uint64_t address, 
            size == 0 || transport.read(from, address, {receive.data, size});
 }
 
+/// A buffer that is plainly bad then faults in the rank, whose report has a backtrace.
+void touch_ends(const std::byte* data, size_t size) {
+    if (const volatile std::byte* bytes = data; size > 0) {
+        (void)std::byte{bytes[0]};
+        (void)std::byte{bytes[size - 1]};
+    }
+}
+
 } // namespace
 
 bool try_send_rts(PacketWriter& writer, Request& send) {
-    const ReadyToSend rts{send.capacity, address_of(send.data), address_of(&send)};
-    if (!writer.try_write(*send.peer, {PacketKind::rts, send.envelope}, {bytes_of(rts)})) {
+    using enum channel::Routing::Kind;
+    ReadyToSend rts{send.capacity, address_of(send.data), address_of(&send)};
+    if (writer.transport.moves_data(*send.peer)) {
+        touch_ends(send.data, send.capacity);
+        rts.number = ++send.peer->offers;
+    }
+    if (!writer.try_write(*send.peer, {PacketKind::rts, send.envelope}, {bytes_of(rts)},
+                          rts.number != 0 ? offer : packet)) {
         return false;
     }
     send.peer->sends.remove(send);
@@ -39,6 +53,12 @@ bool try_send_rts(PacketWriter& writer, Request& send) {
 void answer_rts(PacketWriter& writer, Peer& from, const ReadyToSend& rts, Request& receive) {
     receive.stage = Request::Stage::streaming;
     receive.peer = &from;
+    if (rts.number != 0 && writer.transport.moves_data(from)) {
+        touch_ends(receive.data, receive.received());
+        writer.send_read(from,
+                         {rts, address_of(receive.data), receive.received(), address_of(&receive)});
+        return;
+    }
     const bool is_read = read_from_sender(writer.transport, from, rts.address, receive);
     writer.send_control(from, {.header = {is_read ? PacketKind::fin : PacketKind::cts, {}},
                                .send = rts.send,
@@ -51,7 +71,7 @@ void answer_rts(PacketWriter& writer, Peer& from, const ReadyToSend& rts, Reques
 
 /// The data goes out when this poll comes to the backlog.
 void take_cts(PacketWriter& writer, Peer& from, const Control& cts) {
-    Request& send = answered_send(from, cts);
+    Request& send = answered_send(from, cts.send);
     assert(cts.size <= send.capacity);
     send.stage = Request::Stage::streaming;
     send.capacity = cts.size; // It is less if the receive truncates the message.
@@ -86,9 +106,21 @@ void take_data(Bytes payload) {
     }
 }
 
+void decline(PacketWriter& writer, Peer& from, const ReadyToSend& rts) {
+    if (rts.number != 0 && writer.transport.moves_data(from)) {
+        writer.send_read(from, {rts});
+    }
+}
+
+void take_done(Peer& other, uint64_t request) {
+    Request& done = *pointer_to<Request>(request);
+    assert(!done.is_receive || (done.stage == Request::Stage::streaming && !done.complete));
+    (done.is_receive ? done : answered_send(other, request)).finish();
+}
+
 void take_fin(Peer& from, const Control& fin) {
-    Request& send = answered_send(from, fin);
-    send.cancelled = fin.header.kind == PacketKind::cancelled;
+    Request& send = answered_send(from, fin.send);
+    send.cancelled = fin.header.kind() == PacketKind::cancelled;
     send.finish();
 }
 

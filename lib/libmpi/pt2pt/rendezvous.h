@@ -2,6 +2,7 @@
 // receive has matched its RTS (ready to send).
 //
 //   If the receiver can read the sender's memory:   RTS ->   (it copies the data once)   <- FIN
+//   If the proxies can (libchannel/transfer.h):     RTS ->   (they move it, and tell both ranks)
 //   Otherwise:                                      RTS ->   <- CTS (clear to send)   data... ->
 //   To cancel a send that has not matched:          RTS ->   cancel ->   <- cancelled
 #pragma once
@@ -29,5 +30,10 @@ void abandon_cancellations(Peer& peer);
 /// For a receive that has matched the RTS.
 void answer_rts(PacketWriter& writer, Peer& from, const ReadyToSend& rts, Request& receive);
 void take_data(Bytes payload);
+/// For an RTS that will get no answer.
+void decline(PacketWriter& writer, Peer& from, const ReadyToSend& rts);
+
+/// For either side, when the proxies have moved the data of the request at that address.
+void take_done(Peer& other, uint64_t request);
 
 } // namespace barempi::mpi::rendezvous

@@ -52,7 +52,8 @@ bool Sender::serve_blocked_peers() noexcept {
 bool Sender::is_flushed() const {
     return !writer_.backlog.blocked.find([](const Peer& peer) {
         return !peer.sends.empty() || std::ranges::any_of(peer.controls, [](const Control& each) {
-            return each.header.kind == PacketKind::fin || each.header.kind == PacketKind::cancelled;
+            return each.header.kind() == PacketKind::fin ||
+                   each.header.kind() == PacketKind::cancelled;
         });
     });
 }
@@ -63,6 +64,11 @@ bool Sender::write_waiting(Peer& to) {
         writer_.watch(to);
     }
     bool wrote = to.credit_is_due && flow_control_.try_send_credit(to);
+    while (!to.reads.empty() && writer_.transport.command(to, channel::Routing::Kind::read,
+                                                          bytes_of(to.reads.front()))) {
+        to.reads.pop_front();
+        wrote = true;
+    }
     for (; !to.controls.empty(); to.controls.pop_front(), wrote = true) {
         if (!writer_.try_write(to, to.controls.front())) {
             return wrote;

@@ -20,10 +20,10 @@ class UnexpectedStore {
         return align_up(sizeof(UnexpectedMessage) + size, Arena::alignment);
     }
 
-    /// `granted` is the credit of all senders together. Once that has reached `plenty`, a sender's
+    /// `granted` is the credit of all senders together. Once that has grown by `plenty`, a sender's
     /// credit is raised only as far as its next message needs.
     UnexpectedStore(EmergencyPool& pool, size_t granted, size_t plenty)
-        : pool_(pool), arena_(granted), granted_(granted), plenty_(plenty) {}
+        : pool_(pool), arena_(granted), granted_(granted), plenty_(granted + plenty) {}
 
     /// Returns null if there is no memory.
     UnexpectedMessage* keep(const UnexpectedMessage& message, Bytes data, bool is_covered) noexcept;

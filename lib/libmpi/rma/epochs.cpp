@@ -56,8 +56,7 @@ void Epochs::signal(Signals& requests, std::span<const int> ranks, int tag, bool
     for (const int rank : ranks) {
         Request& request = requests.emplace_back(origin_.about(origin_.targets[rank]));
         request.is_receive = receives;
-        request.envelope = {receives ? origin_.communicator.context()
-                                     : origin_.communicator.contact(rank).context,
+        request.envelope = {origin_.communicator.context,
                             receives ? rank : origin_.communicator.rank(), tag};
         Engine& engine = origin_.engine;
         receives ? engine.start_receive(request) : engine.start_send(request);

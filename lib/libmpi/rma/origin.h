@@ -50,7 +50,7 @@ class Origin {
     static void check_refusal(Target& target);
     void check_refusals();
 
-    Peer& peer_of(const Target& target) { return *communicator.contact(target.rank).peer; }
+    Peer& peer_of(const Target& target) { return communicator.partner(target.rank); }
     /// A request for a wait report to name.
     Request about(const Target& target, Request::Subject subject = Request::Subject::window);
 

@@ -44,7 +44,7 @@ uint64_t Segment::make(Communicator& communicator, std::span<const int> neighbou
     }
     channel::SlotSet slots{};
     for (const int rank : neighbours) {
-        slots[*communicator.engine().transport.slot_of(communicator.contacts()[rank].process)] = 1;
+        slots[*communicator.engine().transport.slot_of(communicator.partners()[rank])] = 1;
     }
     is_lent_ = true;
     return address_ =

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "libbase/bytes.h"
+#include "libchannel/block.h"
 #include "libchannel/host_call.h"
 #include "libmpi/base/process_info.h"
 
@@ -22,8 +23,8 @@ concept PacketReceiver = requires(R receiver, Connection& from, Bytes packet, Pr
     { receiver.take_from_proxy(from, packet) } -> std::same_as<bool>;
     // Whether it pays to look for another packet from the same process at once.
     { receiver.awaits_more(from) } -> std::same_as<bool>;
-    // The answer to `watch`, which follows all that the process has sent through the proxies.
-    receiver.take_finalized(from);
+    // Any other record of the proxy's about that process.
+    receiver.take_notice(from, channel::Routing::Kind::done, packet);
     // A part of the reply to `tell_proxy`.
     receiver.take_from_launcher(packet);
     // Asks for a call of `forget_departed` outside of any poll.
@@ -34,7 +35,8 @@ concept PacketReceiver = requires(R receiver, Connection& from, Bytes packet, Pr
 template <typename T, typename Connection>
 concept TransportInterface =
     requires(T transport, Connection& other, size_t size, Bytes bytes, MutableBytes room,
-             uint64_t address, ProcessId process, channel::SystemRequest request) {
+             uint64_t address, ProcessId process, channel::SystemRequest request,
+             channel::Routing::Kind kind, channel::Expectation expectation) {
         // Who is where. A process on this node has a slot.
         { transport.self() } -> std::same_as<const ProcessInfo&>;
         { transport.slot_of(process) } -> std::same_as<std::optional<unsigned>>;
@@ -46,7 +48,7 @@ concept TransportInterface =
 
         // Sending: reserve, write, commit. A reservation is null if there is no room now.
         { transport.largest_packet(other) } -> std::same_as<size_t>;
-        { transport.reserve(other, size) } -> std::same_as<std::byte*>;
+        { transport.reserve(other, size, kind) } -> std::same_as<std::byte*>;
         { transport.reserve_at_once(other, size) } -> std::same_as<std::byte*>;
         transport.commit(other, size);
 
@@ -64,7 +66,10 @@ concept TransportInterface =
 
         // The proxy. The first two return false if there is no room now.
         { transport.tell_proxy(request, bytes) } -> std::same_as<bool>;
-        { transport.watch(other) } -> std::same_as<bool>;
+        { transport.command(other, kind, bytes) } -> std::same_as<bool>;
+        // Whether the proxies move the data of long messages to and from that process.
+        { transport.moves_data(other) } -> std::same_as<bool>;
+        transport.expect(other, expectation);
         { transport.state() } -> std::same_as<channel::RankState&>;
 
         // Waiting: `announce_sleep`, poll once more, `sleep` if nothing came, and `end_sleep`.

@@ -81,7 +81,7 @@ bool Transport::open_ring(Connection& connection) {
     return true;
 }
 
-std::byte* Transport::reserve(Connection& connection, size_t size) {
+std::byte* Transport::reserve(Connection& connection, size_t size, channel::Routing::Kind kind) {
     if (is_direct(connection)) {
         return has_joined(connection.slot) ? connection.out.reserve(size)
                                            : connection.out.reserve_on_credit(size);
@@ -91,7 +91,7 @@ std::byte* Transport::reserve(Connection& connection, size_t size) {
     if (!record) {
         return nullptr;
     }
-    return put({record, record_size}, bytes_of(channel::Routing{connection.process})).data();
+    return put({record, record_size}, bytes_of(channel::Routing{connection.process, kind})).data();
 }
 
 /// Short records must not keep taking the room that a long one is waiting for.
@@ -189,13 +189,24 @@ bool Transport::tell_proxy(const channel::SystemRequest& request, Bytes payload)
     return had_room;
 }
 
-bool Transport::watch(const Connection& connection) {
-    const bool had_room = proxy_.out.push(
-        bytes_of(channel::Routing{connection.process, channel::Routing::Kind::watch}));
+bool Transport::command(const Connection& connection, channel::Routing::Kind kind, Bytes payload) {
+    const bool had_room =
+        proxy_.out.push(bytes_of(channel::Routing{connection.process, kind}), payload);
     if (had_room) {
         ring_proxy(Urgency::soon);
     }
     return had_room;
+}
+
+/// The fence pairs with that in the proxy's ring of this rank's doorbell.
+void Transport::expect(const Connection& connection, channel::Expectation expectation) {
+    expectation.records_taken = records_taken_;
+    const channel::Routing routing{connection.process, channel::Routing::Kind::expect};
+    // Whoever finds the ring full counts on the proxy to be at work.
+    if (proxy_.out.push(bytes_of(routing), bytes_of(expectation)) && ++expectations_ % 256 == 0) {
+        ring_proxy(Urgency::soon);
+    }
+    std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 /// What is sent to it from now on goes to the proxy, which drops it.

@@ -53,7 +53,8 @@ class Transport {
     std::byte* reserve_at_once(Connection& connection, size_t size) {
         return connection.out.reserve_on_credit(size);
     }
-    std::byte* reserve(Connection& connection, size_t size);
+    std::byte* reserve(Connection& connection, size_t size,
+                       channel::Routing::Kind kind = channel::Routing::Kind::packet);
 
     void commit(Connection& connection, size_t size) {
         if (connection.out_is_open) [[likely]] {
@@ -123,8 +124,14 @@ class Transport {
 
     /// Writes a record for the proxy itself, if there is room.
     [[nodiscard]] bool tell_proxy(const channel::SystemRequest& request, Bytes payload);
-    /// Asks the proxy to say when the process has finalized, if there is room.
-    [[nodiscard]] bool watch(const Connection& connection);
+    /// The same for a record about that process.
+    [[nodiscard]] bool command(const Connection& connection, channel::Routing::Kind kind,
+                               Bytes payload);
+    bool moves_data(const Connection& connection) const {
+        return !connection.is_local && attachment_.facts().proxy_moves_data != 0;
+    }
+    /// It fills in `records_taken`, and does not wake the proxy.
+    void expect(const Connection& connection, channel::Expectation expectation);
     /// Makes the proxy look at the rank's phase.
     void alert_proxy() { ring_proxy(); }
 
@@ -184,6 +191,7 @@ class Transport {
         if (!routing || !deliver(receiver, *routing, packet)) {
             return false;
         }
+        records_taken_++;
         if (proxy_.in.pop(record)) {
             ring_proxy(Urgency::soon);
         }
@@ -192,8 +200,8 @@ class Transport {
 
     template <typename Receiver>
     bool deliver(Receiver& receiver, channel::Routing routing, Bytes packet) {
-        if (routing.kind == channel::Routing::Kind::gone) {
-            receiver.take_finalized(receiver.connection_to(routing.process));
+        if (routing.kind != channel::Routing::Kind::packet) {
+            receiver.take_notice(receiver.connection_to(routing.process), routing.kind, packet);
         } else if (routing.process != ProcessId::launcher) {
             return receiver.take_from_proxy(receiver.connection_to(routing.process), packet);
         } else if (load<channel::SystemReply>(packet)->caller == channel::departure_notice) {
@@ -230,11 +238,13 @@ class Transport {
     size_t ring_size_ = attachment_.facts().peer_ring_size;
     channel::Doorbell& bell_ = attachment_.doorbells().mpi[slot_];
     channel::Endpoint proxy_;
+    uint64_t records_taken_ = 0; // Of the proxy's.
     bool polls_proxy_ = false;
     bool may_pull_ = true;
     size_t awaited_room_ = 0;   // The largest record that has not fitted the ring to the proxy.
     Nanoseconds wake_cost_ = 0; // How long the proxy last kept us from our core.
     uint32_t wakes_ = 0;
+    uint32_t expectations_ = 0;
     std::vector<Connection*> polled_; // The oldest first.
     std::bitset<channel::max_slots> departed_;
 };

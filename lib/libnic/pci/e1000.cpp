@@ -37,6 +37,12 @@ constexpr auto older_cards = std::to_array<uint16_t>({
     0x10ea, 0x10eb, 0x10ef, 0x10f0, 0x1502, 0x1503,                         // 82577 to 82579
     0x153a, 0x153b, 0x1559, 0x155a, 0x15a0, 0x15a1, 0x15a2, 0x15a3,         // I217, I218
 });
+/// The others take shorter frames, or need their packet buffer divided anew or their PHY set up.
+constexpr auto jumbo_cards = std::to_array<uint16_t>({
+    0x100e, 0x1015, 0x1016, 0x1017, 0x101e,                 // 82540
+    0x100f, 0x1026, 0x1010, 0x101d, 0x1079, 0x1099, 0x10b5, // 82545, 82546
+    0x10d3, 0x10f6,                                         // 82574
+});
 constexpr auto i219_cards = std::to_array<uint16_t>({
     0x156f, 0x1570, 0x15b7, 0x15b8, 0x15b9, 0x15bb, 0x15bc, 0x15bd, 0x15be, 0x15d6, 0x15d7,
     0x15d8, 0x15df, 0x15e0, 0x15e1, 0x15e2, 0x15e3, 0x15f4, 0x15f5, 0x15f9, 0x15fa, 0x15fb,
@@ -53,8 +59,9 @@ void pause() {
 
 } // namespace
 
-E1000::Ring::Ring(DeviceAccess& access)
-    : memory(access.allocate_dma(size * (sizeof(Descriptor) + buffer_size))) {
+E1000::Ring::Ring(DeviceAccess& access, uint32_t descriptors, size_t bytes_each)
+    : size(descriptors), buffer_size(bytes_each),
+      memory(access.allocate_dma(size * (sizeof(Descriptor) + buffer_size))) {
     for (uint32_t index = 0; index < size; index++) {
         (*this)[index].address = memory.physical + (buffer(index).data() - memory.bytes.data());
     }
@@ -80,11 +87,14 @@ bool E1000::drives(const PciDevice& card) {
     return is_among(card, older_cards) || is_among(card, i219_cards);
 }
 
-E1000::E1000(DeviceAccess& access, PciDevice card) : incoming_(access), outgoing_(access) {
+E1000::E1000(DeviceAccess& access, PciDevice card)
+    : largest_frame_(is_among(card, jumbo_cards) ? jumbo_frame_size : standard_frame_size),
+      incoming_(access, 256, 2048), outgoing_(access, 128, align_up(largest_frame_, cache_line)) {
     constexpr uint32_t enable = 1 << 1;
     constexpr uint32_t pad_short_frames = 1 << 3;
     constexpr uint32_t collision_fields = 0x3ffff0;
     constexpr uint32_t usual_collision_fields = 0x0f << 4 | 0x40 << 12;
+    constexpr uint32_t accept_long_frames = 1 << 5;
     constexpr uint32_t accept_broadcasts = 1 << 15;
     constexpr uint32_t strip_checksum = 1 << 26;
     constexpr uint32_t address_valid = 1U << 31;
@@ -102,8 +112,9 @@ E1000::E1000(DeviceAccess& access, PciDevice card) : incoming_(access), outgoing
     start(outgoing_, transmit_ring);
     start(incoming_, receive_ring);
     at(tctl) = (at(tctl) & ~collision_fields) | usual_collision_fields | pad_short_frames | enable;
-    at(rctl) = accept_broadcasts | strip_checksum | enable;
-    at(receive_ring + size_t{tail}) = Ring::size - 1;
+    at(rctl) = accept_broadcasts | strip_checksum | enable |
+               (largest_frame_ == jumbo_frame_size ? accept_long_frames : 0);
+    at(receive_ring + size_t{tail}) = incoming_.size - 1;
 }
 
 /// The PHY is left as the firmware has it, negotiating by itself.
@@ -130,7 +141,7 @@ void E1000::reset(const PciDevice& card) {
 void E1000::start(Ring& ring, size_t block) const {
     at(block + base_low) = static_cast<uint32_t>(ring.memory.physical);
     at(block + base_high) = ring.memory.physical >> 32;
-    at(block + length) = Ring::size * sizeof(Ring::Descriptor);
+    at(block + length) = ring.size * sizeof(Ring::Descriptor);
     at(block + head) = 0;
     at(block + tail) = 0;
 }
@@ -140,14 +151,21 @@ Bytes E1000::receive() {
     if (std::exchange(interrupts_on_, false)) {
         at(imc) = UINT32_MAX;
     }
-    for (returned_ = incoming_.next; incoming_.is_done(incoming_.next); returned_++) {
+    returned_ = frame_start_;
+    while (incoming_.is_done(incoming_.next)) {
         volatile Ring::Descriptor& descriptor = incoming_[incoming_.next];
         const Bytes buffer = incoming_.buffer(incoming_.next++);
-        const bool is_whole = (descriptor.status & end_of_packet) != 0 && descriptor.errors == 0;
+        const bool is_last = (descriptor.status & end_of_packet) != 0;
         const size_t size = descriptor.length;
+        const bool is_good = size <= buffer.size() && (!is_last || descriptor.errors == 0);
+        is_good ? joiner_.add(buffer.first(size)) : joiner_.spoil();
         descriptor.status = 0;
-        if (is_whole && size > 0 && size <= buffer.size()) {
-            return buffer.first(size);
+        if (is_last) {
+            frame_start_ = incoming_.next;
+            if (const Bytes frame = joiner_.take(); !frame.empty()) {
+                return frame;
+            }
+            returned_ = frame_start_;
         }
     }
     return {};
@@ -158,8 +176,8 @@ MutableBytes E1000::begin_frame() {
         sent_++;
     }
     // A tail that caught up with the head would mean an empty ring.
-    return outgoing_.next - sent_ == Ring::size - 1 ? MutableBytes{}
-                                                    : outgoing_.buffer(outgoing_.next);
+    return outgoing_.next - sent_ == outgoing_.size - 1 ? MutableBytes{}
+                                                        : outgoing_.buffer(outgoing_.next);
 }
 
 void E1000::send_frame(size_t size) {
@@ -174,10 +192,10 @@ void E1000::flush() {
     // Release: the card uses the buffers once it sees a new tail.
     std::atomic_thread_fence(std::memory_order_release);
     if (std::exchange(outgoing_.published, outgoing_.next) != outgoing_.next) {
-        at(transmit_ring + size_t{tail}) = outgoing_.next % Ring::size;
+        at(transmit_ring + size_t{tail}) = outgoing_.next % outgoing_.size;
     }
     if (std::exchange(incoming_.published, returned_) != returned_) {
-        at(receive_ring + size_t{tail}) = (returned_ - 1) % Ring::size;
+        at(receive_ring + size_t{tail}) = (returned_ - 1) % incoming_.size;
     }
 }
 

@@ -5,7 +5,8 @@
 namespace barempi::nic {
 namespace {
 
-constexpr size_t frame_header_size = 12; // All zero, as we ask for no offloads.
+constexpr size_t frame_header_size = 12; // All zero, as we ask for no offloads, but for this:
+constexpr size_t buffer_count_offset = 10;
 constexpr uint16_t incoming_queue = 0;
 constexpr uint16_t outgoing_queue = 1;
 constexpr uint16_t no_vector = 0xffff;
@@ -37,7 +38,9 @@ volatile std::byte* map_structure(const PciDevice& card, Structure wanted) {
                     card.config<uint32_t>(at + 12));
 }
 
-void agree_on_features(volatile CommonRegisters& common) {
+/// Returns whether the card merges receive buffers.
+bool agree_on_features(volatile CommonRegisters& common) {
+    constexpr uint32_t merges_buffers = 1 << 15;
     constexpr std::array<uint32_t, 2> needed{1 << 5, 1 << 0}; // A MAC address; version 1.
     common.status = 0;
     while (common.status != 0) {
@@ -45,26 +48,30 @@ void agree_on_features(volatile CommonRegisters& common) {
     common.status = acknowledge;
     common.status = acknowledge | driver;
     bool offered = true;
+    common.device_feature_select = 0;
+    const uint32_t optional = common.device_feature & merges_buffers;
     for (uint32_t word = 0; word < needed.size(); word++) {
         common.device_feature_select = word;
         offered = offered && (common.device_feature & needed[word]) != 0;
         common.driver_feature_select = word;
-        common.driver_feature = needed[word];
+        common.driver_feature = needed[word] | (word == 0 ? optional : 0);
     }
     common.status = acknowledge | driver | features_ok;
     if (!offered || (common.status & features_ok) == 0) {
         throw std::runtime_error("the virtio network card has no MAC address or is too old");
     }
+    return optional != 0;
 }
 
 /// Returns the queue's place among the notification registers.
-uint16_t start_queue(volatile CommonRegisters& common, uint16_t index, const Virtqueue& queue,
+template <typename Queue>
+uint16_t start_queue(volatile CommonRegisters& common, uint16_t index, const Queue& queue,
                      uint16_t vector) {
     common.queue_select = index;
-    if (common.queue_size < Virtqueue::size) {
+    if (common.queue_size < Queue::size) {
         throw std::runtime_error("the virtio network card's queues are shorter than 256");
     }
-    common.queue_size = Virtqueue::size;
+    common.queue_size = Queue::size;
     common.queue_vector = vector;
     size_t word = 0;
     for (uint64_t address : {queue.descriptor_area(), queue.driver_area(), queue.device_area()}) {
@@ -85,7 +92,7 @@ VirtioNet::VirtioNet(DeviceAccess& access, PciDevice card)
     : incoming_(access, true), outgoing_(access, false) {
     card.enable();
     auto& common = register_at<CommonRegisters>(map_structure(card, Structure::common), 0);
-    agree_on_features(common);
+    merges_buffers_ = agree_on_features(common);
     card.route_interrupt(interrupt_line);
 
     volatile std::byte* config = map_structure(card, Structure::device);
@@ -101,8 +108,11 @@ VirtioNet::VirtioNet(DeviceAccess& access, PciDevice card)
         notify, spacing * start_queue(common, outgoing_queue, outgoing_, no_vector));
     common.status = acknowledge | driver | features_ok | driver_ok;
 
-    for (uint16_t index = 0; index < Virtqueue::size; index++) {
-        incoming_.offer(index, Virtqueue::buffer_size);
+    for (uint16_t index = 0; index < incoming_.size; index++) {
+        incoming_.offer(index, incoming_.buffer_size);
+    }
+    lent_.reserve(incoming_.size);
+    for (uint16_t index = 0; index < outgoing_.size; index++) {
         free_outgoing_.push_back(index);
     }
     flush();
@@ -113,17 +123,26 @@ Bytes VirtioNet::receive() {
         incoming_.want_interrupts(interrupts_on_ = false);
     }
     for (;;) {
-        if (lent_) {
-            incoming_.offer(*lent_, Virtqueue::buffer_size);
-            lent_.reset();
+        for (const uint16_t buffer : lent_) {
+            incoming_.offer(buffer, incoming_.buffer_size);
         }
-        auto used = incoming_.take_used();
-        if (!used) {
-            return {};
+        lent_.clear();
+        // The card hands over all buffers of a frame at once.
+        for (size_t count = 1; lent_.size() < count;) {
+            const auto used = incoming_.take_used();
+            if (!used) {
+                joiner_.take();
+                return {};
+            }
+            const Bytes part = incoming_.buffer(used->buffer).first(used->length);
+            if (lent_.empty() && merges_buffers_) {
+                count = load<uint16_t>(part, buffer_count_offset).value_or(1);
+            }
+            lent_.push_back(used->buffer);
+            joiner_.add(part);
         }
-        lent_ = used->buffer;
-        if (used->length > frame_header_size) {
-            return incoming_.buffer(*lent_).first(used->length).subspan(frame_header_size);
+        if (const Bytes frame = joiner_.take(); frame.size() > frame_header_size) {
+            return frame.subspan(frame_header_size);
         }
     }
 }

@@ -5,10 +5,10 @@
 
 namespace barempi::nic {
 
-class Virtqueue {
+template <uint16_t Size, size_t BufferSize> class Virtqueue {
   public:
-    static constexpr uint16_t size = 256;
-    static constexpr size_t buffer_size = 1536;
+    static constexpr uint16_t size = Size;
+    static constexpr size_t buffer_size = BufferSize;
 
     struct Used {
         uint32_t buffer;

@@ -73,6 +73,20 @@ class Network final : public DatagramSender, net::FrameSink {
 
     net::Stack& stack() { return stack_; }
     void send(UdpAddress to, Bytes payload) override { stack_.send(to, payload, kernel::now()); }
+    size_t largest_payload() const override { return largest_payload_; }
+
+    /// A card that stays full has no link, and then drops frames as a cut cable would.
+    bool send_in_place(UdpAddress to, FunctionRef<size_t(MutableBytes)> write) override {
+        constexpr Nanoseconds patience = 20 * millisecond;
+        const Nanoseconds now = kernel::now();
+        const bool is_full = card_.begin_frame().empty();
+        full_since_ = is_full ? std::min(full_since_, now) : never;
+        if (is_full && now - full_since_ < patience) {
+            return false;
+        }
+        return (!is_full && stack_.send_in_place(to, largest_payload_, write, now)) ||
+               DatagramSender::send_in_place(to, write);
+    }
 
   private:
     /// Waits a moment if the card's transmit queue is full, since that is cheaper than recovering
@@ -94,6 +108,9 @@ class Network final : public DatagramSender, net::FrameSink {
 
     nic::Nic& card_;
     net::Stack stack_;
+    size_t largest_payload_ =
+        largest_datagram + card_.largest_frame() - nic::Nic::standard_frame_size;
+    Nanoseconds full_since_ = never;
     bool stuck_ = false;
 };
 

@@ -21,12 +21,12 @@ std::vector<uint32_t> pattern(uint32_t first, size_t count) {
 
 void start(Communicator& world, Transfer& transfer, bool is_receive, int rank, int tag,
            bool is_synchronous = false) {
-    transfer.request = {.envelope = {world.context(), is_receive ? rank : world.rank(), tag},
+    transfer.request = {.envelope = {world.context, is_receive ? rank : world.rank(), tag},
                         .is_receive = is_receive,
                         .synchronous = is_synchronous,
                         .data = reinterpret_cast<std::byte*>(transfer.words.data()),
                         .capacity = transfer.words.size() * sizeof(uint32_t),
-                        .peer = rank == MPI_ANY_SOURCE ? nullptr : world.partner(rank).peer};
+                        .peer = rank == MPI_ANY_SOURCE ? nullptr : &world.partner(rank)};
     is_receive ? world.engine().start_receive(transfer.request)
                : world.engine().start_send(transfer.request);
 }
@@ -171,6 +171,52 @@ TEST(Protocol, ASendCanBeCancelledWhenItsReceiverOnlyFinalizes) {
     });
 }
 
+/// The messages have three tags, and wildcards and cancellations come in between. The fake proxy
+/// checks each forecast against the match that libmpi then makes.
+TEST(Protocol, TheProxyForeseesTheMatchesOfLongReceives) {
+    size_t foreseen = 0;
+    for (unsigned seed = 0; seed < 150; seed++) {
+        fake::Network network({{0, 1}, true, true, seed});
+        const std::vector<Planned> plan = plan_messages(seed, 2);
+        fake::run_job(network, [&](Instance& instance) {
+            Communicator& world = *instance.comm_world;
+            std::mt19937 random(seed);
+            std::deque<Transfer> transfers;
+            std::deque<Transfer> receives;
+            auto post = [&](int source, int tag) -> Request& {
+                start(world, receives.emplace_back(Transfer{pattern(0, lengths.back())}), true,
+                      source, tag);
+                return receives.back().request;
+            };
+            for (uint32_t index = 0; index < plan.size(); index++) {
+                const Planned& each = plan[index];
+                if (each.from != world.rank() && each.to == world.rank()) {
+                    Request& receive =
+                        post(random() % 30 == 0 ? MPI_ANY_SOURCE : each.from, each.tag);
+                    if (random() % 8 == 0 && (instance.engine.cancel(receive), receive.cancelled)) {
+                        receives.pop_back();
+                        post(each.from, each.tag);
+                    }
+                } else if (each.from == world.rank() && each.to != world.rank()) {
+                    start(world, transfers.emplace_back(Transfer{pattern(index, each.length)}),
+                          false, each.to, each.tag, each.is_synchronous);
+                }
+            }
+            wait_for_all(instance.engine, receives);
+            for (const Transfer& receive : receives) {
+                const Planned& planned = plan.at(receive.words[0]);
+                EXPECT_EQ(receive.request.envelope.tag, planned.tag);
+                EXPECT_EQ(receive.words.back(), planned.length == lengths.back()
+                                                    ? receive.words[0] + lengths.back() - 1
+                                                    : lengths.back() - 1);
+            }
+            wait_for_all(instance.engine, transfers);
+        });
+        foreseen += network.foreseen_reads;
+    }
+    EXPECT_GT(foreseen, 500);
+}
+
 /// Rank 0 wants the last message first, so all others are unexpected. They are twice the budget.
 TEST(FlowControl, ASenderIsThrottledOnceTheBudgetIsUsedAndNothingIsLost) {
     constexpr size_t length = 1'000;
@@ -190,7 +236,7 @@ TEST(FlowControl, ASenderIsThrottledOnceTheBudgetIsUsedAndNothingIsLost) {
         wait_for_all(instance.engine, transfers);
         size_t held = 0;
         for (uint32_t index = 0; index < count; index++) {
-            const Envelope wanted{world.context(), 1, 0};
+            const Envelope wanted{world.context, 1, 0};
             held += instance.engine.receiver.probe(nullptr, wanted)->is_eager ? length * 4 : 0;
             Transfer receive{std::vector<uint32_t>(length)};
             start(world, receive, true, 1, 0);

@@ -1,7 +1,14 @@
 // Each algorithm of each collective, at once and as a replayed schedule, under seeded reordering.
+#include "libmpi/coll/allgather.h"
+#include "libmpi/coll/bcast.h"
 #include "libmpi/coll/intercomm.h"
+#include "libmpi/coll/internal.h"
+#include "libmpi/coll/scan.h"
+#include "libmpi/comm_create/comm_dup.h"
 #include "libmpi/comm_create/comm_split.h"
 #include "test/lib/libmpi/fake/job.h"
+
+#include <set>
 
 namespace barempi::mpi::coll {
 namespace {
@@ -30,11 +37,11 @@ void compose_all(void* in, void* inout, int* length, MPI_Datatype* /*type*/) {
 struct Case {
     int rank, size;
     size_t block;
-    bool commutes;
+    bool commutes, is_even;
+    int root;
     Values in = Values(block * size), out = Values(block * size);
     int round = 0;
 
-    int root() const { return size / 2; }
     Reduction op() const {
         const Datatype* type = find_predefined(MPI_UINT64_T);
         return commutes ? Reduction{type->kernel_for(MPI_SUM), type, MPI_UINT64_T}
@@ -50,7 +57,10 @@ struct Case {
         return result;
     }
     Blocks blocks_of(Schedule& schedule, Values& values) const {
-        const Blocks blocks = schedule.make_blocks(size);
+        if (is_even) {
+            return Blocks::even(std::as_writable_bytes(std::span(values)), size);
+        }
+        const BlockList blocks = schedule.make_blocks(size);
         for (int other = 0; other < size; other++) {
             blocks[other] = std::as_writable_bytes(std::span(values).subspan(other * block, block));
         }
@@ -99,15 +109,23 @@ void check_case(Communicator& world, Case data, Build build, Expect expected) {
     }
 }
 
-/// The two sizes of block are on either side of every threshold in selection.h.
+/// The two sizes of block are on either side of most thresholds in selection.cpp.
 template <typename Build, typename Expect> void check_collective(Build build, Expect expected) {
-    for (const int ranks : {1, 2, 3, 4, 7}) {
-        fake::run_jobs(ranks, 6, [&](Instance& instance, unsigned seed) {
-            Communicator& world = *instance.comm_world;
-            for (const size_t block : {3, 1'030}) {
-                check_case(world, Case{world.rank(), ranks, block, seed < 4}, build, expected);
-            }
-        });
+    for (const int ranks : {1, 2, 3, 4, 7, 12, 34}) {
+        fake::run_jobs(ranks,
+                       ranks < 7    ? 6
+                       : ranks < 34 ? 12
+                                    : 3,
+                       [&](Instance& instance, unsigned seed) {
+                           Communicator& world = *instance.comm_world;
+                           const int root = static_cast<int>(seed * 5 + ranks / 2) % ranks;
+                           for (const size_t block : {3, ranks <= 7 ? 1'030 : 4'200 / ranks}) {
+                               check_case(
+                                   world,
+                                   {world.rank(), ranks, block, seed % 6 < 4, seed % 5 < 3, root},
+                                   build, expected);
+                           }
+                       });
     }
 }
 
@@ -115,9 +133,65 @@ TEST(Schedule, Bcast) {
     check_collective(
         [](Schedule& schedule, Case& data) {
             schedule.copy(data.all_in(), data.all_out());
-            bcast(schedule, data.all_out(), data.root());
+            bcast(schedule, data.all_out(), data.root);
         },
-        [](const Case& data, size_t index) { return value_of(data.root(), index, data.round); });
+        [](const Case& data, size_t index) { return value_of(data.root, index, data.round); });
+}
+
+/// The choice takes these two only for much data on many nodes.
+TEST(Schedule, PipelinedBcasts) {
+    for (const bool is_chain : {false, true}) {
+        check_collective(
+            [&](Schedule& schedule, Case& data) {
+                const NodeMap flat = NodeMap::flat(data.size);
+                const Team all = Team::of_leaders(schedule, flat, data.root);
+                schedule.copy(data.all_in(), data.all_out());
+                is_chain
+                    ? bcast_chain(schedule, Team::of_leaders(schedule, schedule.nodes(), data.root),
+                                  Team::of_node(schedule, schedule.nodes(), data.root), 10'000,
+                                  data.all_out())
+                    : bcast_scatter_allgather(schedule, all, data.all_out());
+            },
+            [](const Case& data, size_t index) { return value_of(data.root, index, data.round); });
+    }
+}
+
+TEST(Schedule, Gather) {
+    check_collective(
+        [](Schedule& schedule, Case& data) {
+            const MutableBytes own = data.blocks_of(schedule, data.in)[data.rank];
+            schedule.copy(own, data.blocks_of(schedule, data.out)[data.rank]);
+            gather(schedule, data.rank == data.root ? data.all_out() : own, data.root);
+        },
+        [](const Case& data, size_t index) {
+            const auto rank = static_cast<int>(index / data.block);
+            return data.rank == data.root ? value_of(rank, index, data.round) : Expected();
+        });
+}
+
+TEST(Schedule, Scatter) {
+    check_collective(
+        [](Schedule& schedule, Case& data) {
+            schedule.copy(data.all_in(), data.all_out());
+            const MutableBytes own = data.blocks_of(schedule, data.out)[data.rank];
+            scatter(schedule, data.rank == data.root ? data.all_out() : own, data.root);
+        },
+        [](const Case& data, size_t index) {
+            const bool is_own = static_cast<int>(index / data.block) == data.rank;
+            return value_of(is_own ? data.root : data.rank, index, data.round);
+        });
+}
+
+TEST(Schedule, RingAllgather) {
+    check_collective(
+        [](Schedule& schedule, Case& data) {
+            const Blocks blocks = data.blocks_of(schedule, data.out);
+            schedule.copy(data.blocks_of(schedule, data.in)[data.rank], blocks[data.rank]);
+            allgather_ring(schedule, blocks);
+        },
+        [](const Case& data, size_t index) {
+            return value_of(static_cast<int>(index / data.block), index, data.round);
+        });
 }
 
 TEST(Schedule, Allgather) {
@@ -158,10 +232,10 @@ TEST(Schedule, AlltoallInPlace) {
 TEST(Schedule, Reduce) {
     check_collective(
         [](Schedule& schedule, Case& data) {
-            reduce(schedule, data.op(), data.all_in(), data.all_out(), data.root());
+            reduce(schedule, data.op(), data.all_in(), data.all_out(), data.root);
         },
         [](const Case& data, size_t index) {
-            return data.rank == data.root() ? data.reduced(data.size, index) : Expected();
+            return data.rank == data.root ? data.reduced(data.size, index) : Expected();
         });
 }
 
@@ -188,7 +262,7 @@ TEST(Schedule, ReduceScatter) {
 TEST(Schedule, ExclusiveScan) {
     check_collective(
         [](Schedule& schedule, Case& data) {
-            scan(schedule, data.op(), data.all_in(), data.all_out(), false);
+            scan_recursive_doubling(schedule, data.op(), data.all_in(), data.all_out(), false);
         },
         [](const Case& data, size_t index) {
             return data.rank > 0 ? data.reduced(data.rank, index) : Expected();
@@ -213,7 +287,7 @@ TEST(Schedule, AReplayPacksAndUnpacksDataWithGapsAgain) {
 
 TEST(Schedule, NoRankLeavesABarrierBeforeAllHaveEntered) {
     constexpr int ranks = 33;
-    std::array<int, 6> entered{};
+    std::array<int, 12> entered{};
     fake::run_jobs(ranks, entered.size(), [&](Instance& instance, unsigned seed) {
         entered.at(seed)++;
         Schedule schedule(*instance.comm_world, Kind::barrier);
@@ -232,6 +306,23 @@ TEST(Schedule, ThePartsOfASplitAreOrderedByKeyAndWorkApart) {
         Schedule schedule(*part, Kind::bcast);
         bcast(schedule, mutable_bytes_of(first), 0);
         EXPECT_EQ(first, 6 - rank % 2);
+    });
+}
+
+/// Each part makes another number of communicators, so its ranks' serial numbers drift apart.
+TEST(Schedule, NoTwoCommunicatorsOfARankHaveTheSameContext) {
+    fake::run_jobs(6, 12, [](Instance& instance, unsigned /*seed*/) {
+        Communicator& world = *instance.comm_world;
+        std::set<ContextId> contexts{world.context, instance.comm_self->context};
+        for (int round = 1; round < 5; round++) {
+            const int color = world.rank() % round;
+            auto made = comm_split(world, instance.context_ids, color, -world.rank());
+            for (int copies = 0; copies <= color; copies++) {
+                EXPECT_TRUE(contexts.insert(made->context).second);
+                check_same(*made, static_cast<int64_t>(made->context), "the context");
+                made = comm_dup(*made, instance.context_ids);
+            }
+        }
     });
 }
 

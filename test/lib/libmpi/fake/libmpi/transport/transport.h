@@ -39,7 +39,7 @@ class Transport {
     static size_t largest_packet(const Connection& to) {
         return to.is_local ? ring_size() / 4 : 32 * kib;
     }
-    std::byte* reserve(Connection& to, size_t size) {
+    std::byte* reserve(Connection& to, size_t size, channel::Routing::Kind /*kind*/ = {}) {
         reserved_.resize(size);
         return network_.has_room(rank_, rank_of(to), size) ? reserved_.data() : nullptr;
     }
@@ -47,24 +47,24 @@ class Transport {
         return to.is_local ? reserve(to, size) : nullptr;
     }
     void commit(Connection& to, size_t /*size*/) {
-        network_.send(rank_, rank_of(to), std::exchange(reserved_, {}));
+        network_.send(rank_of(to), {rank_, std::exchange(reserved_, {})});
     }
 
     static bool can_peek(const Connection& from) { return from.is_local; }
     Bytes peek(Connection& from) {
-        const auto& ring = network_.ring(rank_of(from), rank_);
+        const auto& ring = ring_from(from);
         return ring.empty() ? Bytes{} : Bytes(ring.front().bytes);
     }
     bool pop(Connection& from, Bytes /*packet*/) {
-        network_.pop(network_.ring(rank_of(from), rank_), rank_);
+        network_.pop(ring_from(from), rank_);
         return ++pops_ % 16 == 0;
     }
 
     template <typename Receiver> bool poll(Receiver& receiver) {
         network_.yield(rank_);
         bool was_active = false;
-        for (int other = 0; other < network_.size(); other++) {
-            if (!network_.ring(other, rank_).empty()) {
+        for (const auto& [other, ring] : network_.rings_to(rank_)) {
+            if (!ring.packets.empty()) {
                 was_active |= take_from_ring(receiver, receiver.connection_to(id_of(other)));
             }
         }
@@ -73,12 +73,13 @@ class Transport {
             return was_active;
         }
         Connection& from = receiver.connection_to(id_of(queue.front().from));
-        if (queue.front().bytes.empty()) {
-            receiver.take_finalized(from);
+        if (queue.front().kind != channel::Routing::Kind::packet) {
+            receiver.take_notice(from, queue.front().kind, queue.front().bytes);
         } else if (!receiver.take_from_proxy(from, queue.front().bytes)) {
             return was_active;
         }
         network_.pop(queue, rank_);
+        records_taken_++;
         return true;
     }
     template <typename Receiver> bool drain(Receiver& receiver, Connection& from) {
@@ -92,10 +93,11 @@ class Transport {
     }
 
     bool reads_cheaply(const Connection& other) const {
-        return other.is_local && network_.allows_reads();
+        return other.is_local && network_.cluster().allows_reads;
     }
     bool read(const Connection& from, uint64_t address, MutableBytes out) const {
         return read_in_place(from, address, [&](const std::byte* data) {
+            network_.charge_copy(rank_, out.size());
             return std::memcpy(out.data(), data, out.size()) != nullptr;
         });
     }
@@ -109,11 +111,20 @@ class Transport {
                                         Bytes /*payload*/) {
         std::abort();
     }
-    bool watch(const Connection& other) {
-        network_.watch(rank_, rank_of(other));
+    bool command(const Connection& other, channel::Routing::Kind kind, Bytes payload) {
+        network_.ask_proxy(rank_, [kind, about = rank_of(other),
+                                   copy = std::vector(payload.begin(), payload.end())](
+                                      fake::Proxy& proxy) { proxy.serve(about, kind, copy); });
         return true;
     }
-    void alert_proxy() { network_.finalize(rank_); }
+    bool moves_data(const Connection& other) const {
+        return !other.is_local && network_.cluster().proxies_move_data;
+    }
+    void expect(const Connection& other, channel::Expectation expectation) {
+        expectation.records_taken = records_taken_;
+        command(other, channel::Routing::Kind::expect, bytes_of(expectation));
+    }
+    void alert_proxy() { network_.ask_proxy(rank_, &fake::Proxy::note_finalized); }
 
     /// Spinning would read the real clock, so a rank sleeps at once.
     static bool is_crowded() { return true; }
@@ -127,6 +138,9 @@ class Transport {
   private:
     static int rank_of(const Connection& other) { return static_cast<int>(other.process); }
     static ProcessId id_of(int rank) { return ProcessId{static_cast<uint32_t>(rank)}; }
+    fake::Network::Queue& ring_from(const Connection& other) const {
+        return network_.rings_to(rank_)[rank_of(other)].packets;
+    }
 
     template <typename Receiver> bool take_from_ring(Receiver& receiver, Connection& from) {
         const Bytes packet = peek(from);
@@ -143,6 +157,7 @@ class Transport {
     channel::RankState state_{};
     std::vector<std::byte> reserved_;
     unsigned pops_ = 0;
+    uint64_t records_taken_ = 0;
 };
 
 static_assert(TransportInterface<Transport&, Connection>);

@@ -21,13 +21,22 @@ def test_each_line_is_a_program(board, standing_node, tmp_path, encoding):
         == ["[0] <>", "[0] <a b>", "[0] <größe#1>", "[1] 1", "[2] 1"]
 
 
-@pytest.mark.parametrize("peer", [
-    [*OPEN_MPI, "--app"],
-    ["mpiexec.mpich", "-configfile"]], ids=["Open MPI", "MPICH"])
-def test_the_peers_run_the_same(tmp_path, peer):
-    (tmp_path / "apps").write_text("# comment\n-np 2 echo a b\n\n-n 1 -wdir /usr pwd\n")
-    theirs = sorted(run_peer(*peer, tmp_path / "apps").stdout.splitlines())
-    assert lines_of(mpirun("--native", peer[-1], tmp_path / "apps")) == theirs \
+def test_mpich_runs_the_same(tmp_path):
+    """From 4.2 on, it needs the colon."""
+    (tmp_path / "apps").write_text("# comment\n-np 2 echo a b :\n\n-n 1 -wdir /usr pwd\n")
+    theirs = sorted(run_peer("mpiexec.mpich", "-configfile", tmp_path / "apps").stdout.splitlines())
+    assert lines_of(mpirun("--native", "-configfile", tmp_path / "apps")) == theirs \
+        == ["/usr", "a b", "a b"]
+
+
+def test_open_mpi_runs_the_same(tmp_path):
+    """Its 5.0.7 crashes on any job of two programs, and so runs them one by one."""
+    first, second = "-np 2 echo a b", "-n 1 -wdir /usr pwd"
+    (tmp_path / "apps").write_text(f"# comment\n{first}\n\n{second}\n")
+    crashes = " 5.0.7" in run_peer(*OPEN_MPI, "--version").stdout
+    jobs = [first.split(), second.split()] if crashes else [["--app", tmp_path / "apps"]]
+    theirs = sorted("".join(run_peer(*OPEN_MPI, *job).stdout for job in jobs).splitlines())
+    assert lines_of(mpirun("--native", "--app", tmp_path / "apps")) == theirs \
         == ["/usr", "a b", "a b"]
 
 

@@ -77,21 +77,32 @@ def test_a_spawned_world_has_files_of_its_own(actor, three_nodes, tmp_path):
                                   for name, text in (("stdout", "1\n"), ("stderr", ""))}
 
 
-@pytest.mark.parametrize("peer, flags", [
-    (OPEN_MPI, "-n 2 --output-filename logs"),
-    (OPEN_MPI, "-n 10 --output-filename logs/new:nocopy,nojobid"),
-    (["mpiexec.mpich"], "-n 2 -outfile-pattern out.%r.%g.%p -errfile-pattern %h.%r"),
-    (["mpiexec.mpich"], "-n 2 -prepend-rank -errfile-pattern errors.%r"),
-], ids=lambda value: value if isinstance(value, str) else "")
-def test_files_and_output_are_the_peers(tmp_path, peer, flags):
+def outcome(folder, launch, *words):
     """Both streams go to one pipe, which must not make mpirun confuse them."""
-    def outcome(name, launch, *words):
-        (tmp_path / name).mkdir()
-        shown = launch(*words, *flags.split(), *SCRIPT, cwd=tmp_path / name,
-                       stderr=subprocess.STDOUT)
-        return sorted(output(shown).split()), files_in(tmp_path / name)
+    folder.mkdir()
+    shown = launch(*words, *SCRIPT, cwd=folder, stderr=subprocess.STDOUT)
+    return sorted(output(shown).split()), files_in(folder)
 
-    assert outcome("ours", mpirun, "--native") == outcome("theirs", run_peer, *peer)
+
+@pytest.mark.parametrize("flags", [
+    "-n 2 -outfile-pattern out.%r.%g.%p -errfile-pattern %h.%r",
+    "-n 2 -prepend-rank -errfile-pattern errors.%r"])
+def test_files_and_output_are_mpichs(tmp_path, flags):
+    assert outcome(tmp_path / "ours", mpirun, "--native", *flags.split()) \
+        == outcome(tmp_path / "theirs", run_peer, "mpiexec.mpich", *flags.split())
+
+
+@pytest.mark.parametrize("ranks, name, shown, folder", [
+    (2, "logs", ["error", "error", "out", "out"], "logs/1/rank.{}"),
+    (10, "logs/new:nocopy,nojobid", [], "logs/new/rank.{:02}")])
+def test_files_and_output_are_those_of_open_mpi_4(tmp_path, ranks, name, shown, folder):
+    """Open MPI 5 gives the flag another meaning."""
+    flags = ("-n", ranks, "--output-filename", name)
+    expected = shown, {f"{folder.format(rank)}/{file}": text for rank in range(ranks)
+                       for file, text in (("stdout", "out\n"), ("stderr", "error\n"))}
+    assert outcome(tmp_path / "ours", mpirun, "--native", *flags) == expected
+    if " 4." in run_peer(*OPEN_MPI, "--version").stdout:
+        assert outcome(tmp_path / "theirs", run_peer, *OPEN_MPI, *flags) == expected
 
 
 def test_quiet_leaves_out_notices_but_no_failure():

@@ -35,6 +35,10 @@ std::span<MPI_Request> requests_of(int count, MPI_Request* array_of_requests) {
     return ARRAY(array_of_requests, checked_count(count));
 }
 
+MPI_Status* status_at(MPI_Status* statuses, size_t index) {
+    return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[index];
+}
+
 /// Fills the status, and throws the request's error.
 void report(const Request* request, MPI_Status* status) {
     if (!request) {
@@ -67,8 +71,7 @@ class Completions {
     /// For a call with an array of statuses. They get error codes only if one request has failed.
     [[gnu::always_inline]] void end(MPI_Request& handle, MPI_Status* statuses, size_t index) {
         const bool had_failed = failure_.has_value();
-        const int code =
-            end(handle, statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[index]);
+        const int code = end(handle, status_at(statuses, index));
         if (failure_ && statuses != MPI_STATUSES_IGNORE) [[unlikely]] {
             for (size_t earlier = had_failed ? index : 0; earlier < index; earlier++) {
                 statuses[earlier].MPI_ERROR = MPI_SUCCESS;
@@ -181,19 +184,41 @@ void complete_any(int count, MPI_Request* array, int* index, int* flag, MPI_Stat
     }
 }
 
+/// Waits for the plain messages at the start of the array, and ends each as soon as it has
+/// succeeded. Returns how many those were.
+size_t end_plain_messages(std::span<MPI_Request> requests, MPI_Status* statuses) {
+    Instance& state = instance();
+    for (size_t index = 0; index < requests.size(); index++) {
+        Entry* entry = state.requests.handles.find(requests[index]);
+        if (!entry || entry->ops) [[unlikely]] {
+            return index;
+        }
+        state.engine.progress.wait_for(*entry);
+        if (entry->error != MPI_SUCCESS) [[unlikely]] {
+            return index;
+        }
+        report_message(*entry, status_at(statuses, index));
+        state.requests.handles.remove(*entry);
+        requests[index] = MPI_REQUEST_NULL;
+    }
+    return requests.size();
+}
+
 template <Blocking Blocks>
 void complete_all(int count, MPI_Request* array, int* flag, MPI_Status* statuses) {
     instance().engine.progress.poll_now_and_then();
     const auto requests = requests_of(count, array);
+    const size_t ended = Blocks == Blocking::yes ? end_plain_messages(requests, statuses) : 0;
     REQUIRED(flag) = 1;
     if constexpr (Blocks == Blocking::yes) {
-        std::ranges::for_each(requests, [](MPI_Request each) { await_one<Blocks>(each); });
+        std::ranges::for_each(requests.subspan(ended),
+                              [](MPI_Request each) { await_one<Blocks>(each); });
     } else {
         *flag = !search(requests, [](MPI_Request each) { return !await_one<Blocks>(each); });
     }
     if (*flag) {
         Completions completions;
-        for (size_t index = 0; index < requests.size(); index++) {
+        for (size_t index = ended; index < requests.size(); index++) {
             completions.end(requests[index], statuses, index);
         }
         completions.raise(MPI_ERR_IN_STATUS);

@@ -13,8 +13,9 @@ void allreduce_reduce_scatter_allgather(Schedule& schedule, const Reduction& op,
 
 /// Recursive doubling. Cost: floor(lg p) (a + n b + n c), and two more steps unless p is a power of
 /// two. It is inline, since its own cost shows.
-inline void allreduce_recursive_doubling(Schedule& schedule, const ReductionTree& tree,
-                                         const Reduction& op, Bytes in, MutableBytes out) {
+template <typename Tree>
+void allreduce_recursive_doubling(Schedule& schedule, const Tree& tree, const Reduction& op,
+                                  Bytes in, MutableBytes out) {
     const int twin = tree.twin();
     if (twin != Schedule::nobody && !tree.acts()) {
         schedule.send(twin, in);

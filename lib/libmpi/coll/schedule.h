@@ -36,6 +36,11 @@ enum class Kind : uint32_t {
     internal,
 };
 
+/// The place on a ring of that size, for an index that is less than one round outside it.
+constexpr int wrap(int index, int size) {
+    return index < 0 ? index + size : index >= size ? index - size : index;
+}
+
 class Schedule final : ProgressHook {
   public:
     static constexpr int nobody = MPI_PROC_NULL;
@@ -69,10 +74,7 @@ class Schedule final : ProgressHook {
     int size() const { return communicator_.size(); }
     const NodeMap& nodes() const { return communicator_.nodes(); }
     /// The rank so many places on, or back, around the ring.
-    int rank_at(int distance) const {
-        const int rank = this->rank() + distance;
-        return rank < 0 ? rank + size() : rank >= size() ? rank - size() : rank;
-    }
+    int rank_at(int distance) const { return wrap(rank() + distance, size()); }
     bool is_inter() const { return communicator_.is_inter(); }
     /// How the functions below name a rank of the other group, or of this one if there is no other.
     int partner(int rank) const { return is_inter() ? size() + rank : rank; }

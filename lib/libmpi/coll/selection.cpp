@@ -170,6 +170,8 @@ void reduce(Schedule& schedule, const Reduction& op, Bytes in, MutableBytes out,
     if (is_long_reduction(schedule, in.size())) {
         allreduce_reduce_scatter_allgather(schedule, op, in, out,
                                            plan_reduction(schedule, in.size()));
+    } else if (is_on_one_node(schedule)) {
+        allreduce_recursive_doubling(schedule, ReductionTree(Team::of_all(schedule)), op, in, out);
     } else if (schedule.size() / cell_size <= 2 * schedule.nodes().count()) {
         allreduce_recursive_doubling_of_cells(schedule, op, in, out, cell_size);
     } else {

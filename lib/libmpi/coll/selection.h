@@ -40,8 +40,9 @@ void reduce(Schedule& schedule, const Reduction& op, Bytes in, MutableBytes out,
 
 void allreduce_of_any_kind(Schedule& schedule, const Reduction& op, Bytes in, MutableBytes out);
 inline void allreduce(Schedule& schedule, const Reduction& op, Bytes in, MutableBytes out) {
-    if (schedule.nodes().count() == 1 && in.size() < long_reduction_on_node) [[likely]] {
-        allreduce_recursive_doubling(schedule, ReductionTree(Team::of_all(schedule)), op, in, out);
+    if (schedule.nodes().count() == 1 && in.size() < long_reduction_on_node &&
+        PerfectTree::fits(schedule.size())) [[likely]] {
+        allreduce_recursive_doubling(schedule, PerfectTree(schedule), op, in, out);
     } else {
         allreduce_of_any_kind(schedule, op, in, out);
     }

@@ -43,22 +43,18 @@ class Team {
         if (kind_ == Kind::strided) {
             return first_ + place * detail_;
         }
-        return kind_ == Kind::node ? nodes_->rank_at(detail_, wrap(first_ + place))
+        return kind_ == Kind::node ? nodes_->rank_at(detail_, wrap(first_ + place, size_))
                : place == 0        ? detail_
-                                   : nodes_->rank_at(wrap(first_ + place), 0);
+                                   : nodes_->rank_at(wrap(first_ + place, size_), 0);
     }
     /// The place so far on from this rank's, or back, around the ring.
-    int place_at(int distance) const { return wrap(place_ + distance); }
+    int place_at(int distance) const { return wrap(place_ + distance, size_); }
 
   private:
     enum class Kind : uint8_t { strided, node, leaders };
 
     Team(Kind kind, int size, int place, int first, int detail, const NodeMap* nodes = nullptr)
         : kind_(kind), size_(size), place_(place), first_(first), detail_(detail), nodes_(nodes) {}
-
-    int wrap(int index) const {
-        return index < 0 ? index + size_ : index >= size_ ? index - size_ : index;
-    }
 
     Kind kind_;
     int size_;

@@ -34,18 +34,12 @@ Peers::Peer& Peers::peer(uint16_t node, Nanoseconds now) {
 }
 
 bool Peers::is_idle() const {
-    return std::ranges::all_of(peers_, [&](const auto& each) { return backlog(each.first) == 0; });
+    return std::ranges::all_of(peers_, [](const auto& each) { return each.second.backlog() == 0; });
 }
 
-/// Of the streams, it counts only the next.
 size_t Peers::backlog(uint16_t node) const {
     const auto found = peers_.find(node);
-    if (found == peers_.end()) {
-        return 0;
-    }
-    const Peer& peer = found->second;
-    return peer.link.backlog() +
-           (peer.streams.empty() ? 0 : peer.streams.begin()->second.rest.size);
+    return found != peers_.end() ? found->second.backlog() : 0;
 }
 
 size_t Peers::copied_backlog(uint16_t node) const {

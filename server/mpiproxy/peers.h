@@ -68,6 +68,11 @@ class Peers {
         bool relaying = false;
         bool heard_direct = false;
         Nanoseconds next_direct_try = 0;
+
+        /// Of the streams, it counts only the next.
+        size_t backlog() const {
+            return link.backlog() + (streams.empty() ? 0 : streams.begin()->second.rest.size);
+        }
     };
 
     Peer& peer(uint16_t node, Nanoseconds now);

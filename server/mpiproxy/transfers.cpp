@@ -17,10 +17,14 @@ struct Pull {
     uint64_t size;
 };
 
+JobFailure damaged_record() {
+    return {Reason::other, "a record about a long message is damaged"};
+}
+
 template <Plain T> T required(Bytes payload, size_t offset = 0) {
     const auto value = load<T>(payload, offset);
     if (!value) {
-        throw JobFailure(Reason::other, "a record about a long message is damaged");
+        throw damaged_record();
     }
     return *value;
 }
@@ -94,7 +98,7 @@ bool Transfers::try_to_start(const Name& name, const channel::Read& read, Nanose
     const Place place = inbound_.try_emplace(name).first;
     Inbound& inbound = place->second;
     if (inbound.read || read.size > read.offer.size) {
-        throw JobFailure(Reason::other, "a record about a long message is damaged");
+        throw damaged_record();
     }
     source.reads++;
     inbound.read = read;
@@ -159,7 +163,7 @@ void Transfers::take(uint16_t node, RecordHeader header, Bytes payload, Nanoseco
 void Transfers::take_offer(Source& source, RecordHeader header, Bytes packet, Nanoseconds now) {
     source.name = {header.from, header.to, offer_in(packet).number};
     if (header.bulk_size > largest_push || inbound_.contains(source.name)) {
-        throw JobFailure(Reason::other, "a record about a long message is damaged");
+        throw damaged_record();
     }
     const Rank* rank = ranks_.find(static_cast<uint32_t>(header.to));
     const bool may_read =

@@ -69,7 +69,8 @@ uint16_t start_queue(volatile CommonRegisters& common, uint16_t index, const Que
                      uint16_t vector) {
     common.queue_select = index;
     if (common.queue_size < Queue::size) {
-        throw std::runtime_error("the virtio network card's queues are shorter than 256");
+        throw std::runtime_error("a queue of the virtio network card is shorter than " +
+                                 std::to_string(Queue::size));
     }
     common.queue_size = Queue::size;
     common.queue_vector = vector;

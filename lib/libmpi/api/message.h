@@ -35,13 +35,13 @@ struct Outgoing {
     }
 
     /// For a send that `try_to_finish` has not finished.
-    void start(Request& send, Mode mode, StagedOps* ops) const {
-        if (data.layout) {
-            ops->staging.emplace(data).pack();
+    void start(Request& send, Mode mode, LayoutOps* ops) const {
+        if (ops) {
+            ops->set(data);
         }
         send = {.envelope = envelope,
                 .synchronous = mode == Mode::synchronous,
-                .data = data.layout ? ops->staging->bytes().data() : data.data,
+                .data = data.data,
                 .capacity = data.size,
                 .peer = to,
                 .comm = comm,
@@ -80,7 +80,7 @@ struct Incoming {
     }
 
     [[gnu::always_inline]] void start(Request& receive, const Buffer& buffer,
-                                      StagedOps* ops) const {
+                                      LayoutOps* ops) const {
         receive = request();
         set_buffer(receive, buffer, ops);
         if (!is_null()) [[likely]] {
@@ -88,9 +88,12 @@ struct Incoming {
         }
     }
 
-    static void set_buffer(Request& receive, const Buffer& buffer, StagedOps* ops) {
+    static void set_buffer(Request& receive, const Buffer& buffer, LayoutOps* ops) {
         receive.ops = ops;
-        receive.data = buffer.layout ? ops->staging.emplace(buffer).bytes().data() : buffer.data;
+        if (ops) {
+            ops->set(buffer);
+        }
+        receive.data = buffer.data;
         receive.capacity = buffer.size;
     }
 
@@ -104,7 +107,7 @@ struct Incoming {
 template <typename Start>
 [[gnu::always_inline]] inline void receive_and_wait(const Buffer& buffer, MPI_Status* status,
                                                     Start start) {
-    StagedOps ops;
+    LayoutOps ops;
     Request receive;
     start(receive, buffer.layout ? &ops : nullptr);
     active_instance->engine.progress.wait_for(receive);
@@ -118,9 +121,9 @@ template <typename Start>
     RequestTable::Entry& entry = requests.handles.add();
     try {
         if (buffer.layout) [[unlikely]] {
-            entry.attach(std::make_unique<StagedOps>());
+            entry.attach(std::make_unique<LayoutOps>());
         }
-        start(entry, static_cast<StagedOps*>(entry.ops));
+        start(entry, static_cast<LayoutOps*>(entry.ops));
     } catch (...) {
         requests.remove(entry);
         throw;

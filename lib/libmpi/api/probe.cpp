@@ -49,7 +49,7 @@ MPI_Comm communicator_of_message(MPI_Message* message) {
     return entry ? entry->comm : MPI_COMM_WORLD;
 }
 
-void start_matched(MPI_Message& message, Request& receive, const Buffer& buffer, StagedOps* ops) {
+void start_matched(MPI_Message& message, Request& receive, const Buffer& buffer, LayoutOps* ops) {
     auto* entry = instance().messages.find(message);
     receive = {.envelope = from_nobody, .complete = !entry, .is_receive = true, .ops = ops};
     if (entry) {
@@ -84,7 +84,7 @@ void MPI_Mrecv(void* buf, MPI_Count count, MPI_Datatype datatype, MPI_Message* m
                MPI_Status* status) {
     blaming(communicator_of_message(message), [&] {
         const Buffer data = buffer_of(buf, count, datatype);
-        receive_and_wait(data, status, [&](Request& receive, StagedOps* ops) {
+        receive_and_wait(data, status, [&](Request& receive, LayoutOps* ops) {
             start_matched(*message, receive, data, ops);
         });
     });
@@ -95,7 +95,7 @@ void MPI_Imrecv(void* buf, MPI_Count count, MPI_Datatype datatype, MPI_Message* 
     blaming(communicator_of_message(message), [&] {
         const Buffer data = buffer_of(buf, count, datatype);
         MPI_Request& handle = REQUIRED(request);
-        handle = new_request(data, [&](Request& receive, StagedOps* ops) {
+        handle = new_request(data, [&](Request& receive, LayoutOps* ops) {
             start_matched(*message, receive, data, ops);
         });
     });

@@ -8,7 +8,7 @@ namespace {
 
 void send_and_wait(const Outgoing& outgoing, Mode mode) {
     if (!outgoing.try_to_finish(mode)) {
-        StagedOps ops;
+        LayoutOps ops;
         Request send;
         outgoing.start(send, mode, outgoing.data.layout ? &ops : nullptr);
         outgoing.engine.progress.wait_for(send);
@@ -16,7 +16,7 @@ void send_and_wait(const Outgoing& outgoing, Mode mode) {
 }
 
 [[gnu::always_inline]] inline void start_or_finish(const Outgoing& outgoing, Mode mode,
-                                                   Request& send, StagedOps* ops) {
+                                                   Request& send, LayoutOps* ops) {
     if (outgoing.try_to_finish(mode)) {
         send.finish_as_sent();
     } else {
@@ -32,16 +32,16 @@ Outgoing outgoing_of(const void* buf, MPI_Count count, MPI_Datatype datatype, in
 
 void start_send(const Outgoing& outgoing, Mode mode, MPI_Request* request) {
     MPI_Request& handle = REQUIRED(request);
-    handle = new_request(outgoing.data, [&](Request& send, StagedOps* ops) {
+    handle = new_request(outgoing.data, [&](Request& send, LayoutOps* ops) {
         start_or_finish(outgoing, mode, send, ops);
     });
 }
 
-/// MPI_Start calls `start(request, ops)`. The datatype is kept, since the program may free it.
-template <typename Start> class PersistentOps final : public StagedOps {
+/// MPI_Start calls `start(request, ops)`.
+template <typename Start> class PersistentOps final : public LayoutOps {
   public:
-    PersistentOps(const Buffer& buffer, Start start)
-        : type_(buffer.layout ? buffer.layout->shared_from_this() : nullptr), start_(start) {
+    PersistentOps(const Buffer& buffer, Start start) : start_(start) {
+        set(buffer);
         is_persistent = true;
         is_active = false;
     }
@@ -49,7 +49,6 @@ template <typename Start> class PersistentOps final : public StagedOps {
     void start(Request& request) override { start_(request, this); }
 
   private:
-    DatatypePointer type_;
     Start start_;
 };
 
@@ -61,20 +60,20 @@ void make_persistent(const Buffer& buffer, MPI_Comm comm, MPI_Request* request, 
 }
 
 void prepare_send(const Outgoing& outgoing, Mode mode, MPI_Request* request) {
-    make_persistent(outgoing.data, outgoing.comm, request, [=](Request& send, StagedOps* ops) {
+    make_persistent(outgoing.data, outgoing.comm, request, [=](Request& send, LayoutOps* ops) {
         start_or_finish(outgoing, mode, send, ops);
     });
 }
 
-/// Nothing may throw once the receive is under way, so the data to send is packed before.
+/// Nothing may throw once the receive is under way, so a copy is made before.
 void send_and_receive(Outgoing outgoing, const Incoming& incoming, const Buffer& buffer,
                       bool must_copy, MPI_Status* status) {
     std::optional<Staging> copy;
-    if (must_copy || outgoing.data.layout) {
+    if (must_copy) {
         copy.emplace(outgoing.data).pack();
         outgoing.data = {copy->bytes().data(), outgoing.data.size};
     }
-    receive_and_wait(buffer, status, [&](Request& receive, StagedOps* ops) {
+    receive_and_wait(buffer, status, [&](Request& receive, LayoutOps* ops) {
         incoming.start(receive, buffer, ops);
         send_and_wait(outgoing, Mode::standard);
     });
@@ -143,7 +142,7 @@ void MPI_Recv(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int
         set_status(status, {0, 0, std::max(tag, 0)}, data.size);
         return;
     }
-    receive_and_wait(data, status, [&](Request& receive, StagedOps* ops) {
+    receive_and_wait(data, status, [&](Request& receive, LayoutOps* ops) {
         Incoming(communicator, source, tag).start(receive, data, ops);
     });
 }
@@ -155,7 +154,7 @@ void MPI_Irecv(void* buf, MPI_Count count, MPI_Datatype datatype, int source, in
     const Incoming incoming(communicator, source, tag);
     MPI_Request& handle = REQUIRED(request);
     handle = new_request(
-        data, [&](Request& receive, StagedOps* ops) { incoming.start(receive, data, ops); });
+        data, [&](Request& receive, LayoutOps* ops) { incoming.start(receive, data, ops); });
 }
 
 void MPI_Recv_init(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
@@ -164,7 +163,7 @@ void MPI_Recv_init(void* buf, MPI_Count count, MPI_Datatype datatype, int source
     const Buffer data = buffer_of(buf, count, datatype);
     const Incoming incoming(communicator, source, tag);
     make_persistent(data, comm, request,
-                    [=](Request& receive, StagedOps* ops) { incoming.start(receive, data, ops); });
+                    [=](Request& receive, LayoutOps* ops) { incoming.start(receive, data, ops); });
 }
 
 void MPI_Sendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest,

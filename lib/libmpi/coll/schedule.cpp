@@ -12,7 +12,8 @@ struct ReduceInPlace final : RequestOps {
         : kernel(by), mine(own), mine_is_left(own_is_left), out(result) {}
 
     bool use_in_place(const Request& receive, const std::byte* theirs) noexcept override {
-        is_done = !emulator::would_collide(theirs, mine) && !emulator::would_collide(theirs, out);
+        is_done = receive.received() == receive.capacity &&
+                  !emulator::would_collide(theirs, mine) && !emulator::would_collide(theirs, out);
         if (is_done) {
             mine_is_left ? kernel(mine, theirs, out, receive.capacity)
                          : kernel(theirs, mine, out, receive.capacity);

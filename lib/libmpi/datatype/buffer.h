@@ -1,5 +1,5 @@
-// A program's buffer, and the way to its bytes. The engine moves only contiguous bytes, so data
-// with gaps is packed into a copy before it is sent, and unpacked from one once it has arrived.
+// A program's buffer, and the way to its bytes. A message with gaps is packed and unpacked piece
+// by piece. Collectives and files work on a contiguous copy.
 #pragma once
 
 #include "libbase/function_ref.h"
@@ -18,9 +18,10 @@ struct Buffer {
 
     /// Calls `visit(address, size)` for each block, until that returns false.
     void for_each_block(FunctionRef<bool(uint64_t, size_t)> visit) const;
-    void pack(std::byte* out) const;
-    /// There may be fewer bytes than the buffer takes.
-    void unpack(Bytes packed) const;
+    void pack(std::byte* out) const { pack({out, size}, 0); }
+    /// These two move a piece, which begins with the packed byte `first`.
+    void pack(MutableBytes out, size_t first) const;
+    void unpack(Bytes packed, size_t first = 0) const;
 };
 
 /// The contiguous copy of a buffer.

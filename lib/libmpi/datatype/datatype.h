@@ -22,6 +22,7 @@ struct Run {
     DatatypePointer type;
     int64_t count = 1;
     int64_t stride = 0;
+    int64_t packed_offset = 0; ///< The size of the runs before it. Layout::of sets this.
 };
 
 /// How a basic type looks in external32: `parts` big-endian numbers of `size` bytes.

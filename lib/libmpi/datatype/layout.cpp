@@ -63,8 +63,9 @@ Layout Layout::of(std::vector<Run> runs, bool pad) {
     Bound<true> true_lb;
     Bound<false> ub;
     Bound<false> true_ub;
-    for (const Run& run : runs) {
+    for (Run& run : runs) {
         const Layout& type = *run.type;
+        run.packed_offset = whole.size;
         const int64_t across = times(run.count - 1, run.stride);
         const int64_t along = times(run.length - 1, type.extent());
         const int64_t low = run.offset + std::min(across, 0L) + std::min(along, 0L);

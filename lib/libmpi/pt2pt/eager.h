@@ -34,7 +34,7 @@ inline bool try_send(PacketWriter& writer, FlowControl& flow_control, Request& s
         flow_control.request_credit(to, cost);
         return false;
     }
-    if (!writer.try_write(to, {PacketKind::eager, send.envelope}, {{send.data, send.capacity}})) {
+    if (!writer.try_write_data({PacketKind::eager, send.envelope}, {}, send, send.capacity)) {
         return false;
     }
     to.eager_credit_left -= cost;
@@ -45,7 +45,7 @@ inline bool try_send(PacketWriter& writer, FlowControl& flow_control, Request& s
 
 /// For a receive that has matched the message.
 inline void deliver(Request& receive, Bytes data) {
-    sys::copy(receive.data, data.data(), receive.received());
+    receive.copy_in(data.first(receive.received()), 0);
     receive.finish();
 }
 

@@ -25,7 +25,7 @@ void Engine::start_send(Request& send) noexcept {
 /// Lets the proxy move the message while this rank computes. The proxy reads this hint when an
 /// offer arrives. If it did so just before, the poll here finds that offer.
 void Engine::expect(Request& receive) noexcept {
-    if (receive.stage != Request::Stage::queued || !receive.peer ||
+    if (receive.stage != Request::Stage::queued || !receive.peer || receive.has_gaps() ||
         !transport.moves_data(*receive.peer) || forgetting_ > 0) {
         return;
     }

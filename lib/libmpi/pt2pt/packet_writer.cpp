@@ -29,6 +29,19 @@ bool PacketWriter::try_write(Peer& to, const PacketHeader& header,
     return true;
 }
 
+bool PacketWriter::try_write_data(const PacketHeader& header, Bytes prefix, Request& send,
+                                  size_t size) {
+    const size_t start = sizeof header + prefix.size();
+    std::byte* packet = reserve(*send.peer, start + size, channel::Routing::Kind::packet);
+    if (packet) {
+        write_packet(packet, header, prefix);
+        send.copy_out({packet + start, size}, send.moved);
+        send.moved += size;
+        transport.commit(*send.peer, start + size);
+    }
+    return packet != nullptr;
+}
+
 bool PacketWriter::try_write(Peer& to, const Control& control) {
     std::byte* packet = reserve(to, sizeof control, channel::Routing::Kind::packet);
     if (packet) {

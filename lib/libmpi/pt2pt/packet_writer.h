@@ -33,6 +33,9 @@ class PacketWriter {
     [[nodiscard]] bool try_write(Peer& to, const PacketHeader& header,
                                  std::initializer_list<Bytes> parts,
                                  channel::Routing::Kind kind = channel::Routing::Kind::packet);
+    /// The packet has `prefix`, and then the next `size` bytes of the message.
+    [[nodiscard]] bool try_write_data(const PacketHeader& header, Bytes prefix, Request& send,
+                                      size_t size);
     [[nodiscard]] bool try_write(Peer& to, const Control& control);
     /// Never waits: a control that finds no room is queued.
     void send_control(Peer& to, const Control& control);

@@ -5,6 +5,9 @@
 namespace barempi::mpi::rendezvous {
 namespace {
 
+/// An RTS has this for the address of data with gaps.
+constexpr uint64_t must_be_streamed = UINT64_MAX;
+
 /// The send that has been answered. If it was to be cancelled, this settles that too.
 Request& answered_send(Peer& from, uint64_t address) {
     Request& send = *pointer_to<Request>(address);
@@ -19,9 +22,12 @@ Request& answered_send(Peer& from, uint64_t address) {
 bool read_from_sender(Transport& transport, const Peer& from, uint64_t address, Request& receive) {
     const size_t size = receive.received();
     auto use = [&](const std::byte* data) { return receive.ops->use_in_place(receive, data); };
-    return (receive.ops && size == receive.capacity &&
+    if (size == 0 || address == must_be_streamed) {
+        return size == 0;
+    }
+    return (receive.ops && from.process != transport.self().id &&
             transport.read_in_place(from, address, use)) ||
-           size == 0 || transport.read(from, address, {receive.data, size});
+           (!receive.has_gaps() && transport.read(from, address, {receive.data, size}));
 }
 
 /// A buffer that is plainly bad then faults in the rank, whose report has a backtrace.
@@ -36,8 +42,9 @@ void touch_ends(const std::byte* data, size_t size) {
 
 bool try_send_rts(PacketWriter& writer, Request& send) {
     using enum channel::Routing::Kind;
-    ReadyToSend rts{send.capacity, address_of(send.data), address_of(&send)};
-    if (writer.transport.moves_data(*send.peer)) {
+    ReadyToSend rts{send.capacity, send.has_gaps() ? must_be_streamed : address_of(send.data),
+                    address_of(&send)};
+    if (!send.has_gaps() && writer.transport.moves_data(*send.peer)) {
         touch_ends(send.data, send.capacity);
         rts.number = ++send.peer->offers;
     }
@@ -53,7 +60,9 @@ bool try_send_rts(PacketWriter& writer, Request& send) {
 void answer_rts(PacketWriter& writer, Peer& from, const ReadyToSend& rts, Request& receive) {
     receive.stage = Request::Stage::streaming;
     receive.peer = &from;
-    if (rts.number != 0 && writer.transport.moves_data(from)) {
+    if (receive.has_gaps()) {
+        decline(writer, from, rts);
+    } else if (rts.number != 0 && writer.transport.moves_data(from)) {
         touch_ends(receive.data, receive.received());
         writer.send_read(from,
                          {rts, address_of(receive.data), receive.received(), address_of(&receive)});
@@ -84,11 +93,10 @@ bool try_send_data(PacketWriter& writer, Request& send) {
     Peer& to = *send.peer;
     const size_t piece = std::min(send.capacity - send.moved,
                                   writer.largest_payload(to) - sizeof send.remote_receive);
-    if (!writer.try_write(to, {PacketKind::data, {}},
-                          {bytes_of(send.remote_receive), {send.data + send.moved, piece}})) {
+    if (!writer.try_write_data({PacketKind::data, {}}, bytes_of(send.remote_receive), send,
+                               piece)) {
         return false;
     }
-    send.moved += piece;
     if (send.moved == send.capacity) {
         to.sends.remove(send);
         send.finish();
@@ -99,7 +107,7 @@ bool try_send_data(PacketWriter& writer, Request& send) {
 void take_data(Bytes payload) {
     Request& receive = *pointer_to<Request>(*take<uint64_t>(payload));
     assert(fits(receive.moved, payload.size(), receive.received()));
-    sys::copy(receive.data + receive.moved, payload.data(), payload.size());
+    receive.copy_in(payload, receive.moved);
     receive.moved += payload.size();
     if (receive.moved == receive.received()) {
         receive.finish();

@@ -6,10 +6,11 @@ void RequestOps::report(const Request& request, MPI_Status* status) {
     report_message(request, status);
 }
 
-void StagedOps::on_complete(const Request& request) noexcept {
-    if (staging && request.is_receive) {
-        staging->unpack(request.received());
+bool LayoutOps::use_in_place(const Request& receive, const std::byte* data) noexcept {
+    if (with_gaps.layout) {
+        with_gaps.unpack({data, receive.received()});
     }
+    return with_gaps.layout != nullptr;
 }
 
 } // namespace barempi::mpi

@@ -5,6 +5,7 @@
 #include "libbase/list.h"
 #include "libmpi/datatype/buffer.h"
 #include "libmpi/pt2pt/envelope.h"
+#include "libplatform/copy.h"
 
 namespace barempi::mpi {
 
@@ -39,17 +40,24 @@ class RequestOps {
     virtual void release() {}
 
     const Kind kind;
+    Buffer with_gaps{};         ///< If this has a layout, it stands for the request's `data`.
     bool is_persistent = false; ///< It becomes inactive instead of ending.
     bool is_active = true;
     bool is_abandoned = false; ///< The program has freed it, so whoever completes it must end it.
 };
 
-/// For a message whose data has gaps, and so travels by way of a packed copy.
-class StagedOps : public RequestOps {
+/// For a message whose data may have gaps.
+class LayoutOps : public RequestOps {
   public:
-    void on_complete(const Request& request) noexcept override;
+    /// Keeps the datatype, which the program may free.
+    void set(const Buffer& buffer) {
+        with_gaps = buffer;
+        type_ = buffer.layout ? buffer.layout->shared_from_this() : nullptr;
+    }
+    bool use_in_place(const Request& receive, const std::byte* data) noexcept override;
 
-    std::optional<Staging> staging;
+  private:
+    DatatypePointer type_;
 };
 
 struct Request {
@@ -93,6 +101,17 @@ struct Request {
         }
     }
     size_t received() const { return message_size < capacity ? message_size : capacity; }
+
+    bool has_gaps() const { return ops && ops->with_gaps.layout; }
+    /// These two copy a piece of the message, from its byte `first` on.
+    void copy_out(MutableBytes piece, size_t first) const {
+        has_gaps() ? ops->with_gaps.pack(piece, first)
+                   : sys::copy(piece.data(), data + first, piece.size());
+    }
+    void copy_in(Bytes piece, size_t first) const {
+        has_gaps() ? ops->with_gaps.unpack(piece, first)
+                   : sys::copy(data + first, piece.data(), piece.size());
+    }
 
     void finish() {
         complete = true;

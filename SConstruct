@@ -24,7 +24,7 @@ from table import FAMILIES  # noqa: E402
 VERSION = "0.1.0"
 NATIVE_FILES = "build/lib/barempi/native"
 # Each of these files is compiled by itself, and never joined with its neighbours.
-ALONE = ()
+ALONE = ("lib/libmpi/datatype/elements.cpp",)
 
 BOARDS = {
     "pc": {
@@ -57,7 +57,8 @@ base = Environment(
     CXX="${CROSS}g++",
     AR="${CROSS}ar",
     RANLIB="${CROSS}ranlib",
-    CPPPATH=["#", "#lib", "#lib/libsys/arch/$ARCH", "#kernel/arch/$ARCH"],
+    CPPPATH=["#", "#lib", "#lib/libsys/arch/$ARCH", "#kernel/arch/$ARCH",
+             "#build/include/barempi"],
     CPPDEFINES={"BAREMPI_VERSION": f'\\"{VERSION}\\"', "BAREMPI_BOARD": '\\"$BOARD\\"'},
     CCFLAGS="-O2 -Wall -Wextra $WERROR -ffunction-sections -fdata-sections $BOARD_FLAGS".split(),
     # A compiler that is newer than ours has new warnings, which must not stop a user's build.
@@ -232,7 +233,7 @@ ABI_LIBRARIES = {
 }
 ABI_FUNCTIONS = dict(zip(ABI_LIBRARIES, from_table(
     *(f"build/obj/generated/{name}_functions.cpp" for name in ABI_LIBRARIES))))
-MPI_INCLUDES = ["#build/include/barempi", "#build/obj/generated"]
+MPI_INCLUDES = ["#build/obj/generated"]
 PLATFORM = ("lib/libplatform/*.cpp", "lib/libemulator/copy.cpp", "lib/libemulator/arch/$ARCH/*.cpp")
 # These routines use libmpi's internals, and so are in the shared libmpi itself.
 FORTRAN_BY_HAND = "lib/libmpi/api/fortran/*.cpp"
@@ -242,6 +243,7 @@ LIST_LINUX_CALLS = ("$CXX -E -dM -include asm/unistd.h -x c /dev/null | sed -n "
                     r"'/__NR_syscalls/d; s/^.define __NR_\([a-z0-9_]*\) .*/BAREMPI_CALL(\1)/p' "
                     "| sort >$TARGET")
 PROXY = ("server/mpiproxy/*.cpp", "lib/libwire/*.cpp")
+ELEMENTS = "lib/libmpi/datatype/elements.cpp"  # The proxy accumulates with libmpi's kernels.
 
 
 def build_board(board):
@@ -271,7 +273,7 @@ def build_board(board):
         f"{work}/mpiproxy",
         objects(hosted, *PROXY, "server/mpiproxy/node/*.cpp", "lib/libcore/*.cpp",
                 "lib/libnet/*.cpp", "lib/libsettings/*.cpp", "lib/libnic/$NIC_BUS/*.cpp",
-                "lib/libnic/board/${BOARD}.cpp", *PLATFORM),
+                "lib/libnic/board/${BOARD}.cpp", *PLATFORM) + objects(mpi, ELEMENTS),
         LIBS=["lz4", "xxhash", "sodium"],  # Debian 13's static liblz4 calls libxxhash.
         # With plain -static, the first exception builds an index on the heap, which then cannot
         # shrink.
@@ -341,7 +343,7 @@ host_files = [
     hosted.Program(
         f"{NATIVE_FILES}/mpiproxy",
         objects(hosted, *PROXY, "server/mpiproxy/native/*.cpp", "lib/libposix/*.cpp")
-        + objects(mpi, *PLATFORM),
+        + objects(mpi, ELEMENTS, *PLATFORM),
     ),
 ]
 LINKS = {"mpiexec": "mpirun", "mpicxx": "mpicc", "mpic++": "mpicc", "mpifort": "mpicc",
@@ -385,7 +387,7 @@ if "install" in COMMAND_LINE_TARGETS:
                        for board in BOARDS]])
 
 SConscriptChdir(False)
-SConscript("test/SConscript", exports=["base", "variant", "objects", "PLATFORM"])
+SConscript("test/SConscript", exports=["base", "variant", "objects", "ELEMENTS", "PLATFORM"])
 Alias("compile_commands",
       [base.CompilationDatabase("build/compile_commands.json"), MPI_HEADER, ENTRY_POINTS])
 

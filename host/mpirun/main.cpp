@@ -49,6 +49,9 @@ class Runner {
           nodes_(options.job, options.nodes, signals), socket_({nodes_.own_ip, 0}),
           coordinator_(complete(options.job), socket_, host, posix::now()),
           timeout_(options.timeout), timeout_at_(timeout_ == 0 ? never : posix::now() + timeout_) {
+        if (std::ranges::any_of(nodes_.nodes, &JobNode::is_native)) {
+            files_.forbid_read_ahead();
+        }
         if (nodes_.is_emulated && !options.job.is_quiet && isatty(STDERR_FILENO) != 0) {
             terminal.notice(
                 "the node is emulated (no KVM), and so slow; --native runs at full speed");

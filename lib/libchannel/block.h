@@ -6,12 +6,13 @@
 #include "libchannel/doorbell.h"
 #include "libchannel/memory_channel.h"
 #include "libchannel/rank_state.h"
+#include "libchannel/shared_copy.h"
 #include "libchannel/transfer.h"
 #include "libplatform/conventions.h"
 
 namespace barempi::channel {
 
-constexpr uint32_t layout_version = 8;
+constexpr uint32_t layout_version = 9;
 
 /// A slot is a rank's index on its node. It selects the rank's doorbell, its rings and its alias.
 constexpr unsigned max_slots = formats::most_ranks_per_node;
@@ -39,7 +40,7 @@ struct RankFacts {
     uint32_t peer_ring_size;
     uint32_t classic;          ///< Not 0 if rank 0 is a FreeNOS host program.
     uint32_t overcommits;      ///< Not 0 if all its memory is mapped on the first touch.
-    uint32_t proxy_moves_data; ///< Not 0 if it serves transfer.h.
+    uint32_t proxy_moves_data; ///< Not 0 if it serves transfer.h, and windows between nodes.
     Nanoseconds spin_ns;
     Nanoseconds boot_time;  ///< The node's clock read 0 this long after 1970.
     uint64_t doorbell_page; ///< The address of the job's DoorbellPage.
@@ -91,6 +92,18 @@ struct Block {
 
 constexpr size_t block_read_only_size = offsetof(Block, from_rank);
 
+/// A spin lock that makes accumulates atomic in all of one rank's windows, whatever their type and
+/// size. A rank or the proxy holds it for one batch.
+class alignas(cache_line) UpdateLock {
+  public:
+    /// Acquire: pairs with `unlock`.
+    [[nodiscard]] bool try_lock() { return is_held_.exchange(1, std::memory_order_acquire) == 0; }
+    void unlock() { is_held_.store(0, std::memory_order_release); }
+
+  private:
+    std::atomic<uint32_t> is_held_{};
+};
+
 /// The doorbells of a job on one node: the only memory that several of its processes write.
 struct alignas(sys::page_size) DoorbellPage {
     Doorbell proxy; ///< Each rank rings this with its slot as the source.
@@ -100,6 +113,8 @@ struct alignas(sys::page_size) DoorbellPage {
     std::array<std::atomic<uint32_t>, max_slots> system_news;
     /// Not 0 once the rank's Outbox can be read. With --native it is the Linux process id.
     std::array<std::atomic<uint32_t>, max_slots> joined;
+    std::array<UpdateLock, max_slots> updates;
+    std::array<SharedCopy, max_slots> copies; ///< Only for --native.
 };
 
 /// A rank's rings to the others on its node lie in its own memory, which they can only read. Memory
@@ -134,6 +149,8 @@ struct Routing {
         watch, ///< The rank asks to be told when that process has finalized.
         /// The answer to `watch`. It follows all that the process has sent through the proxy.
         gone,
+        rma,       ///< An RMA operation, for that process's proxy (libmpi/rma/operation.h).
+        rma_reply, ///< That proxy's answer.
         // transfer.h has the rest.
         offer,  ///< A packet with an Offer that has a number. It arrives as a `packet`.
         read,   ///< A Read, of that process's offer.

@@ -19,6 +19,7 @@ struct SystemRequest {
         forgotten,     ///< libmpi has let go of the neighbour that was in slot `number`.
         make_segment,  ///< Shares `number` new bytes with the SlotSet that follows -> address, or 0
         free_segment,  ///< Frees the shared segment at address `number`.
+        expose,        ///< An rma::Exposure of the window `number` follows -> 0 without memory
     };
 
     Kind kind;

@@ -27,6 +27,11 @@ struct Offer {
     uint64_t send; ///< What the sender's `done` will hold.
     /// The sender uses none twice. It is 0 unless the proxies are to move the data.
     uint64_t number = 0;
+    /// A one-sided get reads an offer that the origin has made up. It then has the window from
+    /// whose base `address` counts, and no `send`. Its number has the bit `of_get`.
+    uint64_t window = 0;
+
+    static constexpr uint64_t of_get = uint64_t{1} << 63;
 };
 
 /// A receiver answers each offer that has a number with one of these.

@@ -11,5 +11,7 @@ namespace barempi::formats {
 constexpr uint32_t launcher_caller = 1U << 31;
 /// This one marks a request of processes.h, which the proxy carries out itself.
 constexpr uint32_t process_caller = 1U << 30;
+/// So the proxy is free to use this for its own calls to mpirun.
+constexpr uint32_t proxy_caller = process_caller;
 
 } // namespace barempi::formats

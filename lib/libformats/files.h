@@ -8,6 +8,7 @@
 #pragma once
 
 #include "libbase/range_set.h"
+#include "libbase/time.h"
 
 #include <array>
 
@@ -20,8 +21,14 @@ struct FileRequest {
     enum class Kind : uint32_t {
         open, ///< path, flags, mode -> file, and CachedFacts if it is a cached one
         close,
-        read,      ///< size, offset or -1
-        write,     ///< unused, offset or -1
+        /// In these two, a *sequel* does nothing unless the request before it has moved all that it
+        /// was asked to.
+        read,  ///< size, offset or -1, whether it is a sequel
+        write, ///< unused, offset or -1, whether it is a sequel
+        /// size, more. It is a `read` at the file's position. Up to `more` of the next bytes may
+        /// follow its data, and no rank can change them until `lease` has passed, or this `file`
+        /// has had a request other than `describe`.
+        read_ahead,
         scatter,   ///< count; so many FilePieces follow, and then their bytes
         seek,      ///< offset, whence
         set_flags, ///< flags
@@ -64,6 +71,7 @@ struct FileRequest {
     static constexpr int32_t working_directory = -100;
     static constexpr int32_t first_cached_file = 1 << 30;
     static constexpr size_t largest_transfer = 256 * kib;
+    static constexpr Nanoseconds lease = 100 * millisecond;
 
     Kind kind;
     int32_t file = working_directory;

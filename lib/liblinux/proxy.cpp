@@ -6,6 +6,8 @@
 namespace barempi::liblinux::proxy {
 namespace {
 
+using formats::FileRequest;
+
 constexpr uint32_t input_caller = 0; // No thread has this id.
 
 /// A reply that a thread waits for.
@@ -75,13 +77,7 @@ void take_replies(Awaited& reply) {
     }
 }
 
-/// `send` sends the request.
-template <typename Send> void call(Awaited reply, Send send) {
-    {
-        const LockGuard guard(family->link.sending);
-        send();
-    }
-    ring_proxy();
+void await_reply(Awaited reply) {
     wait_for([&] {
         const LockGuard guard(family->link.receiving);
         take_replies(reply);
@@ -89,21 +85,64 @@ template <typename Send> void call(Awaited reply, Send send) {
     });
 }
 
-int64_t host_call(uint32_t caller, std::initializer_list<Bytes> parts, MutableBytes out) {
-    int64_t result = -ENOSYS;
-    if (!process.block) {
-        return result;
+/// No other thread's requests come between those that `send` sends.
+template <typename Send> void send_together(Send send) {
+    {
+        const LockGuard guard(family->link.sending);
+        send();
     }
-    call({caller, {mutable_bytes_of(result), out}}, [&] {
-        channel::write_host_call(caller, parts,
-                                 [](const channel::SystemRequest& record, Bytes piece) {
-                                     push(record, piece);
-                                     if (piece.size() == channel::largest_system_payload) {
-                                         ring_proxy();
-                                     }
-                                 });
+    ring_proxy();
+}
+
+void push_host_call(uint32_t caller, std::initializer_list<Bytes> parts) {
+    channel::write_host_call(caller, parts, [](const channel::SystemRequest& record, Bytes piece) {
+        push(record, piece);
+        if (piece.size() == channel::largest_system_payload) {
+            ring_proxy();
+        }
     });
+}
+
+int64_t await_result(uint32_t caller, MutableBytes out) {
+    int64_t result = 0;
+    await_reply({caller, {mutable_bytes_of(result), out}});
     return result;
+}
+
+int64_t host_call(uint32_t caller, std::initializer_list<Bytes> parts, MutableBytes out) {
+    if (!process.block) {
+        return -ENOSYS;
+    }
+    send_together([&] { push_host_call(caller, parts); });
+    return await_result(caller, out);
+}
+
+/// Sends a request for each piece of `bytes`, and only then takes the replies.
+int64_t transfer_batch(FileRequest request, MutableBytes bytes) {
+    const uint32_t caller = current_thread().id;
+    const bool writes = request.kind == FileRequest::Kind::write;
+    auto for_each_piece = [&](auto visit) {
+        MutableBytes rest = bytes;
+        do {
+            const size_t size = std::min(rest.size(), FileRequest::largest_transfer);
+            visit(std::exchange(rest, rest.subspan(size)).first(size));
+        } while (!rest.empty());
+    };
+    send_together([&] {
+        for_each_piece([&](MutableBytes piece) {
+            auto& [size, offset, is_sequel] = request.numbers;
+            size = std::ssize(piece);
+            push_host_call(caller, {bytes_of(request), writes ? piece : Bytes{}});
+            offset += offset < 0 ? 0 : size;
+            is_sequel = 1;
+        });
+    });
+    int64_t moved = 0;
+    for_each_piece([&](MutableBytes piece) {
+        const int64_t result = await_result(caller, writes ? MutableBytes{} : piece);
+        moved += result > 0 || moved == 0 ? result : 0;
+    });
+    return moved;
 }
 
 } // namespace
@@ -135,12 +174,34 @@ void tell(Kind kind, uint64_t number, Bytes payload) {
 
 void ask(Kind kind, uint64_t number, Bytes payload, MutableBytes out) {
     const uint32_t caller = current_thread().id;
-    call({caller, {out}}, [&] { push({kind, caller, number}, payload); });
+    send_together([&] { push({kind, caller, number}, payload); });
+    await_reply({caller, {out}});
 }
 
 int64_t ask_files(const formats::FileRequest& request, std::array<Bytes, 2> parts,
                   MutableBytes out) {
     return host_call(current_thread().id, {bytes_of(request), parts[0], parts[1]}, out);
+}
+
+/// The proxy may have to hold a whole batch, so on a full node that is a single request.
+int64_t transfer(FileRequest::Kind kind, int32_t file, MutableBytes bytes, int64_t offset) {
+    constexpr size_t largest_call = 0x7ffff000; // As on Linux.
+    constexpr size_t plenty = 64 * mib;
+    MutableBytes rest = bytes.first(std::min(bytes.size(), largest_call));
+    int64_t done = 0;
+    do {
+        const uint64_t free = sys::kernel::info().free_pages.load(std::memory_order_relaxed);
+        const size_t requests = free * sys::page_size >= plenty ? 8 : 1;
+        const size_t size = std::min(rest.size(), requests * FileRequest::largest_transfer);
+        const int64_t moved =
+            transfer_batch({kind, file, {0, offset < 0 ? -1 : offset + done}}, rest.first(size));
+        if (moved < 0) {
+            return done > 0 ? done : moved;
+        }
+        done += moved;
+        rest = static_cast<size_t>(moved) < size ? MutableBytes{} : rest.subspan(size);
+    } while (!rest.empty());
+    return done;
 }
 
 /// The caller is not a thread's id, since an exec has two threads of one id for a moment. The new

@@ -33,6 +33,9 @@ void ask(Kind kind, uint64_t number, Bytes payload = {}, MutableBytes out = {});
 /// Has mpirun carry out a request, and returns its result.
 int64_t ask_files(const formats::FileRequest& request, std::array<Bytes, 2> parts = {},
                   MutableBytes out = {});
+/// Reads or writes `bytes` on the host at `offset`, or at the file's position if that is -1. It has
+/// several requests under way, and returns as `read` and `write` do.
+int64_t transfer(formats::FileRequest::Kind kind, int32_t file, MutableBytes bytes, int64_t offset);
 int64_t ask_processes(const formats::ProcessRequest& request, Bytes more = {});
 
 /// Takes standard input without waiting, and asks for more if there is none. An empty `out` only

@@ -14,25 +14,6 @@ using formats::FileRequest;
 using Kind = OpenFile::Kind;
 using Operation = FileRequest::Kind;
 
-constexpr size_t largest_call = 0x7ffff000; // As on Linux.
-
-/// Cuts a read or write into transfers, and calls `move(done, size)` for each until one moves less
-/// than it was asked to.
-template <typename Move> int64_t in_transfers(size_t size, Move move) {
-    size = std::min(size, largest_call);
-    size_t done = 0;
-    do {
-        const size_t wanted = std::min(size - done, FileRequest::largest_transfer);
-        const int64_t moved = move(done, wanted);
-        if (moved < 0) {
-            return done > 0 ? static_cast<int64_t>(done) : moved;
-        }
-        done += moved;
-        size = static_cast<size_t>(moved) < wanted ? done : size;
-    } while (done < size);
-    return static_cast<int64_t>(done);
-}
-
 int64_t advanced(int64_t offset, size_t done) {
     return offset < 0 ? offset : offset + static_cast<int64_t>(done);
 }
@@ -42,10 +23,7 @@ int64_t write_to(OpenFile& file, MutableBytes bytes, int64_t offset) {
         return -EBADF;
     }
     if (file.is_host()) {
-        return in_transfers(bytes.size(), [&](size_t done, size_t size) {
-            return proxy::ask_files({Operation::write, file.number, {0, advanced(offset, done)}},
-                                    {bytes.subspan(done, size)});
-        });
+        return proxy::transfer(Operation::write, file.number, bytes, offset);
     }
     if (file.is_stream() && offset >= 0) {
         return -ESPIPE;
@@ -139,12 +117,7 @@ int64_t read_from(OpenFile& file, MutableBytes out, int64_t offset) {
     }
     switch (file.kind) {
     case Kind::host:
-        return in_transfers(out.size(), [&](size_t done, size_t size) {
-            return proxy::ask_files({Operation::read,
-                                     file.number,
-                                     {static_cast<int64_t>(size), advanced(offset, done)}},
-                                    {}, out.subspan(done, size));
-        });
+        return proxy::transfer(Operation::read, file.number, out, offset);
     case Kind::cached:
     case Kind::generated:
         return file.read(out, offset);

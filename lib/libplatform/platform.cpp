@@ -3,6 +3,7 @@
 #include "libplatform/copy.h"
 #include "libsys/kernel.h"
 
+#include <cstdlib>
 #include <ctime>
 #include <linux/futex.h>
 #include <sched.h>
@@ -91,6 +92,22 @@ bool read_neighbour(Neighbour neighbour, uint64_t address, MutableBytes out) {
         address += size;
     }
     return true;
+}
+
+/// Valgrind would take what another process has written for uninitialized.
+bool accepts_writes() {
+    static const bool answer = [] {
+        const char* preloaded = std::getenv("LD_PRELOAD");
+        return !on_node() && !(preloaded && std::strstr(preloaded, "vgpreload"));
+    }();
+    return answer;
+}
+
+bool write_neighbour(Neighbour neighbour, uint64_t address, Bytes data) {
+    const iovec local{const_cast<std::byte*>(data.data()), data.size()};
+    const iovec remote{pointer_to(address), data.size()};
+    return process_vm_writev(static_cast<pid_t>(neighbour.process), &local, 1, &remote, 1, 0) ==
+           std::ssize(data);
 }
 
 } // namespace barempi::sys

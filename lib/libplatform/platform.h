@@ -36,5 +36,8 @@ struct Neighbour {
 const std::byte* view_neighbour(unsigned slot, uint64_t address);
 /// Copies from a neighbour's memory, once. On Linux that may be forbidden: then it returns false.
 [[nodiscard]] bool read_neighbour(Neighbour neighbour, uint64_t address, MutableBytes out);
+/// Whether to let neighbours write this rank's memory, which only Linux allows.
+bool accepts_writes();
+[[nodiscard]] bool write_neighbour(Neighbour neighbour, uint64_t address, Bytes data);
 
 } // namespace barempi::sys

@@ -5,10 +5,20 @@
 #include <stdexcept>
 
 namespace barempi::wire {
+namespace {
 
-/// Every key and session begins with something random, so this is where libsodium starts.
+bool is_portable = false;
+
+} // namespace
+
+void use_portable_cryptography() {
+    is_portable = true;
+}
+
+/// Every key and session begins with something random, so this is where libsodium starts. All that
+/// sodium_init does for a single thread is to pick routines: the random source opens by itself.
 void fill_random(MutableBytes out) {
-    static const bool started = sodium_init() >= 0;
+    static const bool started = is_portable || sodium_init() >= 0;
     if (!started) {
         throw std::runtime_error("libsodium cannot start");
     }

@@ -8,6 +8,10 @@
 
 namespace barempi::wire {
 
+/// Makes libsodium keep to its portable routines, and not pick those for the processor's vector
+/// unit. Call it before all else here.
+void use_portable_cryptography();
+
 void fill_random(MutableBytes out);
 
 template <Plain T> T random_value() {

@@ -56,7 +56,8 @@ Nanoseconds Job::step(Nanoseconds now) {
         }
         more_to_do_ = true;
     }
-    const Nanoseconds deadline = peers_.transmit(now);
+    const Nanoseconds retry = rma_.step(now);
+    const Nanoseconds deadline = std::min(retry, peers_.transmit(now));
     return more_to_do_ ? now : deadline;
 }
 
@@ -80,12 +81,14 @@ void Job::take(const wire::HostReply& message) {
     for (const wire::CachedFile& file : message.files) {
         files_.add(file);
     }
-    ranks_.reply(message.process, message.caller, message.data);
+    if (const auto data = read_ahead_.take(message)) {
+        ranks_.reply(message.process, message.caller, *data);
+    }
     lookups_.take(message);
 }
 
 void Job::take(const wire::Check& /*message*/) {
-    tell(session_, inspector_.check_quiescence(!launch_ && peers_.is_idle()));
+    tell(session_, inspector_.check_quiescence(!launch_ && peers_.is_idle() && rma_.is_idle()));
 }
 
 void Job::take(const wire::Inspect& /*message*/) {
@@ -156,7 +159,7 @@ void Job::take(uint16_t node, RecordHeader header, Bytes payload, Nanoseconds no
     }
     if (header.kind == offer || header.kind == pull || header.kind == data) {
         transfers_.take(node, header, payload, now);
-    } else if (header.bulk_size == 0 && (header.kind <= gone || header.kind == done)) {
+    } else if (header.bulk_size == 0 && (header.kind < offer || header.kind == done)) {
         deliver(header, payload, now);
     } else {
         throw JobFailure(Reason::other, "another node sent a record of an unknown kind");
@@ -176,31 +179,46 @@ bool Job::is_full() const {
     return is_short_of_memory() && ranks_.undelivered() > sys::server_reserve / 8;
 }
 
-/// Returns false if the record has to wait. One pair of ranks cannot fill a link's queue, so a slow
-/// link seldom holds up a rank's records to other nodes.
-bool Job::forward(RecordHeader header, Bytes payload, Nanoseconds now) {
+/// One pair of ranks cannot fill a link's queue, so a slow link seldom holds up a rank's records to
+/// other nodes.
+bool Job::has_room_for(formats::ProcessId process) const {
     constexpr size_t small_backlog = 32 * kib;
     constexpr size_t largest_backlog = 2 * channel::remote_window;
-    const uint16_t node = placement_.node_of(static_cast<uint32_t>(header.to));
+    const uint16_t node = placement_.node_of(static_cast<uint32_t>(process));
     if (node == self_) {
-        const bool has_room = !is_full();
-        if (has_room) {
-            deliver(header, payload, now);
-            more_to_do_ = true;
-        }
-        return has_room;
+        return !is_full();
     }
     const size_t backlog = peers_.copied_backlog(node);
-    if (backlog >= largest_backlog || (backlog >= small_backlog && is_short_of_memory())) {
-        return false;
+    return backlog < small_backlog || (backlog < largest_backlog && !is_short_of_memory());
+}
+
+void Job::route(RecordHeader header, Bytes payload, Nanoseconds now) {
+    const uint16_t node = placement_.node_of(static_cast<uint32_t>(header.to));
+    if (node == self_) {
+        deliver(header, payload, now);
+        more_to_do_ = true;
+    } else if (header.kind == channel::Routing::Kind::offer) {
+        transfers_.offer(node, header, payload, now);
+    } else {
+        peers_.send(node, header, payload, now);
     }
-    header.kind == channel::Routing::Kind::offer ? transfers_.offer(node, header, payload, now)
-                                                 : peers_.send(node, header, payload, now);
-    return true;
+}
+
+/// Returns false if the record has to wait.
+bool Job::forward(RecordHeader header, Bytes payload, Nanoseconds now) {
+    const bool has_room = has_room_for(header.to);
+    if (has_room) {
+        route(header, payload, now);
+    }
+    return has_room;
 }
 
 /// Gives a record to a rank on this node. One that is not found has ended and been retired.
 void Job::deliver(RecordHeader header, Bytes payload, Nanoseconds now) {
+    if (header.kind == channel::Routing::Kind::rma) {
+        rma_.take(header, payload, now);
+        return;
+    }
     Rank* rank = ranks_.find(static_cast<uint32_t>(header.to));
     if (header.kind == channel::Routing::Kind::watch) {
         rank ? (void)rank->watchers.insert(header.from) : tell_gone(header.to, header.from, now);
@@ -230,7 +248,8 @@ bool Job::drain_messages(Rank& rank, Nanoseconds now) {
         [&](channel::Routing routing, Bytes payload) {
             const auto other = static_cast<uint32_t>(routing.process);
             if (other >= placement_.process_count() || routing.kind == gone ||
-                routing.kind > forget || (routing.kind >= offer && is_here(other))) {
+                routing.kind == rma_reply || routing.kind > forget ||
+                (routing.kind >= offer && is_here(other))) {
                 throw rank.corrupt_channel();
             }
             must_wait =
@@ -240,7 +259,7 @@ bool Job::drain_messages(Rank& rank, Nanoseconds now) {
                                payload, now);
             return !must_wait;
         },
-        host_caller(rank));
+        host_caller(rank, now));
     more_to_do_ |= !is_drained && !must_wait && !is_host_busy();
     return is_drained;
 }
@@ -255,7 +274,7 @@ bool Job::serve(Rank& rank, Nanoseconds now) {
             tell_gone(process, watcher, now);
         }
     }
-    const bool output_done = drain_output(rank);
+    const bool output_done = drain_output(rank, now);
     serve_input(rank);
     more_to_do_ |= !is_host_busy() && !output_done && output_credit_ > 0;
 
@@ -278,7 +297,7 @@ bool Job::serve(Rank& rank, Nanoseconds now) {
     return messages_done && output_done;
 }
 
-bool Job::drain_output(Rank& rank) {
+bool Job::drain_output(Rank& rank, Nanoseconds now) {
     return rank.drain_system(
         [&](bool is_error, Bytes data) {
             if (output_credit_ <= 0) {
@@ -288,7 +307,7 @@ bool Job::drain_output(Rank& rank) {
             tell(session_, wire::Output{rank.number(), is_error, data});
             return true;
         },
-        host_caller(rank));
+        host_caller(rank, now));
 }
 
 bool Job::is_here(uint32_t process) const {
@@ -314,8 +333,8 @@ void Job::serve_process_call(Rank& rank, uint32_t caller, Bytes request) {
     rank.give_reply(caller, bytes_of(*result));
 }
 
-Rank::CallHost Job::host_caller(Rank& rank) {
-    return [this, &rank](uint32_t caller, Bytes request) {
+Rank::CallHost Job::host_caller(Rank& rank, Nanoseconds now) {
+    return [this, &rank, now](uint32_t caller, Bytes request) {
         const bool is_about_files = (caller & formats::launcher_caller) == 0;
         if (is_about_files && (caller & formats::process_caller) != 0) {
             serve_process_call(rank, caller, request);
@@ -323,17 +342,18 @@ Rank::CallHost Job::host_caller(Rank& rank) {
         }
         const bool may_send = !is_host_busy();
         const wire::HostCall call{rank.number(), caller, request};
-        if (may_send && !(is_about_files && (files_.take(call) || lookups_.take(call)))) {
+        if (may_send && !(is_about_files && (files_.take(call) || lookups_.take(call) ||
+                                             read_ahead_.take(call, now)))) {
             tell(session_, call);
         }
         return may_send;
     };
 }
 
-void Job::flush_output() {
+void Job::flush_output(Nanoseconds now) {
     ranks_.serve([&](Rank& rank) {
         output_credit_ = channel::Half::system_size;
-        return drain_output(rank);
+        return drain_output(rank, now);
     });
 }
 

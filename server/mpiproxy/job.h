@@ -6,11 +6,12 @@
 #include "server/mpiproxy/inspector.h"
 #include "server/mpiproxy/launch.h"
 #include "server/mpiproxy/lookup_cache.h"
-#include "server/mpiproxy/transfers.h"
+#include "server/mpiproxy/read_ahead.h"
+#include "server/mpiproxy/rma_server.h"
 
 namespace barempi::proxy {
 
-class Job final : Peers::Receiver {
+class Job final : Peers::Receiver, RmaServer::Router {
   public:
     Job(Node& node, wire::Session& session, wire::Exec exec, Nanoseconds now);
 
@@ -36,12 +37,14 @@ class Job final : Peers::Receiver {
     /// Does a bounded amount of work, and returns when to call again.
     Nanoseconds step(Nanoseconds now);
     /// Sends what the ranks have written, whether mpirun has asked for it or not.
-    void flush_output();
+    void flush_output(Nanoseconds now);
 
   private:
     template <typename Work> void work_on_launch(Work work);
     bool serve(Rank& rank, Nanoseconds now);
     bool drain_messages(Rank& rank, Nanoseconds now);
+    bool has_room_for(formats::ProcessId process) const override;
+    void route(RecordHeader header, Bytes payload, Nanoseconds now) override;
     bool forward(RecordHeader header, Bytes payload, Nanoseconds now);
     void take(uint16_t node, RecordHeader header, Bytes payload, Nanoseconds now) override;
     void take_bulk(uint16_t node, Bytes bytes, Nanoseconds now) override {
@@ -51,10 +54,10 @@ class Job final : Peers::Receiver {
     void tell_gone(formats::ProcessId process, formats::ProcessId watcher, Nanoseconds now);
     bool is_short_of_memory() const;
     bool is_full() const;
-    bool drain_output(Rank& rank);
+    bool drain_output(Rank& rank, Nanoseconds now);
     bool is_here(uint32_t process) const;
     bool is_host_busy() const;
-    Rank::CallHost host_caller(Rank& rank);
+    Rank::CallHost host_caller(Rank& rank, Nanoseconds now);
     void serve_process_call(Rank& rank, uint32_t caller, Bytes request);
     void serve_input(Rank& rank);
 
@@ -68,9 +71,11 @@ class Job final : Peers::Receiver {
     Peers peers_;
     LocalRanks ranks_;
     Transfers transfers_{node_, placement_, peers_, ranks_};
+    RmaServer rma_{placement_, ranks_, transfers_, *this};
     Inspector inspector_{node_, ranks_};
     LookupCache lookups_{session_, ranks_};
     FileCache files_{node_, session_, ranks_};
+    ReadAhead read_ahead_{node_, session_, ranks_};
     std::optional<Launch> launch_;
 
     int64_t output_credit_ = 0;

@@ -129,7 +129,7 @@ void Proxy::take(Client& client, wire::ToNode message, Nanoseconds now) {
             } else if constexpr (std::is_same_v<Message, wire::Terminate>) {
                 if (holds_job(client)) {
                     work_for(client.session, [&] {
-                        job_->flush_output();
+                        job_->flush_output(now);
                         end_job("is over");
                     });
                 }

@@ -164,26 +164,28 @@ std::optional<channel::Read> Rank::deliver(channel::Routing routing, Bytes paylo
     return read;
 }
 
-void Rank::read(uint64_t address, MutableBytes out) const {
+void Rank::read(uint64_t address, MutableBytes out, Use use) const {
     if (!node_.core.read(slot_, address, out)) {
-        throw bad_buffer(address, "sends from");
+        throw bad_buffer(address, use, "sends from");
     }
 }
 
-void Rank::write(uint64_t address, Bytes data) const {
+void Rank::write(uint64_t address, Bytes data, Use use) const {
     if (!node_.core.write(slot_, address, data)) {
-        throw bad_buffer(address, "receives into");
+        throw bad_buffer(address, use, "receives into");
     }
 }
 
-JobFailure Rank::bad_buffer(uint64_t address, const std::string& use) const {
-    const std::string rank = "rank " + std::to_string(number());
+JobFailure Rank::bad_buffer(uint64_t address, Use use, const char* verb) const {
+    const std::string what =
+        "rank " + std::to_string(number()) + " " + (use == Use::window ? "exposes" : verb);
     if (node_.core.resources().free_for_ranks() < sys::page_size) {
-        return {Reason::no_memory, "a buffer that " + rank + " " + use};
+        return {Reason::no_memory, "a buffer that " + what};
     }
-    return {Reason::other, rank + " " + use + " a bad address, near " + hexadecimal(address) +
-                               ": its buffer is too short, or was freed or protected before the "
-                               "call was complete"};
+    return {Reason::other,
+            what + " a bad address, near " + hexadecimal(address) +
+                ": its buffer is too short, or was freed or protected before " +
+                (use == Use::window ? "the window was freed" : "the call was complete")};
 }
 
 void Rank::flush() {
@@ -246,6 +248,20 @@ void Rank::take_segment_request(const channel::SystemRequest& request, Bytes pay
     }
 }
 
+/// What the proxy keeps for a window must not come out of the servers' reserve.
+void Rank::take_exposure(const channel::SystemRequest& request, Bytes payload) {
+    const auto exposure = load<mpi::rma::Exposure>(payload);
+    if (!exposure) {
+        throw corrupt_channel();
+    }
+    if (node_.core.resources().free_for_ranks() < sys::page_size) {
+        node_.cache.evict_unused();
+    }
+    const bool may_grow = node_.core.resources().free_for_ranks() >= sys::page_size;
+    const uint64_t is_done = windows.change(request.number, *exposure, may_grow) ? 1 : 0;
+    reply(request.caller, bytes_of(is_done));
+}
+
 bool Rank::take_request(const channel::SystemRequest& request, Bytes payload,
                         const CallHost& call_host) {
     using Kind = channel::SystemRequest::Kind;
@@ -271,6 +287,9 @@ bool Rank::take_request(const channel::SystemRequest& request, Bytes payload,
     case Kind::make_segment:
     case Kind::free_segment:
         take_segment_request(request, payload);
+        break;
+    case Kind::expose:
+        take_exposure(request, payload);
         break;
     case Kind::out_of_memory:
         if (report_.refused_memory == 0 || request.number * kib < report_.refused_memory) {

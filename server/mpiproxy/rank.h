@@ -4,6 +4,7 @@
 
 #include "libchannel/host_call.h"
 #include "server/mpiproxy/expectations.h"
+#include "server/mpiproxy/exposed_windows.h"
 #include "server/mpiproxy/failure.h"
 #include "server/mpiproxy/rank_spaces.h"
 #include "server/mpiproxy/segments.h"
@@ -97,10 +98,12 @@ class Rank {
     std::optional<channel::Read> deliver(channel::Routing routing, Bytes payload);
     /// Makes the next `flush` wake the rank.
     void note_news() { mpi_has_news_ = true; }
+    enum class Use : uint8_t { message, window };
     /// These two copy from and to the rank's own memory. They throw JobFailure if it has none
     /// there.
-    void read(uint64_t address, MutableBytes out) const;
-    void write(uint64_t address, Bytes data) const;
+    void read(uint64_t address, MutableBytes out, Use use = Use::message) const;
+    void write(uint64_t address, Bytes data, Use use = Use::message) const;
+    channel::UpdateLock& update_lock() const { return doorbells_.updates[slot_]; }
     /// Moves the records and replies that had to wait into the rank's rings, as far as they fit.
     void flush();
     size_t undelivered() const { return undelivered_; }
@@ -130,6 +133,7 @@ class Rank {
     const wire::RankEnded& report() const { return report_; }
 
     Expectations expectations;
+    ExposedWindows windows;
     bool is_reported = false;
     bool was_held_up = false; ///< In its last turn, the first record of a ring had to wait.
     std::set<formats::ProcessId> watchers; ///< The processes to tell when this one has finalized.
@@ -167,9 +171,10 @@ class Rank {
     bool take_host_call(const channel::SystemRequest& request, Bytes part,
                         const CallHost& call_host);
     void take_segment_request(const channel::SystemRequest& request, Bytes payload);
+    void take_exposure(const channel::SystemRequest& request, Bytes payload);
     void reply(uint32_t caller, Bytes data);
     void announce_news();
-    JobFailure bad_buffer(uint64_t address, const std::string& use) const;
+    JobFailure bad_buffer(uint64_t address, Use use, const char* verb) const;
 
     Node& node_;
     channel::DoorbellPage& doorbells_;

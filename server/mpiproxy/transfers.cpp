@@ -15,6 +15,7 @@ struct Pull {
     uint64_t number;
     uint64_t address;
     uint64_t size;
+    uint64_t window;
 };
 
 JobFailure damaged_record() {
@@ -44,6 +45,17 @@ void Transfers::read(uint32_t owner, uint64_t address, MutableBytes out) {
     rank->read(address, out);
 }
 
+/// Nothing tells a target that its link is through with a get. So once the window is gone, the link
+/// can only be repeating bytes that have arrived, and it does not matter what they are.
+void Transfers::WindowLender::read(uint32_t owner, uint64_t address, MutableBytes out) {
+    const Rank* rank = transfers.ranks_.find(owner);
+    if (rank && transfers.node_.core.read(rank->slot(), address, out)) {
+        return;
+    }
+    rank && rank->windows.expose(address, out.size()) ? rank->read(address, out, Rank::Use::window)
+                                                      : (void)std::ranges::fill(out, std::byte{0});
+}
+
 /// On a busy link the first bytes would only wait, and the round trip costs nothing.
 void Transfers::offer(uint16_t node, RecordHeader header, Bytes packet, Nanoseconds now) {
     const channel::Offer offer = offer_in(packet);
@@ -71,6 +83,21 @@ bool Transfers::serve(Rank& rank, channel::Routing routing, Bytes payload, Nanos
         try_to_start({routing.process, receiver, read->offer.number}, *read, now);
     }
     return true;
+}
+
+bool Transfers::try_to_put(formats::ProcessId origin, formats::ProcessId target,
+                           const ExposedWindows::Window& window, Bytes payload, Nanoseconds now) {
+    auto read = required<channel::Read>(payload);
+    if (ranks_.find(static_cast<uint32_t>(origin))) {
+        throw damaged_record();
+    }
+    if (!window.regions.covers({read.address, read.size})) {
+        throw outside_of_window(origin, target);
+    }
+    read.address += window.base;
+    read.receive = 0;
+    const Name name{origin, target, read.offer.number};
+    return try_to_start(name, read, now) && take_read(name, read, now);
 }
 
 bool Transfers::take_read(const Name& name, const channel::Read& read, Nanoseconds now) {
@@ -105,7 +132,8 @@ bool Transfers::try_to_start(const Name& name, const channel::Read& read, Nanose
     write(name, read, 0, inbound.stash);
     drop_stash(inbound);
     if (inbound.end < read.size) {
-        const Pull pull{name.number, read.offer.address + inbound.end, read.size - inbound.end};
+        const Pull pull{name.number, read.offer.address + inbound.end, read.size - inbound.end,
+                        read.offer.window};
         peers_.send(placement_.node_of(static_cast<uint32_t>(name.sender)),
                     {name.receiver, name.sender, Kind::pull}, bytes_of(pull), now);
         inbound.end = read.size;
@@ -122,7 +150,8 @@ void Transfers::drop_stash(Inbound& inbound) {
 void Transfers::write(const Name& name, const channel::Read& read, uint64_t offset, Bytes bytes) {
     const Rank* rank = ranks_.find(static_cast<uint32_t>(name.receiver));
     if (rank && offset < read.size && !bytes.empty()) {
-        rank->write(read.address + offset, bytes.first(std::min(bytes.size(), read.size - offset)));
+        rank->write(read.address + offset, bytes.first(std::min(bytes.size(), read.size - offset)),
+                    read.receive != 0 ? Rank::Use::message : Rank::Use::window);
     }
 }
 
@@ -134,9 +163,13 @@ void Transfers::finish_if_whole(Place place, Nanoseconds now) {
         return;
     }
     source_of(name).reads--;
-    peers_.send(placement_.node_of(static_cast<uint32_t>(name.sender)),
-                {name.receiver, name.sender, Kind::done}, bytes_of(inbound.read->offer.send), now);
-    if (Rank* rank = ranks_.find(static_cast<uint32_t>(name.receiver))) {
+    if (inbound.read->offer.send != 0) {
+        peers_.send(placement_.node_of(static_cast<uint32_t>(name.sender)),
+                    {name.receiver, name.sender, Kind::done}, bytes_of(inbound.read->offer.send),
+                    now);
+    }
+    if (Rank* rank = ranks_.find(static_cast<uint32_t>(name.receiver));
+        rank && inbound.read->receive != 0) {
         rank->deliver({name.sender, Kind::done}, bytes_of(inbound.read->receive));
         ranks_.mark_pending(*rank);
     }
@@ -154,10 +187,23 @@ void Transfers::take(uint16_t node, RecordHeader header, Bytes payload, Nanoseco
     }
     source.name = {header.from, header.to, required<uint64_t>(payload)};
     if (header.kind == Kind::pull) {
-        const auto pull = required<Pull>(payload);
-        peers_.stream(node, {header.to, header.from, Kind::data}, pull.number,
-                      {this, static_cast<uint32_t>(header.to), pull.address, pull.size}, now);
+        take_pull(node, header, payload, now);
     }
+}
+
+void Transfers::take_pull(uint16_t node, RecordHeader header, Bytes payload, Nanoseconds now) {
+    const auto pull = required<Pull>(payload);
+    wire::Loan loan{this, static_cast<uint32_t>(header.to), pull.address, pull.size};
+    if (pull.window != 0) {
+        Rank* rank = ranks_.find(loan.owner);
+        const ExposedWindows::Window* window = rank ? rank->windows.find(pull.window) : nullptr;
+        if (!window || !window->regions.covers({pull.address, pull.size})) {
+            throw outside_of_window(header.from, header.to);
+        }
+        loan.lender = &windows_;
+        loan.address += window->base;
+    }
+    peers_.stream(node, {header.to, header.from, Kind::data}, pull.number, loan, now);
 }
 
 void Transfers::take_offer(Source& source, RecordHeader header, Bytes packet, Nanoseconds now) {

@@ -23,6 +23,10 @@ class Transfers final : wire::Lender {
     /// Takes a rank's `read`, `expect` or `forget`. Returns false if that has to wait.
     bool serve(Rank& rank, channel::Routing routing, Bytes payload, Nanoseconds now);
 
+    /// Begins to move the data of a long put into that window. Returns false if that has to wait.
+    bool try_to_put(formats::ProcessId origin, formats::ProcessId target,
+                    const ExposedWindows::Window& window, Bytes payload, Nanoseconds now);
+
     /// Takes another node's `offer`, `pull` or `data`, and then the bulk that follows it.
     void take(uint16_t node, RecordHeader header, Bytes payload, Nanoseconds now);
     void take_bulk(uint16_t node, Bytes bytes, Nanoseconds now);
@@ -56,10 +60,19 @@ class Transfers final : wire::Lender {
         std::vector<std::byte> held_offer;
     };
 
+    /// Lends windows to the links, for gets.
+    struct WindowLender final : wire::Lender {
+        explicit WindowLender(Transfers& of) : transfers(of) {}
+        void read(uint32_t owner, uint64_t address, MutableBytes out) override;
+
+        Transfers& transfers;
+    };
+
     using Place = std::map<Name, Inbound>::iterator;
 
     void read(uint32_t owner, uint64_t address, MutableBytes out) override;
     Source& source_of(const Name& name);
+    void take_pull(uint16_t node, RecordHeader header, Bytes payload, Nanoseconds now);
     void take_offer(Source& source, RecordHeader header, Bytes packet, Nanoseconds now);
     void deliver_offer(const Name& name, Bytes packet, Nanoseconds now);
     bool take_read(const Name& name, const channel::Read& read, Nanoseconds now);
@@ -74,6 +87,7 @@ class Transfers final : wire::Lender {
     LocalRanks& ranks_;
     std::map<Name, Inbound> inbound_;
     std::map<uint16_t, Source> sources_;
+    WindowLender windows_{*this};
     size_t stashed_ = 0;
 };
 

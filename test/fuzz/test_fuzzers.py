@@ -44,7 +44,7 @@ SEEDS = {
     "app_file": [b"// c\n-n 2 ./a 'b c' \\\r\n d\"\" : # e\n: ./f"],
     "archive": [struct.pack("<8s3I120s2I", b"BareMPI2", 148, 1, 0, b"name", 0, 8) + MARK * 2],
     "channel": [b"\1" + piece(struct.pack("<IIQ", kind, 1, 1) + b"text") for kind in range(7)]
-    + [b"\1" + piece(struct.pack("<IIQ128s", kind, 1, 4096, b"\1\1")) for kind in (7, 8)]
+    + [b"\1" + piece(struct.pack("<IIQ128s", kind, 1, 4096, b"\1\1")) for kind in (7, 8, 9)]
     + [b"\0" + piece(struct.pack("<I4xIIQ", to, 5, 1 << 31, 1)) for to in (2, 2 ** 32 - 2)],
     "classic": [classic_requests()],
     "script": [b" /usr/bin/env  -S python3 \nrest"],
@@ -58,10 +58,12 @@ SEEDS = {
     "map_by": [b"ppr:2:node:PE=4,oversubscribe", b"socket:pe=2:nooversubscribe", b":hwtcpus"],
     "output_pattern": [b"out/%h.%r-%g-%p 100%% %t"],
     "rankfile": [b"rank 1=me@a:7000 slot=0:1-2,3 # c\r\nrank 0 = +n1 slot=*"],
+    # A sum of two ints that fetches, and then a lock.
+    "rma": [bytes([0, 1, 9, 0, 0, 0, 0, 1, 0, 1, 0, 16, 2, 1, 0, 0, 0, 1, 1, 0, 1, 1, 2, 0, 0, 0])],
     "settings": [b"name = pi\r\naddress = 10.0.0.2/24\ngateway = 10.0.0.1\nclassic = yes # c"],
     # An expectation, its offer with 7 bytes, those, and the rank's read.
-    "transfers": [bytes([2, 6, 5, 0, 0, 1, 1, 1, 5, 1, 6, 1, 0, 5, 1, 1, 1, 3, 7, 0, 0])
-                  + piece(bytes(7)) + bytes([2, 7, 5, 1, 1, 1, 1, 1, 1, 4])],
+    "transfers": [bytes([2, 6, 5, 0, 0, 1, 1, 1, 7, 1, 7, 1, 0, 5, 1, 1, 1, 0, 5, 7, 0, 0])
+                  + piece(bytes(7)) + bytes([2, 8, 5, 1, 1, 1, 0, 1, 1, 1, 6])],
     "usb": [usb_device(0x424, 0xec00, 0xff), usb_device(0x424, 0x7800, 0xff),
             usb_device(1, 1, 2), usb_device(1, 1, 9)],
 }

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <set>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -47,6 +48,70 @@ CASE(a_large_file_comes_back_whole) {
     struct stat facts {};
     CHECK(ftruncate(file, 10) == 0 && fstat(file, &facts) == 0 && facts.st_size == 10);
     CHECK(facts.st_mode == (S_IFREG | 0600) && close(file) == 0);
+}
+
+/// A node has 2 MiB of such a call under way at once.
+CASE(a_call_of_many_requests_moves_the_position_by_what_it_returns) {
+    constexpr long bytes = 5'000'000;
+    const std::vector<int> data = pattern(rank, bytes / 4);
+    const int file = open(own("many").c_str(), O_RDWR | O_CREAT | O_EXCL, 0600);
+    CHECK(write(file, data.data(), bytes) == bytes && lseek(file, 0, SEEK_CUR) == bytes);
+    std::vector<int> back(2 * data.size());
+    CHECK(lseek(file, 4, SEEK_SET) == 4 && read(file, &back[1], 2 * bytes - 4) == bytes - 4);
+    CHECK(lseek(file, 0, SEEK_CUR) == bytes && std::equal(data.begin() + 1, data.end(), &back[1]));
+    CHECK(pwrite(file, data.data(), 600'000, 8) == 600'000 &&
+          pread(file, back.data(), 600'008, 0) == 600'008);
+    CHECK(std::equal(&back[2], &back[150'002], data.data()) && back[1] == data[1]);
+}
+
+/// A node reads ahead of these.
+CASE(small_reads_among_other_calls_give_the_bytes_at_the_position) {
+    constexpr long count = 60'000;
+    std::vector<int> data = pattern(rank, count);
+    const int made = open(own("steps").c_str(), O_WRONLY | O_CREAT | O_EXCL, 0600);
+    CHECK(write(made, data.data(), 4 * count) == 4 * count && close(made) == 0);
+    const int file = open(own("steps").c_str(), O_RDWR);
+    std::mt19937 random(rank);
+    std::array<int, 256> got{};
+    for (long step = 0, at = 0; step < 1'000; step++) {
+        if (const unsigned choice = random() % 60; choice == 0) {
+            at = static_cast<long>(random() % count);
+            CHECK(lseek(file, 4 * at, SEEK_SET) == 4 * at);
+        } else if (choice == 1) {
+            CHECK(lseek(file, 0, SEEK_CUR) == 4 * at);
+        } else if (step == 900 && at < count) {
+            CHECK(write(file, &(data[at++] = -1), 4) == 4 && lseek(file, -4, SEEK_CUR) == 4 * --at);
+        } else {
+            const long wanted = choice % 2 == 0 ? 256 : 1 + choice;
+            const long left = std::min(wanted, count - at);
+            CHECK(read(file, got.data(), 4 * wanted) == 4 * left);
+            CHECK(std::equal(got.begin(), got.begin() + left, data.begin() + at));
+            at += left;
+        }
+    }
+}
+
+CASE(a_reader_sees_a_change_just_ahead_of_it_at_once) {
+    for (const std::string change : {"write", "truncate", "reopen"}) {
+        if (rank == 0) {
+            std::ofstream(change) << std::string(4'000, 'a');
+        }
+        MPI_Barrier(world);
+        const int file = open(change.c_str(), O_RDWR);
+        char got = 0;
+        for (int step = 0; rank > 0 && step < 20; step++) {
+            CHECK(read(file, &got, 1) == 1 && got == 'a');
+        }
+        MPI_Barrier(world);
+        if (rank == 0) {
+            CHECK(change == "write"      ? pwrite(file, "b", 1, 20) == 1
+                  : change == "truncate" ? truncate(change.c_str(), 20) == 0
+                                         : open(change.c_str(), O_WRONLY | O_TRUNC) >= 0);
+        }
+        MPI_Barrier(world);
+        CHECK(rank == 0 || (change == "write" ? read(file, &got, 1) == 1 && got == 'b'
+                                              : read(file, &got, 1) == 0));
+    }
 }
 
 CASE(what_one_rank_has_flushed_the_next_finds) {

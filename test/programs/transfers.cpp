@@ -157,6 +157,24 @@ PART(the_sender_unmaps_its_buffer) {
     std::printf("rank %d has gone on\n", rank);
 }
 
+PART(half_of_200_mib_is_gaps) {
+    constexpr int blocks = 100;
+    constexpr size_t stride = 2 << 20;
+    constexpr size_t length = stride / 2;
+    std::vector<char> memory(blocks * stride, static_cast<char>(rank == 0 ? 'a' : '-'));
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    MPI_Type_vector(blocks, length, stride, MPI_CHAR, &type);
+    MPI_Type_commit(&type);
+    if (rank == 0) {
+        MPI_Send(memory.data(), 1, type, 1, 0, world);
+        return;
+    }
+    MPI_Recv(memory.data(), 1, type, 0, 0, world, MPI_STATUS_IGNORE);
+    for (size_t at = 0; at < memory.size(); at += 4096) {
+        CHECK(memory[at] == (at % stride < length ? 'a' : '-'));
+    }
+}
+
 int main(int argc, char** argv) {
     return run_case(argc, argv);
 }

@@ -5,6 +5,8 @@
 #include <array>
 #include <atomic>
 #include <random>
+#include <sys/mman.h>
+#include <sys/single_threaded.h>
 #include <thread>
 
 namespace {
@@ -146,6 +148,84 @@ CASE(a_target_that_computes_is_served) {
             MPI_Win_unlock(last, window);
         }
     });
+}
+
+/// There are more than an origin or a proxy has under way at once.
+CASE(many_long_puts_and_gets_are_under_way) {
+    constexpr int blocks = 150;
+    constexpr int length = 4'200;
+    for_each_flavor(blocks * length, [](Window& window) {
+        std::vector<int> values = pattern(rank, size_t{blocks} * length);
+        std::vector<MPI_Request> requests(blocks);
+        MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
+        for (int block = 0, first = 0; block < blocks; block++, first += length) {
+            MPI_Rput(&values[first], length, MPI_INT, next(), window.at(next(), first), length,
+                     MPI_INT, window, &requests[block]);
+        }
+        CHECK(MPI_Waitall(blocks, requests.data(), MPI_STATUSES_IGNORE) == MPI_SUCCESS);
+        std::ranges::fill(values, -1);
+        CHECK(MPI_Win_flush_all(window) == MPI_SUCCESS);
+        MPI_Barrier(world);
+        for (int first = 0; first < blocks * length; first += length) {
+            MPI_Get(&values[first], length, MPI_INT, 0, window.at(0, first), length, MPI_INT,
+                    window);
+        }
+        CHECK(MPI_Win_unlock_all(window) == MPI_SUCCESS);
+        CHECK(values == pattern(size - 1, values.size()));
+        CHECK(window.contents() == pattern(previous(), values.size()));
+    });
+}
+
+/// The target, its neighbours and the proxy compete for the update lock.
+CASE(accumulates_from_near_and_far_lose_nothing) {
+    constexpr int count = 10'000;
+    constexpr int rounds = 20;
+    for_each_flavor(count, [](Window& window) {
+        const std::vector<int> ones(count, 1);
+        MPI_Win_fence(0, window);
+        for (int round = 0; round < rounds; round++) {
+            MPI_Accumulate(ones.data(), count, MPI_INT, 0, window.at(0, 0), count, MPI_INT, MPI_SUM,
+                           window);
+        }
+        MPI_Win_fence(0, window);
+        CHECK(window.contents() == std::vector(count, rank == 0 ? rounds * size : 0));
+    });
+}
+
+CASE(each_rank_has_its_own_size_and_unit) {
+    std::vector<int> own(2 * size_t(rank + 1), -1);
+    MPI_Win win = MPI_WIN_NULL;
+    MPI_Win_create(own.data(), std::ssize(own) * 4, 4 * (rank + 1), MPI_INFO_NULL, world, &win);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    MPI_Win_fence(0, win);
+    CHECK(MPI_Put(&rank, 1, MPI_INT, next(), 1, 1, MPI_INT, win) == MPI_SUCCESS);
+    CHECK(MPI_Put(&rank, 1, MPI_INT, next(), 2, 1, MPI_INT, win) == MPI_ERR_RMA_RANGE);
+    MPI_Win_fence(0, win);
+    CHECK(own[rank + 1] == previous() && std::ranges::count(own, -1) == std::ssize(own) - 1);
+    MPI_Win_free(&win);
+}
+
+PART(no_thread_serves_a_target) {
+    a_target_that_computes_is_served();
+    CHECK(__libc_single_threaded);
+}
+
+/// The arguments are "put" or "get", and how many bytes.
+PART(the_target_unmaps_its_window) {
+    const int bytes = std::stoi(arguments[1]);
+    void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    MPI_Win win = MPI_WIN_NULL;
+    MPI_Win_create(memory, bytes, 1, MPI_INFO_NULL, world, &win);
+    if (rank == 1) {
+        mprotect(memory, bytes, PROT_NONE);
+    }
+    MPI_Win_fence(0, win);
+    if (rank == 0) {
+        arguments[0] == "put" ? MPI_Put(memory, bytes, MPI_BYTE, 1, 0, bytes, MPI_BYTE, win)
+                              : MPI_Get(memory, bytes, MPI_BYTE, 1, 0, bytes, MPI_BYTE, win);
+    }
+    MPI_Win_fence(0, win);
+    std::puts("nothing has failed");
 }
 
 CASE(random_layouts_agree_with_a_plain_loop) {

@@ -48,13 +48,30 @@ mode_t safe_mode(int64_t mode) {
 class FileServer::Call {
   public:
     Call(FileServer& server, Process& process, const FileRequest& request, Bytes rest, Reply& reply)
-        : shares_(server.shares_), cached_(server.cached_), process_(process), request_(request),
-          numbers_(request.numbers), rest_(rest), reply_(reply) {}
+        : shares_(server.shares_), cached_(server.cached_), leases_(server.leases),
+          process_(process), request_(request), numbers_(request.numbers), rest_(rest),
+          reply_(reply) {}
 
-    int64_t run() { return request_.kind <= Kind::list ? on_file() : on_path(); }
+    int64_t run() {
+        update_leases();
+        return request_.kind <= Kind::list ? on_file() : on_path();
+    }
     bool is_lasting() const { return lookup_.is_lasting; }
 
   private:
+    void update_leases() {
+        const auto found = process_.files.find(request_.file);
+        const Kind kind = request_.kind;
+        if (found == process_.files.end() || !found->second.lease || kind == Kind::describe) {
+            return;
+        }
+        found->second.lease->give_up();
+        if (kind == Kind::write || kind == Kind::scatter || kind == Kind::allocate ||
+            kind == Kind::truncate) {
+            found->second.lease->revoke_all();
+        }
+    }
+
     int64_t on_file() {
         if (request_.kind == Kind::open) {
             return open();
@@ -63,25 +80,21 @@ class FileServer::Call {
             auto read = [&](MutableBytes room) {
                 return cached_.read(request_.file, room, numbers_[1]);
             };
-            return request_.kind == Kind::read   ? fill(read)
+            return request_.kind == Kind::read   ? fill(numbers_[0], read)
                    : request_.kind == Kind::sync ? 0
                                                  : -EBADF;
         }
         const int descriptor = file(request_.file).descriptor.get();
-        const int64_t offset = numbers_[1];
         switch (request_.kind) {
         case Kind::close: {
             auto closed = process_.files.extract(request_.file);
             return checked(::close(closed.mapped().descriptor.release()));
         }
         case Kind::read:
-            return fill([&](MutableBytes room) {
-                return offset < 0 ? read(descriptor, room.data(), room.size())
-                                  : pread(descriptor, room.data(), room.size(), offset);
-            });
         case Kind::write:
-            return checked(offset < 0 ? write(descriptor, rest_.data(), rest_.size())
-                                      : pwrite(descriptor, rest_.data(), rest_.size(), offset));
+            return transfer(descriptor);
+        case Kind::read_ahead:
+            return read_ahead(descriptor);
         case Kind::scatter:
             return scatter(descriptor);
         case Kind::seek:
@@ -98,7 +111,7 @@ class FileServer::Call {
         case Kind::map:
             return -EINVAL;
         case Kind::list:
-            return fill([&](MutableBytes room) {
+            return fill(numbers_[0], [&](MutableBytes room) {
                 return getdents64(descriptor, room.data(), room.size());
             });
         default:
@@ -117,15 +130,15 @@ class FileServer::Call {
                 access(subject((numbers_[0] & W_OK) != 0 ? Use::change : Use::look).c_str(),
                        static_cast<int>(numbers_[0])));
         case Kind::truncate:
-            return checked(names_file()
-                               ? ftruncate(file(request_.file).descriptor.get(), numbers_[0])
-                               : truncate(subject(Use::change).c_str(), numbers_[0]));
+            return names_file()
+                       ? checked(ftruncate(file(request_.file).descriptor.get(), numbers_[0]))
+                       : truncate_by_name();
         case Kind::set_mode:
             return checked(chmod(subject(Use::change).c_str(), safe_mode(numbers_[0])));
         case Kind::set_times:
             return set_times();
         case Kind::read_link:
-            return fill([&, link = place(Use::look, false).real](MutableBytes room) {
+            return fill(numbers_[0], [&, link = place(Use::look, false).real](MutableBytes room) {
                 return readlink(link.c_str(), reinterpret_cast<char*>(room.data()), room.size());
             });
         case Kind::change_directory:
@@ -190,8 +203,57 @@ class FileServer::Call {
         }
         lookup_.is_lasting = false;
         const int number = opened.get();
-        process_.files[number] = {std::move(opened), where};
+        struct stat facts {};
+        checked(fstat(number, &facts));
+        auto lease =
+            S_ISREG(facts.st_mode) ? std::make_unique<Leases::Holder>(leases_, facts) : nullptr;
+        if (lease && (flags & O_TRUNC) != 0) {
+            lease->revoke_all();
+        }
+        process_.files[number] = {std::move(opened), where, std::move(lease)};
         return number;
+    }
+
+    int64_t transfer(int descriptor) {
+        const auto [size, offset, is_sequel] = numbers_;
+        if (is_sequel != 0 && !follows_whole_) {
+            return 0;
+        }
+        const bool writes = request_.kind == Kind::write;
+        const int64_t moved =
+            writes ? checked(offset < 0 ? write(descriptor, rest_.data(), rest_.size())
+                                        : pwrite(descriptor, rest_.data(), rest_.size(), offset))
+                   : read_at(descriptor, offset, size);
+        process_.has_moved_all = moved == (writes ? std::ssize(rest_) : size);
+        return moved;
+    }
+
+    int64_t read_at(int descriptor, int64_t offset, int64_t size) {
+        return fill(size, [&](MutableBytes room) {
+            return offset < 0 ? read(descriptor, room.data(), room.size())
+                              : pread(descriptor, room.data(), room.size(), offset);
+        });
+    }
+
+    int64_t read_ahead(int descriptor) {
+        const int64_t size = read_at(descriptor, -1, numbers_[0]);
+        const auto& lease = file(request_.file).lease;
+        if (size == numbers_[0] && lease && numbers_[1] > 0 && lease->renew()) {
+            // An error here is not this read's.
+            fill(numbers_[1], [&](MutableBytes room) {
+                const off_t position = lseek(descriptor, 0, SEEK_CUR);
+                return std::max<ssize_t>(pread(descriptor, room.data(), room.size(), position), 0);
+            });
+        }
+        return size;
+    }
+
+    int64_t truncate_by_name() {
+        const std::string path = subject(Use::change);
+        if (struct stat facts{}; stat(path.c_str(), &facts) == 0) {
+            Leases::Holder(leases_, facts).revoke_all();
+        }
+        return checked(truncate(path.c_str(), numbers_[0]));
     }
 
     /// Wherever a rank looks for an MPI library, it finds ours. That holds for the name that it
@@ -360,9 +422,9 @@ class FileServer::Call {
 
     void append(Bytes bytes) { reply_.data.insert(reply_.data.end(), bytes.begin(), bytes.end()); }
 
-    template <typename Read> int64_t fill(Read read) {
+    template <typename Read> int64_t fill(int64_t most, Read read) {
         const size_t before = reply_.data.size();
-        reply_.data.resize(before + std::min<size_t>(numbers_[0], FileRequest::largest_transfer));
+        reply_.data.resize(before + std::min<size_t>(most, FileRequest::largest_transfer));
         const int64_t size = checked(read(std::span(reply_.data).subspan(before)));
         reply_.data.resize(before + size);
         return size;
@@ -370,12 +432,14 @@ class FileServer::Call {
 
     Shares& shares_;
     CachedFiles& cached_;
+    Leases& leases_;
     Process& process_;
     const FileRequest& request_;
     const std::array<int64_t, 3>& numbers_;
     Bytes rest_;
     Reply& reply_;
     Shares::Lookup lookup_{process_.board};
+    bool follows_whole_ = std::exchange(process_.has_moved_all, false);
 };
 
 FileServer::Reply FileServer::serve(uint32_t process, const std::string& directory,

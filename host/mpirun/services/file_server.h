@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/mpirun/services/cached_files.h"
+#include "host/mpirun/services/leases.h"
 #include "libformats/mpi_libraries.h"
 #include "libposix/descriptor.h"
 
@@ -30,10 +31,13 @@ class FileServer {
     /// Closes its files, and so gives up its locks.
     void forget(uint32_t process) { processes_.erase(process); }
 
+    Leases leases;
+
   private:
     struct File {
         posix::Descriptor descriptor;
         Shares::Place place;
+        std::unique_ptr<Leases::Holder> lease{}; ///< Null unless it is a regular file.
     };
 
     struct Process {
@@ -41,6 +45,7 @@ class FileServer {
         const Board* board;
         const formats::MpiLibrary* first_mpi = nullptr;
         std::map<int32_t, File> files{};
+        bool has_moved_all = false; ///< Its last request was a read or a write, and did.
     };
 
     class Call;

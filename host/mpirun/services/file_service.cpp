@@ -71,6 +71,10 @@ void FileService::fetch(size_t node, int32_t number) {
     });
 }
 
+void FileService::forbid_read_ahead() {
+    worker_.add([this] { server_.leases.forbid(); });
+}
+
 void FileService::forget(uint32_t process) {
     if (has_served_) {
         worker_.add([=, this] { server_.forget(process); });

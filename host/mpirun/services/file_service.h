@@ -34,6 +34,7 @@ class FileService {
     void serve(const wire::HostCall& call, const std::string& directory, const Board* board);
     /// Compresses a cached file for a node that lacks it.
     void fetch(size_t node, int32_t number);
+    void forbid_read_ahead();
     void forget(uint32_t process);
     /// Waits for the requests so far, and calls `Shares::find_in_tmp`.
     std::string find_in_tmp(const std::string& seen);

@@ -6,7 +6,7 @@ namespace {
 
 using rma::Action;
 using rma::Target;
-using Pending = std::shared_ptr<rma::Fetch>;
+using Pending = std::shared_ptr<rma::Pending>;
 
 /// A buffer of the origin's, as the program names it.
 struct Local {
@@ -86,7 +86,8 @@ size_t checked_size(const Buffer& from, const Buffer& to) {
         if (std::byte* memory = place.memory_for(origin)) [[likely]] {
             sys::copy(memory, origin.data, size);
         } else {
-            window.origin.access(*place.target, {MPI_REPLACE}, place.buffer, size, origin, {});
+            return window.origin.access(*place.target, {MPI_REPLACE}, place.buffer, size, origin,
+                                        {});
         }
     }
     return nullptr;
@@ -117,7 +118,7 @@ Action atomic_action(MPI_Op op, const Datatype& type, bool fetches) {
         fail(MPI_ERR_OP, "MPI_NO_OP is only for the calls that fetch");
     }
     if (op != MPI_REPLACE && op != MPI_NO_OP && type.size > 0 &&
-        !(type.uniform && action.kernel())) {
+        !(type.uniform && kernel_of(action))) {
         fail(MPI_ERR_OP, "the operation is not a predefined one that is defined on %s",
              type.uniform ? type.uniform->name.c_str() : "a datatype of several kinds");
     }
@@ -156,8 +157,7 @@ Pending get_accumulate(Window& window, const Local& local, const Local& fetched,
     return accumulate(window, local, &result, remote, op);
 }
 
-/// The origin's data has been copied when `start` returns, so only what is fetched keeps the
-/// request open.
+/// The request is complete at once, unless `start` returns what is still to come.
 template <typename Start> void with_request(MPI_Win win, MPI_Request* request, Start start) {
     Window& window = window_of(win);
     MPI_Request& handle = REQUIRED(request);
@@ -253,7 +253,7 @@ void MPI_Fetch_and_op(const void* origin_addr, void* result_addr, MPI_Datatype d
     const size_t size = dense_size_of(result_addr, 1, datatype);
     const Action action{op, datatype, true, true};
     if (size == 0 || (op != MPI_NO_OP && !origin_addr) ||
-        (op != MPI_REPLACE && op != MPI_NO_OP && !action.kernel())) [[unlikely]] {
+        (op != MPI_REPLACE && op != MPI_NO_OP && !kernel_of(action))) [[unlikely]] {
         get_accumulate(window, {origin_addr, 1, datatype}, {result_addr, 1, datatype},
                        {target_rank, target_disp, 1, datatype}, op);
     } else if (const Place place(window, {target_rank, target_disp, 1, datatype}); place.target) {

@@ -56,12 +56,15 @@ void create(int flavor, void* base, MPI_Aint size, int disp_unit, MPI_Info info,
         fail(MPI_ERR_DISP, "the displacement unit %d is not positive", disp_unit);
     }
     const auto window = std::make_shared<Window>(comm_dup(parent, instance().context_ids), flavor,
-                                                 instance().launcher);
+                                                 instance().launcher, instance().rma_dispatcher);
     window->communicator->handle = comm;
     window->open(base, size, disp_unit);
     MPI_Win handle = MPI_WIN_NULL;
     try {
-        take_hints(*window, std::move(hints), [&] { handle = instance().windows.add(window); });
+        take_hints(*window, std::move(hints), [&] {
+            window->expose();
+            handle = instance().windows.add(window);
+        });
     } catch (...) {
         instance().windows.remove(handle);
         throw;
@@ -121,10 +124,11 @@ void MPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint* size, int* disp_unit,
     if (window.flavor() == MPI_WIN_FLAVOR_DYNAMIC) {
         fail(MPI_ERR_RMA_FLAVOR, "the window is from MPI_Win_create_dynamic");
     }
-    const rma::Target* target = target_of(window, rank);
-    for (int next = 0; rank == MPI_PROC_NULL && next < window.size(); next++) {
-        target = target && target->size > 0 ? target : &window.target(next);
+    for (int next = 0; rank == MPI_PROC_NULL; next++) {
+        const bool has_memory = window.origin.targets.shape_of(next).size > 0;
+        rank = has_memory || next + 1 == window.size() ? next : rank;
     }
+    const rma::Target* target = target_of(window, rank);
     const uint64_t reach = target->is_mapped() ? target->size : 0;
     const bool has_place =
         window.flavor() == MPI_WIN_FLAVOR_SHARED && !has_hint(window, "alloc_shared_noncontig");

@@ -1,5 +1,7 @@
 #include "libmpi/coll/internal.h"
 
+#include "libmpi/coll/allgather.h"
+
 namespace barempi::mpi::coll {
 
 MutableBytes allgather_bytes(Schedule& schedule, Bytes own) {
@@ -12,6 +14,15 @@ MutableBytes allgather_bytes(Schedule& schedule, Bytes own) {
         const size_t local = own.size() * schedule.size();
         exchange_between_groups(schedule, all.first(local), all.subspan(local));
     }
+    return all;
+}
+
+MutableBytes allgather_bytes_on_node(Schedule& schedule, Bytes own) {
+    const Team node = Team::of_node(schedule, schedule.nodes());
+    const MutableBytes all = schedule.scratch(own.size() * node.size());
+    put(all.subspan(own.size() * node.place()), own);
+    allgather_bruck(
+        schedule, node, all, [&](int place) { return own.size() * place; }, [](int) { return 1; });
     return all;
 }
 

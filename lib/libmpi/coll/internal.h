@@ -20,6 +20,15 @@ template <Plain T> std::vector<T> gather_all(Communicator& communicator, const T
     return {all.begin(), all.end()};
 }
 
+/// Gives each member what those on its node have, in the order of their ranks.
+MutableBytes allgather_bytes_on_node(Schedule& schedule, Bytes own);
+template <Plain T> std::vector<T> gather_on_node(Communicator& communicator, const T& own) {
+    Schedule schedule(communicator, Kind::internal);
+    const Bytes all = allgather_bytes_on_node(schedule, bytes_of(own));
+    const auto* first = reinterpret_cast<const T*>(all.data());
+    return {first, first + all.size() / sizeof(T)};
+}
+
 template <Plain T> T value_of_rank(Communicator& communicator, int root, T value) {
     Schedule schedule(communicator, Kind::internal);
     bcast(schedule, mutable_bytes_of(value), root);

@@ -11,6 +11,7 @@
 #include "libmpi/pt2pt/buffered_sends.h"
 #include "libmpi/pt2pt/progress_thread.h"
 #include "libmpi/pt2pt/request_table.h"
+#include "libmpi/rma/exposed_memory.h"
 
 #include <map>
 #include <thread>
@@ -45,6 +46,7 @@ class Instance final : ObjectNames {
     Profiler profiler;
     Engine engine;
     LauncherClient launcher{engine};
+    rma::Dispatcher rma_dispatcher{engine};
     ClassicStream classic_stream{engine};
     BufferedSends buffered{engine};
     ContextIds context_ids{engine.self().id};

@@ -51,9 +51,7 @@ uint32_t LauncherClient::send_to_host(Bytes request) {
 }
 
 void LauncherClient::send_to_proxy(const channel::SystemRequest& request, Bytes payload) {
-    bool is_sent = false;
-    engine_.progress.wait(
-        [&] { return is_sent || (is_sent = engine_.transport.tell_proxy(request, payload)); });
+    engine_.progress.wait_to([&] { return engine_.transport.tell_proxy(request, payload); });
 }
 
 LauncherClient::Reply& LauncherClient::reply_to(uint32_t caller) {

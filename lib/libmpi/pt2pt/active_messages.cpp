@@ -36,6 +36,14 @@ void ActiveMessages::send(Peer& to, std::initializer_list<Bytes> parts) noexcept
     writer_.backlog.block(to);
 }
 
+bool ActiveMessages::try_send_to_proxy_of(const Peer& to, std::initializer_list<Bytes> parts) {
+    const bool wrote = writer_.transport.command(to, channel::Routing::Kind::rma, parts);
+    if (wrote && profiler_.is_on()) {
+        profiler_.count_bytes(to.process, total_size(parts));
+    }
+    return wrote;
+}
+
 bool ActiveMessages::send_queued(Peer& to) {
     bool wrote = false;
     for (auto& queue = to.active_messages; !queue.empty() && try_write(to, {queue.front().bytes});

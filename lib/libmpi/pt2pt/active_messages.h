@@ -9,8 +9,14 @@ namespace barempi::mpi {
 
 class ActiveMessages {
   public:
-    /// Returns false, having done nothing, if it lacks memory. It then gets the message again.
-    using Handler = bool (*)(ActiveMessages& messages, Peer& from, Bytes payload) noexcept;
+    class Handler {
+      public:
+        /// Returns false, having done nothing, if it lacks memory. It then gets the message again.
+        virtual bool take(Peer& from, Bytes payload) noexcept = 0;
+
+      protected:
+        ~Handler() = default;
+    };
 
     ActiveMessages(PacketWriter& writer, EmergencyPool& pool, Profiler& profiler)
         : writer_(writer), pool_(pool), profiler_(profiler) {}
@@ -20,10 +26,12 @@ class ActiveMessages {
     [[nodiscard]] bool prepare(const Peer& to, size_t size) noexcept;
     /// Never waits: it queues a copy of a message that finds no room.
     void send(Peer& to, std::initializer_list<Bytes> parts) noexcept;
+    /// For a message that the peer's proxy is to take. Returns false if there is no room now.
+    [[nodiscard]] bool try_send_to_proxy_of(const Peer& to, std::initializer_list<Bytes> parts);
     /// Returns whether any queued message has found room.
     bool send_queued(Peer& to);
 
-    Handler handler = nullptr;
+    Handler* handler = nullptr;
 
   private:
     bool try_write(Peer& to, std::initializer_list<Bytes> parts);

@@ -42,10 +42,7 @@ void Engine::expect(Request& receive) noexcept {
 /// that the proxy has begun to fill has matched here too.
 void Engine::forget_expectations(Peer& peer) noexcept {
     forgetting_++;
-    bool has_asked = false;
-    progress.wait([&] {
-        return has_asked = has_asked || transport.command(peer, channel::Routing::Kind::forget, {});
-    });
+    progress.wait_to([&] { return transport.command(peer, channel::Routing::Kind::forget, {}); });
     const uint64_t asked = ++forgets_asked_;
     progress.wait([&] { return receiver.forgets_answered >= asked; });
     peer.is_expected = false;

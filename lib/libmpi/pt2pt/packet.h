@@ -17,6 +17,7 @@ enum class PacketKind : uint8_t {
     cancelled,      ///< A Control: that has been done.
     credit_request, ///< A Control: the next eager message costs `size`, which is not covered.
     credit,         ///< A Credit.
+    help,           ///< A Control: copy some of `size` bytes from address `send` to `receive`.
     active_message, ///< Bytes for the receiver's handler follow.
 };
 

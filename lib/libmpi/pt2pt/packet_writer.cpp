@@ -59,7 +59,7 @@ void PacketWriter::send_control(Peer& to, const Control& control) {
 }
 
 void PacketWriter::send_read(Peer& from, const channel::Read& read) {
-    if (!transport.command(from, channel::Routing::Kind::read, bytes_of(read))) {
+    if (!transport.command(from, channel::Routing::Kind::read, {bytes_of(read)})) {
         from.reads.push_back(read);
         backlog.block(from);
     }

@@ -11,14 +11,6 @@ inline void write_packet(std::byte* packet, const PacketHeader& header, Bytes da
     sys::copy(packet + sizeof header, data.data(), data.size());
 }
 
-inline size_t total_size(std::initializer_list<Bytes> parts) {
-    size_t size = 0;
-    for (const Bytes part : parts) {
-        size += part.size();
-    }
-    return size;
-}
-
 class PacketWriter {
   public:
     PacketWriter(Transport& to, Backlog& later) : transport(to), backlog(later) {}

@@ -31,6 +31,12 @@ class Progress {
         }
     }
 
+    /// Makes progress until `attempt()` has succeeded, which it does only once.
+    template <typename Attempt> void wait_to(Attempt attempt) {
+        bool has_succeeded = false;
+        wait([&] { return has_succeeded = has_succeeded || attempt(); });
+    }
+
     void wait_for(const Request& request) {
         if (!request.complete) {
             wait_until_complete(request);

@@ -57,6 +57,9 @@ bool Receiver::take_other(Peer& from, Bytes packet) noexcept {
     case PacketKind::cancelled:
         rendezvous::take_fin(from, *load<Control>(packet));
         return true;
+    case PacketKind::help:
+        rendezvous::take_help(writer_.transport, from, *load<Control>(packet));
+        return true;
     case PacketKind::cancel:
         withdraw_rts(from, load<Control>(packet)->send);
         return true;
@@ -68,7 +71,7 @@ bool Receiver::take_other(Peer& from, Bytes packet) noexcept {
         return true;
     default:
         if (header.kind() == PacketKind::active_message && active_messages_.handler) {
-            return active_messages_.handler(active_messages_, from, payload);
+            return active_messages_.handler->take(from, payload);
         }
         abort_job(MPI_ERR_INTERN, "a packet from another rank is damaged: look for a stray write");
     }
@@ -110,6 +113,9 @@ void Receiver::take_notice(Connection& connection, channel::Routing::Kind kind,
     auto& peer = static_cast<Peer&>(connection);
     if (kind == channel::Routing::Kind::done) {
         rendezvous::take_done(peer, *load<uint64_t>(payload));
+        state_.packets_taken.add();
+    } else if (kind == channel::Routing::Kind::rma_reply) {
+        active_messages_.handler->take(peer, payload);
         state_.packets_taken.add();
     } else if (kind == channel::Routing::Kind::forget) {
         forgets_answered++;

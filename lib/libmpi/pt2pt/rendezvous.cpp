@@ -1,5 +1,7 @@
 #include "libmpi/pt2pt/rendezvous.h"
 
+#include "sys_arch.h"
+
 #include <cassert>
 
 namespace barempi::mpi::rendezvous {
@@ -18,34 +20,60 @@ Request& answered_send(Peer& from, uint64_t address) {
     return send;
 }
 
-/// Returns false if the data has to be streamed instead.
-bool read_from_sender(Transport& transport, const Peer& from, uint64_t address, Request& receive) {
-    const size_t size = receive.received();
-    auto use = [&](const std::byte* data) { return receive.ops->use_in_place(receive, data); };
-    if (size == 0 || address == must_be_streamed) {
-        return size == 0;
+/// Asks the sender to copy too, if it is in MPI. The tag of that request is the copy's serial
+/// number.
+bool read_with_help(PacketWriter& writer, Peer& from, uint64_t address, MutableBytes out) {
+    Transport& transport = writer.transport;
+    channel::SharedCopy& copy = transport.own_copy();
+    const uint32_t serial = copy.begin();
+    (void)writer.try_write(from,
+                           {.header = {PacketKind::help, {0, 0, static_cast<int32_t>(serial)}},
+                            .send = address,
+                            .receive = address_of(out.data()),
+                            .size = out.size()});
+    copy.work(serial, out.size(), [&](size_t offset, size_t size) {
+        return transport.read(from, address + offset, out.subspan(offset, size));
+    });
+    std::optional<bool> outcome;
+    for (unsigned polls = 1; !(outcome = copy.outcome(out.size())); polls++) {
+        polls % 4096 == 0 ? transport.yield() : sys::arch::relax();
     }
-    return (receive.ops && from.process != transport.self().id &&
-            transport.read_in_place(from, address, use)) ||
-           (!receive.has_gaps() && transport.read(from, address, {receive.data, size}));
+    return *outcome;
 }
 
-/// A buffer that is plainly bad then faults in the rank, whose report has a backtrace.
-void touch_ends(const std::byte* data, size_t size) {
-    if (const volatile std::byte* bytes = data; size > 0) {
-        (void)std::byte{bytes[0]};
-        (void)std::byte{bytes[size - 1]};
+/// Returns false if the data has to be streamed instead.
+bool read_from_sender(PacketWriter& writer, Peer& from, uint64_t address, Request& receive) {
+    constexpr size_t least_for_two_cores = 32 * kib;
+    Transport& transport = writer.transport;
+    const MutableBytes out{receive.data, receive.received()};
+    if (out.empty() || address == must_be_streamed) {
+        return out.empty();
     }
+    auto use = [&](const std::byte* data) { return receive.ops->use_in_place(receive, data); };
+    if (receive.ops && from.process != transport.self().id &&
+        transport.read_in_place(from, address, use)) {
+        return true;
+    }
+    const bool wants_help = out.size() >= least_for_two_cores && transport.could_help(from);
+    return !receive.has_gaps() && ((wants_help && read_with_help(writer, from, address, out)) ||
+                                   transport.read(from, address, out));
 }
 
 } // namespace
+
+void touch_ends(Bytes buffer) {
+    if (const volatile std::byte* bytes = buffer.data(); !buffer.empty()) {
+        (void)std::byte{bytes[0]};
+        (void)std::byte{bytes[buffer.size() - 1]};
+    }
+}
 
 bool try_send_rts(PacketWriter& writer, Request& send) {
     using enum channel::Routing::Kind;
     ReadyToSend rts{send.capacity, send.has_gaps() ? must_be_streamed : address_of(send.data),
                     address_of(&send)};
     if (!send.has_gaps() && writer.transport.moves_data(*send.peer)) {
-        touch_ends(send.data, send.capacity);
+        touch_ends({send.data, send.capacity});
         rts.number = ++send.peer->offers;
     }
     if (!writer.try_write(*send.peer, {PacketKind::rts, send.envelope}, {bytes_of(rts)},
@@ -63,12 +91,12 @@ void answer_rts(PacketWriter& writer, Peer& from, const ReadyToSend& rts, Reques
     if (receive.has_gaps()) {
         decline(writer, from, rts);
     } else if (rts.number != 0 && writer.transport.moves_data(from)) {
-        touch_ends(receive.data, receive.received());
+        touch_ends({receive.data, receive.received()});
         writer.send_read(from,
                          {rts, address_of(receive.data), receive.received(), address_of(&receive)});
         return;
     }
-    const bool is_read = read_from_sender(writer.transport, from, rts.address, receive);
+    const bool is_read = read_from_sender(writer, from, rts.address, receive);
     writer.send_control(from, {.header = {is_read ? PacketKind::fin : PacketKind::cts, {}},
                                .send = rts.send,
                                .receive = address_of(&receive),
@@ -124,6 +152,16 @@ void take_done(Peer& other, uint64_t request) {
     Request& done = *pointer_to<Request>(request);
     assert(!done.is_receive || (done.stage == Request::Stage::streaming && !done.complete));
     (done.is_receive ? done : answered_send(other, request)).finish();
+}
+
+void take_help(Transport& transport, Peer& from, const Control& help) {
+    if (transport.may_write()) {
+        transport.copy_of(from).work(
+            help.header.envelope().tag, help.size, [&](size_t offset, size_t size) {
+                return transport.write(from, help.receive + offset,
+                                       {pointer_to(help.send + offset), size});
+            });
+    }
 }
 
 void take_fin(Peer& from, const Control& fin) {

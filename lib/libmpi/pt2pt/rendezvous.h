@@ -2,6 +2,7 @@
 // receive has matched its RTS (ready to send).
 //
 //   If the receiver can read the sender's memory:   RTS ->   (it copies the data once)   <- FIN
+//   If the sender can also write the receiver's:     RTS ->   <- help   (both copy)       <- FIN
 //   If the proxies can (libchannel/transfer.h):     RTS ->   (they move it, and tell both ranks)
 //   Otherwise:                                      RTS ->   <- CTS (clear to send)   data... ->
 //   To cancel a send that has not matched:          RTS ->   cancel ->   <- cancelled
@@ -18,6 +19,7 @@ bool try_send_rts(PacketWriter& writer, Request& send);
 /// Writes the next piece of a send that has had its CTS.
 bool try_send_data(PacketWriter& writer, Request& send);
 void take_cts(PacketWriter& writer, Peer& from, const Control& cts);
+void take_help(Transport& transport, Peer& from, const Control& help);
 /// Takes a FIN, or the confirmation that a send has been cancelled.
 void take_fin(Peer& from, const Control& fin);
 /// For a send whose RTS has gone out. It completes in any case, but may have matched already.
@@ -33,6 +35,9 @@ void take_data(Bytes payload);
 /// For an RTS that will get no answer.
 void decline(PacketWriter& writer, Peer& from, const ReadyToSend& rts);
 
+/// Call it before the proxy gets a buffer. One that is plainly bad then faults in the rank, whose
+/// report has a backtrace.
+void touch_ends(Bytes buffer);
 /// For either side, when the proxies have moved the data of the request at that address.
 void take_done(Peer& other, uint64_t request);
 

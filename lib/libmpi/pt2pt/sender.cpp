@@ -65,7 +65,7 @@ bool Sender::write_waiting(Peer& to) {
     }
     bool wrote = to.credit_is_due && flow_control_.try_send_credit(to);
     while (!to.reads.empty() && writer_.transport.command(to, channel::Routing::Kind::read,
-                                                          bytes_of(to.reads.front()))) {
+                                                          {bytes_of(to.reads.front())})) {
         to.reads.pop_front();
         wrote = true;
     }

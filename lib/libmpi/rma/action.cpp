@@ -1,5 +1,7 @@
 #include "libmpi/rma/action.h"
 
+#include "libplatform/platform.h"
+
 namespace barempi::mpi::rma {
 namespace {
 
@@ -55,11 +57,11 @@ void combine(Kernel kernel, size_t element_size, Cursor place, Bytes in) {
 
 } // namespace
 
-void apply(const Action& action, uint64_t base, WindowLock& lock, Pieces pieces, Bytes in,
+void apply(const Action& action, uint64_t base, channel::UpdateLock& lock, Pieces pieces, Bytes in,
            MutableBytes old) {
-    const Kernel kernel = action.kernel();
-    if (action.is_atomic) {
-        lock.begin_update();
+    const Kernel kernel = kernel_of(action);
+    while (action.is_atomic && !lock.try_lock()) {
+        sys::yield();
     }
     if (action.fetches) {
         gather(base, pieces, old.data());
@@ -74,7 +76,7 @@ void apply(const Action& action, uint64_t base, WindowLock& lock, Pieces pieces,
         scatter(base, pieces, in.data());
     }
     if (action.is_atomic) {
-        lock.end_update();
+        lock.unlock();
     }
 }
 

@@ -123,15 +123,13 @@ bool Epochs::finish_exposure(bool blocks) {
 }
 
 void Epochs::acquire(Target& target, LockType type, int assertion) {
-    fence_ = Fence::closed;
-    locks_++;
     target.held = type;
     target.has_lock = checks(assertion);
     if (target.has_lock && !origin_.is_all_mapped) {
         origin_.send(target, {.kind = Operation::Kind::lock, .has_reply = true, .lock_type = type});
         origin_.await_replies(target, Request::Subject::lock);
     } else if (target.has_lock) {
-        WindowLock& shared = *target.lock;
+        TicketLock& shared = *target.lock;
         if (const uint64_t ticket = shared.draw(type); !shared.admits(type, ticket)) {
             const Request about = origin_.about(target, Request::Subject::lock);
             shared.toggle_waiting(origin_.communicator.rank());
@@ -144,10 +142,10 @@ void Epochs::acquire(Target& target, LockType type, int assertion) {
 /// The unlock is complete once the target has answered.
 void Epochs::release(Target& target) {
     const LockType type = std::exchange(target.held, LockType::none);
-    locks_--;
-    if (!target.has_lock) {
+    if (!std::exchange(target.has_lock, false)) {
         origin_.ask_confirmation(target);
     } else if (!origin_.is_all_mapped) {
+        origin_.await_transfers(target); // The unlock could overtake them.
         origin_.send(target,
                      {.kind = Operation::Kind::unlock, .has_reply = true, .lock_type = type});
     } else {
@@ -164,6 +162,8 @@ void Epochs::lock(Target& target, LockType type, int assertion) {
     if (target.held != LockType::none) {
         fail(MPI_ERR_RMA_SYNC, "this rank holds the lock of rank %d already", target.rank);
     }
+    fence_ = Fence::closed;
+    locks_++;
     acquire(target, type, assertion);
 }
 
@@ -171,6 +171,7 @@ void Epochs::unlock(Target& target) {
     if (target.held == LockType::none || is_all_locked_) {
         fail(MPI_ERR_RMA_SYNC, "no epoch of MPI_Win_lock is open for rank %d", target.rank);
     }
+    locks_--;
     release(target);
     origin_.await_replies(target);
     sync();
@@ -182,8 +183,13 @@ void Epochs::unlock(Target& target) {
 void Epochs::lock_all(int assertion) {
     check_no_access_epoch(false);
     is_all_locked_ = true;
-    for (Target& target : origin_.targets) {
-        acquire(target, LockType::shared, assertion);
+    fence_ = Fence::closed;
+    for (int rank = 0; checks(assertion) && rank < origin_.communicator.size(); rank++) {
+        acquire(origin_.targets[rank], LockType::shared, assertion);
+    }
+    origin_.targets.held_by_others = LockType::shared;
+    for (auto& [rank, target] : origin_.targets.used) {
+        target.held = LockType::shared;
     }
 }
 
@@ -191,7 +197,8 @@ void Epochs::unlock_all() {
     if (!std::exchange(is_all_locked_, false)) {
         fail(MPI_ERR_RMA_SYNC, "no epoch of MPI_Win_lock_all is open");
     }
-    for (Target& target : origin_.targets) {
+    origin_.targets.held_by_others = LockType::none;
+    for (auto& [rank, target] : origin_.targets.used) {
         release(target);
     }
     origin_.complete_all(false);
@@ -211,7 +218,7 @@ void Epochs::unlock_all() {
 }
 
 void Epochs::flush_all(bool is_local) {
-    if (locks_ == 0) {
+    if (locks_ == 0 && !is_all_locked_) {
         fail(MPI_ERR_RMA_SYNC, "this rank holds no lock of the window");
     }
     origin_.complete_all(is_local);

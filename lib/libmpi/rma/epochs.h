@@ -30,7 +30,7 @@ class Epochs {
     void unlock(Target& target);
     void lock_all(int assertion);
     void unlock_all();
-    /// With `is_local`, only what this rank fetches has to be complete.
+    /// With `is_local`, only this rank's buffers have to be free again.
     void flush(Target& target, bool is_local) {
         if (target.held == LockType::none || !target.is_mapped()) [[unlikely]] {
             flush_remote(target, is_local);
@@ -65,7 +65,7 @@ class Epochs {
     Origin& origin_;
     unsigned syncs_ = 0;
     Fence fence_ = Fence::closed;
-    unsigned locks_ = 0;
+    unsigned locks_ = 0; // Those of MPI_Win_lock.
     bool is_all_locked_ = false;
     std::optional<std::vector<int>> started_;
     std::optional<Signals> posted_;

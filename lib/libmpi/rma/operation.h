@@ -1,15 +1,37 @@
-// RMA operations, between ranks that share no memory. Each is one active message that is whole in
-// itself, so a target keeps nothing between two, and answers them in their order. Programs are
-// linked against this: raise channel::layout_version with any change to it.
+// RMA operations, which an origin sends to a target whose memory it cannot reach. Each is whole in
+// itself, so a target keeps nothing between two, and answers an origin's in their order. The target
+// is the proxy in a window between nodes, and otherwise the rank itself.
+//
+// Programs are linked against this: raise channel::layout_version with any change to it.
 #pragma once
 
-#include "libmpi/pt2pt/active_messages.h"
-#include "libmpi/rma/action.h"
+#include "libchannel/transfer.h"
 
-#include <map>
-#include <set>
+#include <mpi.h>
 
 namespace barempi::mpi::rma {
+
+enum class LockType : uint8_t { none, shared, exclusive };
+
+/// A block of a window, counted from its base.
+struct Piece {
+    uint64_t offset;
+    uint64_t size;
+};
+
+using Pieces = std::span<const Piece>;
+
+/// A put replaces. A get changes nothing, and fetches. The flags are bytes, since the proxy reads
+/// them from a rank.
+struct Action {
+    MPI_Op op = MPI_NO_OP;
+    MPI_Datatype element = MPI_BYTE;
+    uint8_t fetches = 0;
+    uint8_t is_atomic = 0;
+    uint8_t compares = 0; ///< The value that must be there follows the new one.
+
+    bool combines() const { return op != MPI_REPLACE && op != MPI_NO_OP; }
+};
 
 struct Operation {
     enum class Kind : uint8_t {
@@ -19,85 +41,34 @@ struct Operation {
         reply,   ///< What was fetched follows.
         refusal, ///< An access was outside the window.
         wake,    ///< A lock in shared memory has been released.
+        put,     ///< A channel::Read follows, for the target's proxy. It has no reply.
     };
 
     Kind kind;
-    bool has_reply = false; ///< It wants a reply. A refusal with this set takes the place of one.
+    uint8_t has_reply = 0; ///< It wants a reply. A refusal with this set takes the place of one.
     LockType lock_type = LockType::none;
     uint32_t piece_count = 0;
-    uint64_t exposed_memory = 0; ///< The address of the target's ExposedMemory.
-    uint64_t replies = 0;        ///< The address of the origin's Replies.
+    uint64_t window = 0;  ///< The context of its communicator.
+    uint64_t replies = 0; ///< The address of the origin's Replies.
     Action action{};
+
+    Operation answer(Kind as) const {
+        return {.kind = as, .has_reply = has_reply, .replies = replies};
+    }
 };
 
-/// The handler of active messages.
-bool take_operation(ActiveMessages& messages, Peer& from, Bytes payload) noexcept;
-
-/// The target's side: what this rank lets others reach.
-class ExposedMemory {
-  public:
-    explicit ExposedMemory(EmergencyPool& pool) : waiters_(&pool) {}
-
-    uint64_t base = 0;
-    WindowLock* lock = &own_lock_;
-
-    /// Both count from `base`, and throw for what overlaps or is unknown.
-    void attach(uint64_t offset, uint64_t size);
-    void detach(uint64_t offset);
-
-    /// Returns false, having done nothing, if there is no memory for the answer.
-    bool serve(ActiveMessages& messages, Peer& from, const Operation& operation, Bytes rest);
-
-  private:
-    struct Waiter {
-        Peer* peer;
-        Operation operation;
-        uint64_t ticket;
+/// What a rank tells its proxy about its part of a window.
+struct Exposure {
+    enum class Change : uint64_t {
+        open,   ///< `address` is its base.
+        attach, ///< For these two, `address` counts from there.
+        detach,
+        close,
     };
 
-    bool covers(Piece piece) const;
-    bool access(ActiveMessages& messages, Peer& from, const Operation& operation, Bytes rest);
-
-    WindowLock own_lock_;
-    std::map<uint64_t, uint64_t> regions_; // From begin to end.
-    std::multiset<uint64_t> empty_regions_;
-    std::pmr::list<Waiter> waiters_;
-    std::vector<std::byte> fetched_;
-};
-
-/// The data that one call fetches. Each reply that is still to come holds on to it.
-class Fetch {
-  public:
-    Fetch(const Buffer& result, size_t size);
-    Fetch(const Fetch&) = delete;
-    Fetch& operator=(const Fetch&) = delete;
-    /// Fills the program's buffer, and completes `request`.
-    ~Fetch();
-
-    MutableBytes bytes;
-    Request* request = nullptr;
-    bool was_refused = false;
-
-  private:
-    std::optional<Staging> staging_;
-};
-
-/// The origin's side: what one target still owes.
-struct Replies {
-    struct Awaited {
-        MutableBytes room{};
-        std::shared_ptr<Fetch> fetch{};
-    };
-
-    explicit Replies(EmergencyPool& pool) : awaited(&pool) {}
-
-    void take(const Operation& operation, Bytes data);
-
-    std::pmr::list<Awaited> awaited;
-    size_t awaited_bytes = 0;
-    uint64_t taken = 0;
-    bool is_unconfirmed = false; ///< The last operation has no reply.
-    bool was_refused = false;
+    Change change;
+    uint64_t address = 0;
+    uint64_t size = 0;
 };
 
 } // namespace barempi::mpi::rma

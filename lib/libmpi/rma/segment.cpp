@@ -14,7 +14,7 @@ void Segment::open(Communicator& communicator, std::span<const int> neighbours, 
     size_ = size;
     const bool is_first = neighbours[0] == communicator.rank();
     const uint64_t own = is_first ? make(communicator, neighbours) : 0;
-    const uint64_t name = coll::gather_all(communicator, own)[neighbours[0]];
+    const uint64_t name = coll::gather_on_node(communicator, own)[0];
     coll::all_or_none(communicator, [&] {
         if (!is_first && name != 0) {
             join(name);

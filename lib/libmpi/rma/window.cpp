@@ -3,93 +3,90 @@
 #include "libmpi/coll/internal.h"
 
 namespace barempi::mpi::rma {
-namespace {
 
-/// What each rank tells the others about its part of the window.
-struct Part {
-    uint64_t size;
-    int64_t unit;
-    uint64_t base;
-    uint64_t exposed_memory;
-};
-
-/// What a rank asks of the shared segment of its node.
-struct Wish {
-    uint64_t size;
-    uint64_t node;
-};
-
-} // namespace
-
-Window::Window(std::shared_ptr<Communicator> own_communicator, int flavor, LauncherClient& launcher)
+Window::Window(std::shared_ptr<Communicator> own_communicator, int flavor, LauncherClient& launcher,
+               Dispatcher& dispatcher)
     : CommunicatorOwner{std::move(own_communicator)}, origin(*communicator, flavor),
-      exposed_memory(communicator->engine().pool), flavor_(flavor), segment_(launcher) {}
+      exposed_memory(dispatcher, communicator->context, origin.uses_proxies ? &launcher : nullptr),
+      flavor_(flavor), segment_(launcher) {}
 
 void Window::open(void* base, uint64_t size, int unit) {
-    communicator->engine().active_messages.handler = take_operation;
+    learn_shapes({size, unit});
     if (flavor_ == MPI_WIN_FLAVOR_ALLOCATE || flavor_ == MPI_WIN_FLAVOR_SHARED) {
-        share_memory(size);
+        share_memory();
     } else if (flavor_ == MPI_WIN_FLAVOR_CREATE) {
-        own().base = address_of(base);
-        own().lock = exposed_memory.lock;
-    }
-    if (flavor_ != MPI_WIN_FLAVOR_DYNAMIC) {
-        exposed_memory.base = own().base;
-        exposed_memory.lock = own().lock;
-        exposed_memory.attach(0, size);
+        const std::vector<uint64_t> bases = coll::gather_on_node(*communicator, address_of(base));
+        for (size_t index = 0; const int rank : neighbours()) {
+            target(rank).base = bases[index++];
+        }
+        mark_mapped(own());
     }
     predefined_attributes = {{{static_cast<intptr_t>(own().base)},
                               {unit, true},
                               {static_cast<intptr_t>(size), true},
                               {flavor_, true},
                               {MPI_WIN_UNIFIED, true}}};
+}
 
-    // Others may send operations as soon as they have this.
-    coll::Schedule schedule(*communicator, coll::Kind::internal);
-    const auto parts =
-        coll::allgather_values(schedule, Part{size, unit, own().base, address_of(&exposed_memory)});
-    for (int rank = 0; rank < communicator->size(); rank++) {
-        Target& target = origin.targets[rank];
-        target.size = parts[rank].size;
-        target.unit = parts[rank].unit;
-        target.exposed_memory = parts[rank].exposed_memory;
-        target.base = target.is_mapped() ? target.base : parts[rank].base;
+void Window::expose() {
+    exposed_memory.open(own().base);
+    if (flavor_ != MPI_WIN_FLAVOR_DYNAMIC) {
+        exposed_memory.attach(0, own().size);
     }
-    origin.is_all_mapped = std::ranges::all_of(origin.targets, &Target::lock);
+}
+
+void Window::learn_shapes(Shape own) {
+    const auto sizes = coll::range_of(*communicator, static_cast<int64_t>(own.size));
+    const auto units = coll::range_of(*communicator, own.unit);
+    origin.targets.shapes = sizes.least == sizes.greatest && units.least == units.greatest
+                                ? std::vector{own}
+                                : coll::gather_all(*communicator, own);
+}
+
+/// The ranks on this node, this one included.
+std::vector<int> Window::neighbours() const {
+    const NodeMap& nodes = communicator->nodes();
+    const int node = nodes.node_of(communicator->rank());
+    std::vector<int> ranks(nodes.size_of(node));
+    for (int local_rank = 0; int& rank : ranks) {
+        rank = nodes.rank_at(node, local_rank++);
+    }
+    return ranks;
+}
+
+void Window::mark_mapped(Target& target) const {
+    target.update_lock =
+        &communicator->engine().transport.update_lock_of(communicator->partners()[target.rank]);
 }
 
 /// The locks come first. The parts of a shared window follow each other without a gap.
-void Window::share_memory(uint64_t size) {
+void Window::share_memory() {
     constexpr uint64_t too_much = uint64_t{1} << 48; // Small enough for the sum not to wrap.
-    const uint32_t node = communicator->engine().self().node;
-    const auto wishes = coll::gather_all(*communicator, Wish{std::min(size, too_much), node});
-    std::vector<int> neighbours;
-    for (int rank = 0; rank < communicator->size(); rank++) {
-        if (wishes[rank].node == node) {
-            neighbours.push_back(rank);
-        }
-    }
-    if (flavor_ == MPI_WIN_FLAVOR_SHARED && neighbours.size() < wishes.size()) {
+    const bool is_on_one_node = communicator->nodes().count() == 1;
+    if (flavor_ == MPI_WIN_FLAVOR_SHARED && !is_on_one_node) {
         fail(MPI_ERR_RMA_SHARED, "the ranks are on several nodes; use MPI_Comm_split_type first");
     }
-    uint64_t end = neighbours.size() * sizeof(WindowLock);
-    for (const int rank : neighbours) {
-        origin.targets[rank].base =
-            flavor_ == MPI_WIN_FLAVOR_SHARED ? end : align_up(end, cache_line);
-        end = origin.targets[rank].base + wishes[rank].size;
+    const std::vector<int> ranks = neighbours();
+    uint64_t end = ranks.size() * sizeof(TicketLock);
+    for (const int rank : ranks) {
+        target(rank).base = flavor_ == MPI_WIN_FLAVOR_SHARED ? end : align_up(end, cache_line);
+        end = target(rank).base + std::min(target(rank).size, too_much);
     }
-    segment_.open(*communicator, neighbours, end);
-    auto* lock = pointer_to<WindowLock>(segment_.address());
-    for (const int rank : neighbours) {
-        origin.targets[rank].base += segment_.address();
-        origin.targets[rank].lock = lock++;
+    segment_.open(*communicator, ranks, end);
+    auto* lock = pointer_to<TicketLock>(segment_.address());
+    for (const int rank : ranks) {
+        target(rank).base += segment_.address();
+        target(rank).lock = is_on_one_node ? lock++ : nullptr;
+        mark_mapped(target(rank));
     }
+    origin.is_all_mapped = is_on_one_node;
 }
 
 void Window::close() {
     epochs.check_all_closed();
     communicator->attributes.erase_all(communicator->handle);
     coll::synchronize(*communicator);
+    exposed_memory.close();
     segment_.close();
     progress_thread.reset();
 }

@@ -5,17 +5,21 @@
 #include "libmpi/base/info.h"
 #include "libmpi/pt2pt/progress_thread.h"
 #include "libmpi/rma/epochs.h"
+#include "libmpi/rma/exposed_memory.h"
 #include "libmpi/rma/segment.h"
 
 namespace barempi::mpi::rma {
 
 class Window final : public CommunicatorOwner {
   public:
-    /// The communicator is the window's own.
-    Window(std::shared_ptr<Communicator> own_communicator, int flavor, LauncherClient& launcher);
+    /// Collective. The communicator is the window's own.
+    Window(std::shared_ptr<Communicator> own_communicator, int flavor, LauncherClient& launcher,
+           Dispatcher& dispatcher);
 
     /// Collective. For the flavors that allocate, `base` means nothing.
     void open(void* base, uint64_t size, int unit);
+    /// Lets origins in. None may come before all ranks have called this.
+    void expose();
     /// Collective.
     void close();
 
@@ -25,7 +29,7 @@ class Window final : public CommunicatorOwner {
     Target& own() { return target(communicator->rank()); }
     /// Whether other ranks' locks need a thread here, to serve them while this rank computes.
     bool lacks_progress_thread() const {
-        return !origin.is_all_mapped && size() > 1 && !progress_thread;
+        return !origin.is_all_mapped && !origin.uses_proxies && size() > 1 && !progress_thread;
     }
 
     Origin origin;
@@ -36,7 +40,10 @@ class Window final : public CommunicatorOwner {
     std::shared_ptr<ProgressThread> progress_thread;
 
   private:
-    void share_memory(uint64_t size);
+    void learn_shapes(Shape own);
+    std::vector<int> neighbours() const;
+    void mark_mapped(Target& target) const;
+    void share_memory();
 
     int flavor_;
     Segment segment_;

@@ -13,6 +13,14 @@
 
 namespace barempi::mpi {
 
+inline size_t total_size(std::initializer_list<Bytes> parts) {
+    size_t size = 0;
+    for (const Bytes part : parts) {
+        size += part.size();
+    }
+    return size;
+}
+
 /// Gets what a transport's `poll` finds. Packets from one process come in their order. A function
 /// that returns false has done nothing, and gets the same packet again later.
 template <typename R, typename Connection>
@@ -63,12 +71,20 @@ concept TransportInterface =
         {
             transport.read_in_place(other, address, [](const std::byte*) { return true; })
         };
+        // Copying with two cores at once.
+        { transport.could_help(other) } -> std::same_as<bool>;
+        { transport.own_copy() } -> std::same_as<channel::SharedCopy&>;
+        { transport.copy_of(other) } -> std::same_as<channel::SharedCopy&>;
+        { transport.may_write() } -> std::same_as<bool>;
+        { transport.write(other, address, bytes) } -> std::same_as<bool>;
 
         // The proxy. The first two return false if there is no room now.
         { transport.tell_proxy(request, bytes) } -> std::same_as<bool>;
-        { transport.command(other, kind, bytes) } -> std::same_as<bool>;
+        { transport.command(other, kind, {bytes}) } -> std::same_as<bool>;
         // Whether the proxies move the data of long messages to and from that process.
         { transport.moves_data(other) } -> std::same_as<bool>;
+        { transport.proxy_serves_windows() } -> std::same_as<bool>;
+        { transport.update_lock_of(process) } -> std::same_as<channel::UpdateLock&>;
         transport.expect(other, expectation);
         { transport.state() } -> std::same_as<channel::RankState&>;
 

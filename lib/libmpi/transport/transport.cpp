@@ -86,20 +86,16 @@ std::byte* Transport::reserve(Connection& connection, size_t size, channel::Rout
         return has_joined(connection.slot) ? connection.out.reserve(size)
                                            : connection.out.reserve_on_credit(size);
     }
-    const size_t record_size = sizeof(channel::Routing) + size;
-    std::byte* record = reserve_in_proxy_ring(record_size);
-    if (!record) {
-        return nullptr;
-    }
-    return put({record, record_size}, bytes_of(channel::Routing{connection.process, kind})).data();
+    return reserve_for_proxy({connection.process, kind}, size);
 }
 
 /// Short records must not keep taking the room that a long one is waiting for.
-std::byte* Transport::reserve_in_proxy_ring(size_t size) {
+std::byte* Transport::reserve_for_proxy(channel::Routing routing, size_t payload_size) {
+    const size_t size = sizeof routing + payload_size;
     const bool may_write = awaited_room_ <= size || proxy_.out.reserve(awaited_room_);
     std::byte* record = may_write ? proxy_.out.reserve(size) : nullptr;
     awaited_room_ = record ? 0 : std::max(awaited_room_, size);
-    return record;
+    return record ? put({record, size}, bytes_of(routing)).data() : nullptr;
 }
 
 void Transport::commit_remote(size_t size) {
@@ -189,13 +185,17 @@ bool Transport::tell_proxy(const channel::SystemRequest& request, Bytes payload)
     return had_room;
 }
 
-bool Transport::command(const Connection& connection, channel::Routing::Kind kind, Bytes payload) {
-    const bool had_room =
-        proxy_.out.push(bytes_of(channel::Routing{connection.process, kind}), payload);
-    if (had_room) {
-        ring_proxy(Urgency::soon);
+bool Transport::command(const Connection& connection, channel::Routing::Kind kind,
+                        std::initializer_list<Bytes> parts) {
+    std::byte* next = reserve_for_proxy({connection.process, kind}, total_size(parts));
+    if (!next) {
+        return false;
     }
-    return had_room;
+    for (const Bytes part : parts) {
+        sys::copy(std::exchange(next, next + part.size()), part.data(), part.size());
+    }
+    commit_remote(total_size(parts));
+    return true;
 }
 
 /// The fence pairs with that in the proxy's ring of this rank's doorbell.
@@ -225,6 +225,15 @@ void Transport::disconnect(Connection& connection) {
     connection = {connection.process};
 }
 
+sys::Neighbour Transport::neighbour_of(const Connection& connection) const {
+    return {connection.slot,
+            attachment_.doorbells().joined[connection.slot].load(std::memory_order_relaxed)};
+}
+
+bool Transport::write(const Connection& connection, uint64_t address, Bytes data) {
+    return may_push_ = may_push_ && sys::write_neighbour(neighbour_of(connection), address, data);
+}
+
 bool Transport::read(const Connection& connection, uint64_t address, MutableBytes out) {
     if (!connection.is_local) {
         return false;
@@ -233,12 +242,10 @@ bool Transport::read(const Connection& connection, uint64_t address, MutableByte
         sys::copy(out.data(), pointer_to(address), out.size());
         return true;
     }
-    const uint32_t process =
-        attachment_.doorbells().joined[connection.slot].load(std::memory_order_relaxed);
     volatile uint64_t& shown =
         state_.pulled_address; // If the address is bad, the report says whose it is.
     shown = address;
-    may_pull_ = may_pull_ && sys::read_neighbour({connection.slot, process}, address, out);
+    may_pull_ = may_pull_ && sys::read_neighbour(neighbour_of(connection), address, out);
     shown = 0;
     return may_pull_;
 }

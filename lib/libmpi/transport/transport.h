@@ -126,7 +126,8 @@ class Transport {
     [[nodiscard]] bool tell_proxy(const channel::SystemRequest& request, Bytes payload);
     /// The same for a record about that process.
     [[nodiscard]] bool command(const Connection& connection, channel::Routing::Kind kind,
-                               Bytes payload);
+                               std::initializer_list<Bytes> parts);
+    bool proxy_serves_windows() const { return attachment_.facts().proxy_moves_data != 0; }
     bool moves_data(const Connection& connection) const {
         return !connection.is_local && attachment_.facts().proxy_moves_data != 0;
     }
@@ -172,8 +173,24 @@ class Transport {
     bool reads_cheaply(const Connection& connection) const {
         return connection.is_local && !is_crowded() && sys::on_node();
     }
+    /// For a process on this node.
+    channel::UpdateLock& update_lock_of(ProcessId process) const {
+        return attachment_.doorbells().updates[process == self().id ? slot_ : *slot_of(process)];
+    }
     /// Copies out of a neighbour's memory.
     bool read(const Connection& connection, uint64_t address, MutableBytes out);
+    /// Whether that neighbour has a core of its own, with which it could write to this rank.
+    bool could_help(const Connection& connection) const {
+        return may_pull_ && connection.is_local && connection.slot != slot_ && !is_crowded() &&
+               sys::accepts_writes();
+    }
+    channel::SharedCopy& own_copy() const { return attachment_.doorbells().copies[slot_]; }
+    channel::SharedCopy& copy_of(const Connection& connection) const {
+        return attachment_.doorbells().copies[connection.slot];
+    }
+    bool may_write() const { return may_push_; }
+    /// Copies into a neighbour's memory.
+    bool write(const Connection& connection, uint64_t address, Bytes data);
     /// Calls `use` with a pointer into a neighbour's memory, and returns its result.
     bool read_in_place(const Connection& connection, uint64_t address,
                        FunctionRef<bool(const std::byte*)> use) const;
@@ -220,11 +237,12 @@ class Transport {
     }
 
     ProcessId process_in(unsigned slot) const;
+    sys::Neighbour neighbour_of(const Connection& connection) const;
     bool has_joined(unsigned slot) const;
     bool open_ring(Connection& connection);
     void start_polling(Connection& connection);
     bool stop_polling_idle();
-    std::byte* reserve_in_proxy_ring(size_t size);
+    std::byte* reserve_for_proxy(channel::Routing routing, size_t payload_size);
     void commit_remote(size_t size);
     void ring_proxy(Urgency urgency = Urgency::now);
     void disconnect(Connection& connection);
@@ -241,6 +259,7 @@ class Transport {
     uint64_t records_taken_ = 0; // Of the proxy's.
     bool polls_proxy_ = false;
     bool may_pull_ = true;
+    bool may_push_ = true;
     size_t awaited_room_ = 0;   // The largest record that has not fitted the ring to the proxy.
     Nanoseconds wake_cost_ = 0; // How long the proxy last kept us from our core.
     uint32_t wakes_ = 0;

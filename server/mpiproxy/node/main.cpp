@@ -1,6 +1,7 @@
 // The proxy on a node: its settings come from the boot archive, and its datagrams from our own
 // driver and network stack.
 #include "libcore/node_client.h"
+#include "libemulator/tuning.h"
 #include "libnet/stack.h"
 #include "libnic/nic.h"
 #include "libsys/kernel.h"
@@ -208,6 +209,10 @@ int main() {
     // During a job the heap keeps what links free and take again. It is trimmed when the node is
     // idle.
     mallopt(M_TRIM_THRESHOLD, 8 * barempi::mib);
+    // QEMU emulates vector instructions slowly (docs/performance.md).
+    if (barempi::emulator::ask_processor() == barempi::emulator::Presence::present) {
+        barempi::wire::use_portable_cryptography();
+    }
     try {
         barempi::proxy::Server().run();
     } catch (const std::exception& error) {

@@ -7,7 +7,7 @@ namespace {
 
 /// The records are made of words, and mean something only if those are small or equal.
 std::vector<std::byte> small_words(Input& input) {
-    std::vector<std::byte> bytes(input.next<uint8_t>() % 9 * sizeof(uint64_t));
+    std::vector<std::byte> bytes(input.next<uint8_t>() % 10 * sizeof(uint64_t));
     for (MutableBytes rest = bytes; !rest.empty();) {
         const auto choice = input.next<uint8_t>();
         rest = put(rest, bytes_of(choice < 240 ? uint64_t{choice % 4U} << (choice / 4 % 3 * 8)
@@ -17,7 +17,7 @@ std::vector<std::byte> small_words(Input& input) {
 }
 
 channel::Routing::Kind kind_of(Input& input) {
-    return channel::Routing::Kind{input.next<uint8_t>() % 11U};
+    return channel::Routing::Kind{input.next<uint8_t>() % 13U};
 }
 
 class OtherNode {

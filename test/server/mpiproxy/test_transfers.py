@@ -45,6 +45,33 @@ def test_a_buffer_that_is_taken_away_ends_only_its_job(board, two_nodes, part, c
     assert "mpiproxy has stopped" not in (two_nodes.hostfile.parent / "console").read_text()
 
 
+def test_the_proxy_serves_a_window_between_nodes(board, two_nodes):
+    output(two_nodes.mpirun("-n", 2, board.program("windows"), "no_thread_serves_a_target"))
+
+
+@pytest.mark.parametrize("case", ["fences_and_posts_carry_puts_and_gets",
+                                  "a_target_that_computes_is_served"])
+def test_a_node_and_a_native_rank_share_a_window(program, case):
+    command = (program("windows"), case)
+    output(mpirun("-n", 1, *command, ":", "--native", "-n", 1, *command))
+
+
+@pytest.mark.parametrize("size", [8, 1_000_000])
+@pytest.mark.parametrize("call", ["put", "get"])
+def test_a_window_that_is_taken_away_ends_only_its_job(board, two_nodes, call, size):
+    result = two_nodes.mpirun("-n", 2, board.program("windows"), "the_target_unmaps_its_window",
+                              call, size)
+    assert result.returncode != 0 and not result.stdout
+    assert "rank 1 exposes a bad address" in result.stderr
+    output(two_nodes.mpirun("-n", 2, "mpiprime", 10))
+    assert "mpiproxy has stopped" not in (two_nodes.hostfile.parent / "console").read_text()
+
+
+def test_a_message_with_gaps_needs_no_packed_copy(program, three_nodes):
+    """Each node has 256 MiB."""
+    output(three_nodes.mpirun("-n", 2, program("transfers"), "half_of_200_mib_is_gaps"))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("card, mtu", [("virtio-net-pci", 9000), ("virtio-net-pci", 4000),
                                        ("e1000", 9000), ("e1000e", 9000)])

@@ -78,6 +78,8 @@ class Network {
     int node_of(int rank) const { return cluster_.node_of_rank[rank]; }
     const Cluster& cluster() const { return cluster_; }
 
+    std::map<int, channel::SharedCopy> copies; ///< By receiver.
+
     bool has_room(int from, int to, size_t size);
     void send(int to, Packet packet);
     /// Calls `then` once so many bytes have crossed from one rank's node to the other's. Other

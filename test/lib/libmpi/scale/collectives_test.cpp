@@ -3,6 +3,7 @@
 #include "libmpi/coll/internal.h"
 #include "libmpi/comm_create/comm_dup.h"
 #include "libmpi/comm_create/comm_split.h"
+#include "libmpi/rma/window.h"
 #include "test/lib/libmpi/fake/job.h"
 #include "test/lib/libmpi/scale/heap_use.h"
 
@@ -188,6 +189,35 @@ TEST(Scale, MakingACommunicatorTakesLogarithmicStepsAndKeepsNoMemoryForEachRank)
     }
     EXPECT_LE(costs["dup"].most_kept, 8 * kib);
     EXPECT_LE(kept_by_split, 4 * kib);
+}
+
+TEST(Scale, MakingAWindowTakesLogarithmicStepsAndKeepsNoMemoryForEachRank) {
+    size_t most_kept = 0;
+    auto costs = costs_on(128, 32, [&](Probe& probe) {
+        Instance& instance = probe.instance;
+        std::optional<rma::Window> window;
+        int own = -1;
+        probe.measure_warm("barrier", [](Schedule& schedule) { barrier(schedule); });
+        probe.measure("window", [&](Schedule& /*schedule*/) {
+            window.emplace(comm_dup(probe.world, instance.context_ids), MPI_WIN_FLAVOR_CREATE,
+                           instance.launcher, instance.rma_dispatcher);
+            window->open(&own, sizeof own, sizeof own);
+            window->expose();
+        });
+        const int rank = probe.world.rank();
+        const int opposite = probe.world.size() - 1 - rank;
+        window->epochs.fence(0);
+        window->origin.access_small(window->target(opposite), {MPI_REPLACE}, {0, sizeof rank},
+                                    bytes_of(rank), {});
+        window->epochs.fence(0);
+        EXPECT_EQ(own, opposite);
+        window->close();
+        const size_t with_window = fake::heap_use().now;
+        window.reset();
+        most_kept = std::max(most_kept, with_window - fake::heap_use().now);
+    });
+    EXPECT_LE(costs["window"].most_packets, 16 * 12);
+    EXPECT_LE(most_kept, 16 * kib); // Most of that is about the 32 neighbours.
 }
 
 TEST(Scale, AnAllToAllHasFewMessagesUnderWay) {

@@ -96,6 +96,9 @@ class Transport {
         return other.is_local && network_.cluster().allows_reads;
     }
     bool read(const Connection& from, uint64_t address, MutableBytes out) const {
+        if (could_help(from)) {
+            network_.yield(rank_);
+        }
         return read_in_place(from, address, [&](const std::byte* data) {
             network_.charge_copy(rank_, out.size());
             return std::memcpy(out.data(), data, out.size()) != nullptr;
@@ -105,24 +108,49 @@ class Transport {
                        FunctionRef<bool(const std::byte*)> use) const {
         return reads_cheaply(from) && use(pointer_to(address));
     }
+    /// The model is that of a node, so only seeded runs have this.
+    bool could_help(const Connection& other) const {
+        return reads_cheaply(other) && other.process != self_.id && network_.cluster().seed;
+    }
+    channel::SharedCopy& own_copy() { return network_.copies[rank_]; }
+    channel::SharedCopy& copy_of(const Connection& other) {
+        return network_.copies[rank_of(other)];
+    }
+    static bool may_write() { return true; }
+    /// Every third rank is forbidden to.
+    bool write(const Connection& /*to*/, uint64_t address, Bytes data) {
+        yield();
+        return rank_ % 3 != 2 && std::memcpy(pointer_to(address), data.data(), data.size());
+    }
 
     /// There is no mpirun to call.
     [[noreturn]] static bool tell_proxy(const channel::SystemRequest& /*request*/,
                                         Bytes /*payload*/) {
         std::abort();
     }
-    bool command(const Connection& other, channel::Routing::Kind kind, Bytes payload) {
-        network_.ask_proxy(rank_, [kind, about = rank_of(other),
-                                   copy = std::vector(payload.begin(), payload.end())](
-                                      fake::Proxy& proxy) { proxy.serve(about, kind, copy); });
+    bool command(const Connection& other, channel::Routing::Kind kind,
+                 std::initializer_list<Bytes> parts) {
+        std::vector<std::byte> copy;
+        for (const Bytes part : parts) {
+            copy.insert(copy.end(), part.begin(), part.end());
+        }
+        network_.ask_proxy(rank_, [kind, about = rank_of(other), copy](fake::Proxy& proxy) {
+            proxy.serve(about, kind, copy);
+        });
         return true;
     }
     bool moves_data(const Connection& other) const {
         return !other.is_local && network_.cluster().proxies_move_data;
     }
+    static bool proxy_serves_windows() { return false; }
+    /// No fiber is interrupted while it holds one.
+    static channel::UpdateLock& update_lock_of(ProcessId /*process*/) {
+        static channel::UpdateLock lock;
+        return lock;
+    }
     void expect(const Connection& other, channel::Expectation expectation) {
         expectation.records_taken = records_taken_;
-        command(other, channel::Routing::Kind::expect, bytes_of(expectation));
+        command(other, channel::Routing::Kind::expect, {bytes_of(expectation)});
     }
     void alert_proxy() { network_.ask_proxy(rank_, &fake::Proxy::note_finalized); }
 

@@ -1,21 +1,17 @@
-// The two locks of one rank's part of a window. Where neighbours share the window, this is in the
-// shared memory, which starts as zeros.
+// The lock of MPI_Win_lock in a window that all its ranks have mapped: first come, first served. It
+// lies in their shared memory, which starts as zeros.
 #pragma once
 
 #include "libchannel/block.h"
-#include "libplatform/platform.h"
+#include "libmpi/rma/operation.h"
 
 namespace barempi::mpi::rma {
 
-enum class LockType : uint8_t { none, shared, exclusive };
-
-class alignas(cache_line) WindowLock {
+/// A ticket counts the earlier exclusive holders in its upper half, and the shared ones in its
+/// lower. All of this is sequentially consistent: a waiter marks itself and then looks again, and a
+/// holder releases and then reads the marks.
+class alignas(cache_line) TicketLock {
   public:
-    // The lock of MPI_Win_lock is a ticket lock: first come, first served. A ticket counts the
-    // earlier exclusive holders in its upper half, and the shared ones in its lower. All of these
-    // are sequentially consistent: a waiter marks itself and then looks again, and a holder
-    // releases and then reads the marks.
-
     uint64_t draw(LockType type) { return drawn_.fetch_add(step(type)); }
     bool admits(LockType type, uint64_t ticket) const {
         const uint64_t released = released_.load();
@@ -32,17 +28,6 @@ class alignas(cache_line) WindowLock {
         }
     }
 
-    // The update lock is a spin lock that makes accumulates atomic, whatever their type and size.
-    // It is held for one batch.
-
-    void begin_update() {
-        // Acquire: pairs with `end_update`.
-        while (is_updating_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
-            sys::yield();
-        }
-    }
-    void end_update() { is_updating_.store(false, std::memory_order_release); }
-
   private:
     static uint64_t step(LockType type) {
         return type == LockType::exclusive ? uint64_t{1} << 32 : 1;
@@ -51,7 +36,6 @@ class alignas(cache_line) WindowLock {
     std::atomic<uint64_t> drawn_{};
     std::atomic<uint64_t> released_{};
     std::array<std::atomic<uint64_t>, channel::max_slots / 64> waiting_{};
-    std::atomic<bool> is_updating_{};
 };
 
 } // namespace barempi::mpi::rma

@@ -13,8 +13,9 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+import between_nodes
 import plots
-from setups import HERE, OURS, Setups, build_programs, groups
+from setups import HERE, OURS, UNTUNED, Setups, build_programs, groups, installed_peer
 
 OUTPUT = HERE.parent / "build/bench"
 MORE_IS_BETTER = ("MB/s", "kmsg/s")
@@ -33,22 +34,35 @@ def measure(group: str, setups: Setups, rounds: int) -> Samples:
     return samples
 
 
+def rounded(value: float) -> str:
+    return f"{float(f'{value:.4g}'):g}"
+
+
 def print_table(group: str, samples: Samples) -> None:
-    print(f"\n| {group} | BareMPI | its range | best peer | which | ratio |")
-    print("|---|--:|--:|--:|---|--:|")
+    has_untuned = any(UNTUNED in by_setup for by_setup in samples.values())
+    print(f"\n| {group} | BareMPI | its range | best peer | which | ratio |"
+          + " untuned |" * has_untuned)
+    print("|---|--:|--:|--:|---|--:|" + "--:|" * has_untuned)
     leads = []
     for (name, unit), by_setup in samples.items():
         medians = {setup: statistics.median(values) for setup, values in by_setup.items()}
         if OURS not in medians:
             continue
         ours, values = medians.pop(OURS), by_setup[OURS]
-        row = f"| `{name}` ({unit}) | {ours:.4g} | {min(values):.4g} to {max(values):.4g} |"
+        row = f"| `{name}` ({unit}) | {rounded(ours)} | {rounded(min(values))} to {rounded(max(values))} |"
+        untuned = medians.pop(UNTUNED, None)
+        end = "" if untuned is None else f" {rounded(untuned)} |"
         if not medians:
-            print(f"{row} | | |")
+            print(f"{row} | | |{end}")
             continue
-        best = (max if unit in MORE_IS_BETTER else min)(medians, key=medians.__getitem__)
+        is_hidden = "hidden" in name
+        choose = max if unit in MORE_IS_BETTER or is_hidden else min
+        best = choose(medians, key=medians.__getitem__)
+        if is_hidden:  # A peer's share may be 0, or less.
+            print(f"{row} {rounded(medians[best])} | {best} | |")
+            continue
         ratio = ours / medians[best]
-        print(f"{row} {medians[best]:.4g} | {best} | {ratio:.2f} |")
+        print(f"{row} {rounded(medians[best])} | {best} | {ratio:.2f} |{end}")
         if not name.startswith(NOT_OF_MPI):
             leads.append(ratio if unit in MORE_IS_BETTER else 1 / ratio)
     if group == "native":
@@ -67,12 +81,16 @@ def draw(samples: Samples) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        known = groups(Path(folder))
+        known = groups(Path(folder)) | between_nodes.groups(Path(folder))
         parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
         parser.add_argument("--rounds", type=int, default=5, help="(%(default)s)")
         parser.add_argument("--only", choices=known, action="append", help="one group of figures")
+        parser.add_argument("--peer", type=Path, action="append", default=[], metavar="PREFIX",
+                            help="also compare --native with the Open MPI or MPICH installed there")
         args = parser.parse_args()
         build_programs(Path(folder))
+        for prefix in args.peer:
+            known["native"] |= installed_peer(Path(folder), prefix.resolve())
         OUTPUT.mkdir(exist_ok=True)
         print("The ratio is BareMPI's figure over the best peer's: below 1 is ahead for a time, "
               "above 1 for a rate.")

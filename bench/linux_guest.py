@@ -26,7 +26,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from switch import Switch, switch
+from switch import Switch, address_of, switch
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "barempi/linux-guest"
 LIB = Path("/usr/lib/x86_64-linux-gnu")
@@ -204,6 +204,7 @@ def job_image(args: argparse.Namespace, work: Path) -> bytes:
     if args.mpi == "openmpi":
         mpirun = ["orterun", "--allow-run-as-root", "--oversubscribe", "--host", hosts]
         env = ["OMPI_MCA_pml=ob1", "OMPI_MCA_plm_rsh_agent=rsh"]
+        env += ["OMPI_MCA_plm_rsh_no_tree_spawn=1"]
         env += ["OMPI_MCA_btl=self,vader" + ",tcp" * (args.nodes > 1)]
         env += ["OMPI_MCA_btl_vader_single_copy_mechanism=" + ("none" if args.no_cma else "cma")]
     else:
@@ -219,7 +220,7 @@ def job_image(args: argparse.Namespace, work: Path) -> bytes:
     )
     names = ["127.0.0.1 localhost node0"]
     if args.nodes > 1:
-        names = ["127.0.0.1 localhost", "10.0.0.1 node0", "10.0.0.2 node1"]
+        names = ["127.0.0.1 localhost", *(f"{address_of(n)} node{n}" for n in range(args.nodes))]
     return cpio(files | {
         "/init": regular(init.encode()),
         "/program": regular(program.read_bytes()),
@@ -272,7 +273,8 @@ def report(name: str, value: float, unit: str) -> None:
 def run(args: argparse.Namespace, initrd: Path) -> int:
     """Boot the guests, start mpirun once all are ready, and relay output until it ends."""
     with contextlib.ExitStack() as cleanup, selectors.DefaultSelector() as selector:
-        link = cleanup.enter_context(switch(args.mtu)) if args.nodes > 1 else None
+        network = switch(args.nodes, args.mtu, args.offloads)
+        link = cleanup.enter_context(network) if args.nodes > 1 else None
         start = time.monotonic()
         controls, pids = [], []
         for node in range(args.nodes):
@@ -330,7 +332,7 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("--mpi", choices=("openmpi", "mpich"), required=True)
     add("-n", type=int, default=2, help="ranks in all (%(default)s)")
-    add("--nodes", type=int, choices=(1, 2), default=1, help="guests, linked by virtio-net")
+    add("--nodes", type=int, choices=range(1, 9), default=1, help="guests, linked by virtio-net")
     add("--cores", type=int, help="cores per guest (one per rank)")
     add("--memory", type=int, default=1024, help="MiB per guest (%(default)s)")
     add("--cpu", default="max", help="QEMU CPU model (%(default)s)")
@@ -339,6 +341,7 @@ def parse() -> argparse.Namespace:
     add("--rep-movs", action="store_true", help="keep Linux's stock copy routines under TCG")
     add("--pin", action="store_true", help="pin virtual CPUs to host cores")
     add("--mtu", type=int, default=9000, help="of the link between guests (%(default)s)")
+    add("--offloads", action="store_true", help="of checksums and segmentation, on that link")
     add("--env", action="append", default=[], metavar="NAME=VALUE", help="set in the guests")
     add("--append", default="", help="more kernel arguments")
     add("--qemu-args", default="", help="more QEMU arguments, as one string")

@@ -42,6 +42,7 @@ static const struct figure FIGURES[] = {
     {"barrier", BARRIER, 0, 1},
     {"allreduce_8B", ALLREDUCE, 8, 1},
     {"allreduce_1MiB", ALLREDUCE, MIB, 1},
+    {"bcast_8B", BCAST, 8, 1},
     {"bcast_1MiB", BCAST, MIB, 1},
     {"alltoall_4KiB", ALLTOALL, 4 * KIB, 1},
     {"memcpy_4MiB", MEMCPY, 4 * MIB, 2}, /* same footprint as stream_4MiB */

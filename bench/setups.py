@@ -12,13 +12,12 @@ from functools import partial
 from pathlib import Path
 
 from linux_guest import PYTHON, pin
-from switch import NODES, address_of, switch
 
 HERE = Path(__file__).resolve().parent
 BIN = HERE.parent / "build/bin"
 OURS = "BareMPI"
+UNTUNED = "BareMPI without its tuning for the emulator"
 MPIS = {"Open MPI": "openmpi", "MPICH": "mpich"}
-ACROSS_NODES = ("pingpong_8B", "pingpong_64KiB", "stream_4MiB", "rate_8B")
 # Ten times the usual size. The cost at each is compared with that at a tenth of it.
 LARGE = {"pending_receives": 100_000, "unmatched_messages": 100_000, "communicators": 10_000,
          "datatype_blocks": 1_000_000, "file_mebibytes": 1024, "iallreduces": 20_000,
@@ -29,8 +28,6 @@ LARGE = {"pending_receives": 100_000, "unmatched_messages": 100_000, "communicat
 # How a program may be linked, and the suffix of mpibench for each way.
 LINKED = {"static": "barempi", "shared": "shared", "open_mpi_abi": "openmpi", "mpich_abi": "mpich"}
 PROGRAM_MIB = (10, 100)
-QEMU = ("qemu-system-x86_64 -nodefaults -no-reboot -display none -serial stdio -machine q35 -m 1024"
-        " -accel tcg,thread=multi -cpu max,-erms -name debug-threads=on")
 
 Figures = dict[tuple[str, str], float]  # (name, unit) -> value
 Setups = dict[str, Callable[[], Figures]]
@@ -69,38 +66,12 @@ def standing_node(work: Path) -> Iterator[list[str | Path]]:
             up.terminate()
 
 
-def on_our_node(work: Path, program: str) -> Figures:
+def on_our_node(work: Path, program: str, *more: str) -> Figures:
     with standing_node(work) as flags:
-        figures = figures_in(run(BIN / "mpirun", *flags, "-n", "2", work / program))
+        figures = figures_in(run(BIN / "mpirun", *flags, *more, "-n", "2", work / program))
         if program == "mpibench":
             figures |= figures_in(run(BIN / "mpirun", *flags, "-n", "1", work / "floor"))
         return figures
-
-
-@contextlib.contextmanager
-def switched_nodes(work: Path) -> Iterator[list[str | Path]]:
-    """Boot two nodes from PC images, on linux_guest's network. Yield mpirun with its flags."""
-    with switch() as link, contextlib.ExitStack() as cleanup:
-        nodes = []
-        for node in range(NODES):
-            image = work / f"node{node}.iso"
-            run(BIN / "barempi", "image", "--board", "pc", "--key", work / "key", "-o", image,
-                "--address", f"{address_of(node)}/24")
-            command = link.plug(node, [*QEMU.split(), "-cdrom", str(image)])
-            nodes.append(cleanup.enter_context(subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)))
-            cleanup.callback(nodes[-1].kill)
-        for qemu in nodes:
-            if not any(b" is at " in line for line in qemu.stdout or ()):
-                sys.exit("a node did not boot")
-        pin(qemu.pid for qemu in nodes)
-        yield [*link.enter, BIN / "mpirun", "--key", work / "key",
-               "-H", ",".join(map(address_of, range(NODES)))]
-
-
-def on_our_two_nodes(work: Path) -> Figures:
-    with switched_nodes(work) as mpirun:
-        return figures_in(run(*mpirun, "-n", "2", work / "mpibench", *ACROSS_NODES))
 
 
 def seconds_for(*words: str | Path) -> float:
@@ -161,18 +132,34 @@ def linux_dynamic_programs(mpi: str) -> Figures:
     return figures
 
 
-def on_the_host(work: Path, mpi: str, cma: bool = True) -> Figures:
-    """The peers have the settings of linux_guest."""
-    launchers: dict[str, list[str | Path]] = {
-        "barempi": [BIN / "mpirun", "--native", "--cores", "2"],
-        "openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--bind-to", "hwthread",
-                    "--use-hwthread-cpus"],
-        "mpich": ["mpiexec.hydra", "-bind-to", "hwthread"]}
+def on_the_host(program: Path, launcher: list[str | Path], cma: bool = True) -> Figures:
+    """The peers have the settings of linux_guest. Open MPI 5 calls vader sm."""
     return figures_in(run(
-        *launchers[mpi], "-n", "2", work / f"mpibench.{mpi}", "pingpong", "stream", "rate",
-        "barrier", "all", "bcast", OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader",
+        *launcher, "-n", "2", program, "pingpong", "stream", "rate", "barrier", "all", "bcast",
+        OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader", OMPI_MCA_smsc="cma" if cma else "^cma",
         OMPI_MCA_btl_vader_single_copy_mechanism="cma" if cma else "none",
-        UCX_TLS="self,posix,sysv" + ",cma" * cma))
+        UCX_TLS="self,posix,sysv" + ",cma" * cma, MPIR_CVAR_CH4_CMA_ENABLE=str(int(cma))))
+
+
+def native_setups(name: str, program: Path, launcher: str | Path) -> Setups:
+    binding = (["--allow-run-as-root", "--bind-to", "hwthread", "--use-hwthread-cpus"]
+               if name.startswith("Open MPI") else ["-bind-to", "hwthread"])
+    return {name: partial(on_the_host, program, [launcher, *binding]),
+            f"{name} without CMA": partial(on_the_host, program, [launcher, *binding], cma=False)}
+
+
+def installed_peer(work: Path, prefix: Path) -> Setups:
+    """Build mpibench with the Open MPI or MPICH in that folder, and return its native setups."""
+    launcher = prefix / "bin/mpiexec"
+    if not launcher.exists():
+        sys.exit(f"there is no {launcher}")
+    text = run(launcher, "--version")
+    version = re.findall(r"\d+\.\d[\d.]*", text)[0]
+    program = work / f"mpibench.{'hydra' if 'HYDRA' in text else 'open'}{version}"
+    run(prefix / "bin/mpicc", "-O2", HERE / "mpibench.c", "-o", program,
+        f"-Wl,--disable-new-dtags,-rpath,{prefix}/lib", OMPI_CC="gcc", MPICH_CC="gcc")
+    return native_setups(f"{'MPICH' if 'HYDRA' in text else 'Open MPI'} {version}", program,
+                         launcher)
 
 
 def growth(work: Path) -> Figures:
@@ -213,20 +200,19 @@ def build_programs(work: Path) -> None:
 def groups(work: Path) -> dict[str, Setups]:
     source = HERE / "mpibench.c"
     one: Setups = {OURS: partial(on_our_node, work, "mpibench")}
-    two: Setups = {OURS: partial(on_our_two_nodes, work)}
     start: Setups = {OURS: partial(our_hello, work)}
     dynamic: Setups = {OURS: partial(our_dynamic_programs, work)}
-    native: Setups = {OURS: partial(on_the_host, work, "barempi")}
+    native: Setups = {OURS: partial(on_the_host, work / "mpibench",
+                                    [BIN / "mpirun", "--native", "--cores", "2"])}
     curves: Setups = {OURS: partial(on_our_node, work, "curves")}
     for name, mpi in MPIS.items():
         for cma, setup in ((True, name), (False, f"{name} without CMA")):
             flags = ["--pin"] if cma else ["--pin", "--no-cma"]
             one[setup] = partial(on_linux, mpi, *flags, source)
             curves[setup] = partial(on_linux, mpi, *flags, HERE / "curves.c")
-            native[setup] = partial(on_the_host, work, mpi, cma)
-        two[name] = partial(on_linux, mpi, "--pin", "--nodes", "2", "--mtu", "1500", source,
-                            *ACROSS_NODES)
+        native |= native_setups(name, work / f"mpibench.{mpi}", f"mpiexec.{mpi}")
         start[name] = partial(linux_hello, mpi)
         dynamic[name] = partial(linux_dynamic_programs, mpi)
-    return {"one-node": one, "two-nodes": two, "start": start, "dynamic": dynamic, "native": native,
+    one[UNTUNED] = partial(on_our_node, work, "mpibench", "-x", "BAREMPI_EMULATOR_TUNING=off")
+    return {"one-node": one, "start": start, "dynamic": dynamic, "native": native,
             "growth": {OURS: partial(growth, work)}, "curves": curves}

@@ -10,8 +10,10 @@ namespace {
 using mpi::rma::Action;
 using mpi::rma::Piece;
 
-/// Long enough for a rank on this core to finish its update.
-constexpr Nanoseconds pause_for_deferred = 50 * microsecond;
+/// The holder of an update lock may share this core, and then runs only while the proxy sleeps. On
+/// a slow node a lap outlasts a short pause, so the pause doubles for as long as nothing moves.
+constexpr Nanoseconds shortest_pause = 50 * microsecond;
+constexpr Nanoseconds longest_pause = 10 * millisecond;
 constexpr size_t largest_access = 32 * kib;
 
 JobFailure damaged_operation() {
@@ -42,10 +44,12 @@ Nanoseconds RmaServer::step(Nanoseconds now) {
         auto& [parties, queue] = *each;
         while (!queue.empty() && try_to_serve(parties, queue.front(), now)) {
             queue.pop_front();
+            pause_ = 0;
         }
         each = queue.empty() ? deferred_.erase(each) : std::next(each);
     }
-    return is_idle() ? never : now + pause_for_deferred;
+    pause_ = is_idle() ? 0 : std::clamp(2 * pause_, shortest_pause, longest_pause);
+    return is_idle() ? never : now + pause_;
 }
 
 bool RmaServer::try_to_serve(Parties parties, Bytes payload, Nanoseconds now) {

@@ -51,6 +51,7 @@ class RmaServer {
     Transfers& transfers_;
     Router& router_;
     std::map<Parties, std::deque<std::vector<std::byte>>> deferred_;
+    Nanoseconds pause_ = 0;
 
     // For the operation in hand.
     std::vector<mpi::rma::Piece> pieces_;

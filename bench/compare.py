@@ -49,7 +49,8 @@ def print_table(group: str, samples: Samples) -> None:
         if OURS not in medians:
             continue
         ours, values = medians.pop(OURS), by_setup[OURS]
-        row = f"| `{name}` ({unit}) | {rounded(ours)} | {rounded(min(values))} to {rounded(max(values))} |"
+        spread = f"{rounded(min(values))} to {rounded(max(values))}"
+        row = f"| `{name}` ({unit}) | {rounded(ours)} | {spread} |"
         untuned = medians.pop(UNTUNED, None)
         end = "" if untuned is None else f" {rounded(untuned)} |"
         if not medians:

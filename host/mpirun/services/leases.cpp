@@ -19,12 +19,14 @@ Leases::Holder::~Holder() {
     }
 }
 
-/// The node counts from before it has asked, so its lease ends first.
+/// The node counts from before it has asked, so its lease ends first. The margin is for a node that
+/// stalls between reading its clock and answering, and for clocks that differ in rate.
 bool Leases::Holder::renew() {
     if (leases_.is_forbidden_ || file_->second.has_changed) {
         return false;
     }
-    end_ = std::chrono::steady_clock::now() + std::chrono::nanoseconds(formats::FileRequest::lease);
+    constexpr std::chrono::nanoseconds lease{formats::FileRequest::lease};
+    end_ = std::chrono::steady_clock::now() + lease + lease / 2;
     return true;
 }
 

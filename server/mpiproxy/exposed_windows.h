@@ -1,6 +1,7 @@
 // One rank's parts of the windows that the proxy serves.
 #pragma once
 
+#include "libbase/function_ref.h"
 #include "libmpi/rma/lock_queue.h"
 #include "libmpi/rma/regions.h"
 #include "server/mpiproxy/failure.h"
@@ -21,22 +22,25 @@ class ExposedWindows {
     struct Window {
         uint64_t base = 0;
         mpi::rma::Regions regions{};
-        mpi::rma::LockQueue lock;
+        mpi::rma::LockQueue lock{};
     };
 
-    /// Returns false, having done nothing, if that needs memory and `may_grow` is false, or if it
-    /// makes no sense.
-    bool change(uint64_t id, const mpi::rma::Exposure& exposure, bool may_grow) {
+    /// Returns false, having done nothing, if that makes no sense, or if it needs memory and
+    /// `may_grow` says no.
+    bool change(uint64_t id, const mpi::rma::Exposure& exposure, FunctionRef<bool()> may_grow) {
         using enum mpi::rma::Exposure::Change;
         Window* window = find(id);
-        if (exposure.change == open && !window && may_grow) {
-            windows_[id].base = exposure.address;
-            return true;
+        switch (exposure.change) {
+        case open:
+            return !window && may_grow() &&
+                   windows_.emplace(id, Window{.base = exposure.address}).second;
+        case attach:
+            return window && may_grow() && window->regions.attach(exposure.address, exposure.size);
+        case detach:
+            return window && window->regions.detach(exposure.address);
+        default:
+            return windows_.erase(id) > 0;
         }
-        return window && (exposure.change == attach
-                              ? may_grow && window->regions.attach(exposure.address, exposure.size)
-                          : exposure.change == detach ? window->regions.detach(exposure.address)
-                                                      : windows_.erase(id) > 0);
     }
 
     Window* find(uint64_t id) {

@@ -254,10 +254,12 @@ void Rank::take_exposure(const channel::SystemRequest& request, Bytes payload) {
     if (!exposure) {
         throw corrupt_channel();
     }
-    if (node_.core.resources().free_for_ranks() < sys::page_size) {
-        node_.cache.evict_unused();
-    }
-    const bool may_grow = node_.core.resources().free_for_ranks() >= sys::page_size;
+    const auto may_grow = [&] {
+        if (node_.core.resources().free_for_ranks() < sys::page_size) {
+            node_.cache.evict_unused();
+        }
+        return node_.core.resources().free_for_ranks() >= sys::page_size;
+    };
     const uint64_t is_done = windows.change(request.number, *exposure, may_grow) ? 1 : 0;
     reply(request.caller, bytes_of(is_done));
 }

@@ -44,12 +44,18 @@ Nanoseconds RmaServer::step(Nanoseconds now) {
         auto& [parties, queue] = *each;
         while (!queue.empty() && try_to_serve(parties, queue.front(), now)) {
             queue.pop_front();
-            pause_ = 0;
+            pause_ = retry_ = 0;
         }
         each = queue.empty() ? deferred_.erase(each) : std::next(each);
     }
-    pause_ = is_idle() ? 0 : std::clamp(2 * pause_, shortest_pause, longest_pause);
-    return is_idle() ? never : now + pause_;
+    if (is_idle()) {
+        return never;
+    }
+    if (now >= retry_) {
+        pause_ = std::clamp(2 * pause_, shortest_pause, longest_pause);
+        retry_ = now + pause_;
+    }
+    return retry_;
 }
 
 bool RmaServer::try_to_serve(Parties parties, Bytes payload, Nanoseconds now) {

@@ -52,6 +52,7 @@ class RmaServer {
     Router& router_;
     std::map<Parties, std::deque<std::vector<std::byte>>> deferred_;
     Nanoseconds pause_ = 0;
+    Nanoseconds retry_ = 0; // When that pause ends.
 
     // For the operation in hand.
     std::vector<mpi::rma::Piece> pieces_;

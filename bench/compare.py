@@ -45,25 +45,28 @@ def print_table(group: str, samples: Samples) -> None:
     print("|---|--:|--:|--:|---|--:|" + "--:|" * has_untuned)
     leads = []
     for (name, unit), by_setup in samples.items():
-        medians = {setup: statistics.median(values) for setup, values in by_setup.items()}
-        if OURS not in medians:
-            continue
-        ours, values = medians.pop(OURS), by_setup[OURS]
-        spread = f"{rounded(min(values))} to {rounded(max(values))}"
-        row = f"| `{name}` ({unit}) | {rounded(ours)} | {spread} |"
-        untuned = medians.pop(UNTUNED, None)
-        end = "" if untuned is None else f" {rounded(untuned)} |"
-        if not medians:
-            print(f"{row} | | |{end}")
-            continue
         is_hidden = "hidden" in name
         choose = max if unit in MORE_IS_BETTER or is_hidden else min
-        best = choose(medians, key=medians.__getitem__)
-        if is_hidden:  # A peer's share may be 0, or less.
-            print(f"{row} {rounded(medians[best])} | {best} | |")
+        # A virtual host's cores may be close in one round and far apart in the next, and a median
+        # would tell which setup had the luck.
+        cells = {setup: choose(values) if group == "native" else statistics.median(values)
+                 for setup, values in by_setup.items()}
+        if OURS not in cells:
             continue
-        ratio = ours / medians[best]
-        print(f"{row} {rounded(medians[best])} | {best} | {ratio:.2f} |{end}")
+        ours, values = cells.pop(OURS), by_setup[OURS]
+        spread = f"{rounded(min(values))} to {rounded(max(values))}"
+        row = f"| `{name}` ({unit}) | {rounded(ours)} | {spread} |"
+        untuned = cells.pop(UNTUNED, None)
+        end = "" if untuned is None else f" {rounded(untuned)} |"
+        if not cells:
+            print(f"{row} | | |{end}")
+            continue
+        best = choose(cells, key=cells.__getitem__)
+        if is_hidden:  # A peer's share may be 0, or less.
+            print(f"{row} {rounded(cells[best])} | {best} | |")
+            continue
+        ratio = ours / cells[best]
+        print(f"{row} {rounded(cells[best])} | {best} | {ratio:.2f} |{end}")
         if not name.startswith(NOT_OF_MPI):
             leads.append(ratio if unit in MORE_IS_BETTER else 1 / ratio)
     if group == "native":

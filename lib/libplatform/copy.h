@@ -2,10 +2,11 @@
 // faster routine at first use.
 #pragma once
 
+#include "libbase/bytes.h"
+
 #include <atomic>
-#include <cstddef>
-#include <cstdint>
 #include <cstring>
+#include <initializer_list>
 
 namespace barempi::sys {
 
@@ -32,6 +33,13 @@ inline void copy(std::byte* to, const std::byte* from, size_t size) {
         detail::long_copy.load(std::memory_order_relaxed)(to, from, size);
     } else if (size > 0) {
         std::memcpy(to, from, size);
+    }
+}
+
+inline void gather(std::byte* to, std::initializer_list<Bytes> parts) {
+    for (const Bytes part : parts) {
+        copy(to, part.data(), part.size());
+        to += part.size();
     }
 }
 

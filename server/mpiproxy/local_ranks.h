@@ -7,6 +7,9 @@
 
 namespace barempi::proxy {
 
+/// Who has made a host call: a process, and a thread of it.
+using Caller = std::pair<uint32_t, uint32_t>;
+
 class LocalRanks {
   public:
     /// Throws JobFailure, as does `add`.

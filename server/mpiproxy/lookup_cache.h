@@ -16,8 +16,6 @@ class LookupCache {
     void take(const wire::HostReply& reply);
 
   private:
-    using Caller = std::pair<uint32_t, uint32_t>; // A process, and a thread of it.
-
     struct Entry {
         std::optional<std::vector<std::byte>> reply;
         std::vector<Caller> waiting;

@@ -19,8 +19,7 @@ class ReadAhead {
     std::optional<Bytes> take(const wire::HostReply& reply);
 
   private:
-    using File = std::pair<uint32_t, int32_t>;    // A process, and a file of it.
-    using Caller = std::pair<uint32_t, uint32_t>; // A process, and a thread of it.
+    using File = std::pair<uint32_t, int32_t>; // A process, and a file of it.
 
     struct Stream {
         std::vector<std::byte> bytes;

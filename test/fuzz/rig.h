@@ -64,6 +64,11 @@ class Rig {
 
     /// Ranks 0 and 1 of the image's `mpiping` here, and rank 2 on another node.
     static wire::Exec usual_exec();
+    void start_usual_job() {
+        tell(usual_exec());
+        run();
+        tell(wire::Start{});
+    }
     void tell(Bytes message) { initiator_.session()->link().send(message); }
     void tell(const wire::ToNode& message) { tell(formats::encode(message)); }
     /// Lets time pass, and both sides answer each other. All that the node says must make sense.

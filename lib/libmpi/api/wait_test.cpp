@@ -53,6 +53,14 @@ void report(const Request* request, MPI_Status* status) {
     }
 }
 
+/// For a send or a receive that has succeeded, and has no `ops`.
+[[gnu::always_inline]] inline void end_plain_message(Entry& entry, MPI_Request& handle,
+                                                     MPI_Status* status) {
+    report_message(entry, status);
+    active_instance->requests.handles.remove(entry);
+    handle = MPI_REQUEST_NULL;
+}
+
 /// Ends the complete requests of one call, and remembers the first that has failed.
 class Completions {
   public:
@@ -62,9 +70,7 @@ class Completions {
         if (!entry || entry->ops || entry->error != MPI_SUCCESS) [[unlikely]] {
             return end_slowly(handle, status);
         }
-        report_message(*entry, status);
-        active_instance->requests.handles.remove(*entry);
-        handle = MPI_REQUEST_NULL;
+        end_plain_message(*entry, handle, status);
         return MPI_SUCCESS;
     }
 
@@ -197,9 +203,7 @@ size_t end_plain_messages(std::span<MPI_Request> requests, MPI_Status* statuses)
         if (entry->error != MPI_SUCCESS) [[unlikely]] {
             return index;
         }
-        report_message(*entry, status_at(statuses, index));
-        state.requests.handles.remove(*entry);
-        requests[index] = MPI_REQUEST_NULL;
+        end_plain_message(*entry, requests[index], status_at(statuses, index));
     }
     return requests.size();
 }

@@ -20,11 +20,7 @@ bool PacketWriter::try_write(Peer& to, const PacketHeader& header,
         return false;
     }
     write_packet(next, header, {});
-    next += sizeof header;
-    for (const Bytes part : parts) {
-        sys::copy(next, part.data(), part.size());
-        next += part.size();
-    }
+    sys::gather(next + sizeof header, parts);
     transport.commit(to, size);
     return true;
 }

@@ -20,7 +20,7 @@ constexpr size_t shared_batch = 64 * kib;
 /// A job may have native ranks beside those on nodes, and their proxy cannot reach them.
 bool have_proxies(Communicator& ranks) {
     return ranks.nodes().count() > 1 &&
-           coll::range_of(ranks, ranks.engine().transport.proxy_serves_windows() ? 1 : 0).least > 0;
+           coll::range_of(ranks, ranks.engine().transport.proxy_moves_data() ? 1 : 0).least > 0;
 }
 
 } // namespace

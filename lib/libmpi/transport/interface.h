@@ -83,7 +83,7 @@ concept TransportInterface =
         { transport.command(other, kind, {bytes}) } -> std::same_as<bool>;
         // Whether the proxies move the data of long messages to and from that process.
         { transport.moves_data(other) } -> std::same_as<bool>;
-        { transport.proxy_serves_windows() } -> std::same_as<bool>;
+        { transport.proxy_moves_data() } -> std::same_as<bool>;
         { transport.update_lock_of(process) } -> std::same_as<channel::UpdateLock&>;
         transport.expect(other, expectation);
         { transport.state() } -> std::same_as<channel::RankState&>;

@@ -191,9 +191,7 @@ bool Transport::command(const Connection& connection, channel::Routing::Kind kin
     if (!next) {
         return false;
     }
-    for (const Bytes part : parts) {
-        sys::copy(std::exchange(next, next + part.size()), part.data(), part.size());
-    }
+    sys::gather(next, parts);
     commit_remote(total_size(parts));
     return true;
 }

@@ -127,9 +127,9 @@ class Transport {
     /// The same for a record about that process.
     [[nodiscard]] bool command(const Connection& connection, channel::Routing::Kind kind,
                                std::initializer_list<Bytes> parts);
-    bool proxy_serves_windows() const { return attachment_.facts().proxy_moves_data != 0; }
+    bool proxy_moves_data() const { return attachment_.facts().proxy_moves_data != 0; }
     bool moves_data(const Connection& connection) const {
-        return !connection.is_local && attachment_.facts().proxy_moves_data != 0;
+        return !connection.is_local && proxy_moves_data();
     }
     /// It fills in `records_taken`, and does not wake the proxy.
     void expect(const Connection& connection, channel::Expectation expectation);

@@ -54,9 +54,7 @@ std::vector<std::byte> any_operation(Input& input) {
 
 void fuzz(Input input) {
     Rig rig;
-    rig.tell(Rig::usual_exec());
-    rig.run();
-    rig.tell(wire::Start{});
+    rig.start_usual_job();
     rig.run();
     change_window(rig, 0, 0, {Exposure::Change::open});
     change_window(rig, 0, 0, {Exposure::Change::attach, 0, 200});

@@ -41,9 +41,7 @@ class OtherNode {
 
 void fuzz(Input input) {
     Rig rig;
-    rig.tell(Rig::usual_exec());
-    rig.run();
-    rig.tell(wire::Start{});
+    rig.start_usual_job();
     OtherNode other;
     for (int count = 0; input.has_more() && count < 64; count++) {
         rig.run();

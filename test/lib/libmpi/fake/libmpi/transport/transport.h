@@ -142,7 +142,7 @@ class Transport {
     bool moves_data(const Connection& other) const {
         return !other.is_local && network_.cluster().proxies_move_data;
     }
-    static bool proxy_serves_windows() { return false; }
+    static bool proxy_moves_data() { return false; }
     /// No fiber is interrupted while it holds one.
     static channel::UpdateLock& update_lock_of(ProcessId /*process*/) {
         static channel::UpdateLock lock;

@@ -204,7 +204,8 @@ def build_fortran(mpi, files, glue, shared_libmpi):
                        source, f"${{CROSS}}gfortran -O2 -fPIC -J {files} -c $SOURCE -o $TARGET",
                        mpi)
                for name, source in zip(("mpi", "mpi_f08"), FORTRAN_MODULES)]
-    bindings = [glue, [code for code, _ in modules]]
+    bindings = [glue, compile_once(mpi, "fortran_f08_glue", F08_GLUE, ["-O1"]),
+                [code for code, _ in modules]]
     return [mpi.StaticLibrary(f"{files}/mpifort", [bindings, objects(mpi, FORTRAN_BY_HAND)]),
             shared_library(mpi, f"{files}/{LIBRARY_LINKS['libmpifort.so']}",
                            [bindings, objects(mpi, UNWINDER), shared_libmpi],
@@ -222,9 +223,11 @@ def from_table(*paths):
 MPI_HEADER, *ENTRY_POINTS = from_table(
     "build/include/barempi/mpi.h",
     *(f"build/obj/generated/entry_points/{family}.inc" for family in FAMILIES))
-FORTRAN_GLUE, FORTRAN_HEADER, *FORTRAN_MODULES = from_table(
-    "build/obj/generated/fortran_glue.cpp", "build/include/barempi/mpif.h",
-    "build/obj/generated/mpi.f90", "build/obj/generated/mpi_f08.f90")
+FORTRAN_GLUE, F08_GLUE, FORTRAN_HEADER, *FORTRAN_MODULES = from_table(
+    "build/obj/generated/fortran_glue.cpp", "build/obj/generated/fortran_f08_glue.cpp",
+    "build/include/barempi/mpif.h", "build/obj/generated/mpi.f90",
+    "build/obj/generated/mpi_f08.f90")
+STANDARD_EXPORTS, = from_table("build/obj/generated/standard_abi.map")
 # lib/libformats/mpi_libraries.h says which libraries of other MPIs these stand in for.
 ABI_LIBRARIES = {
     "open_mpi": ("libmpi.so.40", "libmpi_mpifh.so.40", "libmpi_usempi_ignore_tkr.so.40",
@@ -238,7 +241,8 @@ PLATFORM = ("lib/libplatform/*.cpp", "lib/libemulator/copy.cpp", "lib/libemulato
 # These routines use libmpi's internals, and so are in the shared libmpi itself.
 FORTRAN_BY_HAND = "lib/libmpi/api/fortran/*.cpp"
 UNWINDER = "lib/libabi/unwinder.cpp"
-LIBRARY_LINKS = {"libmpi.so": "libbarempi.so.1", "libmpifort.so": "libbarempi_fortran.so.1"}
+LIBRARY_LINKS = {"libmpi.so": "libbarempi.so.1", "libmpifort.so": "libbarempi_fortran.so.1",
+                 "libmpi_abi.so": "libmpi_abi.so.1"}
 LIST_LINUX_CALLS = ("$CXX -E -dM -include asm/unistd.h -x c /dev/null | sed -n "
                     r"'/__NR_syscalls/d; s/^.define __NR_\([a-z0-9_]*\) .*/BAREMPI_CALL(\1)/p' "
                     "| sort >$TARGET")
@@ -279,7 +283,8 @@ def build_board(board):
         # shrink.
         LINKFLAGS=hosted["LINKFLAGS"] + ["-static-pie"],
     )
-    c_parts = objects(mpi, "lib/libmpi/**/*.cpp", *PLATFORM, without=("special.cpp",))
+    c_parts = objects(mpi, "lib/libmpi/**/*.cpp", *PLATFORM,
+                      without=("special.cpp", "descriptor.cpp"))
     libmpi = mpi.StaticLibrary(f"{files}/mpi", c_parts)
     shared_parts = c_parts + objects(mpi, FORTRAN_BY_HAND, UNWINDER)
     shared_libmpi = shared_library(mpi, f"{files}/{LIBRARY_LINKS['libmpi.so']}", shared_parts,
@@ -288,6 +293,8 @@ def build_board(board):
     made = [
         libmpi,
         shared_libmpi,
+        shared_library(mpi, f"{files}/{LIBRARY_LINKS['libmpi_abi.so']}", shared_parts,
+                       STANDARD_EXPORTS),
         command(f"{files}/kernel", build_kernel(bare, work),
                 "${CROSS}objcopy $KERNEL_FORMAT $SOURCE $TARGET", env),
         command(f"{files}/liblinux", liblinux, strip, env),
@@ -302,8 +309,8 @@ def build_board(board):
     name = "barempi" if board == "pc" else f"barempi-{board}"
     made.append(command(f"build/lib/pkgconfig/{name}.pc", "config/barempi.pc",
                         f"sed 's/@BOARD@/{board}/; s/@VERSION@/{VERSION}/' $SOURCE >$TARGET"))
-    c_link, fortran_link = symbolic_links(files, LIBRARY_LINKS)
-    Alias(board, [made, c_link])
+    c_link, fortran_link, abi_link = symbolic_links(files, LIBRARY_LINKS)
+    Alias(board, [made, c_link, abi_link])
     glue = compile_once(mpi, "fortran_glue", FORTRAN_GLUE, [])
     fortran = build_fortran(mpi, files, glue, shared_libmpi) + [FORTRAN_HEADER]
     Alias("fortran", [fortran, fortran_link])
@@ -347,7 +354,7 @@ host_files = [
     ),
 ]
 LINKS = {"mpiexec": "mpirun", "mpicxx": "mpicc", "mpic++": "mpicc", "mpifort": "mpicc",
-         "mpif77": "mpicc", "mpif90": "mpicc"}
+         "mpif77": "mpicc", "mpif90": "mpicc", "mpicc_abi": "mpicc", "mpicxx_abi": "mpicc"}
 
 
 def man_page(name, summary):

@@ -23,7 +23,18 @@ static const double FIGURE_S = 0.7;   /* time budget of one figure */
 static const double NOISE_S = 1.5;
 static const uint64_t MIX = 0x9e3779b97f4a7c15u; /* an odd multiplier that spreads bits */
 
-enum kind { PINGPONG, STREAM, RATE, BARRIER, ALLREDUCE, BCAST, ALLTOALL, MEMCPY };
+enum kind {
+    PINGPONG,
+    STREAM,
+    RATE,
+    BARRIER,
+    ALLREDUCE,
+    IALLREDUCE,
+    PERSISTENT,
+    BCAST,
+    ALLTOALL,
+    MEMCPY
+};
 
 struct figure {
     const char* name;
@@ -41,6 +52,10 @@ static const struct figure FIGURES[] = {
     {"rate_8B", RATE, 8, MAX_WINDOW},
     {"barrier", BARRIER, 0, 1},
     {"allreduce_8B", ALLREDUCE, 8, 1},
+    {"iallreduce_8B", IALLREDUCE, 8, 1},
+#if MPI_VERSION >= 4
+    {"persistent_allreduce_8B", PERSISTENT, 8, 1},
+#endif
     {"allreduce_1MiB", ALLREDUCE, MIB, 1},
     {"bcast_8B", BCAST, 8, 1},
     {"bcast_1MiB", BCAST, MIB, 1},
@@ -51,6 +66,7 @@ static const char* const NOISE[] = {"noise_median", "noise_p999", "noise_lost"};
 
 static int rank, ranks, last;
 static unsigned char *tx, *rx;
+static MPI_Request planned; /* the persistent allreduce of one double */
 
 static void fail(const char* name, const char* what, size_t at) {
     fprintf(stderr, "mpibench: %s: rank %d: %s %lu\n", name, rank, what, (unsigned long)at);
@@ -69,13 +85,17 @@ static double summand(int sender, int round, size_t word) {
     return (double)(uint32_t)pattern(sender, round, word);
 }
 
+static bool is_reduction(const struct figure* f) {
+    return f->kind == ALLREDUCE || f->kind == IALLREDUCE || f->kind == PERSISTENT;
+}
+
 static size_t words(const struct figure* f) {
     return (size_t)f->bytes / 8 * (size_t)(f->kind == ALLTOALL ? ranks : f->window);
 }
 
 static void fill(const struct figure* f, int round) {
     for (size_t i = 0, n = words(f); i < n; i++) {
-        if (f->kind == ALLREDUCE)
+        if (is_reduction(f))
             ((double*)tx)[i] = summand(rank, round, i);
         else
             ((uint64_t*)tx)[i] = pattern(rank, round, i);
@@ -103,7 +123,7 @@ static void verify(const struct figure* f, int round) {
     size_t block = (size_t)f->bytes / 8;
     for (size_t i = 0, n = receives(f) ? words(f) : 0; i < n; i++) {
         bool ok;
-        if (f->kind == ALLREDUCE) {
+        if (is_reduction(f)) {
             double sum = 0;
             for (int r = 0; r < ranks; r++)
                 sum += summand(r, round, i);
@@ -150,6 +170,7 @@ static void stream(int bytes, int window) {
 static void operate(const struct figure* f) {
     static void* (*volatile copy)(void*, const void*, size_t) = memcpy; /* never elided */
     int n = f->bytes;
+    MPI_Request request;
     switch (f->kind) {
     case PINGPONG:
         pingpong(n);
@@ -163,6 +184,14 @@ static void operate(const struct figure* f) {
         break;
     case ALLREDUCE:
         MPI_Allreduce(tx, rx, n / 8, MPI_DOUBLE, MPI_SUM, WORLD);
+        break;
+    case IALLREDUCE:
+        MPI_Iallreduce(tx, rx, n / 8, MPI_DOUBLE, MPI_SUM, WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        break;
+    case PERSISTENT:
+        MPI_Start(&planned);
+        MPI_Wait(&planned, MPI_STATUS_IGNORE);
         break;
     case BCAST:
         MPI_Bcast(rank == 0 ? tx : rx, n, MPI_BYTE, 0, WORLD);
@@ -311,6 +340,9 @@ static int run(char** prefixes, int count) {
         fail("setup", "cannot allocate a buffer of size", size);
     tx = memory + (PAGE - (uintptr_t)memory % PAGE);
     rx = tx + BUFFER + gap;
+#if MPI_VERSION >= 4
+    MPI_Allreduce_init(tx, rx, 1, MPI_DOUBLE, MPI_SUM, WORLD, MPI_INFO_NULL, &planned);
+#endif
 
     for (size_t i = 0; i < COUNT(FIGURES); i++)
         if (selected(FIGURES[i].name, prefixes, count))
@@ -321,6 +353,8 @@ static int run(char** prefixes, int count) {
             break;
         }
     }
+    if (MPI_VERSION >= 4)
+        MPI_Request_free(&planned);
     free(memory);
     return 0;
 }

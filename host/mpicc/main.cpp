@@ -16,7 +16,8 @@ namespace {
 constexpr const char* help = R"(Usage: {0} [--board pc|rpi3] [ARGUMENTS OF {1}]
 
 Compiles and links an MPI program for BareMPI. The same file runs on a node, with mpirun --native,
-and by itself as a world of one. With -fsanitize it does not run on a node.
+and by itself as a world of one. With -fsanitize it does not run on a node. What mpicc_abi and
+mpicxx_abi build also runs with any other MPI that has the standard ABI.
 
   --board pc|rpi3      The kind of node: x86-64, which is the default, or Raspberry Pi 3
   -static              Put all libraries, and BareMPI's, into the program
@@ -54,6 +55,13 @@ struct Wrapper {
 
     /// The shared libmpi has its own C++ runtime.
     Words libraries() const {
+        if (name.find("_abi") != name.npos) {
+            if (is_static()) {
+                throw Problem(status::usage,
+                              "a static program cannot change its MPI; use mpicc or mpicxx");
+            }
+            return {"mpi_abi"};
+        }
         Words names = is_fortran ? Words{"mpifort", "mpi"} : Words{"mpi"};
         if (is_static()) {
             names.emplace_back("stdc++");

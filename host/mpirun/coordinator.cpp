@@ -216,6 +216,8 @@ void Coordinator::serve(Requester requester, const launcher::Call& request, Nano
         finalize_barrier_.enter(requester);
     } else if (const auto* name_call = std::get_if<launcher::NameCall>(&request)) {
         answer(names_.take(requester, *name_call));
+    } else if (const auto* barrier = std::get_if<launcher::GroupBarrier>(&request)) {
+        answer(names_.take(requester, *barrier));
     } else { // The profiler's requests are all answered with mpirun's clock.
         recordings_.take(requester.process, plan_->processes()[requester.process].node, request);
         answer(requester, {.number = static_cast<int64_t>(now)});

@@ -82,8 +82,8 @@ template <typename Codec, Way Direction> class Array {
     using Ours = typename Codec::Ours;
 
   public:
-    Array(typename Codec::Theirs* theirs, int count)
-        : theirs_(theirs, theirs ? std::max(count, 0) : 0) {
+    Array(typename Codec::Theirs* theirs, MPI_Count count)
+        : theirs_(theirs, theirs ? std::max<MPI_Count>(count, 0) : 0) {
         if (theirs_.size() > few_.size()) {
             ours_ = static_cast<Ours*>(allocate_array(theirs_.size() * sizeof(Ours)));
         }

@@ -4,6 +4,7 @@
 
 #include <mpi.h>
 #include <optional>
+#include <span>
 
 namespace barempi::abi {
 
@@ -37,19 +38,26 @@ void translate_fortran_attribute(int key, void* result) {
     }
 }
 
+/// The address that MPI_Buffer_detach gives.
+inline void translate_buffer(void* result, uintptr_t their_automatic) {
+    void*& address = *static_cast<void**>(result);
+    address = address == MPI_BUFFER_AUTOMATIC ? reinterpret_cast<void*>(their_automatic) : address;
+}
+
 /// The integers of MPI_Type_get_contents. An array's end with its order.
 template <typename Numbers> void translate_contents(int our_datatype, int* integers) {
-    int count = 0;
-    int unused = 0;
+    MPI_Count count = 0;
+    MPI_Count unused = 0;
     int combiner = 0;
-    PMPI_Type_get_envelope(PMPI_Type_f2c(our_datatype), &count, &unused, &unused, &combiner);
+    PMPI_Type_get_envelope_c(PMPI_Type_f2c(our_datatype), &count, &unused, &unused, &unused,
+                             &combiner);
     if (combiner == MPI_COMBINER_SUBARRAY || combiner == MPI_COMBINER_DARRAY) {
         integers[count - 1] = Numbers::order::to_theirs(integers[count - 1]);
     }
-    if (combiner == MPI_COMBINER_DARRAY) { // It begins with size, rank, ndims and the gsizes.
-        const int dimensions = integers[2];
-        for (int index = 3 + dimensions; index < 3 + 2 * dimensions; index++) {
-            integers[index] = Numbers::distribution::to_theirs(integers[index]);
+    if (combiner == MPI_COMBINER_DARRAY) { // Before the order are distribs, dargs and psizes.
+        const MPI_Count dimensions = integers[2];
+        for (int& each : std::span(integers + count - 1 - 3 * dimensions, dimensions)) {
+            each = Numbers::distribution::to_theirs(each);
         }
     }
 }

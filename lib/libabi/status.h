@@ -18,7 +18,7 @@ template <typename Layout, typename Numbers> struct StatusCodec {
     /// The two words of -1 are `no_size`.
     static MPI_Status blank() { return {no_number, no_number, no_number, {-1, -1}}; }
 
-    /// No call reads the three public fields.
+    /// The calls that read the three public fields have `get` instead.
     static MPI_Status to_ours(const Theirs& theirs) {
         MPI_Status status = blank();
         mpi::StatusDetails{theirs.size(), theirs.is_cancelled()}.store(status);
@@ -61,6 +61,22 @@ template <typename Layout, typename Numbers> struct StatusCodec {
             return PMPI_Status_c2f(nullptr, nullptr);
         }
         std::memcpy(to, from, sizeof(Theirs));
+        return MPI_SUCCESS;
+    }
+
+    /// MPI_Status_get_tag, MPI_Status_set_tag and their kin.
+    static int get(const Theirs* status, int Theirs::*field, int* value) {
+        if (!status || !value) {
+            return PMPI_Status_get_tag(nullptr, nullptr);
+        }
+        *value = status->*field;
+        return MPI_SUCCESS;
+    }
+    static int set(Theirs* status, int Theirs::*field, int value) {
+        if (!status) {
+            return PMPI_Status_set_tag(nullptr, 0);
+        }
+        status->*field = value;
         return MPI_SUCCESS;
     }
 

@@ -1,6 +1,8 @@
 // An intrusive doubly linked list: no allocation, removal in constant time, empty when zeroed.
 #pragma once
 
+#include <cstddef>
+
 namespace barempi {
 
 template <typename T> struct ListHook {
@@ -45,6 +47,14 @@ template <typename T, ListHook<T> T::*Hook> class List {
             item = after(*item);
         }
         return item;
+    }
+
+    size_t count() const {
+        size_t count = 0;
+        for (T* item = first_; item; item = after(*item)) {
+            count++;
+        }
+        return count;
     }
 
   private:

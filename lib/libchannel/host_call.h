@@ -20,6 +20,7 @@ struct SystemRequest {
         make_segment,  ///< Shares `number` new bytes with the SlotSet that follows -> address, or 0
         free_segment,  ///< Frees the shared segment at address `number`.
         expose,        ///< An rma::Exposure of the window `number` follows -> 0 without memory
+        count_resent,  ///< -> how many packets the job has had to send again from this node
     };
 
     Kind kind;

@@ -58,7 +58,16 @@ struct Linger {
     BAREMPI_FIELDS(unused)
 };
 
-using Call = std::variant<Spawn, NameCall, FetchAndAdd, Linger, Clock, Events, Summary>;
+/// The reply comes when `size` processes have sent this with the same name, and has a `tag`.
+struct GroupBarrier {
+    std::string name;
+    uint32_t size = 0;
+
+    BAREMPI_FIELDS(name, size)
+};
+
+using Call =
+    std::variant<Spawn, NameCall, FetchAndAdd, Linger, Clock, Events, Summary, GroupBarrier>;
 
 struct Outcome {
     bool failed = false; ///< If this is set, `text` says why.

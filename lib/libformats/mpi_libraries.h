@@ -29,6 +29,7 @@ struct MpiLibrary {
 inline constexpr std::array mpi_libraries{
     MpiLibrary{"libbarempi.so.1", "libbarempi.so.1"},
     MpiLibrary{"libbarempi_fortran.so.1", "libbarempi_fortran.so.1"},
+    MpiLibrary{"libmpi_abi.so.1", "libbarempi.so.1"}, // Our own ABI is the standard's.
 
     MpiLibrary{"libmpi.so.40", "abi/libmpi.so.40"},
     MpiLibrary{"libmpi_mpifh.so.40", "abi/libmpi_mpifh.so.40"},
@@ -43,7 +44,6 @@ inline constexpr std::array mpi_libraries{
     MpiLibrary{"libmpifort.so.12", "abi/libmpichfort.so.12"},
     MpiLibrary{"libmpichcxx.so.12", "", "MPICH's C++ bindings"},
     MpiLibrary{"libmpicxx.so.12", "", "MPICH's C++ bindings"},
-    MpiLibrary{"libmpi_abi.so.1", "", "MPI 5.0's standard ABI"},
 };
 
 inline const MpiLibrary* MpiLibrary::at(std::string_view path) {

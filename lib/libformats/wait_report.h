@@ -10,11 +10,11 @@ namespace barempi::formats {
 
 /// The MPI call in which a thread sleeps or polls.
 struct WaitReport {
-    enum class Kind : uint32_t { none, other, receive, send, collective, window, lock };
+    enum class Kind : uint32_t { none, other, receive, send, collective, window, lock, partition };
 
     Kind kind;
     ProcessId peer; ///< It is `none` for MPI_ANY_SOURCE.
-    int32_t tag;    ///< It is negative for MPI_ANY_TAG.
+    int32_t tag;    ///< It is negative for MPI_ANY_TAG. For a partition it is its number.
     uint32_t communicator_size;
     ProcessId unexpected_from; ///< The sender of the oldest unexpected message, or `none`.
     int32_t unexpected_tag;

@@ -322,7 +322,7 @@ size_t Link::write_segment(Segment& segment, MutableBytes out, Nanoseconds now) 
     due_ -= segment.state == Segment::State::due ? 1 : 0;
     in_flight_ += segment.state == Segment::State::in_flight ? 0 : 1;
     segment.state = Segment::State::in_flight;
-    segment.sends++;
+    resent_packets_ += segment.sends++ > 0 ? 1 : 0;
     segment.number = last_number_ + 1;
     segment.sent_at = now;
     most_in_flight_ = std::max(most_in_flight_, in_flight_);

@@ -89,6 +89,7 @@ class Link {
     size_t backlog() const { return outgoing_.end() - outgoing_.begin(); }
     size_t copied_backlog() const { return outgoing_.copied(); }
     size_t unsent() const { return outgoing_.end() - cut_; }
+    uint64_t resent_packets() const { return resent_packets_; }
     Nanoseconds silence(Nanoseconds now) const { return now - last_heard_; }
     /// For how long segments have been waiting without any being acknowledged.
     Nanoseconds stall(Nanoseconds now) const { return is_waiting() ? now - last_progress_ : 0; }
@@ -165,6 +166,7 @@ class Link {
     size_t in_flight_ = 0;
     size_t due_ = 0;
     uint64_t last_number_ = 0;
+    uint64_t resent_packets_ = 0;
     uint64_t highest_echo_ = 0;
     uint64_t probe_number_ = 0;
     Nanoseconds last_progress_ = 0;

@@ -12,7 +12,8 @@ Job::Job(Node& node, wire::Session& session, wire::Exec exec, Nanoseconds now)
                     .classic = false,
                     .node = exec.node,
                     .node_name = exec.node_name,
-                    .overcommits = exec.overcommits}),
+                    .overcommits = exec.overcommits,
+                    .count_resent = [this] { return peers_.resent_packets(); }}),
       launch_(std::in_place, node, session, ranks_, std::move(exec), placement_) {}
 
 void Job::extend(wire::Exec exec) {

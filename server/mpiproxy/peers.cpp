@@ -37,6 +37,14 @@ bool Peers::is_idle() const {
     return std::ranges::all_of(peers_, [](const auto& each) { return each.second.backlog() == 0; });
 }
 
+uint64_t Peers::resent_packets() const {
+    uint64_t count = 0;
+    for (const auto& [node, peer] : peers_) {
+        count += peer.link.resent_packets();
+    }
+    return count;
+}
+
 size_t Peers::backlog(uint16_t node) const {
     const auto found = peers_.find(node);
     return found != peers_.end() ? found->second.backlog() : 0;

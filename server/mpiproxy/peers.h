@@ -33,6 +33,7 @@ class Peers {
     /// Whether the other nodes have acknowledged all that was sent to them.
     bool is_idle() const;
     Nanoseconds last_traffic() const { return last_traffic_; }
+    uint64_t resent_packets() const;
     /// How many bytes the link to a node has yet to get across, and how many of them it has copied.
     size_t backlog(uint16_t node) const;
     size_t copied_backlog(uint16_t node) const;

@@ -37,7 +37,8 @@ void write_facts(channel::RankFacts& facts, const Settings& settings, const JobP
 Rank::Rank(Node& node, const core::SharedMemory& doorbells, Segments& segments, unsigned slot,
            const JobPlan& job, const RankPlan& plan)
     : node_(node), doorbells_(doorbells.as<channel::DoorbellPage>()), segments_(segments),
-      slot_(slot), image_(plan.image), spaces_(node, slot, job.stack_size, job.overcommits),
+      job_(job), slot_(slot), image_(plan.image),
+      spaces_(node, slot, job.stack_size, job.overcommits),
       block_(node.cache.allocate(sizeof(channel::Block), sys::Placement::contiguous,
                                  "rank " + std::to_string(plan.process))),
       mpi_(channel::mpi_endpoint(block().from_proxy, block().from_rank)),
@@ -289,6 +290,9 @@ bool Rank::take_request(const channel::SystemRequest& request, Bytes payload,
     case Kind::make_segment:
     case Kind::free_segment:
         take_segment_request(request, payload);
+        break;
+    case Kind::count_resent:
+        reply(request.caller, bytes_of(job_.count_resent()));
         break;
     case Kind::expose:
         take_exposure(request, payload);

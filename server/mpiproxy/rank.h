@@ -36,6 +36,8 @@ struct JobPlan {
     /// The ranks' processor name. If it is empty, they get the node's own.
     std::string node_name{};
     bool overcommits = false;
+    /// How many packets the links to other nodes have had to send again.
+    std::function<uint64_t()> count_resent = [] { return 0; };
 };
 
 class Rank {
@@ -179,6 +181,7 @@ class Rank {
     Node& node_;
     channel::DoorbellPage& doorbells_;
     Segments& segments_;
+    const JobPlan& job_;
     unsigned slot_;
     Image image_;
     RankSpaces spaces_;

@@ -421,7 +421,7 @@ CASE(the_tool_interface_has_no_variables) {
     MPI_T_pvar_session session = MPI_T_PVAR_SESSION_NULL;
     CHECK(MPI_T_cvar_get_num(&number) == MPI_T_ERR_NOT_INITIALIZED);
     CHECK(MPI_T_init_thread(MPI_THREAD_SINGLE, &number) == MPI_SUCCESS);
-    CHECK(MPI_T_pvar_get_num(&number) == MPI_SUCCESS && number == 0);
+    CHECK(MPI_T_pvar_get_num(&number) == MPI_SUCCESS && number == 4);
     CHECK(MPI_T_cvar_get_index("any", &number) == MPI_T_ERR_INVALID_NAME);
     CHECK(MPI_T_pvar_get_index("any", MPI_T_PVAR_CLASS_TIMER, &number) == MPI_T_ERR_INVALID_NAME);
     CHECK(MPI_T_pvar_session_create(&session) == MPI_SUCCESS);

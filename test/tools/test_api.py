@@ -15,7 +15,8 @@ def test_the_manual_lists_the_functions_of_the_table():
 @pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
 def test_a_search_for_any_function_finds_the_file_of_its_body(family):
     words = set(re.findall(r"MPI_\w+", (FOLDER / f"{family.file}.cpp").read_text()))
-    assert [each.name for each in family.functions if each.name not in words] == []
+    assert [each.name for each in family.functions
+            if each.name.removesuffix("_c") not in words] == []
 
 
 @pytest.mark.parametrize("parameters, options, complaint", [

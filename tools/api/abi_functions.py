@@ -1,11 +1,13 @@
 """Writes the functions of another MPI's ABI. Each translates its arguments with lib/libabi, and
 calls our own function of the same language. tools/abi_symbols.py then gives them their names."""
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from abi_values import BY_LANGUAGE, OURS, Abi, definitions
+from abi_values import AUTOMATIC, BY_LANGUAGE, OURS, Abi, definitions
 from fortran_glue import counter_of
+from fortran_module import ROUTINES, parameters_of
 from table import FUNCTIONS, Function, Parameter
 
 HEADERS = ("libabi/arguments.h", "libabi/results.h", "libabi/status.h",
@@ -66,7 +68,10 @@ class Wrapper(ABC):
     def pointer(self, name: str, kind: str) -> str:
         """The parameter, with special addresses translated."""
         expression = name
-        for special in ADDRESSES.get(kind if kind in ADDRESSES else name, ()):
+        specials = ADDRESSES.get(kind if kind in ADDRESSES else name, ())
+        if self.function.family == "buffer" and name == "buffer" and self.abi.has_automatic_buffer:
+            specials += ("BUFFER_AUTOMATIC",)
+        for special in specials:
             theirs = self.abi.address(f"MPI_{special}", self.language)
             if theirs != (ours := self.our_address(special)):
                 expression = f"replaced({expression}, {theirs}, {ours})"
@@ -80,6 +85,8 @@ class Wrapper(ABC):
             return (f"{self.pointer(array.name[:4] + 'buf', 'choice')} == MPI_IN_PLACE ? 0 "
                     f": {counter_of(self.function, array)}({self.handle_as_int('comm')})")
         names = {parameter.name for parameter in self.function.parameters}
+        if "num_elements" in names:
+            return "num_elements ? *num_elements : 0"
         count = self.value(next(name for name in LENGTHS if name in names))
         if "root" not in names:
             return count
@@ -98,7 +105,9 @@ class Wrapper(ABC):
     def corrections(self) -> list[str]:
         """What is left to translate after a call that has succeeded."""
         names = {parameter.name: parameter for parameter in self.function.parameters}
-        if self.function.name == "MPI_Type_get_contents":
+        if "buffer_addr" in names and self.language == "c" and self.abi.has_automatic_buffer:
+            return [f"translate_buffer(buffer_addr, {self.abi.address(AUTOMATIC, 'c')});"]
+        if self.function.name.startswith("MPI_Type_get_contents"):
             return [f"translate_contents<Numbers>({self.handle_as_int('datatype')}, "
                     "array_of_integers);"]
         if "attribute_val" in names and "flag" in names:
@@ -116,6 +125,11 @@ class Wrapper(ABC):
             lines.append(f"mpi::caller_abi = &in_{self.language}::caller;")
         if function.options["body"] == "copy_status":
             call = f"code = Statuses::copy({', '.join(each.name for each in function.parameters)})"
+        if field := re.fullmatch("MPI_Status_([gs]et)_(source|tag|error)", function.name):
+            way, name = field.groups()
+            status = self.pointer("status", "status")
+            call = (f"code = Statuses::{way}({status}, &Status::{name}, "
+                    f"{name if way == 'get' else self.value(name)})")
         return [*lines, "int code = MPI_SUCCESS;", f"{call};",
                 *(f"if (code == MPI_SUCCESS) {{ {line} }}" for line in self.corrections())]
 
@@ -164,7 +178,7 @@ class InC(Wrapper):
         declared = [*map(self.declaration, function.parameters), *["..."] * function.is_variadic]
         arguments = ", ".join(map(self.argument, function.parameters))
         call, before = f"P{function.name}({arguments})", []
-        if function.name.endswith("_c2f") and result == "MPI_Fint":
+        if function.name.endswith(("_c2f", "_toint")) and function.result.name != "int":
             kind = function.parameters[0].kind.name
             body = [f"return in_fortran::{kind}::to_theirs({call});"]
         elif function.result.fortran == "handle":
@@ -211,8 +225,7 @@ class InFortran(Wrapper):
 
     def lines(self) -> list[str]:
         function, name = self.function, self.function.name.lower()
-        parameters = [each for each in function.parameters
-                      if not name.startswith("mpi_init") or each.name not in ("argc", "argv")]
+        parameters = parameters_of(function)
         has_ierror = function.result.name == "int" and not function.is_variadic
         result = "void" if function.result.name == "int" else function.result.c
         sizes = [f"{each.name}_size" for each in parameters if each.kind.c == "char"]
@@ -233,8 +246,7 @@ class InFortran(Wrapper):
 
 def source(abi: Abi) -> str:
     wrappers = [*(InC(abi, each) for each in FUNCTIONS),
-                *(InFortran(abi, each) for each in FUNCTIONS
-                  if each.options.get("fortran") != "none")]
+                *(InFortran(abi, each) for each in ROUTINES if each in FUNCTIONS)]
     return "\n".join([
         "// Made from lib/libmpi/api/functions.txt and lib/libabi/values.txt.",
         *(f'#include "{header}"' for header in (f"libabi/{abi.name}/layout.h", *HEADERS)), "",

@@ -10,6 +10,7 @@ HANDLE_KINDS = {kind.c: kind.name for kind in KINDS.values() if kind.fortran == 
 # Any other section of numbers is an enumeration.
 CODECS = {"rank": "RankOrTag", "tag": "RankOrTag", "error_code": "ErrorCode", "amode": "Flags",
           "assertion": "Flags"}
+AUTOMATIC = "MPI_BUFFER_AUTOMATIC"
 LANGUAGES = ("c", "fortran")
 # These numbers may differ between the languages, as handles do.
 BY_LANGUAGE = ("keyval",)
@@ -32,6 +33,10 @@ class Abi:
     @property
     def named_numbers(self) -> list[str]:
         return [name for name in self.sections if name not in ("handles", "numbers", "addresses")]
+
+    @property
+    def has_automatic_buffer(self) -> bool:
+        return AUTOMATIC in self.sections["addresses"]
 
     def number(self, name: str) -> int:
         return int(self.sections["numbers"][name].c)

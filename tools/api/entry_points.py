@@ -6,7 +6,11 @@ counts, enters the API guard, and calls the hand-written body.
 
 from table import Family, Function, Parameter
 
-HAVE_ERROR_HANDLERS = ("comm", "win", "file")
+# For each form of a collective: the function of api/collective.h that runs its body, and the
+# parameters that the form has beyond the body's.
+RUNNERS = {"blocking": ("run_collective", []), "nonblocking": ("start_collective", ["request"]),
+           "persistent": ("plan_collective", ["info", "request"])}
+HAVE_ERROR_HANDLERS = ("comm", "win", "file", "session")
 
 
 def argument(parameter: Parameter) -> str:
@@ -23,19 +27,23 @@ def error_owner(function: Function) -> str:
     if named:
         return f"handle_at({named[1:]})" if named.startswith("*") else named
     return next((each.name for each in function.parameters
-                 if each.is_value and each.kind.name in HAVE_ERROR_HANDLERS), "MPI_COMM_WORLD")
+                 if each.is_value and each.kind.name in HAVE_ERROR_HANDLERS), "MPI_COMM_NULL")
 
 
 def call(function: Function, name: str) -> str:
     """`name` is an expression for the function's name in messages."""
     body = f"api::{function.options['body']}"
     if "collective" in function.options:
-        own = function.parameters[:-1] if function.is_nonblocking else function.parameters
+        runner, more = RUNNERS[function.form]
+        own = function.parameters[:len(function.parameters) - len(more)]
         arguments = ["schedule", *(argument(each) for each in own if each.name != "comm")]
-        start = "start_collective({}, request" if function.is_nonblocking else "run_collective({}"
-        return (start.format(f"{name}, comm, coll::Kind::{function.options['collective']}")
-                + f", [&](coll::Schedule& schedule) {{ {body}({', '.join(arguments)}); }})")
+        kind = [] if function.form == "persistent" else [
+            f"coll::Kind::{function.options['collective']}"]
+        return (f"{runner}({', '.join([name, 'comm', *kind, *more])}, "
+                f"[&](coll::Schedule& schedule) {{ {body}({', '.join(arguments)}); }})")
     called = f"{body}({', '.join(argument(each) for each in function.parameters)})"
+    if "constructor" in function.options and function.is_large:
+        called += "; datatype_of(*newtype).contents.is_large = true"
     if "unguarded" in function.options or function.result.name != "int":
         return called
     return f"guarded({name}, {error_owner(function)}, [&] {{ {called}; }})"

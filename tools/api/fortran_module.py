@@ -10,21 +10,23 @@ CALLBACKS = ("NULL_COPY_FN", "NULL_DELETE_FN", "DUP_FN", "COMM_NULL_COPY_FN",
              "CONVERSION_FN_NULL")
 # Known by their addresses. lib/libmpi/api/fortran/arguments.h has the other side.
 MARKERS = {
-    "BOTTOM": "INTEGER {}", "IN_PLACE": "INTEGER {}", "STATUS_IGNORE": "INTEGER {}(8)",
+    "BOTTOM": "INTEGER {}", "IN_PLACE": "INTEGER {}", "BUFFER_AUTOMATIC": "INTEGER {}",
+    "STATUS_IGNORE": "INTEGER {}(8)",
     "STATUSES_IGNORE": "INTEGER {}(8,1)", "ERRCODES_IGNORE": "INTEGER {}(1)",
     "UNWEIGHTED": "INTEGER {}(1)", "WEIGHTS_EMPTY": "INTEGER {}(1)",
     "ARGV_NULL": "CHARACTER(LEN=4) {}(1)", "ARGVS_NULL": "CHARACTER(LEN=4) {}(1,1)",
 }
 RESULTS = {"double": "DOUBLE PRECISION", "aint": "INTEGER(KIND=8)"}
-ROUTINES = [*(each for each in FUNCTIONS if each.options.get("fortran") != "none"),
+ROUTINES = [*(each for each in FUNCTIONS
+              if each.options.get("fortran") != "none" and not each.is_large),
             Function(KINDS["void"], "MPI_F_sync_reg",
-                     (Parameter(KINDS["choice"], "buf", stars=1),))]
+                     (Parameter(KINDS["choice"], "buf", stars=1),), options={"fortran": "by_hand"})]
 # The integers and the handles have the same values as in C.
 VALUES = [each for each in CONSTANTS if each.type in ("int", "MPI_Offset", *HANDLES)
           and not each.name.startswith(("MPI_F_", "MPI_T_"))]
 
 
-def values(constants: list[Constant]) -> list[str]:
+def values(constants: list[Constant], takes_sections: bool = False) -> list[str]:
     own = {"MPI_STATUS_SIZE": 8, "MPI_SOURCE": 1, "MPI_TAG": 2, "MPI_ERROR": 3,
            "MPI_INTEGER_KIND": 4, "MPI_ADDRESS_KIND": 8, "MPI_OFFSET_KIND": 8, "MPI_COUNT_KIND": 8}
     lines = []
@@ -33,7 +35,7 @@ def values(constants: list[Constant]) -> list[str]:
         lines += [f"INTEGER{'(KIND=8)' * (each.type == 'MPI_Offset')} {each.name}",
                   f"PARAMETER ({each.name}={each.value - is_length})"]
     for name in ("MPI_SUBARRAYS_SUPPORTED", "MPI_ASYNC_PROTECTS_NONBLOCKING"):
-        lines += [f"LOGICAL {name}", f"PARAMETER ({name}=.FALSE.)"]
+        lines += [f"LOGICAL {name}", f"PARAMETER ({name}=.{str(takes_sections).upper()}.)"]
     return lines + [f"EXTERNAL MPI_{name}" for name in CALLBACKS]
 
 
@@ -65,10 +67,16 @@ def declaration(parameter: Parameter) -> list[str]:
     return [f"{'integer' if kind == 'handle' else kind} :: {name}{shape}"]
 
 
+def parameters_of(function: Function) -> list[Parameter]:
+    """Fortran passes no command line."""
+    names = {each.name for each in function.parameters}
+    return [each for each in function.parameters
+            if "argc" not in names or each.name not in ("argc", "argv")]
+
+
 def interface(function: Function, name: str,
               declare: Callable[[Parameter], list[str]] = declaration) -> list[str]:
-    parameters = [each for each in function.parameters
-                  if not function.name.startswith("MPI_Init") or each.name not in ("argc", "argv")]
+    parameters = parameters_of(function)
     result = RESULTS.get(function.result.name, "")
     kind = "function" if result else "subroutine"
     if function.result.name == "int" and not function.is_variadic:

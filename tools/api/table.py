@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parents[2] / "lib/libmpi/api"
-OPTIONS = {"body", "collective", "nonblocking", "fast_path", "flatten", "errors", "unguarded",
-           "caller_abi", "fortran", "mpi1"}
+OPTIONS = {"body", "collective", "nonblocking", "persistent", "fast_path", "flatten", "errors",
+           "constructor", "unguarded", "caller_abi", "fortran", "mpi1"}
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class Kind:
     name: str
     c: str
     fortran: str
+    large: str = ""  # The kind that takes its place in a large-count function.
     in_body: tuple[str, ...] = ()  # As a value, behind a pointer, as an array.
 
 
@@ -48,7 +49,12 @@ class Function:
     parameters: tuple[Parameter, ...]
     is_variadic: bool = False
     options: dict[str, str] = field(default_factory=dict)
-    is_nonblocking: bool = False  # It is the second form of a collective's row.
+    form: str = "blocking"  # Of a collective. The others are "nonblocking" and "persistent".
+    family: str = ""
+
+    @property
+    def is_large(self) -> bool:
+        return self.name.endswith("_c")
 
     def c_parameters(self) -> list[str]:
         return [each.in_c() for each in self.parameters] + ["..."] * self.is_variadic or ["void"]
@@ -79,8 +85,11 @@ def rows(file: str | Path) -> Iterator[tuple[str, str, list[str]]]:
             yield section, title, [cell.strip() for cell in line.split("|")]
 
 
-KINDS = {name: Kind(name, c, fortran, tuple(" ".join(in_body).split()))
-         for _, _, (name, c, fortran, *in_body) in rows("kinds.txt")}
+def parse_kind(name: str, c: str, fortran: str, large: str = "", in_body: str = "") -> Kind:
+    return Kind(name, c, fortran, large, tuple(in_body.split()))
+
+
+KINDS = {cells[0]: parse_kind(*cells) for _, _, cells in rows("kinds.txt")}
 HANDLES = [kind.c for kind in KINDS.values() if kind.fortran == "handle"]
 
 
@@ -89,13 +98,23 @@ def parse_parameter(text: str) -> Parameter:
     if not match:
         raise ValueError(f"functions.txt: cannot read the parameter {text!r}")
     way, kind, stars, name, brackets = match.groups()
-    is_callback = kind.endswith("_function")
+    is_callback = kind.endswith(("_function", "_function_c"))
     return Parameter(Kind("callback", kind, "external") if is_callback else KINDS[kind],
                      name or kind, way == "const ", len(stars), brackets, way == "inout ")
 
 
+def large_form(function: Function) -> list[Function]:
+    """Returns NAME_c, if there is one. It has the same body."""
+    if "mpi1" in function.options or not any(each.kind.large for each in function.parameters):
+        return []
+    parameters = tuple(
+        replace(each, kind=replace(KINDS[each.kind.large], in_body=each.kind.in_body))
+        if each.kind.large else each for each in function.parameters)
+    return [replace(function, name=f"{function.name}_c", parameters=parameters)]
+
+
 def parse_row(head: str, listed: str, options: str = "") -> list[Function]:
-    """Returns the row's function, and its non-blocking form if it has one."""
+    """Returns the row's function, and all its other forms."""
     result, _, name = head.rpartition(" ")
     words = listed.split(", ") if listed else []
     chosen = {key: value for key, _, value in (each.partition("=") for each in options.split())}
@@ -104,17 +123,19 @@ def parse_row(head: str, listed: str, options: str = "") -> list[Function]:
     function = Function(KINDS[result or "int"], name,
                         tuple(parse_parameter(word) for word in words if word != "..."),
                         "..." in words, {"body": name} | chosen)
-    if "nonblocking" not in chosen:
-        return [function]
-    return [function, replace(function, name=chosen["nonblocking"], is_nonblocking=True,
-                              parameters=(*function.parameters,
-                                          parse_parameter("request* request")))]
+    more = {"nonblocking": ["request* request"], "persistent": ["info", "request* request"]}
+    forms = [function, *(
+        replace(function, name=chosen[form], form=form,
+                parameters=(*function.parameters, *map(parse_parameter, added)))
+        for form, added in more.items() if form in chosen)]
+    return [each for form in forms for each in (form, *large_form(form))]
 
 
 def read_families() -> dict[str, Family]:
     families: dict[str, Family] = {}
     for file, title, cells in rows("functions.txt"):
-        families.setdefault(file, Family(file, title, [])).functions.extend(parse_row(*cells))
+        families.setdefault(file, Family(file, title, [])).functions.extend(
+            replace(each, family=file) for each in parse_row(*cells))
     return families
 
 

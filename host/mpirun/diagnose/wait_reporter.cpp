@@ -75,6 +75,9 @@ WaitReporter::Activity WaitReporter::describe(const WaitReport& wait, std::strin
     } else if (wait.kind == WaitReport::Kind::window || wait.kind == WaitReport::Kind::lock) {
         activity.call += wait.kind == WaitReport::Kind::lock ? ", for the lock of " : ", for ";
         activity.peer = name_of(wait.peer);
+    } else if (wait.kind == WaitReport::Kind::partition) {
+        activity.call += fmt::format(", for MPI_Pready of partition {}, to ", wait.tag);
+        activity.peer = name_of(wait.peer);
     }
     if (const std::string name = printable(field_text(wait.communicator)); !name.empty()) {
         activity.rest += ", on " + name;
@@ -168,9 +171,10 @@ Words WaitReporter::cycle_in(const Views& views) const {
         uint32_t at = start;
         for (const WaitReport* wait = nullptr;
              views.contains(at) && (wait = main_wait(views.at(at))) && visited.insert(at).second;) {
-            // The peer of a lock is its target, and any rank may be the holder.
-            const ProcessId next =
-                wait->kind == WaitReport::Kind::lock ? ProcessId::none : wait->peer;
+            // Any rank may hold a lock, and only the rank itself can make a partition ready.
+            const bool awaits_peer =
+                wait->kind != WaitReport::Kind::lock && wait->kind != WaitReport::Kind::partition;
+            const ProcessId next = awaits_peer ? wait->peer : ProcessId::none;
             path.push_back(std::exchange(at, static_cast<uint32_t>(next)));
         }
         if (const auto first = std::ranges::find(path, at); first != path.end()) {

@@ -11,7 +11,11 @@ void RecordingCollector::take(uint32_t process, uint16_t node, const launcher::C
             events.insert(events.end(), more->events.begin(), more->events.end());
         }
     } else if (const auto* summary = std::get_if<launcher::Summary>(&request)) {
-        recordings_.ranks[process] = {node, *summary, std::move(events_[process])};
+        // A rank with several sessions in turn sends one after each.
+        auto& recording = recordings_.ranks[process];
+        auto events = std::move(recording.events);
+        std::ranges::copy(events_[process], std::back_inserter(events));
+        recording = {node, *summary, std::move(events)};
         events_.erase(process);
     }
 }

@@ -24,6 +24,20 @@ Replies NameService::take(Requester requester, const NameCall& request) {
     }
 }
 
+Replies NameService::take(Requester requester, const formats::launcher::GroupBarrier& request) {
+    std::vector<Requester>& waiting = barriers_[request.name];
+    waiting.push_back(requester);
+    Replies replies;
+    if (waiting.size() >= request.size) {
+        const Outcome outcome{.tag = new_tag()};
+        for (const Requester each : waiting) {
+            replies.emplace_back(each, outcome);
+        }
+        barriers_.erase(request.name);
+    }
+    return replies;
+}
+
 Replies NameService::at_port(Requester requester, const NameCall& request) {
     const Outcome refusal{true,
                           fmt::format("no port \"{:.80}\" is open in this job", request.port)};

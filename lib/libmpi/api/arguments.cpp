@@ -1,5 +1,7 @@
 #include "libmpi/api/arguments.h"
 
+#include "libmpi/api/section.h"
+
 namespace barempi::mpi::api {
 
 int checked_root(const Communicator& communicator, int root) {
@@ -46,9 +48,19 @@ Communicator& intercommunicator_of(MPI_Comm comm) {
     return communicator;
 }
 
-const Group& group_of(MPI_Group group) {
-    static constinit const Group empty;
-    const Group* found = group == MPI_GROUP_EMPTY ? &empty : instance().groups.find(group);
+Session& owner_of(MPI_Session session) {
+    Session* found = created_instance ? created_instance->sessions.find(session) : nullptr;
+    if (!found) {
+        fail(MPI_ERR_SESSION, session == MPI_SESSION_NULL
+                                  ? "the session is MPI_SESSION_NULL"
+                                  : "the session is not one, or has been finalized");
+    }
+    return *found;
+}
+
+const PublishedGroup& group_of(MPI_Group group) {
+    static const PublishedGroup& empty = *new PublishedGroup;
+    const PublishedGroup* found = group == MPI_GROUP_EMPTY ? &empty : instance().groups.find(group);
     if (!found) {
         fail(MPI_ERR_GROUP, group == MPI_GROUP_NULL ? "the group is MPI_GROUP_NULL"
                                                     : "the group is not one, or has been freed");
@@ -56,9 +68,10 @@ const Group& group_of(MPI_Group group) {
     return *found;
 }
 
-MPI_Group publish(Group group) {
+MPI_Group publish(Group group, MPI_Session session) {
     return group.empty() ? MPI_GROUP_EMPTY
-                         : instance().groups.add(std::make_shared<Group>(std::move(group)));
+                         : instance().groups.add(std::make_shared<PublishedGroup>(
+                               PublishedGroup{std::move(group), session}));
 }
 
 Datatype& datatype_of(MPI_Datatype handle) {
@@ -85,6 +98,9 @@ Buffer checked_buffer(const void* base, size_t count, const Datatype& type, int6
         fail(MPI_ERR_COUNT,
              "%zu elements of %ld bytes are more than 16 GiB, the limit for a message", count,
              type.size);
+    }
+    if (Section* section = Section::at(base)) [[unlikely]] {
+        return section->part(Buffer::of(pointer_to(displacement), count, type));
     }
     const Buffer buffer = Buffer::of(pointer_to(address_of(base) + displacement), count, type);
     if (buffer.size > 0 && base == MPI_IN_PLACE) {

@@ -66,14 +66,23 @@ inline CommunicatorOwner& owner_of(MPI_Win win) {
 CommunicatorOwner& owner_of(MPI_File fh);
 Communicator& intracommunicator_of(MPI_Comm comm);
 Communicator& intercommunicator_of(MPI_Comm comm);
-const Group& group_of(MPI_Group group);
+Session& owner_of(MPI_Session session);
+const PublishedGroup& group_of(MPI_Group group);
 /// An empty group is MPI_GROUP_EMPTY.
-MPI_Group publish(Group group);
+MPI_Group publish(Group group, MPI_Session session);
+inline MPI_Group publish_group_of(const Communicator& communicator) {
+    return publish(communicator.local_group(), communicator.session);
+}
+/// Throws unless it is a predefined handler, or one of the program's for that kind of object.
+void check_errhandler(MPI_Errhandler errhandler, HandleKind kind);
 
 /// MPI_INFO_NULL has no hints.
 void check_info(MPI_Info info);
 std::optional<std::string> find_hint(MPI_Info info, std::string_view key);
+void set_hint(MPI_Info info, std::string_view key, std::string value);
 MPI_Info publish(const Hints& hints);
+/// The same, with the hint that every communicator, window, file and session has.
+MPI_Info publish_with_memory_kinds(Hints hints);
 
 constexpr uint64_t largest_message = 16 * gib;
 
@@ -100,7 +109,8 @@ inline size_t dense_size_of(MPI_Count count, MPI_Datatype datatype) {
 }
 
 inline size_t dense_size_of(const void* base, MPI_Count count, MPI_Datatype datatype) {
-    return address_of(base) > address_of(MPI_IN_PLACE) ? dense_size_of(count, datatype) : 0;
+    // The first page has MPI_BOTTOM, MPI_IN_PLACE, and the addresses that stand for sections.
+    return address_of(base) >= sys::page_size ? dense_size_of(count, datatype) : 0;
 }
 
 /// Where MPI_IN_PLACE is allowed, the caller has dealt with it.

@@ -17,7 +17,7 @@ AttributeValue* predefined_attribute(MPI_Comm /*comm*/, int key) {
                            : key == MPI_HOST          ? MPI_PROC_NULL
                            : key == MPI_APPNUM        ? intptr_t{world.program}
                            : key == MPI_UNIVERSE_SIZE ? intptr_t{world.universe_size}
-                           : key == MPI_LASTUSEDCODE  ? instance().last_error_code
+                           : key == MPI_LASTUSEDCODE  ? user_errors().last_code
                                                       : 0;
     return &(values[key - MPI_TAG_UB] = {value, true});
 }

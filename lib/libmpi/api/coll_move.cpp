@@ -112,12 +112,12 @@ void with_neighbours(Schedule& schedule, const BlockLayout& out, const BlockLayo
         blocks_for(schedule, topology->sources, in, &Schedule::in_place));
 }
 
-/// Also MPI_Ibarrier.
+/// Also MPI_Ibarrier and MPI_Barrier_init.
 [[gnu::flatten]] void MPI_Barrier(Schedule& schedule) {
     coll::barrier_of_both_groups(schedule);
 }
 
-/// Also MPI_Ibcast.
+/// Also MPI_Ibcast and MPI_Bcast_init.
 void MPI_Bcast(Schedule& schedule, void* buffer, MPI_Count count, MPI_Datatype datatype, int root) {
     const bool gives = is_root(schedule, root);
     if (root == MPI_PROC_NULL) {
@@ -134,14 +134,14 @@ void MPI_Bcast(Schedule& schedule, void* buffer, MPI_Count count, MPI_Datatype d
     }
 }
 
-/// Also MPI_Igather.
+/// Also MPI_Igather and MPI_Gather_init.
 void MPI_Gather(Schedule& schedule, const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype,
                 void* recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root) {
     gather(schedule, BlockLayout::even(sendbuf, sendcount, sendtype),
            BlockLayout::even(recvbuf, recvcount, recvtype), root);
 }
 
-/// Also MPI_Igatherv.
+/// Also MPI_Igatherv and MPI_Gatherv_init.
 void MPI_Gatherv(Schedule& schedule, const void* sendbuf, MPI_Count sendcount,
                  MPI_Datatype sendtype, void* recvbuf, Counts recvcounts, Counts displs,
                  MPI_Datatype recvtype, int root) {
@@ -149,7 +149,7 @@ void MPI_Gatherv(Schedule& schedule, const void* sendbuf, MPI_Count sendcount,
            BlockLayout::varying(recvbuf, recvcounts, displs, recvtype), root);
 }
 
-/// Also MPI_Iscatter.
+/// Also MPI_Iscatter and MPI_Scatter_init.
 void MPI_Scatter(Schedule& schedule, const void* sendbuf, MPI_Count sendcount,
                  MPI_Datatype sendtype, void* recvbuf, MPI_Count recvcount, MPI_Datatype recvtype,
                  int root) {
@@ -157,7 +157,7 @@ void MPI_Scatter(Schedule& schedule, const void* sendbuf, MPI_Count sendcount,
             BlockLayout::even(recvbuf, recvcount, recvtype), root);
 }
 
-/// Also MPI_Iscatterv.
+/// Also MPI_Iscatterv and MPI_Scatterv_init.
 void MPI_Scatterv(Schedule& schedule, const void* sendbuf, Counts sendcounts, Counts displs,
                   MPI_Datatype sendtype, void* recvbuf, MPI_Count recvcount, MPI_Datatype recvtype,
                   int root) {
@@ -165,7 +165,7 @@ void MPI_Scatterv(Schedule& schedule, const void* sendbuf, Counts sendcounts, Co
             BlockLayout::even(recvbuf, recvcount, recvtype), root);
 }
 
-/// Also MPI_Iallgather.
+/// Also MPI_Iallgather and MPI_Allgather_init.
 void MPI_Allgather(Schedule& schedule, const void* sendbuf, MPI_Count sendcount,
                    MPI_Datatype sendtype, void* recvbuf, MPI_Count recvcount,
                    MPI_Datatype recvtype) {
@@ -173,7 +173,7 @@ void MPI_Allgather(Schedule& schedule, const void* sendbuf, MPI_Count sendcount,
               BlockLayout::even(recvbuf, recvcount, recvtype));
 }
 
-/// Also MPI_Iallgatherv.
+/// Also MPI_Iallgatherv and MPI_Allgatherv_init.
 void MPI_Allgatherv(Schedule& schedule, const void* sendbuf, MPI_Count sendcount,
                     MPI_Datatype sendtype, void* recvbuf, Counts recvcounts, Counts displs,
                     MPI_Datatype recvtype) {
@@ -181,7 +181,7 @@ void MPI_Allgatherv(Schedule& schedule, const void* sendbuf, MPI_Count sendcount
               BlockLayout::varying(recvbuf, recvcounts, displs, recvtype));
 }
 
-/// Also MPI_Ialltoall.
+/// Also MPI_Ialltoall and MPI_Alltoall_init.
 void MPI_Alltoall(Schedule& schedule, const void* sendbuf, MPI_Count sendcount,
                   MPI_Datatype sendtype, void* recvbuf, MPI_Count recvcount,
                   MPI_Datatype recvtype) {
@@ -189,7 +189,7 @@ void MPI_Alltoall(Schedule& schedule, const void* sendbuf, MPI_Count sendcount,
              BlockLayout::even(recvbuf, recvcount, recvtype));
 }
 
-/// Also MPI_Ialltoallv.
+/// Also MPI_Ialltoallv and MPI_Alltoallv_init.
 void MPI_Alltoallv(Schedule& schedule, const void* sendbuf, Counts sendcounts, Counts sdispls,
                    MPI_Datatype sendtype, void* recvbuf, Counts recvcounts, Counts rdispls,
                    MPI_Datatype recvtype) {
@@ -197,7 +197,7 @@ void MPI_Alltoallv(Schedule& schedule, const void* sendbuf, Counts sendcounts, C
              BlockLayout::varying(recvbuf, recvcounts, rdispls, recvtype));
 }
 
-/// Also MPI_Ialltoallw.
+/// Also MPI_Ialltoallw and MPI_Alltoallw_init.
 void MPI_Alltoallw(Schedule& schedule, const void* sendbuf, Counts sendcounts, Counts sdispls,
                    const MPI_Datatype* sendtypes, void* recvbuf, Counts recvcounts, Counts rdispls,
                    const MPI_Datatype* recvtypes) {
@@ -205,7 +205,7 @@ void MPI_Alltoallw(Schedule& schedule, const void* sendbuf, Counts sendcounts, C
              BlockLayout::typed(recvbuf, recvcounts, rdispls, recvtypes));
 }
 
-/// Also MPI_Ineighbor_allgather.
+/// Also MPI_Ineighbor_allgather and MPI_Neighbor_allgather_init.
 void MPI_Neighbor_allgather(Schedule& schedule, const void* sendbuf, MPI_Count sendcount,
                             MPI_Datatype sendtype, void* recvbuf, MPI_Count recvcount,
                             MPI_Datatype recvtype) {
@@ -213,7 +213,7 @@ void MPI_Neighbor_allgather(Schedule& schedule, const void* sendbuf, MPI_Count s
                     BlockLayout::even(recvbuf, recvcount, recvtype), true);
 }
 
-/// Also MPI_Ineighbor_allgatherv.
+/// Also MPI_Ineighbor_allgatherv and MPI_Neighbor_allgatherv_init.
 void MPI_Neighbor_allgatherv(Schedule& schedule, const void* sendbuf, MPI_Count sendcount,
                              MPI_Datatype sendtype, void* recvbuf, Counts recvcounts, Counts displs,
                              MPI_Datatype recvtype) {
@@ -221,7 +221,7 @@ void MPI_Neighbor_allgatherv(Schedule& schedule, const void* sendbuf, MPI_Count 
                     BlockLayout::varying(recvbuf, recvcounts, displs, recvtype), true);
 }
 
-/// Also MPI_Ineighbor_alltoall.
+/// Also MPI_Ineighbor_alltoall and MPI_Neighbor_alltoall_init.
 void MPI_Neighbor_alltoall(Schedule& schedule, const void* sendbuf, MPI_Count sendcount,
                            MPI_Datatype sendtype, void* recvbuf, MPI_Count recvcount,
                            MPI_Datatype recvtype) {
@@ -229,7 +229,7 @@ void MPI_Neighbor_alltoall(Schedule& schedule, const void* sendbuf, MPI_Count se
                     BlockLayout::even(recvbuf, recvcount, recvtype));
 }
 
-/// Also MPI_Ineighbor_alltoallv.
+/// Also MPI_Ineighbor_alltoallv and MPI_Neighbor_alltoallv_init.
 void MPI_Neighbor_alltoallv(Schedule& schedule, const void* sendbuf, Counts sendcounts,
                             Counts sdispls, MPI_Datatype sendtype, void* recvbuf, Counts recvcounts,
                             Counts rdispls, MPI_Datatype recvtype) {
@@ -237,7 +237,7 @@ void MPI_Neighbor_alltoallv(Schedule& schedule, const void* sendbuf, Counts send
                     BlockLayout::varying(recvbuf, recvcounts, rdispls, recvtype));
 }
 
-/// Also MPI_Ineighbor_alltoallw.
+/// Also MPI_Ineighbor_alltoallw and MPI_Neighbor_alltoallw_init.
 void MPI_Neighbor_alltoallw(Schedule& schedule, const void* sendbuf, Counts sendcounts,
                             const MPI_Aint* sdispls, const MPI_Datatype* sendtypes, void* recvbuf,
                             Counts recvcounts, const MPI_Aint* rdispls,

@@ -60,7 +60,7 @@ Operands operands_of(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI
     return {schedule.input(buffer_of(sendbuf, count, datatype)), schedule.output(result)};
 }
 
-/// Also MPI_Ireduce.
+/// Also MPI_Ireduce and MPI_Reduce_init.
 void MPI_Reduce(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Count count,
                 MPI_Datatype datatype, MPI_Op op, int root) {
     if (checked_root(schedule.communicator(), root) == MPI_PROC_NULL) {
@@ -79,7 +79,7 @@ void MPI_Reduce(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Coun
     }
 }
 
-/// Also MPI_Iallreduce.
+/// Also MPI_Iallreduce and MPI_Allreduce_init.
 [[gnu::flatten]] void MPI_Allreduce(Schedule& schedule, const void* sendbuf, void* recvbuf,
                                     MPI_Count count, MPI_Datatype datatype, MPI_Op op) {
     const Reduction reduction = reduction_of(schedule, op, datatype);
@@ -102,13 +102,13 @@ void scan(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Count coun
     coll::scan_recursive_doubling(schedule, reduction, in, out, is_inclusive);
 }
 
-/// Also MPI_Iscan.
+/// Also MPI_Iscan and MPI_Scan_init.
 void MPI_Scan(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Count count,
               MPI_Datatype datatype, MPI_Op op) {
     scan(schedule, sendbuf, recvbuf, count, datatype, op, true);
 }
 
-/// Also MPI_Iexscan.
+/// Also MPI_Iexscan and MPI_Exscan_init.
 void MPI_Exscan(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Count count,
                 MPI_Datatype datatype, MPI_Op op) {
     scan(schedule, sendbuf, recvbuf, count, datatype, op, false);
@@ -139,14 +139,14 @@ void reduce_scatter(Schedule& schedule, const void* sendbuf, void* recvbuf,
     }
 }
 
-/// Also MPI_Ireduce_scatter.
+/// Also MPI_Ireduce_scatter and MPI_Reduce_scatter_init.
 void MPI_Reduce_scatter(Schedule& schedule, const void* sendbuf, void* recvbuf, Counts recvcounts,
                         MPI_Datatype datatype, MPI_Op op) {
     auto count_of = [&](int rank) { return recvcounts[rank]; };
     reduce_scatter(schedule, sendbuf, recvbuf, count_of, datatype, op);
 }
 
-/// Also MPI_Ireduce_scatter_block.
+/// Also MPI_Ireduce_scatter_block and MPI_Reduce_scatter_block_init.
 void MPI_Reduce_scatter_block(Schedule& schedule, const void* sendbuf, void* recvbuf,
                               MPI_Count recvcount, MPI_Datatype datatype, MPI_Op op) {
     auto count_of = [&](int /*rank*/) { return recvcount; };
@@ -171,14 +171,20 @@ void MPI_Reduce_local(const void* inbuf, void* inoutbuf, MPI_Count count, MPI_Da
     schedule.check();
 }
 
-void MPI_Op_create(MPI_User_function* user_fn, int commute, MPI_Op* op) {
+template <typename Function> void create_op(Function* user_fn, int commute, MPI_Op* op) {
     MPI_Op& out = REQUIRED(op);
     REQUIRED(user_fn);
     auto& entry = instance().ops.add();
-    entry.function = user_fn;
-    entry.commutes = commute != 0;
-    entry.abi = caller_abi;
+    static_cast<UserOp&>(entry) = {user_fn, commute != 0, caller_abi};
     out = entry.handle();
+}
+
+void MPI_Op_create(MPI_User_function* user_fn, int commute, MPI_Op* op) {
+    create_op(user_fn, commute, op);
+}
+
+void MPI_Op_create_c(MPI_User_function_c* user_fn, int commute, MPI_Op* op) {
+    create_op(user_fn, commute, op);
 }
 
 void MPI_Op_commutative(MPI_Op op, int* commute) {

@@ -9,6 +9,7 @@ class CollectiveOps final : public RequestOps {
   public:
     CollectiveOps() : RequestOps(Kind::collective) {}
 
+    void start(Request& /*request*/) override { schedule->play(); }
     void report(const Request& request, MPI_Status* status) override {
         set_status(status, empty_envelope, 0);
         if (request.error != MPI_SUCCESS) {
@@ -19,26 +20,43 @@ class CollectiveOps final : public RequestOps {
     std::optional<Schedule> schedule;
 };
 
+/// Gives a request whose steps have been recorded, and not played yet.
+Request& record_collective(MPI_Comm comm, coll::Kind kind, MPI_Request* request,
+                           FunctionRef<void(Schedule&)> body) {
+    Communicator& communicator = communicator_of(comm);
+    MPI_Request& handle = REQUIRED(request);
+    auto& entry = instance().requests.add(std::make_unique<CollectiveOps>(), comm);
+    auto& schedule = static_cast<CollectiveOps*>(entry.ops)->schedule;
+    try {
+        body(schedule.emplace(communicator, kind, &entry));
+        schedule->commit();
+    } catch (...) {
+        instance().requests.remove(entry);
+        // Nothing has been sent, so a rank that lacked memory can call again.
+        communicator.collectives_begun -= current_error().code == MPI_ERR_NO_MEM ? 1 : 0;
+        throw;
+    }
+    handle = entry.handle();
+    return entry;
+}
+
 } // namespace
 
 int start_collective(const char* function, MPI_Comm comm, coll::Kind kind, MPI_Request* request,
                      FunctionRef<void(Schedule&)> body) {
     return guarded(function, comm, [&] {
-        Communicator& communicator = communicator_of(comm);
-        MPI_Request& handle = REQUIRED(request);
-        auto& entry = instance().requests.add(std::make_unique<CollectiveOps>(), comm);
-        auto& schedule = static_cast<CollectiveOps*>(entry.ops)->schedule;
-        try {
-            body(schedule.emplace(communicator, kind, &entry));
-            schedule->commit();
-        } catch (...) {
-            instance().requests.remove(entry);
-            // Nothing has been sent, so a rank that lacked memory can call again.
-            communicator.collectives_begun -= current_error().code == MPI_ERR_NO_MEM ? 1 : 0;
-            throw;
-        }
-        schedule->play();
-        handle = entry.handle();
+        Request& recorded = record_collective(comm, kind, request, body);
+        recorded.ops->start(recorded);
+    });
+}
+
+int plan_collective(const char* function, MPI_Comm comm, MPI_Info info, MPI_Request* request,
+                    FunctionRef<void(Schedule&)> body) {
+    return guarded(function, comm, [&] {
+        check_info(info);
+        RequestOps& ops = *record_collective(comm, coll::Kind::persistent, request, body).ops;
+        ops.is_persistent = true;
+        ops.is_active = false;
     });
 }
 

@@ -1,5 +1,5 @@
-// How a collective's body is run. One body serves its blocking and its non-blocking form. It gets a
-// schedule, and checks all its arguments before it adds a message to that.
+// How a collective's body is run. One body serves its blocking, non-blocking and persistent forms.
+// It gets a schedule, and checks all its arguments before it adds a message to that.
 #pragma once
 
 #include "libmpi/api/arguments.h"
@@ -27,6 +27,8 @@ template <typename Body>
 
 int start_collective(const char* function, MPI_Comm comm, coll::Kind kind, MPI_Request* request,
                      FunctionRef<void(Schedule&)> body);
+int plan_collective(const char* function, MPI_Comm comm, MPI_Info info, MPI_Request* request,
+                    FunctionRef<void(Schedule&)> body);
 
 /// An intercommunicator has no MPI_IN_PLACE, so there it is refused as a buffer.
 inline bool is_in_place(const Schedule& schedule, const void* buffer) {

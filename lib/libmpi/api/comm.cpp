@@ -26,7 +26,7 @@ void MPI_Comm_size(MPI_Comm comm, int* size) {
 }
 
 void MPI_Comm_group(MPI_Comm comm, MPI_Group* group) {
-    REQUIRED(group) = publish(communicator_of(comm).local_group());
+    REQUIRED(group) = publish_group_of(communicator_of(comm));
 }
 
 void MPI_Comm_compare(MPI_Comm comm1, MPI_Comm comm2, int* result) {
@@ -46,7 +46,8 @@ void MPI_Comm_remote_size(MPI_Comm comm, int* size) {
 }
 
 void MPI_Comm_remote_group(MPI_Comm comm, MPI_Group* group) {
-    REQUIRED(group) = publish(intercommunicator_of(comm).partner_group());
+    const Communicator& inter = intercommunicator_of(comm);
+    REQUIRED(group) = publish(inter.partner_group(), inter.session);
 }
 
 void MPI_Comm_set_name(MPI_Comm comm, const char* comm_name) {
@@ -65,7 +66,7 @@ void MPI_Comm_set_info(MPI_Comm comm, MPI_Info info) {
 
 void MPI_Comm_get_info(MPI_Comm comm, MPI_Info* info_used) {
     communicator_of(comm);
-    REQUIRED(info_used) = publish(Hints{});
+    REQUIRED(info_used) = publish_with_memory_kinds({});
 }
 
 void MPI_Comm_free(MPI_Comm* comm) {

@@ -2,6 +2,7 @@
 #include "libmpi/api/collective.h"
 #include "libmpi/comm_create/comm_dup.h"
 #include "libmpi/comm_create/comm_split.h"
+#include "libmpi/comm_create/from_groups.h"
 #include "libmpi/comm_create/intercomm_create.h"
 
 namespace barempi::mpi::api {
@@ -29,12 +30,28 @@ void publish_copy(const std::shared_ptr<Communicator>& copy, Communicator& paren
     out = handle;
 }
 
+/// Checks what the two calls that make a communicator from groups have in common.
+GroupCall group_call_of(const Group& own, const char* stringtag, MPI_Info info,
+                        MPI_Errhandler errhandler) {
+    Instance& state = instance();
+    check_info(info);
+    check_errhandler(errhandler, HandleKind::comm);
+    if (std::strlen(&REQUIRED(stringtag)) >= MPI_MAX_STRINGTAG_LEN) {
+        fail(MPI_ERR_ARG, "the stringtag has more than %d characters", MPI_MAX_STRINGTAG_LEN - 1);
+    }
+    if (!own.empty() && std::ranges::count(own, state.self().id) == 0) {
+        fail(MPI_ERR_GROUP, "this process is not in the group");
+    }
+    return {state.engine, state.launcher, state.context_ids, stringtag};
+}
+
 /// Also MPI_Comm_idup.
 void MPI_Comm_dup(coll::Schedule& schedule, MPI_Comm* newcomm) {
     MPI_Comm& out = REQUIRED(newcomm);
     publish_copy(comm_dup(schedule, instance().context_ids), schedule.communicator(), out);
 }
 
+/// Also MPI_Comm_idup_with_info.
 void MPI_Comm_dup_with_info(coll::Schedule& schedule, MPI_Info info, MPI_Comm* newcomm) {
     check_info(info);
     api::MPI_Comm_dup(schedule, newcomm);
@@ -63,6 +80,16 @@ void MPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm* ne
         parent);
 }
 
+void MPI_Comm_create_from_group(MPI_Group group, const char* stringtag, MPI_Info info,
+                                MPI_Errhandler errhandler, MPI_Comm* newcomm) {
+    MPI_Comm& out = REQUIRED(newcomm) = MPI_COMM_NULL;
+    const PublishedGroup members = group_of(group);
+    const GroupCall call = group_call_of(members, stringtag, info, errhandler);
+    if (!members.empty()) {
+        out = instance().publish(comm_from_group(call, members), errhandler, members.session);
+    }
+}
+
 void MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* newcomm) {
     Communicator& parent = communicator_of(comm);
     MPI_Comm& out = REQUIRED(newcomm);
@@ -70,19 +97,6 @@ void MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* newcomm) {
         fail(MPI_ERR_ARG, "the color %d is negative", color);
     }
     out = instance().publish(comm_split(parent, instance().context_ids, color, key), parent);
-}
-
-void MPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm* newcomm) {
-    Communicator& parent = communicator_of(comm);
-    MPI_Comm& out = REQUIRED(newcomm);
-    check_info(info);
-    if (split_type != MPI_COMM_TYPE_SHARED && split_type != MPI_UNDEFINED) {
-        fail(MPI_ERR_ARG, "split_type is neither MPI_COMM_TYPE_SHARED nor MPI_UNDEFINED");
-    }
-    const auto node = static_cast<int>(instance().self().node);
-    out = instance().publish(comm_split(parent, instance().context_ids,
-                                        split_type == MPI_UNDEFINED ? split_type : node, key),
-                             parent);
 }
 
 void MPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_comm,
@@ -102,6 +116,28 @@ void MPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_c
     out = instance().publish(intercomm_create(local, instance().context_ids,
                                               checked_rank(local_leader, local.size()), find_link),
                              local);
+}
+
+void MPI_Intercomm_create_from_groups(MPI_Group local_group, int local_leader,
+                                      MPI_Group remote_group, int remote_leader,
+                                      const char* stringtag, MPI_Info info,
+                                      MPI_Errhandler errhandler, MPI_Comm* newintercomm) {
+    MPI_Comm& out = REQUIRED(newintercomm) = MPI_COMM_NULL;
+    const PublishedGroup local = group_of(local_group);
+    const GroupCall call = group_call_of(local, stringtag, info, errhandler);
+    if (local.empty() || remote_group == MPI_GROUP_EMPTY) {
+        return;
+    }
+    auto find_remote_leader = [&] {
+        const Group& remote = group_of(remote_group);
+        if (!filtered(local, remote, true).empty()) {
+            fail(MPI_ERR_GROUP, "the two groups have a process in common");
+        }
+        return remote[checked_rank(remote_leader, static_cast<int>(remote.size()))];
+    };
+    const int leader = checked_rank(local_leader, static_cast<int>(local.size()));
+    out = instance().publish(intercomm_from_groups(call, local, leader, find_remote_leader),
+                             errhandler, local.session);
 }
 
 void MPI_Intercomm_merge(MPI_Comm intercomm, int high, MPI_Comm* newintracomm) {

@@ -4,17 +4,30 @@
 namespace barempi::mpi::api {
 namespace {
 
+/// Of the world model alone, whatever sessions there are.
+constinit formats::Phase world_phase = formats::Phase::before_init;
+
+void begin_world(int level) {
+    if (world_phase != formats::Phase::before_init) {
+        fail(MPI_ERR_OTHER, "MPI has been initialized already");
+    }
+    begin_using_instance(level);
+    instance().thread_level = level;
+    instance().main_thread = std::this_thread::get_id();
+    world_phase = formats::Phase::initialized;
+}
+
 void MPI_Init(int* /*argc*/, char*** /*argv*/) {
-    begin_instance(MPI_THREAD_SINGLE);
+    begin_world(MPI_THREAD_SINGLE);
 }
 
 void MPI_Init_thread(int* /*argc*/, char*** /*argv*/, int level, int* provided) {
     REQUIRED(provided) = std::clamp(level, MPI_THREAD_SINGLE, MPI_THREAD_MULTIPLE);
-    begin_instance(*provided);
+    begin_world(*provided);
 }
 
 void MPI_Query_thread(int* provided) {
-    REQUIRED(provided) = instance().thread_level;
+    REQUIRED(provided) = instance().thread_level.value_or(MPI_THREAD_SINGLE);
 }
 
 void MPI_Is_thread_main(int* flag) {
@@ -22,15 +35,23 @@ void MPI_Is_thread_main(int* flag) {
 }
 
 void MPI_Initialized(int* flag) {
-    REQUIRED(flag) = created_instance != nullptr;
+    REQUIRED(flag) = world_phase != formats::Phase::before_init;
 }
 
 void MPI_Finalize() {
-    end_instance();
+    if (world_phase != formats::Phase::initialized) {
+        fail(MPI_ERR_OTHER, world_phase == formats::Phase::finalized
+                                ? "it was called after MPI_Finalize"
+                                : "it was called before MPI_Init");
+    }
+    instance().comm_self->attributes.erase_all(MPI_COMM_SELF);
+    instance().comm_world->attributes.erase_all(MPI_COMM_WORLD);
+    end_using_instance();
+    world_phase = formats::Phase::finalized;
 }
 
 void MPI_Finalized(int* flag) {
-    REQUIRED(flag) = created_instance && !active_instance;
+    REQUIRED(flag) = world_phase == formats::Phase::finalized;
 }
 
 int MPI_Abort(MPI_Comm /*comm*/, int errorcode) {

@@ -33,13 +33,29 @@ MPI_Datatype handle_for(const Datatype& type) {
     return instance().datatypes.add(copy);
 }
 
-io::Conversion conversion_of(MPI_Datarep_conversion_function* function, void* extra_state) {
-    if (!function) {
-        return {};
-    }
-    return [=](void* userbuf, MPI_Datatype datatype, int count, void* filebuf) {
-        return function(userbuf, datatype, count, filebuf, 0, extra_state);
+template <typename Count>
+using ConversionFunction = int(void*, MPI_Datatype, Count, void*, MPI_Offset, void*);
+
+template <typename Count>
+void register_datarep(const char* datarep, ConversionFunction<Count>* read,
+                      ConversionFunction<Count>* write,
+                      MPI_Datarep_extent_function* dtype_file_extent_fn, void* extra_state) {
+    auto conversion_of = [&](ConversionFunction<Count>* function) -> io::Conversion {
+        if (!function) {
+            return {};
+        }
+        return [=](void* userbuf, MPI_Datatype datatype, MPI_Count count, void* filebuf) {
+            return std::in_range<Count>(count)
+                       ? function(userbuf, datatype, static_cast<Count>(count), filebuf, 0,
+                                  extra_state)
+                       : MPI_ERR_VALUE_TOO_LARGE;
+        };
     };
+    REQUIRED(dtype_file_extent_fn);
+    representations().add(&REQUIRED(datarep), conversion_of(read), conversion_of(write),
+                          [=](MPI_Datatype datatype, MPI_Aint* extent) {
+                              return dtype_file_extent_fn(datatype, extent, extra_state);
+                          });
 }
 
 void MPI_File_open(MPI_Comm comm, const char* filename, int amode, MPI_Info info, MPI_File* fh) {
@@ -98,7 +114,7 @@ void MPI_File_get_size(MPI_File fh, MPI_Offset* size) {
 }
 
 void MPI_File_get_group(MPI_File fh, MPI_Group* group) {
-    REQUIRED(group) = publish(file_of(fh).communicator->local_group());
+    REQUIRED(group) = publish_group_of(*file_of(fh).communicator);
 }
 
 void MPI_File_get_amode(MPI_File fh, int* amode) {
@@ -114,7 +130,7 @@ void MPI_File_set_info(MPI_File fh, MPI_Info info) {
 void MPI_File_get_info(MPI_File fh, MPI_Info* info_used) {
     File& file = file_of(fh);
     const std::string name = file.communicator->name.substr(0, MPI_MAX_INFO_VAL - 1);
-    REQUIRED(info_used) = publish(Hints{{"filename", name}});
+    REQUIRED(info_used) = publish_with_memory_kinds({{"filename", name}});
 }
 
 void MPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype,
@@ -143,15 +159,16 @@ void MPI_File_get_type_extent(MPI_File fh, MPI_Datatype datatype, MPI_Aint* exte
     REQUIRED(extent) = file_of(fh).view().representation->in_file(datatype_of(datatype))->extent();
 }
 
-void MPI_Register_datarep(const char* datarep, MPI_Datarep_conversion_function* read_conversion_fn,
-                          MPI_Datarep_conversion_function* write_conversion_fn,
-                          MPI_Datarep_extent_function* dtype_file_extent_fn, void* extra_state) {
-    REQUIRED(dtype_file_extent_fn);
-    representations().add(&REQUIRED(datarep), conversion_of(read_conversion_fn, extra_state),
-                          conversion_of(write_conversion_fn, extra_state),
-                          [=](MPI_Datatype datatype, MPI_Aint* extent) {
-                              return dtype_file_extent_fn(datatype, extent, extra_state);
-                          });
+void MPI_Register_datarep(const char* datarep, MPI_Datarep_conversion_function* read,
+                          MPI_Datarep_conversion_function* write,
+                          MPI_Datarep_extent_function* measure, void* extra_state) {
+    register_datarep(datarep, read, write, measure, extra_state);
+}
+
+void MPI_Register_datarep_c(const char* datarep, MPI_Datarep_conversion_function_c* read,
+                            MPI_Datarep_conversion_function_c* write,
+                            MPI_Datarep_extent_function* measure, void* extra_state) {
+    register_datarep(datarep, read, write, measure, extra_state);
 }
 
 void MPI_File_seek(MPI_File fh, MPI_Offset offset, int whence) {

@@ -10,6 +10,7 @@ extern "C" {
     [[gnu::alias("barempi_" #name "_")]] extern int barempi_##name[size], barempi_##name##__[size]
 BAREMPI_MARKER(bottom, 1);
 BAREMPI_MARKER(in_place, 1);
+BAREMPI_MARKER(buffer_automatic, 1);
 BAREMPI_MARKER(status_ignore, MPI_F_STATUS_SIZE);
 BAREMPI_MARKER(statuses_ignore, MPI_F_STATUS_SIZE);
 BAREMPI_MARKER(errcodes_ignore, 1);

@@ -7,6 +7,7 @@
     extern "C" int barempi_##name[], barempi_##name##_[], barempi_##name##__[]
 BAREMPI_DECLARE_MARKER(bottom);
 BAREMPI_DECLARE_MARKER(in_place);
+BAREMPI_DECLARE_MARKER(buffer_automatic);
 BAREMPI_DECLARE_MARKER(status_ignore);
 BAREMPI_DECLARE_MARKER(statuses_ignore);
 BAREMPI_DECLARE_MARKER(errcodes_ignore);

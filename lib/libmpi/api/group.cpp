@@ -14,7 +14,7 @@ int rank_within(const Group& group, int rank) {
 /// `list(add)` calls `add(rank)` for each rank that the program has named.
 template <typename List>
 void select_ranks(MPI_Group handle, bool include, MPI_Group* newgroup, List list) {
-    const Group& group = group_of(handle);
+    const PublishedGroup& group = group_of(handle);
     std::vector<bool> is_named(group.size());
     Group named;
     list([&](int rank) {
@@ -24,7 +24,7 @@ void select_ranks(MPI_Group handle, bool include, MPI_Group* newgroup, List list
         is_named[rank] = true;
         named.push_back(group[rank]);
     });
-    REQUIRED(newgroup) = publish(include ? named : filtered(group, named, false));
+    REQUIRED(newgroup) = publish(include ? named : filtered(group, named, false), group.session);
 }
 
 auto each_of(int n, const int* ranks) {
@@ -74,15 +74,18 @@ void MPI_Group_compare(MPI_Group group1, MPI_Group group2, int* result) {
 void MPI_Group_union(MPI_Group group1, MPI_Group group2, MPI_Group* newgroup) {
     Group both = group_of(group1);
     std::ranges::copy(filtered(group_of(group2), both, false), std::back_inserter(both));
-    REQUIRED(newgroup) = publish(both);
+    REQUIRED(newgroup) =
+        publish(both, group_of(group_of(group1).empty() ? group2 : group1).session);
 }
 
 void MPI_Group_intersection(MPI_Group group1, MPI_Group group2, MPI_Group* newgroup) {
-    REQUIRED(newgroup) = publish(filtered(group_of(group1), group_of(group2), true));
+    REQUIRED(newgroup) =
+        publish(filtered(group_of(group1), group_of(group2), true), group_of(group1).session);
 }
 
 void MPI_Group_difference(MPI_Group group1, MPI_Group group2, MPI_Group* newgroup) {
-    REQUIRED(newgroup) = publish(filtered(group_of(group1), group_of(group2), false));
+    REQUIRED(newgroup) =
+        publish(filtered(group_of(group1), group_of(group2), false), group_of(group1).session);
 }
 
 void MPI_Group_incl(MPI_Group group, int n, const int* ranks, MPI_Group* newgroup) {

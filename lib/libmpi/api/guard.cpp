@@ -9,21 +9,63 @@ constinit Instance* active_instance = nullptr;
 constinit Instance* fast_path_instance = nullptr;
 constinit bool has_slow_guard = false;
 
-void begin_instance(int thread_level) {
-    if (created_instance) {
-        fail(MPI_ERR_OTHER, "MPI has been initialized already");
+namespace {
+
+constinit std::atomic<Tool*> current_tool = nullptr; // The global lock orders its changes.
+
+/// A handler, and the handle that it is to be called with.
+std::pair<MPI_Errhandler, MPI_Comm> handler_for(const ErrorOwner& owner, MPI_Comm comm) {
+    ErrorHandlers& handlers = user_errors().handlers;
+    if (const UserErrhandler* own = handlers.find(owner.given)) {
+        return {owner.given, own->kind == HandleKind::session ? as_comm(MPI_SESSION_NULL) : comm};
     }
-    const Attachment& attachment = Attachment::get();
-    attachment.begin_mpi();
-    attachment.block().state.phase = formats::Phase::initialized;
-    active_instance = created_instance = new Instance(attachment, attachment.info(), thread_level);
-    close_fast_paths();
-    active_instance->start();
+    if (owner.given == MPI_ERRORS_RETURN) {
+        return {owner.given, comm};
+    }
+    if (!active_instance || owner.given == MPI_ERRORS_ARE_FATAL ||
+        owner.given == MPI_ERRORS_ABORT) {
+        return {MPI_ERRORS_ARE_FATAL, comm};
+    }
+    if (!active_instance->find_any(comm)) {
+        comm = owner.fallback ? owner.fallback : active_instance->default_error_owner;
+    }
+    return {comm == as_comm(MPI_FILE_NULL) ? handlers.of_null_file
+                                           : active_instance->find_any(comm)->errhandler,
+            comm};
 }
 
-void end_instance() {
-    instance().finish();
-    active_instance = fast_path_instance = nullptr;
+} // namespace
+
+void begin_using_instance(int thread_level) {
+    if (!created_instance) {
+        const Attachment& attachment = Attachment::get();
+        attachment.begin_mpi();
+        attachment.block().state.phase = formats::Phase::initialized;
+        created_instance = new Instance(attachment, attachment.info(), user_errors().handlers);
+        created_instance->engine.receiver.observer = current_tool;
+    }
+    active_instance = created_instance;
+    close_fast_paths();
+    active_instance->add_user(thread_level);
+}
+
+void end_using_instance() {
+    if (instance().remove_user()) {
+        active_instance = fast_path_instance = nullptr;
+    }
+}
+
+void set_tool(Tool* tool) {
+    current_tool = tool;
+    if (created_instance) {
+        created_instance->engine.receiver.observer = tool;
+        close_fast_paths();
+    }
+}
+
+UserErrors& user_errors() {
+    static UserErrors& all = *new UserErrors; // A program's own destructors may still use them.
+    return all;
 }
 
 /// Other threads may be reading these, so they are written only while there are none.
@@ -50,24 +92,27 @@ void fail_without_instance() {
 
 [[gnu::noinline]] void ApiGuard::leave_slowly() noexcept {
     GlobalLock& lock = created_instance->engine.progress.lock;
+    Tool* tool = current_tool;
     if (Profiler& profiler = created_instance->profiler; profiler.is_on()) {
         profiler.end_call();
-    } else if (!lock.is_needed()) {
+    } else if (!lock.is_needed() && !tool) {
         has_slow_guard = false;
         fast_path_instance = created_instance->self().is_classic ? nullptr : active_instance;
     }
     lock.leave();
+    if (tool) {
+        tool->after_call();
+    }
 }
 
 int raise_error(const char* function, ErrorOwner owner, const Error& error) {
     MPI_Comm comm = error.blamed ? error.blamed : owner.handle;
     MPI_Errhandler handler = MPI_ERRORS_ARE_FATAL;
     UserErrhandler user{};
-    if (const ApiGuard guard(function, ApiGuard::is_unprofiled); active_instance) {
-        comm = active_instance->find_any(comm) ? comm : owner.fallback;
-        handler = comm == as_comm(MPI_FILE_NULL) ? active_instance->errhandlers.of_null_file
-                                                 : active_instance->find_any(comm)->errhandler;
-        const UserErrhandler* own = active_instance->errhandlers.find(handler);
+    {
+        const ApiGuard guard(function, ApiGuard::is_unprofiled);
+        std::tie(handler, comm) = handler_for(owner, comm);
+        const UserErrhandler* own = user_errors().handlers.find(handler);
         user = own ? *own : user;
     }
     if (user.function) {

@@ -10,21 +10,33 @@
 
 namespace barempi::mpi::api {
 
-/// Null before MPI_Init. It outlasts MPI_Finalize, since neighbours may still read what it has
-/// sent.
+/// Null before MPI_Init or the first session. It outlasts them, since neighbours may still read
+/// what it has sent.
 extern Instance* created_instance;
-/// The same, but null again after MPI_Finalize.
+/// The same, but null while it has no user.
 extern Instance* active_instance;
 /// The same, but also null where the fast paths are closed: with the global lock, with the
-/// profiler, and in a classic job.
+/// profiler or a Tool, and in a classic job.
 extern Instance* fast_path_instance;
 /// Whether a call may have to take the lock, or be profiled. While it is false, there is only one
 /// thread in the library.
 extern bool has_slow_guard;
 
-/// For MPI_Init and MPI_Finalize.
-void begin_instance(int thread_level);
-void end_instance();
+/// Gets the tool interface's events, and passes them on where the program may call MPI again.
+class Tool : public MessageObserver {
+  public:
+    virtual void after_call() noexcept = 0;
+
+  protected:
+    ~Tool() = default;
+};
+
+/// For MPI_Init and MPI_Finalize, and for each session.
+void begin_using_instance(int thread_level);
+void end_using_instance();
+/// Null takes it away. Call it within an ApiGuard.
+void set_tool(Tool* tool);
+UserErrors& user_errors();
 /// Call it before the global lock becomes needed. The guard opens them again once it is not.
 void close_fast_paths();
 
@@ -66,10 +78,13 @@ class ApiGuard {
 struct ErrorOwner {
     ErrorOwner(MPI_Comm comm) : handle(comm) {}
     ErrorOwner(MPI_Win win) : handle(as_comm(win)) {}
+    ErrorOwner(MPI_Session session) : handle(as_comm(session)) {}
+    ErrorOwner(MPI_Errhandler errhandler) : handle(MPI_COMM_NULL), given(errhandler) {}
     ErrorOwner(MPI_File fh) : handle(as_comm(fh)), fallback(as_comm(MPI_FILE_NULL)) {}
 
     MPI_Comm handle;
-    MPI_Comm fallback = MPI_COMM_WORLD;
+    MPI_Comm fallback = nullptr;    ///< If null, the instance's default.
+    MPI_Errhandler given = nullptr; ///< For a call that is to make the object.
 };
 
 /// A null pointer gives a handle that is not valid.

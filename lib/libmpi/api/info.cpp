@@ -11,11 +11,18 @@ auto& infos() {
     return table;
 }
 
+constexpr std::pair memory_kinds{"mpi_memory_alloc_kinds", "mpi,system"};
+
+Hints hints_of_launch() {
+    const ProcessInfo& self = Attachment::get().info();
+    return {{"command", program_invocation_name},
+            {"maxprocs", std::to_string(self.world_size)},
+            {"host", std::string(self.node_name)},
+            memory_kinds};
+}
+
 Info& environment() {
-    static Info& info =
-        *new Info({{"command", program_invocation_name},
-                   {"maxprocs", std::to_string(Attachment::get().info().world_size)},
-                   {"host", std::string(Attachment::get().info().node_name)}});
+    static Info& info = *new Info(hints_of_launch());
     return info;
 }
 
@@ -64,6 +71,15 @@ std::optional<std::string> find_hint(MPI_Info info, std::string_view key) {
     return info == MPI_INFO_NULL ? std::nullopt : info_of(info).find(key);
 }
 
+void set_hint(MPI_Info info, std::string_view key, std::string value) {
+    info_of(info).set(key, std::move(value));
+}
+
+MPI_Info publish_with_memory_kinds(Hints hints) {
+    hints.emplace_back(memory_kinds);
+    return publish(hints);
+}
+
 MPI_Info publish(const Hints& hints) {
     return infos().add(std::make_shared<Info>(hints));
 }
@@ -72,6 +88,18 @@ namespace {
 
 void MPI_Info_create(MPI_Info* info) {
     REQUIRED(info) = publish(Hints{});
+}
+
+void MPI_Info_create_env(int argc, char** argv, MPI_Info* info) {
+    Hints hints = hints_of_launch();
+    std::string words;
+    for (int index = 1; argv && index < argc; index++) {
+        words.append(index > 1 ? " " : "").append(argv[index]);
+    }
+    if (!words.empty()) {
+        hints.emplace_back("argv", words.substr(0, MPI_MAX_INFO_VAL - 1));
+    }
+    REQUIRED(info) = publish(hints);
 }
 
 void MPI_Info_dup(MPI_Info info, MPI_Info* newinfo) {

@@ -11,8 +11,6 @@ namespace barempi::mpi::api {
 
 enum class Mode { standard, synchronous, buffered };
 
-constexpr Envelope from_nobody{0, MPI_PROC_NULL, MPI_ANY_TAG};
-
 struct Outgoing {
     [[gnu::always_inline]] Outgoing(Communicator& communicator, const Buffer& buffer, int dest,
                                     int tag)
@@ -27,7 +25,7 @@ struct Outgoing {
     /// Returns false, having done nothing, if the send needs a request.
     [[gnu::always_inline]] bool try_to_finish(Mode mode) const {
         if (to && mode == Mode::buffered) {
-            instance().buffered.send(*to, envelope, data);
+            instance().buffer_for(comm).send(*to, envelope, data);
             return true;
         }
         return !to || (mode == Mode::standard && !data.layout &&

@@ -41,7 +41,7 @@ class GeneralizedOps final : public RequestOps {
 
 MPI_Request start_generalized(GeneralizedCallbacks callbacks) {
     auto ops = std::make_unique<GeneralizedOps>(std::move(callbacks));
-    return instance().requests.add(std::move(ops), MPI_COMM_WORLD).handle();
+    return instance().requests.add(std::move(ops), MPI_COMM_NULL).handle();
 }
 
 namespace {
@@ -58,11 +58,19 @@ RequestOps::Kind kind_of_request(const Request& request) {
     return request.ops ? request.ops->kind : RequestOps::Kind::message;
 }
 
-void start_persistent(MPI_Request handle) {
+/// Such a request, once started, has to run to its end.
+bool must_be_awaited(const Request& request) {
+    return kind_of_request(request) == RequestOps::Kind::collective ||
+           kind_of_request(request) == RequestOps::Kind::partitioned;
+}
+
+[[gnu::always_inline]] inline void start_persistent(MPI_Request handle) {
     RequestTable::Entry& entry = existing(handle);
     blaming(entry.comm, [&] {
         if (entry.is_active()) {
-            fail(MPI_ERR_REQUEST, "the request is not persistent, or is active already");
+            fail(MPI_ERR_REQUEST, entry.ops && entry.ops->is_persistent
+                                      ? "the request has been started already, and not completed"
+                                      : "the request is not persistent");
         }
         entry.ops->start(entry);
         entry.ops->is_active = true;
@@ -79,19 +87,19 @@ void MPI_Startall(int count, MPI_Request* array_of_requests) {
 
 void MPI_Cancel(MPI_Request* request) {
     RequestTable::Entry& entry = existing(REQUIRED(request));
-    const RequestOps::Kind kind = kind_of_request(entry);
-    if (!entry.is_active() || kind == RequestOps::Kind::collective) {
-        fail(MPI_ERR_REQUEST, "the request is inactive, or is a collective's");
+    if (!entry.is_active() || must_be_awaited(entry)) {
+        fail(MPI_ERR_REQUEST, "the request is inactive, or is a collective's or a partitioned one");
     }
-    kind == RequestOps::Kind::generalized ? entry.ops->cancel(entry)
-                                          : instance().engine.cancel(entry);
+    kind_of_request(entry) == RequestOps::Kind::message ? instance().engine.cancel(entry)
+                                                        : entry.ops->cancel(entry);
 }
 
 void MPI_Request_free(MPI_Request* request) {
     RequestTable::Entry& entry = existing(REQUIRED(request));
     const RequestOps::Kind kind = kind_of_request(entry);
-    if (kind == RequestOps::Kind::collective && !entry.complete) {
-        fail(MPI_ERR_REQUEST, "a collective's request cannot be freed; wait for it");
+    if (must_be_awaited(entry) && entry.is_active() && !entry.complete) {
+        fail(MPI_ERR_REQUEST, "a collective's or a partitioned request cannot be freed while it is "
+                              "under way; wait for it");
     }
     *request = MPI_REQUEST_NULL;
     if (entry.ops && (entry.complete || !entry.is_active())) {

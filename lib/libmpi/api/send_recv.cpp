@@ -65,18 +65,76 @@ void prepare_send(const Outgoing& outgoing, Mode mode, MPI_Request* request) {
     });
 }
 
+void send_from_copy(Outgoing& outgoing, std::optional<Staging>& copy) {
+    copy.emplace(outgoing.data).pack();
+    outgoing.data = {copy->bytes().data(), outgoing.data.size};
+}
+
 /// Nothing may throw once the receive is under way, so a copy is made before.
 void send_and_receive(Outgoing outgoing, const Incoming& incoming, const Buffer& buffer,
                       bool must_copy, MPI_Status* status) {
     std::optional<Staging> copy;
     if (must_copy) {
-        copy.emplace(outgoing.data).pack();
-        outgoing.data = {copy->bytes().data(), outgoing.data.size};
+        send_from_copy(outgoing, copy);
     }
     receive_and_wait(buffer, status, [&](Request& receive, LayoutOps* ops) {
         incoming.start(receive, buffer, ops);
         send_and_wait(outgoing, Mode::standard);
     });
+}
+
+/// The request of MPI_Isendrecv, which has a send and a receive.
+class SendrecvOps final : public RequestOps {
+  public:
+    SendrecvOps() : RequestOps(Kind::composite) {}
+
+    void begin(Request& whole, const Outgoing& outgoing, const Incoming& incoming,
+               const Buffer& buffer) {
+        whole_ = &whole;
+        incoming.start(receive_.request, buffer, &receive_);
+        start_or_finish(outgoing, Mode::standard, send_.request, &send_);
+        update();
+    }
+    void report(const Request& /*request*/, MPI_Status* status) override {
+        report_message(receive_.request, status);
+    }
+
+    std::optional<Staging> copy;
+
+  private:
+    struct Half final : LayoutOps {
+        explicit Half(SendrecvOps& ops) : owner(ops) {}
+        void on_complete(const Request& /*request*/) noexcept override { owner.update(); }
+
+        SendrecvOps& owner;
+        Request request{};
+    };
+
+    /// A wait report names the half that is not complete.
+    void update() {
+        const Request& awaited = (receive_.request.complete ? send_ : receive_).request;
+        whole_->complete = awaited.complete;
+        whole_->is_receive = awaited.is_receive;
+        whole_->peer = awaited.peer;
+        whole_->envelope = awaited.envelope;
+    }
+
+    Request* whole_ = nullptr;
+    Half send_{*this};
+    Half receive_{*this};
+};
+
+void start_sendrecv(Outgoing outgoing, const Incoming& incoming, const Buffer& buffer,
+                    bool must_copy, MPI_Request* request) {
+    MPI_Request& handle = REQUIRED(request);
+    auto made = std::make_unique<SendrecvOps>();
+    SendrecvOps& ops = *made;
+    if (must_copy) {
+        send_from_copy(outgoing, ops.copy);
+    }
+    RequestTable::Entry& entry = instance().requests.add(std::move(made), outgoing.comm);
+    ops.begin(entry, outgoing, incoming, buffer);
+    handle = entry.handle();
 }
 
 /// Also MPI_Rsend: knowing that the receive is posted would save nothing here.
@@ -183,16 +241,21 @@ void MPI_Sendrecv_replace(void* buf, MPI_Count count, MPI_Datatype datatype, int
                      true, status);
 }
 
-void MPI_Buffer_attach(void* buffer, MPI_Count size) {
-    instance().buffered.attach(buffer_of(buffer, size, MPI_BYTE).bytes());
+void MPI_Isendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest,
+                   int sendtag, void* recvbuf, MPI_Count recvcount, MPI_Datatype recvtype,
+                   int source, int recvtag, MPI_Comm comm, MPI_Request* request) {
+    Communicator& communicator = communicator_of(comm);
+    start_sendrecv({communicator, buffer_of(sendbuf, sendcount, sendtype), dest, sendtag},
+                   {communicator, source, recvtag}, buffer_of(recvbuf, recvcount, recvtype), false,
+                   request);
 }
 
-void MPI_Buffer_detach(void* buffer_addr, CountRef size) {
-    void*& address = required(static_cast<void**>(buffer_addr), "buffer_addr");
-    size.check();
-    const MutableBytes buffer = instance().buffered.detach();
-    address = buffer.data();
-    size.set(std::ssize(buffer));
+void MPI_Isendrecv_replace(void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int sendtag,
+                           int source, int recvtag, MPI_Comm comm, MPI_Request* request) {
+    Communicator& communicator = communicator_of(comm);
+    const Buffer data = buffer_of(buf, count, datatype);
+    start_sendrecv({communicator, data, dest, sendtag}, {communicator, source, recvtag}, data, true,
+                   request);
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-// Reading and writing what a status hides.
+// Reading and writing a status.
 #include "libmpi/pt2pt/status.h"
 
 #include "libmpi/api/arguments.h"
@@ -31,6 +31,30 @@ void MPI_Test_cancelled(const MPI_Status* status, int* flag) {
 
 void MPI_Status_set_cancelled(MPI_Status* status, int flag) {
     StatusDetails{StatusDetails::of(REQUIRED(status)).size, flag}.store(*status);
+}
+
+void MPI_Status_get_source(const MPI_Status* status, int* source) {
+    REQUIRED(source) = REQUIRED(status).MPI_SOURCE;
+}
+
+void MPI_Status_set_source(MPI_Status* status, int source) {
+    REQUIRED(status).MPI_SOURCE = source;
+}
+
+void MPI_Status_get_tag(const MPI_Status* status, int* tag) {
+    REQUIRED(tag) = REQUIRED(status).MPI_TAG;
+}
+
+void MPI_Status_set_tag(MPI_Status* status, int tag) {
+    REQUIRED(status).MPI_TAG = tag;
+}
+
+void MPI_Status_get_error(const MPI_Status* status, int* error) {
+    REQUIRED(error) = REQUIRED(status).MPI_ERROR;
+}
+
+void MPI_Status_set_error(MPI_Status* status, int error) {
+    REQUIRED(status).MPI_ERROR = error;
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-// The Wait and Test families. Each pair is one template, which is told whether to block.
+// The Wait and Test families. Each is one template, which is told whether to block.
 //
 // A program may poll with any of these calls, even if it always finds a request complete. So each
 // makes some progress now and then.
@@ -8,7 +8,8 @@
 namespace barempi::mpi::api {
 namespace {
 
-enum class Blocking { yes, no };
+/// MPI_Request_get_status and its kin only `look`: they test, and leave the requests as they are.
+enum class Blocking { yes, no, look };
 
 using Entry = RequestTable::Entry;
 
@@ -62,12 +63,13 @@ void report(const Request* request, MPI_Status* status) {
 }
 
 /// Ends the complete requests of one call, and remembers the first that has failed.
-class Completions {
+template <Blocking Blocks> class Completions {
   public:
     /// Returns the request's error code.
     [[gnu::always_inline]] int end(MPI_Request& handle, MPI_Status* status) {
         Entry* entry = request_of(handle);
-        if (!entry || entry->ops || entry->error != MPI_SUCCESS) [[unlikely]] {
+        if (Blocks == Blocking::look || !entry || entry->ops || entry->error != MPI_SUCCESS)
+            [[unlikely]] {
             return end_slowly(handle, status);
         }
         end_plain_message(*entry, handle, status);
@@ -96,8 +98,11 @@ class Completions {
   private:
     [[gnu::noinline]] int end_slowly(MPI_Request& handle, MPI_Status* status) {
         Entry* entry = active_request(handle);
-        MPI_Comm comm = entry ? entry->comm : MPI_COMM_WORLD;
+        MPI_Comm comm = entry ? entry->comm : MPI_COMM_NULL;
         int code = attempt(comm, [&] { report(entry, status); });
+        if (Blocks == Blocking::look) {
+            return code;
+        }
         if (entry && entry->ops && entry->ops->is_persistent) {
             entry->ops->is_active = false;
         } else if (entry) {
@@ -161,7 +166,7 @@ template <Blocking Blocks> void complete_one(MPI_Request* request, int* flag, MP
     instance().engine.progress.poll_now_and_then();
     REQUIRED(flag) = await_one<Blocks>(REQUIRED(request));
     if (*flag) {
-        Completions completions;
+        Completions<Blocks> completions;
         completions.end(*request, status);
         completions.raise();
     }
@@ -184,7 +189,7 @@ void complete_any(int count, MPI_Request* array, int* index, int* flag, MPI_Stat
     if (*flag) {
         *index = static_cast<int>(found - requests.data());
         last_find++; // A request that is always complete must not hide those after it.
-        Completions completions;
+        Completions<Blocks> completions;
         completions.end(*found, status);
         completions.raise();
     }
@@ -221,7 +226,7 @@ void complete_all(int count, MPI_Request* array, int* flag, MPI_Status* statuses
         *flag = !search(requests, [](MPI_Request each) { return !await_one<Blocks>(each); });
     }
     if (*flag) {
-        Completions completions;
+        Completions<Blocks> completions;
         for (size_t index = ended; index < requests.size(); index++) {
             completions.end(requests[index], statuses, index);
         }
@@ -243,7 +248,7 @@ void complete_some(int count, MPI_Request* array, int* outcount, int* indices,
     await<Blocks>([&] { return search(requests, is_complete) != nullptr; }, *first);
     instance().engine.progress.catch_up();
     *outcount = 0;
-    Completions completions;
+    Completions<Blocks> completions;
     for (size_t index = 0; index < requests.size(); index++) {
         if (is_complete(requests[index])) {
             indices[*outcount] = static_cast<int>(index);
@@ -291,11 +296,23 @@ void MPI_Testsome(int incount, MPI_Request* requests, int* outcount, int* indice
 }
 
 void MPI_Request_get_status(MPI_Request request, int* flag, MPI_Status* status) {
-    instance().engine.progress.poll_now_and_then();
-    REQUIRED(flag) = await_one<Blocking::no>(request);
-    if (*flag) {
-        report(active_request(request), status);
-    }
+    complete_one<Blocking::look>(&request, flag, status);
+}
+
+void MPI_Request_get_status_any(int count, const MPI_Request* requests, int* index, int* flag,
+                                MPI_Status* status) {
+    complete_any<Blocking::look>(count, const_cast<MPI_Request*>(requests), index, flag, status);
+}
+
+void MPI_Request_get_status_all(int count, const MPI_Request* requests, int* flag,
+                                MPI_Status* statuses) {
+    complete_all<Blocking::look>(count, const_cast<MPI_Request*>(requests), flag, statuses);
+}
+
+void MPI_Request_get_status_some(int incount, const MPI_Request* requests, int* outcount,
+                                 int* indices, MPI_Status* statuses) {
+    complete_some<Blocking::look>(incount, const_cast<MPI_Request*>(requests), outcount, indices,
+                                  statuses);
 }
 
 } // namespace

@@ -42,7 +42,7 @@ void take_hints(
     });
 }
 
-void create(int flavor, void* base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm,
+void create(int flavor, void* base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm,
             void* baseptr, MPI_Win* win) {
     Communicator& parent = intracommunicator_of(comm);
     REQUIRED(win) = MPI_WIN_NULL;
@@ -53,7 +53,7 @@ void create(int flavor, void* base, MPI_Aint size, int disp_unit, MPI_Info info,
         fail(MPI_ERR_SIZE, "the size %ld is negative", size);
     }
     if (disp_unit <= 0) {
-        fail(MPI_ERR_DISP, "the displacement unit %d is not positive", disp_unit);
+        fail(MPI_ERR_DISP, "the displacement unit %ld is not positive", disp_unit);
     }
     const auto window = std::make_shared<Window>(comm_dup(parent, instance().context_ids), flavor,
                                                  instance().launcher, instance().rma_dispatcher);
@@ -80,17 +80,17 @@ rma::ExposedMemory& dynamic_exposure_of(Window& window) {
     return window.exposed_memory;
 }
 
-void MPI_Win_create(void* base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm,
+void MPI_Win_create(void* base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm,
                     MPI_Win* win) {
     create(MPI_WIN_FLAVOR_CREATE, base, size, disp_unit, info, comm, nullptr, win);
 }
 
-void MPI_Win_allocate(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void* baseptr,
-                      MPI_Win* win) {
+void MPI_Win_allocate(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm,
+                      void* baseptr, MPI_Win* win) {
     create(MPI_WIN_FLAVOR_ALLOCATE, nullptr, size, disp_unit, info, comm, baseptr, win);
 }
 
-void MPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm,
+void MPI_Win_allocate_shared(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm,
                              void* baseptr, MPI_Win* win) {
     create(MPI_WIN_FLAVOR_SHARED, nullptr, size, disp_unit, info, comm, baseptr, win);
 }
@@ -119,7 +119,8 @@ void MPI_Win_detach(MPI_Win win, const void* base) {
 }
 
 /// As in MPI 4.1 it takes other flavors too, and gives a size of 0 for what loads cannot reach.
-void MPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint* size, int* disp_unit, void* baseptr) {
+void MPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint* size, CountRef disp_unit,
+                          void* baseptr) {
     Window& window = window_of(win);
     if (window.flavor() == MPI_WIN_FLAVOR_DYNAMIC) {
         fail(MPI_ERR_RMA_FLAVOR, "the window is from MPI_Win_create_dynamic");
@@ -133,13 +134,13 @@ void MPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint* size, int* disp_unit,
     const bool has_place =
         window.flavor() == MPI_WIN_FLAVOR_SHARED && !has_hint(window, "alloc_shared_noncontig");
     REQUIRED(size) = static_cast<MPI_Aint>(reach);
-    REQUIRED(disp_unit) = static_cast<int>(target->unit);
+    disp_unit.set(target->unit);
     required(static_cast<void**>(baseptr), "baseptr") =
         pointer_to(reach > 0 || has_place ? target->base : 0);
 }
 
 void MPI_Win_get_group(MPI_Win win, MPI_Group* group) {
-    REQUIRED(group) = publish(window_of(win).communicator->local_group());
+    REQUIRED(group) = publish_group_of(*window_of(win).communicator);
 }
 
 void MPI_Win_set_info(MPI_Win win, MPI_Info info) {
@@ -148,7 +149,7 @@ void MPI_Win_set_info(MPI_Win win, MPI_Info info) {
 }
 
 void MPI_Win_get_info(MPI_Win win, MPI_Info* info_used) {
-    REQUIRED(info_used) = publish(window_of(win).hints);
+    REQUIRED(info_used) = publish_with_memory_kinds(window_of(win).hints);
 }
 
 void MPI_Win_set_name(MPI_Win win, const char* win_name) {

@@ -28,13 +28,15 @@ enum class HandleKind : uintptr_t {
     window,
     file,
     keyval,
+    session,
 };
 
 template <typename Handle>
-constexpr HandleKind kind_of = std::is_same_v<Handle, MPI_Comm>   ? HandleKind::comm
-                               : std::is_same_v<Handle, MPI_Win>  ? HandleKind::window
-                               : std::is_same_v<Handle, MPI_File> ? HandleKind::file
-                                                                  : HandleKind::datatype;
+constexpr HandleKind kind_of = std::is_same_v<Handle, MPI_Comm>      ? HandleKind::comm
+                               : std::is_same_v<Handle, MPI_Win>     ? HandleKind::window
+                               : std::is_same_v<Handle, MPI_File>    ? HandleKind::file
+                               : std::is_same_v<Handle, MPI_Session> ? HandleKind::session
+                                                                     : HandleKind::datatype;
 
 /// Objects do not move, and a freed one's memory serves the next, under another handle.
 template <typename Handle, typename Object, HandleKind Kind> class HandleTable {

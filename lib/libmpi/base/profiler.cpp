@@ -27,7 +27,7 @@ constinit thread_local ThreadRecord this_thread;
 } // namespace
 
 void Profiler::start() {
-    summary.began = sys::now();
+    summary.began = summary.began != 0 ? summary.began : sys::now();
     is_on_ = true;
 }
 
@@ -35,6 +35,7 @@ void Profiler::stop() {
     end_call();
     is_on_ = false;
     summary.ended = sys::now();
+    summary.sent.clear();
     for (const auto& [to, traffic] : traffic_) {
         summary.sent.push_back(traffic);
     }

@@ -21,7 +21,7 @@ class Profiler {
     explicit Profiler(Level level) : level_(level) {}
 
     Level level() const { return level_; }
-    /// It records from `start` to `stop`.
+    /// It records from `start` to `stop`, and a later session may start it again.
     bool is_on() const { return is_on_; }
     void start();
     /// Completes `summary`.

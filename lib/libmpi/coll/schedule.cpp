@@ -106,9 +106,29 @@ void Schedule::launch(void* memory, const Request& request) {
     started_ = &message;
 }
 
+/// It takes the shortcut of a blocking call, which looks for the answer for a moment.
+void Schedule::record_sendrecv(int to, Bytes out, int from, MutableBytes in) {
+    void* send = room_for_message();
+    void* receive = room_for_message();
+    record([=, this] {
+        int unsent = to;
+        if (!has_failed() && try_at_once(unsent, out, from, in)) [[likely]] {
+            return;
+        }
+        if (unsent != nobody) {
+            launch(send, request_for(to, out, false));
+        }
+        launch(receive, request_for(from, in, true));
+    });
+}
+
 [[gnu::noinline]] void Schedule::sendrecv_in_steps(int to, Bytes out, int from, MutableBytes in) {
-    start_send(to, out);
-    start_receive(from, in);
+    if (is_recorded() && to != nobody && from != nobody) {
+        record_sendrecv(to, out, from, in);
+    } else {
+        start_send(to, out);
+        start_receive(from, in);
+    }
     wait();
 }
 

@@ -34,6 +34,8 @@ enum class Kind : uint32_t {
     reduce_scatter,
     scan,
     internal,
+    /// Any persistent one. It keeps its tag for so long that the count may come round to it.
+    persistent,
 };
 
 /// The place on a ring of that size, for an index that is less than one round outside it.
@@ -232,6 +234,8 @@ class Schedule final : ProgressHook {
     Envelope envelope() const {
         return {context_of_kind(communicator_.context, ContextKind::collective), rank(), tag_};
     }
+    bool try_at_once(int& to, Bytes out, int from, MutableBytes in);
+    void record_sendrecv(int to, Bytes out, int from, MutableBytes in);
     void sendrecv_in_steps(int to, Bytes out, int from, MutableBytes in);
     Request request_for(int rank, Bytes data, bool is_receive);
     void* room_for_message();
@@ -260,17 +264,26 @@ class Schedule final : ProgressHook {
     alignas(16) std::array<std::byte, 2 * kib> inline_memory_;
 };
 
-inline void Schedule::sendrecv(int to, Bytes out, int from, MutableBytes in) {
-    if (!is_immediate_ || to == nobody || from == nobody) {
-        sendrecv_in_steps(to, out, from, in);
-        return;
-    }
+/// Returns whether both messages are done. If only the send is, `to` becomes `nobody`.
+[[gnu::always_inline]] inline bool Schedule::try_at_once(int& to, Bytes out, int from,
+                                                         MutableBytes in) {
     Envelope awaited = envelope();
-    const bool is_sent = engine_.send_at_once(communicator_.member(to), awaited, out);
-    if (!is_sent || !engine_.receive_at_once(communicator_.member(from), awaited, in)) {
-        sendrecv_in_steps(is_sent ? nobody : to, out, from, in);
-    } else if (awaited.source < 0) [[unlikely]] {
+    if (!engine_.send_at_once(communicator_.member(to), awaited, out)) {
+        return false;
+    }
+    to = nobody;
+    if (!engine_.receive_at_once(communicator_.member(from), awaited, in)) {
+        return false;
+    }
+    if (awaited.source < 0) [[unlikely]] {
         note_failure(~static_cast<uint32_t>(awaited.source));
+    }
+    return true;
+}
+
+inline void Schedule::sendrecv(int to, Bytes out, int from, MutableBytes in) {
+    if (!is_immediate_ || to == nobody || from == nobody || !try_at_once(to, out, from, in)) {
+        sendrecv_in_steps(to, out, from, in);
     }
 }
 

@@ -54,6 +54,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
     /// That of MPI_Comm_idup's result is set when the call is complete.
     ContextId context;
     MPI_Comm handle = MPI_COMM_NULL;
+    MPI_Session session = MPI_SESSION_NULL; ///< That which it derives from.
     MPI_Errhandler errhandler = MPI_ERRORS_ARE_FATAL;
     uint32_t collectives_begun = 0;
     bool is_classic = false; ///< Its rank 0 is a FreeNOS host program.
@@ -71,8 +72,8 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
     RankCache<Peer> recent_partners_;
 };
 
-/// The base of windows and files. Each has a communicator of its own, which holds its handle, its
-/// name, its attributes and its error handler.
+/// The base of windows, files and sessions. Each has a communicator of its own, which holds its
+/// handle, its name, its attributes and its error handler.
 struct CommunicatorOwner {
     std::shared_ptr<Communicator> communicator;
 };

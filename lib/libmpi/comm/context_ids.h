@@ -11,19 +11,19 @@
 namespace barempi::mpi {
 
 constexpr ContextId make_context(ProcessId chooser, uint32_t serial) {
-    return ContextId{static_cast<uint32_t>(chooser)} << 40 | ContextId{serial} << 10;
+    return ContextId{static_cast<uint32_t>(chooser)} << 41 | ContextId{serial} << 11;
 }
 
 constexpr uint32_t serial_limit = 1 << 30;
 
 constexpr uint32_t serial_of(ContextId context) {
-    return (context >> 10) % serial_limit;
+    return (context >> 11) % serial_limit;
 }
 
 namespace contexts {
 constexpr ContextId world = make_context({}, 0);
 constexpr ContextId self = make_context({}, 1);
-/// For two leaders who have no communicator in common yet.
+/// For processes that have no communicator in common yet.
 constexpr ContextId connect = make_context({}, 2);
 } // namespace contexts
 

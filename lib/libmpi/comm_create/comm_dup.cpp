@@ -18,6 +18,7 @@ std::shared_ptr<Communicator> comm_dup(coll::Schedule& schedule, ContextIds& con
     coll::bcast(schedule, context, 0);
     auto copy = std::make_shared<Communicator>(parent.engine(), 0, parent.local(), parent.remote());
     copy->topology = parent.topology;
+    copy->session = parent.session;
     if (schedule.is_recorded()) {
         schedule.keep(copy);
     }

@@ -62,6 +62,7 @@ struct TypeContents {
     std::vector<MPI_Count> integers{};
     std::vector<MPI_Aint> addresses{};
     std::vector<DatatypePointer> types{};
+    bool is_large = false; ///< A large-count function has made it.
 };
 
 struct Datatype : Layout, std::enable_shared_from_this<Datatype> {

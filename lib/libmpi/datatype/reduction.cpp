@@ -31,12 +31,19 @@ class Unpacked {
 
 /// The function computes `inout = in op inout`. One in Fortran reads the low half of the handle.
 void Reduction::call_user(const void* in, void* inout, size_t count) const {
-    if (count > INT_MAX) {
-        abort_job(MPI_ERR_COUNT, "an operation of the program's own gets too many elements");
-    }
-    int length = static_cast<int>(count);
     MPI_Datatype datatype = user.abi->for_callback(HandleKind::datatype, handle);
-    user.function(const_cast<void*>(in), inout, &length, &datatype);
+    if (const auto* large = std::get_if<MPI_User_function_c*>(&user.function)) {
+        auto length = static_cast<MPI_Count>(count);
+        (*large)(const_cast<void*>(in), inout, &length, &datatype);
+        return;
+    }
+    for (size_t done = 0; done < count; done += INT_MAX) {
+        auto length = static_cast<int>(std::min<size_t>(count - done, INT_MAX));
+        const uint64_t offset = done * type->extent();
+        std::get<MPI_User_function*>(user.function)(pointer_to(address_of(in) + offset),
+                                                    pointer_to(address_of(inout) + offset), &length,
+                                                    &datatype);
+    }
 }
 
 void Reduction::call_user_on_packed(Bytes left, Bytes right, MutableBytes out) const {

@@ -4,10 +4,12 @@
 #include "libmpi/base/caller_abi.h"
 #include "libmpi/datatype/buffer.h"
 
+#include <variant>
+
 namespace barempi::mpi {
 
 struct UserOp {
-    MPI_User_function* function;
+    std::variant<MPI_User_function*, MPI_User_function_c*> function;
     bool commutes;
     const CallerAbi* abi = &own_abi;
 };
@@ -16,7 +18,7 @@ struct Reduction {
     Kernel kernel = nullptr; ///< Null for an operation of the program's own.
     const Datatype* type = nullptr;
     MPI_Datatype handle = MPI_DATATYPE_NULL;
-    UserOp user{nullptr, true};
+    UserOp user{{}, true};
 
     /// `out` may be either operand.
     void operator()(Bytes left, Bytes right, MutableBytes out) const {

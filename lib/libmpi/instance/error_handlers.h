@@ -1,20 +1,21 @@
-// The error handlers and the error codes that a program has made.
+// The error handlers and the error codes that a program has made. They may exist before the
+// instance does.
 #pragma once
 
 #include "libmpi/base/caller_abi.h"
 #include "libmpi/base/error.h"
 
-#include <optional>
+#include <map>
 #include <string>
 
 namespace barempi::mpi {
 
 struct UserErrhandler {
-    MPI_Comm_errhandler_function* function; ///< For windows and files, it is cast to this type.
+    MPI_Comm_errhandler_function* function; ///< For other kinds of object, it is cast to this type.
     HandleKind kind;
     const CallerAbi* abi;
     unsigned references;
-    unsigned program_references; ///< The rest are those of communicators, windows and files.
+    unsigned program_references; ///< The rest are those of the objects that have it.
 };
 
 /// A handler lives until the program, and every object that has it, have let go of it.
@@ -57,8 +58,15 @@ class ErrorHandlers {
 };
 
 struct UserError {
-    int error_class;
+    int error_class; ///< A class has its own number here.
     std::string text{};
+    unsigned code_count = 0; ///< Of a class.
+};
+
+struct UserErrors {
+    ErrorHandlers handlers;
+    std::map<int, UserError> by_code;
+    int last_code = MPI_ERR_LASTCODE;
 };
 
 } // namespace barempi::mpi

@@ -23,25 +23,37 @@ LocalGroup world_of(const ProcessInfo& process) {
 
 } // namespace
 
-Instance::Instance(Transport::Port& port, const ProcessInfo& process, int level)
+Instance::Instance(Transport::Port& port, const ProcessInfo& process, ErrorHandlers& handlers)
     : profiler(wanted_profile(process)), engine(port, profiler, *this),
       comm_world(
           predefine(engine, MPI_COMM_WORLD, "MPI_COMM_WORLD", contexts::world, world_of(process))),
       comm_self(predefine(engine, MPI_COMM_SELF, "MPI_COMM_SELF", contexts::self,
                           {{process.id, 1}, NodeMap::flat(1), 0})),
-      thread_level(level) {
+      errhandlers(handlers) {
     comm_world->is_classic = process.is_classic;
     find_predefined(MPI_INT); // That fills `dense_sizes`, which the fast paths read.
 }
 
-void Instance::start() {
-    if (self().world.parent != ProcessId::none) {
-        connect_to_parents();
-    }
-    if (thread_level == MPI_THREAD_MULTIPLE) {
+/// The lock stays for good, since any thread may begin another session at any time.
+void Instance::add_user(int level) {
+    if (level == MPI_THREAD_MULTIPLE && !std::exchange(has_threads_, true)) {
         engine.progress.lock.add_reason();
     }
+    if (users_++ > 0) {
+        return;
+    }
+    engine.transport.state().phase = formats::Phase::initialized;
+    if (!std::exchange(has_started_, true) && self().world.parent != ProcessId::none) {
+        connect_to_parents();
+    }
     start_profile(profiler, launcher);
+}
+
+bool Instance::remove_user() {
+    if (--users_ == 0) {
+        finish();
+    }
+    return users_ == 0;
 }
 
 void Instance::connect_to_parents() {
@@ -54,13 +66,15 @@ void Instance::connect_to_parents() {
 
 /// It is no barrier: what this rank has sent stays readable until its receivers have read it.
 void Instance::finish() {
-    comm_self->attributes.erase_all(MPI_COMM_SELF);
-    comm_world->attributes.erase_all(MPI_COMM_WORLD);
     if (const auto left_over = progress_thread_.lock()) {
         left_over->stop();
     }
     finish_communication();
     upload_profile(profiler, launcher);
+    if (users_ > 0) { // Another thread has begun a session while this one waited.
+        start_profile(profiler, launcher);
+        return;
+    }
     engine.transport.state().phase = formats::Phase::finalized;
     engine.transport.alert_proxy();
 }
@@ -73,6 +87,9 @@ void Instance::finish_communication() {
     };
     auto all_complete = [&] { return requests.sweep_orphans(); };
     buffered.detach();
+    while (!own_buffers.empty()) {
+        detach_buffer(own_buffers.begin()->first);
+    }
     finish_those_under_way();
     if (!engine.progress.test(all_complete) && launcher.is_available()) {
         launcher.call_until(formats::launcher::Linger{}, all_complete);
@@ -81,9 +98,9 @@ void Instance::finish_communication() {
 }
 
 Communicator* Instance::find_any(MPI_Comm handle) const {
-    const CommunicatorOwner* window = windows.find(reinterpret_cast<MPI_Win>(handle));
-    const CommunicatorOwner* owner =
-        window ? window : files.find(reinterpret_cast<MPI_File>(handle));
+    const CommunicatorOwner* owner = windows.find(reinterpret_cast<MPI_Win>(handle));
+    owner = owner ? owner : files.find(reinterpret_cast<MPI_File>(handle));
+    owner = owner ? owner : sessions.find(reinterpret_cast<MPI_Session>(handle));
     return owner                      ? owner->communicator.get()
            : handle == MPI_COMM_WORLD ? comm_world.get()
            : handle == MPI_COMM_SELF  ? comm_self.get()
@@ -92,22 +109,44 @@ Communicator* Instance::find_any(MPI_Comm handle) const {
 
 MPI_Comm Instance::publish(std::shared_ptr<Communicator> communicator,
                            const Communicator& made_from) {
+    return publish(std::move(communicator), made_from.errhandler, made_from.session);
+}
+
+MPI_Comm Instance::publish(std::shared_ptr<Communicator> communicator, MPI_Errhandler errhandler,
+                           MPI_Session session) {
     if (!communicator) {
         return MPI_COMM_NULL;
     }
     Communicator& made = *communicator;
     made.handle = communicators.add(std::move(communicator));
-    made.errhandler = errhandlers.retain(made_from.errhandler);
+    made.errhandler = errhandlers.retain(errhandler);
+    made.session = session;
     return made.handle;
 }
 
 void Instance::withdraw(Communicator& communicator) {
     communicator.attributes.erase_all(communicator.handle);
+    detach_buffer(communicator.handle);
     errhandlers.release(communicator.errhandler);
     if (comm_parent == communicator.handle) {
         comm_parent = MPI_COMM_NULL;
     }
     communicators.remove(communicator.handle);
+}
+
+BufferedSends& Instance::buffer_for(MPI_Comm comm) {
+    const Communicator* communicator = own_buffers.empty() ? nullptr : find_any(comm);
+    if (!communicator) {
+        return buffered;
+    }
+    auto found = own_buffers.find(comm);
+    found = found != own_buffers.end() ? found : own_buffers.find(communicator->session);
+    return found != own_buffers.end() ? found->second : buffered;
+}
+
+MutableBytes Instance::detach_buffer(const void* owner) {
+    auto entry = own_buffers.extract(owner);
+    return entry ? entry.mapped().detach() : MutableBytes{};
 }
 
 std::shared_ptr<ProgressThread> Instance::progress_thread() {

@@ -3,7 +3,6 @@
 #include "libmpi/datatype/buffer.h"
 
 #include <algorithm>
-#include <climits>
 
 namespace barempi::mpi::io {
 namespace {
@@ -19,8 +18,7 @@ Representation::Convert adapted(const Conversion& conversion) {
     return [conversion, abi = caller_abi](const Elements& elements, std::byte* in_file) {
         const size_t count = elements.count * elements.type.basic_count;
         MPI_Datatype handle = abi->for_callback(HandleKind::datatype, elements.handle);
-        if (count > INT_MAX ||
-            conversion(elements.base, handle, static_cast<int>(count), in_file) != 0) {
+        if (conversion(elements.base, handle, static_cast<MPI_Count>(count), in_file) != 0) {
             fail(MPI_ERR_CONVERSION, "the program's function has not converted %zu elements",
                  count);
         }

@@ -31,7 +31,7 @@ struct Representation {
 };
 
 /// A program's function, in either language. It returns an error code.
-using Conversion = std::function<int(void* userbuf, MPI_Datatype, int count, void* filebuf)>;
+using Conversion = std::function<int(void* userbuf, MPI_Datatype, MPI_Count count, void* filebuf)>;
 
 /// The three of the standard, and those that the program has registered.
 class Representations {

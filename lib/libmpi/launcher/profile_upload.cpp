@@ -29,7 +29,7 @@ Profiler::Level wanted_profile(const ProcessInfo& self) {
 }
 
 void start_profile(Profiler& profiler, LauncherClient& launcher) {
-    if (profiler.level() == Profiler::Level::events) {
+    if (profiler.level() == Profiler::Level::events && profiler.summary.began == 0) {
         profiler.summary.first_reading = read_host_clock(launcher);
     }
     if (profiler.level() != Profiler::Level::none) {

@@ -14,41 +14,47 @@ void BufferedSends::attach(MutableBytes buffer) {
 }
 
 MutableBytes BufferedSends::detach() {
-    engine_.progress.wait([&] {
-        while (forget_first_if_complete()) {
-        }
-        return pending_.empty();
-    });
+    flush();
     return std::exchange(buffer_, {});
 }
 
-bool BufferedSends::forget_first_if_complete() {
-    if (pending_.empty() || !pending_.front().request.complete) {
-        return false;
+void BufferedSends::flush() {
+    while (!pending_.empty()) {
+        const Request subject = pending_.front().request; // Another thread may free the original.
+        const uint64_t number = pending_.front().number;
+        engine_.progress.wait([&] { return pending_.empty() || pending_.front().number != number; },
+                              &subject);
     }
-    used_ -= pending_.front().copy.size() + overhead_;
-    pending_.pop_front();
-    return true;
+    retired_.clear();
 }
 
-/// It stops as soon as there is room, and moves the sends that it passes to the back. So a message
-/// that stays pending for long is not looked at again for each of the others.
-bool BufferedSends::make_room(size_t size) {
-    auto has_room = [&] { return used_ + size <= buffer_.size(); };
-    for (size_t left = pending_.size(); left > 0 && !has_room(); left--) {
-        if (!forget_first_if_complete()) {
-            pending_.splice(pending_.end(), pending_, pending_.begin());
-        }
+void BufferedSends::start_flush(Request& request) {
+    request.complete = pending_.empty();
+    if (!request.complete) {
+        flushes_.emplace_back(sends_, &request);
+        request.peer = pending_.front().request.peer;
+        request.envelope = pending_.front().request.envelope;
     }
-    return has_room();
+}
+
+bool BufferedSends::has_room(size_t size) const {
+    return buffer_.data() == MPI_BUFFER_AUTOMATIC || used_ + size <= buffer_.size();
+}
+
+void BufferedSends::retire(Pending& sent) noexcept {
+    used_ -= sent.copy.size() + overhead_;
+    sent.copy = std::vector<std::byte>();
+    retired_.splice(retired_.end(), pending_, sent.place);
+    const uint64_t oldest = pending_.empty() ? UINT64_MAX : pending_.front().number;
+    for (; !flushes_.empty() && flushes_.front().first < oldest; flushes_.pop_front()) {
+        flushes_.front().second->complete = true;
+    }
 }
 
 void BufferedSends::send(Peer& to, const Envelope& envelope, const Buffer& data) {
     const size_t needed = data.size + overhead_;
-    if (used_ + needed > buffer_.size()) {
-        engine_.progress.catch_up(); // Otherwise `make_room` would search long for a complete send.
-    }
-    if (!engine_.progress.test([&] { return make_room(needed); })) {
+    retired_.clear();
+    if (!engine_.progress.test([&] { return has_room(needed); })) {
         fail(MPI_ERR_BUFFER,
              "the message needs %zu bytes of the attached buffer, which has %zu free", needed,
              buffer_.size() - used_);
@@ -56,10 +62,15 @@ void BufferedSends::send(Peer& to, const Envelope& envelope, const Buffer& data)
     if (!data.layout && engine_.send_at_once(to, envelope, data.bytes())) {
         return;
     }
-    Pending& pending = pending_.emplace_back(Pending{std::vector<std::byte>(data.size), {}});
+    Pending& pending = pending_.emplace_back(*this, data.size);
+    pending.place = std::prev(pending_.end());
+    pending.number = ++sends_;
     data.pack(pending.copy.data());
-    pending.request = {
-        .envelope = envelope, .data = pending.copy.data(), .capacity = data.size, .peer = &to};
+    pending.request = {.envelope = envelope,
+                       .data = pending.copy.data(),
+                       .capacity = data.size,
+                       .peer = &to,
+                       .ops = &pending};
     used_ += needed;
     engine_.start_send(pending.request);
 }

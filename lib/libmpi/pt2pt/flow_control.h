@@ -23,9 +23,11 @@ class FlowControl {
 
     // The sender's side.
 
-    /// What an eager message to that peer takes of its credit.
+    /// What an eager message to that peer takes of its credit. One that has finalized keeps none.
     size_t eager_cost(Peer& to, size_t size) {
-        return writer_.transport.is_direct(to) ? 0 : UnexpectedStore::cost(size);
+        return writer_.transport.is_direct(to) || to.watch == Peer::Watch::finalized
+                   ? 0
+                   : UnexpectedStore::cost(size);
     }
     /// Asks for enough credit for that cost, unless an answer is still to come.
     void request_credit(Peer& to, size_t cost);
@@ -43,6 +45,7 @@ class FlowControl {
     /// memory, which cannot be for a message that eager credit has covered.
     UnexpectedMessage* keep(const UnexpectedMessage& message, Bytes data, bool is_covered) noexcept;
     void discard(UnexpectedMessage& message) noexcept;
+    size_t unexpected_bytes() const { return store_.bytes(); }
 
   private:
     void allow_eager(Peer& peer, bool is_allowed) const;

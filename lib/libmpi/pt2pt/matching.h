@@ -97,6 +97,11 @@ class Matcher {
         return std::nullopt;
     }
 
+    /// These two walk their lists.
+    size_t count_unexpected() const { return all_unexpected_.list().count(); }
+    size_t count_posted(const SourceQueues* source) const {
+        return (source ? source->posted : any_source_).list().count();
+    }
     UnexpectedMessage* oldest_message() const { return all_unexpected_.list().first(); }
 
     void remove(SourceQueues& source, UnexpectedMessage& message) {

@@ -15,8 +15,9 @@ struct QueuedActiveMessage {
 };
 
 struct Peer : Connection {
-    /// How far this rank is in finding out whether the peer has finalized.
-    enum class Watch : uint8_t { none, due, asked, finalized };
+    /// How far this rank is in finding out whether the peer has finalized. The answer to an
+    /// `outdated` question may be about a time before the peer's latest session.
+    enum class Watch : uint8_t { none, due, asked, outdated, finalized };
 
     Peer(ProcessId id, EmergencyPool& pool)
         : Connection{id}, controls(&pool), reads(&pool), active_messages(&pool) {}

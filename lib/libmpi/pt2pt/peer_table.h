@@ -13,6 +13,11 @@ class PeerTable {
         : transport_(transport), flow_control_(flow_control), pool_(pool), peers_(&pool) {}
 
     Peer& at(ProcessId process) noexcept;
+    template <typename Visit> void for_each(Visit visit) {
+        for (auto& [process, peer] : peers_) {
+            visit(peer);
+        }
+    }
 
   private:
     Transport& transport_;

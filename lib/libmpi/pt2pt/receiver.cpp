@@ -19,6 +19,9 @@ void Receiver::cancel(Request& receive) noexcept {
 }
 
 void Receiver::receive_claimed(UnexpectedMessage& message, Request& receive) noexcept {
+    if (observer) [[unlikely]] {
+        observer->note(MessageObserver::Event::received, message);
+    }
     match(*message.from, receive, message.envelope, message.rts.size);
     if (message.is_eager) {
         eager::deliver(receive, {message.data(), message.rts.size});
@@ -105,6 +108,9 @@ bool Receiver::keep(const UnexpectedMessage& message, Bytes data, bool is_covere
     if (kept) {
         matcher_.keep(message.from->queues, *kept);
     }
+    if (kept && observer) [[unlikely]] {
+        observer->note(MessageObserver::Event::arrived, *kept);
+    }
     return kept != nullptr;
 }
 
@@ -119,10 +125,25 @@ void Receiver::take_notice(Connection& connection, channel::Routing::Kind kind,
         state_.packets_taken.add();
     } else if (kind == channel::Routing::Kind::forget) {
         forgets_answered++;
+    } else if (peer.watch == Peer::Watch::outdated) {
+        peer.watch = Peer::Watch::due;
+        writer_.backlog.block(peer);
     } else {
         finalized_.push_back(&peer);
         writer_.backlog.is_pending = true;
     }
+}
+
+void Receiver::expect_revivals() noexcept {
+    for (Peer* peer : finalized_) {
+        peer->watch = Peer::Watch::due;
+        writer_.backlog.block(*peer);
+    }
+    finalized_.clear();
+    peers_.for_each([](Peer& peer) {
+        using enum Peer::Watch;
+        peer.watch = peer.watch == asked ? outdated : peer.watch == finalized ? none : peer.watch;
+    });
 }
 
 bool Receiver::settle_with_finalized() noexcept {
@@ -131,7 +152,6 @@ bool Receiver::settle_with_finalized() noexcept {
          finalized_.pop_back()) {
         Peer& peer = *finalized_.back();
         peer.watch = Peer::Watch::finalized;
-        peer.eager_credit_left = SIZE_MAX; // It keeps no more messages, so they need no credit.
         rendezvous::abandon_cancellations(peer);
         has_settled = true;
     }

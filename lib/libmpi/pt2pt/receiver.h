@@ -17,6 +17,17 @@ class RecordSink {
     ~RecordSink() = default;
 };
 
+/// Hears of each message that arrives before its receive, and of that receive.
+class MessageObserver {
+  public:
+    enum class Event : uint8_t { arrived, received };
+
+    virtual void note(Event event, const UnexpectedMessage& message) noexcept = 0;
+
+  protected:
+    ~MessageObserver() = default;
+};
+
 class Receiver {
   public:
     Receiver(PacketWriter& writer, FlowControl& flow_control, PeerTable& peers,
@@ -53,6 +64,8 @@ class Receiver {
     /// changes what is polled. Returns whether it has settled with any.
     bool settle_with_finalized() noexcept;
     bool has_finalized_peers() const { return !finalized_.empty(); }
+    /// Forgets which peers have finalized, since some may have begun another session.
+    void expect_revivals() noexcept;
 
     // The PacketReceiver of transport/interface.h.
     Connection& connection_to(ProcessId process) { return peers_.at(process); }
@@ -66,6 +79,7 @@ class Receiver {
     void expect_departures() { writer_.backlog.is_pending = true; }
 
     uint64_t forgets_answered = 0;
+    MessageObserver* observer = nullptr;
     RecordSink* launcher = nullptr;
     RecordSink* classic_host = nullptr; ///< If set, it gets all that comes through the proxy.
     /// The last process whose packet had to stay in its ring for lack of memory.

@@ -15,7 +15,8 @@ struct Request;
 /// What a request does beyond a plain send or receive of contiguous data.
 class RequestOps {
   public:
-    enum class Kind : uint8_t { message, collective, generalized };
+    /// A `composite` one is complete when some others are.
+    enum class Kind : uint8_t { message, composite, collective, partitioned, generalized };
 
     explicit RequestOps(Kind of = Kind::message) : kind(of) {}
     RequestOps(const RequestOps&) = delete;
@@ -32,7 +33,7 @@ class RequestOps {
 
     /// MPI_Start calls this for a persistent request.
     virtual void start(Request& /*request*/) {}
-    /// MPI_Cancel calls this for a generalized request.
+    /// MPI_Cancel calls this for a request that is no single message.
     virtual void cancel(const Request& /*request*/) {}
     /// Fills the status of the complete request, and throws its error if it has one.
     virtual void report(const Request& request, MPI_Status* status);
@@ -70,7 +71,7 @@ struct Request {
     };
 
     /// What a wait report says that a wait for it is about.
-    enum class Subject : uint8_t { message, window, lock };
+    enum class Subject : uint8_t { message, window, lock, partition };
 
     static constexpr bool has_wildcards = true;
 
@@ -83,14 +84,14 @@ struct Request {
     Stage stage = Stage::idle;
     Subject subject = Subject::message;
     std::byte* data = nullptr;
-    size_t capacity = 0;            ///< The size of the buffer.
-    Peer* peer = nullptr;           ///< Null for a receive from any source.
-    MPI_Comm comm = MPI_COMM_WORLD; ///< Its error goes to the handler of this.
-    RequestOps* ops = nullptr;      ///< Null for a plain send or receive.
-    size_t message_size = 0;        ///< The size of the message that a receive has matched.
-    size_t moved = 0;               ///< How many bytes have been streamed.
-    uint64_t age = 0;               ///< Orders the posted receives.
-    uint64_t remote_receive = 0;    ///< The request that a streaming send sends to.
+    size_t capacity = 0;           ///< The size of the buffer.
+    Peer* peer = nullptr;          ///< Null for a receive from any source.
+    MPI_Comm comm = MPI_COMM_NULL; ///< Its error goes to the handler of this.
+    RequestOps* ops = nullptr;     ///< Null for a plain send or receive.
+    size_t message_size = 0;       ///< The size of the message that a receive has matched.
+    size_t moved = 0;              ///< How many bytes have been streamed.
+    uint64_t age = 0;              ///< Orders the posted receives.
+    uint64_t remote_receive = 0;   ///< The request that a streaming send sends to.
     ListHook<Request> hook{};
 
     void match(const Envelope& message, size_t size) {

@@ -29,6 +29,7 @@ class UnexpectedStore {
     UnexpectedMessage* keep(const UnexpectedMessage& message, Bytes data, bool is_covered) noexcept;
     void discard(UnexpectedMessage& message) noexcept;
 
+    size_t bytes() const { return bytes_; }
     /// While this holds, a sender whose message is kept must be throttled before it gets credit.
     bool is_full() const { return bytes_ > budget || in_arenas_ > 0; }
     bool has_room_again() const { return bytes_ < budget / 2 && in_arenas_ == 0; }

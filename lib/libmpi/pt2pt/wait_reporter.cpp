@@ -12,11 +12,12 @@ bool is_collective(const Envelope& envelope) {
 }
 
 WaitReport::Kind kind_of_wait(const Request& request) {
-    return request.subject == Request::Subject::window ? WaitReport::Kind::window
-           : request.subject == Request::Subject::lock ? WaitReport::Kind::lock
-           : is_collective(request.envelope)           ? WaitReport::Kind::collective
-           : request.is_receive                        ? WaitReport::Kind::receive
-                                                       : WaitReport::Kind::send;
+    return request.subject == Request::Subject::window      ? WaitReport::Kind::window
+           : request.subject == Request::Subject::lock      ? WaitReport::Kind::lock
+           : request.subject == Request::Subject::partition ? WaitReport::Kind::partition
+           : is_collective(request.envelope)                ? WaitReport::Kind::collective
+           : request.is_receive                             ? WaitReport::Kind::receive
+                                                            : WaitReport::Kind::send;
 }
 
 } // namespace
@@ -55,7 +56,8 @@ void WaitReporter::describe(WaitReport& report, const Request* subject) const {
     names_.describe(is_message ? subject->comm : MPI_COMM_NULL, report);
 
     const UnexpectedMessage* unexpected = receiver_.matcher().oldest_message();
-    const bool holds_one = unexpected && !is_collective(unexpected->envelope);
+    const bool holds_one = unexpected && !is_collective(unexpected->envelope) &&
+                           unexpected->envelope.kind() != ContextKind::partitioned;
     report.unexpected_from = holds_one ? unexpected->from->process : ProcessId::none;
     report.unexpected_tag = holds_one ? unexpected->envelope.tag : 0;
     report.refused_from = receiver_.refused_from;

@@ -10,7 +10,7 @@ Window::Window(std::shared_ptr<Communicator> own_communicator, int flavor, Launc
       exposed_memory(dispatcher, communicator->context, origin.uses_proxies ? &launcher : nullptr),
       flavor_(flavor), segment_(launcher) {}
 
-void Window::open(void* base, uint64_t size, int unit) {
+void Window::open(void* base, uint64_t size, int64_t unit) {
     learn_shapes({size, unit});
     if (flavor_ == MPI_WIN_FLAVOR_ALLOCATE || flavor_ == MPI_WIN_FLAVOR_SHARED) {
         share_memory();

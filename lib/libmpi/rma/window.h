@@ -17,7 +17,7 @@ class Window final : public CommunicatorOwner {
            Dispatcher& dispatcher);
 
     /// Collective. For the flavors that allocate, `base` means nothing.
-    void open(void* base, uint64_t size, int unit);
+    void open(void* base, uint64_t size, int64_t unit);
     /// Lets origins in. None may come before all ranks have called this.
     void expose();
     /// Collective.

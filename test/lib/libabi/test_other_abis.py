@@ -59,6 +59,15 @@ def test_c(built, node, name, case):
     output(mpirun("-n", 2 if name == "spawning" else 4, "--stack", "1M", *node, built(name), case))
 
 
+@pytest.mark.parametrize("mpi", ["mpich"], scope="module")
+@pytest.mark.parametrize("name, case", [
+    pytest.param(name, case, id=case)
+    for name in ("large_counts", "partitioned", "sessions", "tools")
+    for case in cases_in(name) if not case.startswith("sides_of_different")])  # That needs MPI 5.0.
+def test_mpi_4_in_mpichs_abi(built, name, case):
+    output(mpirun("-n", 3, "--stack", "1M", "--cores", 2, built(name), case))
+
+
 @pytest.mark.parametrize("case", cases_in("translated"))
 def test_the_same_holds_in_our_own_abi(program, case):
     output(mpirun("-n", 2, "--native", program("translated"), case))

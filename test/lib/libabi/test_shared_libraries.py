@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from harness import ROOT, mpirun, output, run
+from harness import BIN, ROOT, mpirun, output, run
+from standard_abi import is_standard
 from table import FUNCTIONS
 
 FILES = ROOT / "build/lib/barempi"
@@ -26,6 +27,24 @@ def test_a_library_exports_only_mpi_and_needs_only_libc(board, name):
             if not each.startswith("ld-linux")} == {"libc.so.6"}
 
 
+@pytest.mark.parametrize("board", ["pc", "rpi3"])
+def test_the_standard_abis_library_exports_its_664_functions(board):
+    names = output(run("nm", "-D", "--defined-only", "-j", FILES / board / "libmpi_abi.so.1"))
+    standard = [each.name for each in FUNCTIONS if is_standard(each)]
+    assert len(standard) == 664
+    assert set(names.split()) == {prefix + name for name in standard for prefix in ("", "P")}
+
+
+def test_mpicc_abi_links_with_the_standard_abis_library_alone(tmp_path, platform):
+    hello = tmp_path / "hello"
+    output(run(BIN / "mpicc_abi", ROOT / "examples/hello.c", "-o", hello))
+    needed = re.findall(r"Shared library: \[(.*)\]", output(run("readelf", "-d", hello)))
+    assert needed == ["libmpi_abi.so.1", "libc.so.6"]
+    assert "has passed 2 ranks" in output(mpirun("-n", 2, *platform, hello))
+    output(run(hello))
+    assert "use mpicc" in run(BIN / "mpicc_abi", "-static", ROOT / "examples/hello.c").stderr
+
+
 @pytest.mark.parametrize("name", LIBRARIES)
 @pytest.mark.parametrize("function", ["PMPI_Send", "PMPI_Recv"])
 def test_the_fast_path_calls_nothing_of_its_own_through_the_linker(name, function):
@@ -36,6 +55,7 @@ def test_the_fast_path_calls_nothing_of_its_own_through_the_linker(name, functio
 
 @pytest.mark.parametrize("name, world", [
     ("libbarempi.so.1", "c_void_p(257)"),
+    ("libmpi_abi.so.1", "c_void_p(257)"),
     ("libmpi.so.40", "byref(c_char.in_dll(mpi, 'ompi_mpi_comm_world'))"),
     ("libmpich.so.12", "0x44000000"),
     ("libmpi.so.12", "0x44000000"),

@@ -11,7 +11,10 @@ from harness import ROOT, output, run
 HEADER = "#define OMPI_OMIT_MPI1_COMPAT_DECLS 0\n#include <mpi.h>\n"
 # Whether a header has these depends on its release, or on the compiler that it was built with.
 OPTIONAL = {"MPI_ERRORS_ABORT", "MPI_ERR_ERRHANDLER", "MPI_INTEGER16", "MPI_REAL2", "MPI_LB",
-            "MPI_UB"}
+            "MPI_UB", "MPI_SESSION_NULL", "MPI_ERR_SESSION", "MPI_ERR_PROC_ABORTED", "MPI_ERR_ABI",
+            "MPI_ERR_VALUE_TOO_LARGE", "MPI_T_ERR_NOT_ACCESSIBLE", "MPI_BUFFER_AUTOMATIC",
+            "MPI_COMM_TYPE_HW_GUIDED", "MPI_COMM_TYPE_HW_UNGUIDED", "MPI_COMM_TYPE_RESOURCE_GUIDED",
+            "MPI_COMPLEX4", *(f"MPI_LOGICAL{size}" for size in (1, 2, 4, 8, 16))}
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +46,8 @@ def test_c_has_the_values_of_the_table(abi, tmp_path):
         elif name in defined or name not in OPTIONAL:
             expected = f"&{value.c}" if value.c.isidentifier() else value.c
             narrow = "(int)" if value.c.startswith("0x") else ""
-            lines.append(f'if ((long){name} != (long){narrow}{expected}) puts("{name}");')
+            exists = f"(long){name} != (long)MPI_DATATYPE_NULL && " * (name in OPTIONAL)
+            lines.append(f'if ({exists}(long){name} != (long){narrow}{expected}) puts("{name}");')
     (tmp_path / "a.c").write_text(f"{HEADER}#include <stdio.h>\nint main() {{{''.join(lines)}}}")
     compile_with("mpicc", abi, "a.c")
     assert output(run("./a.out")) == ""
@@ -67,6 +71,9 @@ def test_fortran_has_the_values_and_the_blocks_of_the_table(abi, tmp_path):
                                  tree))
     blocks, declarations, checks = [], [], []
     for name, value in values_of(abi).items():
+        if name in OPTIONAL and (name.lower() not in tree or parameters.get(name.lower())
+                                 == parameters["mpi_datatype_null"]):
+            continue
         if name in abi.sections["addresses"] and not name.startswith("MPI_T_"):
             block, _, offset = value.fortran.partition("+")
             blocks.append(f"extern char {block}_[]; char* at_{name.lower()}_(void) "

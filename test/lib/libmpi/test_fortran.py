@@ -28,6 +28,26 @@ def test_a_profiling_wrapper_replaces_a_routine(flag):
     output(mpirun("-n", 2, "./a.out"))
 
 
+@pytest.mark.parametrize("flags, nodes", [([], 1), (["-static", "-O2"], 2)])
+def test_sections_of_arrays_large_counts_and_sessions(flags, nodes):
+    output(run(BIN / "mpifort", *flags, PROGRAMS / "fortran_sections.f90"))
+    output(mpirun("-n", 3, "--nodes", nodes, "./a.out"))
+
+
+@pytest.mark.parametrize("module", ["mpi", "mpi_f08"])
+@pytest.mark.parametrize("flags", [[], ["-static"]])
+def test_every_procedure_of_a_module_links(tmp_path, module, flags):
+    source = (ROOT / f"build/obj/generated/{module}.f90").read_text()
+    names = re.findall(r"(?:subroutine|function) P(MPI_\w+)\(", source)
+    assert len(names) > 400
+    (tmp_path / "all.c").write_text("".join(
+        f"void {name}(void); void (*use_{name})(void) = {name};\n"
+        for name in (f"{prefix}{each.lower()}_" for each in names for prefix in ("", "p"))
+    ) + "int main(void) { return 0; }")
+    output(run(BIN / "mpifort", *flags, "-w", "all.c", "-Wl,--export-dynamic-symbol=use_*",
+               "-Wl,--gc-keep-exported"))
+
+
 def test_every_routine_and_common_block_has_all_three_names():
     symbols = run("nm", "--defined-only", *(ROOT / "build/lib/barempi/pc" / library
                                             for library in ("libmpifort.a", "libmpi.a"))).stdout

@@ -9,7 +9,8 @@ from harness import ROOT, cases_in, cluster, mpirun, output, run
 
 CASES = [pytest.param(name, case, id=case)
          for name in ("point_to_point", "collectives", "types_and_errors", "objects", "properties",
-                      "windows", "parallel_io", "handles")
+                      "windows", "parallel_io", "handles", "large_counts", "partitioned",
+                      "sessions", "inquiries", "tools")
          for case in cases_in(name)]
 
 
@@ -136,4 +137,5 @@ def test_the_header_the_library_and_the_manual_name_the_same_functions():
     assert set(re.findall(r" W MPI_(\w+)", symbols)) == declared
     assert set(re.findall(r" T PMPI_(\w+)", symbols)) == declared
     table = (ROOT / "docs/mpi.md").read_text().split("## Functions")[1].split("\n## ")[0]
-    assert set(re.findall(r"`([A-Z][a-z_]\w+)`", table)) == declared
+    listed = re.findall(r"`([A-Z][a-z_]\w+)`(†?)", table)
+    assert {name + form for name, large in listed for form in ("", "_c" * len(large))} == declared

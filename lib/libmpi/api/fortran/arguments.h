@@ -48,7 +48,7 @@ enum class Way { In, InOut }; // NOLINT(readability-identifier-naming)
 /// An array of handles or addresses for the time of a call.
 template <typename Wide, Way Direction> class Widened {
   public:
-    Widened(int* values, int count) : values_(values, std::max(count, 0)) {
+    Widened(int* values, MPI_Count count) : values_(values, std::max<MPI_Count>(count, 0)) {
         if (values_.size() > few_.size()) {
             wide_ = (many_ = std::vector<Wide>(values_.size())).data();
         }
@@ -76,10 +76,30 @@ template <typename Wide, Way Direction> class Widened {
 };
 
 [[gnu::noinline]] inline void* choice(void* buffer) {
-    return BAREMPI_IS_MARKER(buffer, bottom)     ? MPI_BOTTOM
-           : BAREMPI_IS_MARKER(buffer, in_place) ? MPI_IN_PLACE
-                                                 : buffer;
+    return BAREMPI_IS_MARKER(buffer, bottom)             ? MPI_BOTTOM
+           : BAREMPI_IS_MARKER(buffer, in_place)         ? MPI_IN_PLACE
+           : BAREMPI_IS_MARKER(buffer, buffer_automatic) ? MPI_BUFFER_AUTOMATIC
+                                                         : buffer;
 }
+
+/// The address that MPI_BUFFER_DETACH gives. It is dropped if `place` is null.
+class AddressOut {
+  public:
+    explicit AddressOut(void** place) : place_(place) {}
+    AddressOut(const AddressOut&) = delete;
+    AddressOut& operator=(const AddressOut&) = delete;
+    ~AddressOut() {
+        if (place_) {
+            *place_ = address_ == MPI_BUFFER_AUTOMATIC ? barempi_buffer_automatic_ : address_;
+        }
+    }
+
+    operator void*() { return &address_; }
+
+  private:
+    void** place_;
+    void* address_ = nullptr;
+};
 
 [[gnu::noinline]] inline MPI_Status* status_of(int* status) {
     return BAREMPI_IS_MARKER(status, status_ignore) || BAREMPI_IS_MARKER(status, statuses_ignore)

@@ -25,8 +25,47 @@ using CopyFunction = void(int* owner, int* key, Value* extra, Value* in, Value* 
 template <typename Value>
 using DeleteFunction = void(int* owner, int* key, Value* value, Value* extra, int* error);
 
-using ConversionFunction = void(void* userbuf, int* datatype, int* count, void* filebuf,
+template <typename Count>
+using ConversionFunction = void(void* userbuf, int* datatype, Count* count, void* filebuf,
                                 MPI_Offset* position, MPI_Aint* extra, int* error);
+using ExtentFunction = void(int* datatype, MPI_Aint* extent, MPI_Aint* extra, int* error);
+
+/// `nulls` are the addresses of MPI_CONVERSION_FN_NULL.
+template <typename Count>
+int register_functions(const std::string& datarep, ConversionFunction<Count>* read,
+                       ConversionFunction<Count>* write, ExtentFunction* measure, MPI_Aint extra,
+                       std::array<ConversionFunction<Count>*, 2> nulls) {
+    auto conversion_of = [&](ConversionFunction<Count>* function) -> io::Conversion {
+        if (std::ranges::count(nulls, function) > 0) {
+            return {};
+        }
+        return [function, extra](void* userbuf, MPI_Datatype type, MPI_Count count,
+                                 void* filebuf) mutable {
+            int datatype = PMPI_Type_c2f(type);
+            auto own_count = static_cast<Count>(count);
+            MPI_Offset position = 0;
+            int error = own_count == count ? MPI_SUCCESS : MPI_ERR_VALUE_TOO_LARGE;
+            if (error == MPI_SUCCESS) {
+                function(userbuf, &datatype, &own_count, filebuf, &position, &extra, &error);
+            }
+            return error;
+        };
+    };
+    auto call_measure = [measure, extra](MPI_Datatype type, MPI_Aint* extent) mutable {
+        int datatype = PMPI_Type_c2f(type);
+        int error = MPI_SUCCESS;
+        measure(&datatype, extent, &extra, &error);
+        return error;
+    };
+    return guarded("MPI_Register_datarep", MPI_FILE_NULL, [&] {
+        representations().add(datarep, conversion_of(read), conversion_of(write), call_measure);
+    });
+}
+
+/// A length that a call both reads and gives counts the NUL in C.
+int room_in_c(int length) {
+    return length > 0 ? std::min(length, MPI_MAX_INFO_VAL) + 1 : length;
+}
 
 template <typename Value>
 int create_key(const char* function, HandleKind kind, CopyFunction<Value>* copy,
@@ -50,7 +89,7 @@ int create_key(const char* function, HandleKind kind, CopyFunction<Value>* copy,
         erase(&owner, &key, &in, &extra, &error);
         return error;
     };
-    return guarded(function, MPI_COMM_WORLD, [&] {
+    return guarded(function, MPI_COMM_NULL, [&] {
         *keyval = instance().keyvals.add({kind, call_copy, call_erase});
     });
 }
@@ -143,17 +182,13 @@ BAREMPI_FORTRAN(void, init_thread, (const int* level, int* provided, int* ierror
     give(ierror, PMPI_Init_thread(nullptr, nullptr, *level, provided));
 }
 
-BAREMPI_FORTRAN_ONLY(void, buffer_detach, (void* /*buffer_addr*/, int* size, int* ierror)) {
-    void* address = nullptr;
-    give(ierror, PMPI_Buffer_detach(&address, size));
-}
-
-BAREMPI_FORTRAN_ONLY(void, buffer_detach_f08, (void* buffer_addr, int* size, int* ierror)) {
-    give(ierror, PMPI_Buffer_detach(buffer_addr, size));
+BAREMPI_FORTRAN(void, info_create_env, (int* info, int* ierror)) {
+    give(ierror, PMPI_Info_create_env(0, nullptr, Widened<MPI_Info, Way::InOut>(info, 1)));
 }
 
 /// Being called is all that it has to do: the compiler must assume that it has used the buffer.
 BAREMPI_FORTRAN(void, f_sync_reg, (void* /*buf*/)) {}
+BAREMPI_FORTRAN_ONLY(void, f_sync_reg_f08ts, (void* /*buf*/)) {}
 
 /// Only its address matters.
 BAREMPI_FORTRAN_ONLY(void, conversion_fn_null,
@@ -161,45 +196,51 @@ BAREMPI_FORTRAN_ONLY(void, conversion_fn_null,
     *ierror = MPI_ERR_CONVERSION;
 }
 
+BAREMPI_FORTRAN_ONLY(void, conversion_fn_null_c,
+                     (void*, int*, MPI_Count*, void*, MPI_Offset*, MPI_Aint*, int* ierror)) {
+    *ierror = MPI_ERR_CONVERSION;
+}
+
+// A program that is not position-independent has an address of its own for each name.
 BAREMPI_FORTRAN(void, register_datarep,
-                (const char* datarep, ConversionFunction* read, ConversionFunction* write,
-                 void (*measure)(int*, MPI_Aint*, MPI_Aint*, int*), const MPI_Aint* extra,
-                 int* ierror, size_t datarep_size)) {
-    auto conversion_of = [&](ConversionFunction* function) -> io::Conversion {
-        // A program that is not position-independent has an address of its own for the name.
-        if (function == pmpi_conversion_fn_null_ || function == mpi_conversion_fn_null_) {
-            return {};
-        }
-        return [function, state = *extra](void* userbuf, MPI_Datatype type, int count,
-                                          void* filebuf) mutable {
-            int datatype = PMPI_Type_c2f(type);
-            MPI_Offset position = 0;
-            int error = MPI_SUCCESS;
-            function(userbuf, &datatype, &count, filebuf, &position, &state, &error);
-            return error;
-        };
-    };
-    auto call_measure = [measure, state = *extra](MPI_Datatype type, MPI_Aint* extent) mutable {
-        int datatype = PMPI_Type_c2f(type);
-        int error = MPI_SUCCESS;
-        measure(&datatype, extent, &state, &error);
-        return error;
-    };
-    give(ierror, guarded("MPI_Register_datarep", MPI_FILE_NULL, [&] {
-             representations().add(trimmed(datarep, datarep_size), conversion_of(read),
-                                   conversion_of(write), call_measure);
-         }));
+                (const char* datarep, ConversionFunction<int>* read, ConversionFunction<int>* write,
+                 ExtentFunction* measure, const MPI_Aint* extra, int* ierror,
+                 size_t datarep_size)) {
+    give(ierror,
+         register_functions<int>(trimmed(datarep, datarep_size), read, write, measure, *extra,
+                                 {pmpi_conversion_fn_null_, mpi_conversion_fn_null_}));
+}
+
+BAREMPI_FORTRAN_ONLY(void, register_datarep_c_f08,
+                     (const char* datarep, ConversionFunction<MPI_Count>* read,
+                      ConversionFunction<MPI_Count>* write, ExtentFunction* measure,
+                      const MPI_Aint* extra, int* ierror, size_t datarep_size)) {
+    give(ierror,
+         register_functions<MPI_Count>(trimmed(datarep, datarep_size), read, write, measure, *extra,
+                                       {pmpi_conversion_fn_null_c_, mpi_conversion_fn_null_c_}));
 }
 
 BAREMPI_FORTRAN(void, info_get_string,
                 (const int* info, const char* key, int* buflen, char* value, int* flag, int* ierror,
                  size_t key_size, size_t value_size)) {
-    int room = *buflen > 0 ? std::min(*buflen, MPI_MAX_INFO_VAL) + 1 : *buflen;
+    int room = room_in_c(*buflen);
     const int code = PMPI_Info_get_string(widen<MPI_Info>(*info), trimmed(key, key_size).c_str(),
                                           &room, TextOut(value, value_size), flag);
     give(ierror, code);
     if (code == MPI_SUCCESS && *flag != 0) {
         *buflen = room - 1;
+    }
+}
+
+BAREMPI_FORTRAN(void, session_get_nth_pset,
+                (const int* session, const int* info, const int* n, int* pset_len, char* pset_name,
+                 int* ierror, size_t name_size)) {
+    int room = room_in_c(*pset_len);
+    const int code = PMPI_Session_get_nth_pset(widen<MPI_Session>(*session), widen<MPI_Info>(*info),
+                                               *n, &room, TextOut(pset_name, name_size));
+    give(ierror, code);
+    if (code == MPI_SUCCESS) {
+        *pset_len = room - 1;
     }
 }
 
@@ -212,7 +253,7 @@ BAREMPI_FORTRAN(void, grequest_start,
         function(extra, arguments..., &error);
         return error;
     };
-    give(ierror, guarded("MPI_Grequest_start", MPI_COMM_WORLD, [&] {
+    give(ierror, guarded("MPI_Grequest_start", MPI_COMM_NULL, [&] {
              *request = PMPI_Request_c2f(
                  start_generalized({[=](MPI_Status* status) { return call(query, status); },
                                     [=] { return call(free); },

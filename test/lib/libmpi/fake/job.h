@@ -27,10 +27,11 @@ template <typename Body> void run_job(Network& network, Body body) {
                               .node = static_cast<uint32_t>(network.node_of(rank)),
                               .node_of_rank = network.node_of_rank(),
                               .is_alone = true}};
-        const auto instance = std::make_unique<Instance>(port, port.info, MPI_THREAD_SINGLE);
-        instance->start();
+        ErrorHandlers handlers;
+        const auto instance = std::make_unique<Instance>(port, port.info, handlers);
+        instance->add_user(MPI_THREAD_SINGLE);
         body(*instance);
-        instance->finish();
+        instance->remove_user();
     });
 }
 

@@ -66,6 +66,17 @@ CASE(requests_can_be_looked_at_without_ending_them) {
     CHECK(MPI_Wait(&requests[2], statuses) == MPI_ERR_TRUNCATE);
 }
 
+CASE(null_handles_have_names) {
+    char name[MPI_MAX_OBJECT_NAME];
+    int length = 0;
+    MPI_Comm_get_name(MPI_COMM_NULL, name, &length);
+    CHECK(std::string(name, length) == "MPI_COMM_NULL");
+    MPI_Type_get_name(MPI_DATATYPE_NULL, name, &length);
+    CHECK(std::string(name, length) == "MPI_DATATYPE_NULL");
+    MPI_Win_get_name(MPI_WIN_NULL, name, &length);
+    CHECK(std::string(name, length) == "MPI_WIN_NULL");
+}
+
 CASE(a_statuss_fields_have_functions) {
     MPI_Status status{};
     MPI_Status_set_source(&status, 1);

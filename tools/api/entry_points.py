@@ -8,8 +8,9 @@ from table import Family, Function, Parameter
 
 # For each form of a collective: the function of api/collective.h that runs its body, and the
 # parameters that the form has beyond the body's.
-RUNNERS = {"blocking": ("run_collective", []), "nonblocking": ("start_collective", ["request"]),
-           "persistent": ("plan_collective", ["info", "request"])}
+RUNNERS: dict[str, tuple[str, list[str]]] = {
+    "blocking": ("run_collective", []), "nonblocking": ("start_collective", ["request"]),
+    "persistent": ("plan_collective", ["info", "request"])}
 HAVE_ERROR_HANDLERS = ("comm", "win", "file", "session")
 
 

@@ -43,7 +43,7 @@ def declare_in(function: Function, parameter: Parameter) -> list[str]:
     outlasts_call = (function.family in ("rma", "win", "buffer") or function.name.endswith(
         ("_begin", "_begin_c", "_end", "_sync_reg", "_address"))
         or any(each.name == "request" for each in function.parameters))
-    return [f"type(*){', asynchronous' * outlasts_call} :: {parameter.name}(..)"]
+    return [f"type(*), target{', asynchronous' * outlasts_call} :: {parameter.name}(..)"]
 
 
 def declare(parameter: Parameter) -> list[str]:

@@ -64,8 +64,8 @@ def convert_for_f08(function: Function, parameter: Parameter) -> tuple[str, str]
 
 
 def wrapper(function: Function, symbol: str, macro: str) -> str:
-    converted = [(convert_for_f08 if "_f08" in symbol else convert)(function, parameter)
-                 for parameter in function.parameters]
+    converted = [convert_for_f08(function, each) if "_f08" in symbol else convert(function, each)
+                 for each in function.parameters]
     names = [parameter.name for parameter in function.parameters]
     declared = [f"[[maybe_unused]] {kind} {name}" for (kind, _), name in zip(converted, names)]
     call = f"P{function.name}({', '.join(argument for _, argument in converted)})"

@@ -58,7 +58,8 @@ def header() -> str:
 def declaration(parameter: Parameter) -> list[str]:
     kind, name = parameter.kind.fortran, parameter.name
     if kind == "choice":
-        return [f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}", f"type(*) :: {name}(*)"]
+        # Without TARGET, gfortran takes it that the call keeps no pointer to the buffer.
+        return [f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}", f"type(*), target :: {name}(*)"]
     if kind == "character":
         return [f"character(len=*) :: {name}{('', '', '(*)', '(count,*)')[parameter.stars]}"]
     if kind == "status":

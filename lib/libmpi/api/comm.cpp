@@ -55,7 +55,9 @@ void MPI_Comm_set_name(MPI_Comm comm, const char* comm_name) {
 }
 
 void MPI_Comm_get_name(MPI_Comm comm, char* comm_name, int* resultlen) {
-    REQUIRED(resultlen) = give_text(communicator_of(comm).name, comm_name, MPI_MAX_OBJECT_NAME - 1);
+    const std::string_view name =
+        comm == MPI_COMM_NULL ? "MPI_COMM_NULL" : std::string_view(communicator_of(comm).name);
+    REQUIRED(resultlen) = give_text(name, comm_name, MPI_MAX_OBJECT_NAME - 1);
 }
 
 /// No hint changes how a communicator works, and MPI_Comm_get_info lists only those in use.

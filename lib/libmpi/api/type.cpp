@@ -181,7 +181,10 @@ void MPI_Type_set_name(MPI_Datatype datatype, const char* type_name) {
 }
 
 void MPI_Type_get_name(MPI_Datatype datatype, char* type_name, int* resultlen) {
-    REQUIRED(resultlen) = give_text(datatype_of(datatype).name, type_name, MPI_MAX_OBJECT_NAME - 1);
+    const std::string_view name = datatype == MPI_DATATYPE_NULL
+                                      ? "MPI_DATATYPE_NULL"
+                                      : std::string_view(datatype_of(datatype).name);
+    REQUIRED(resultlen) = give_text(name, type_name, MPI_MAX_OBJECT_NAME - 1);
 }
 
 /// Also MPI_Address.

@@ -157,8 +157,9 @@ void MPI_Win_set_name(MPI_Win win, const char* win_name) {
 }
 
 void MPI_Win_get_name(MPI_Win win, char* win_name, int* resultlen) {
-    REQUIRED(resultlen) =
-        give_text(window_of(win).communicator->name, win_name, MPI_MAX_OBJECT_NAME - 1);
+    const std::string_view name =
+        win == MPI_WIN_NULL ? "MPI_WIN_NULL" : std::string_view(window_of(win).communicator->name);
+    REQUIRED(resultlen) = give_text(name, win_name, MPI_MAX_OBJECT_NAME - 1);
 }
 
 } // namespace

@@ -59,7 +59,7 @@ def test_c(built, node, name, case):
     output(mpirun("-n", 2 if name == "spawning" else 4, "--stack", "1M", *node, built(name), case))
 
 
-@pytest.mark.parametrize("mpi", ["mpich"], scope="module")
+@pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
 @pytest.mark.parametrize("name, case", [
     pytest.param(name, case, id=case)
     for name in ("large_counts", "partitioned", "sessions", "tools")

@@ -65,7 +65,7 @@ def test_a_trace_has_a_message_for_each_partition(program, tmp_path):
                   "a_partition_leaves_when_it_is_ready"))
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     assert {"MPI_Pready", "MPI_Parrived"} <= {each["name"] for each in events}
-    assert sum(each["ph"] == "f" for each in events) >= 16
+    assert sum("flow_in" in each for each in events) >= 16
 
 
 @pytest.mark.slow

@@ -1,7 +1,8 @@
 """Builds BareMPI into build/, which is a usable prefix.
 
     scons                      the commands, and libmpi and the boot files for every board
-    scons host pc              the same without the Raspberry Pi and Fortran, and their compilers
+    scons host pc              the same without Arm and Fortran, and their compilers
+    scons arm_host             the commands for an Arm host, in build/arm64
     scons abi                  the libraries that stand in for Open MPI's and MPICH's
     scons units                the unit tests and the simulator, with sanitizers
     scons compile_commands     build/compile_commands.json, for clang-tidy
@@ -22,24 +23,28 @@ from progress import ProgressLine  # noqa: E402
 from table import FAMILIES  # noqa: E402
 
 VERSION = "0.1.0"
-NATIVE_FILES = "build/lib/barempi/native"
 # Each of these files is compiled by itself, and never joined with its neighbours.
-ALONE = ("lib/libmpi/datatype/elements.cpp",)
+ALONE = ("lib/libmpi/datatype/elements.cpp", "lib/libwire/protocol_version.cpp")
 
+# Each builds the programs of one architecture. KERNELS names the folders of each board's kernel.
 BOARDS = {
     "pc": {
         "ARCH": "x86_64",
         "BARE_FLAGS": ["-fcf-protection=none"],
         "KERNEL_FLAGS": ["-mcmodel=kernel", "-mno-red-zone"],
-        "KERNEL_FORMAT": "--strip-all",
-        "NIC_BUS": "pci",
+        "KERNEL_FILES": {"kernel": "--strip-all", "kernel.flat": "-O binary"},
+        "KERNELS": {"pc": ["pc"]},
+        "KERNEL_SCRIPT": "kernel/board/pc/kernel.ld",
+        "DRIVERS": ["pci"],
     },
-    "rpi3": {
+    "arm64": {
         "ARCH": "aarch64",
         "CROSS": "aarch64-linux-gnu-",
         "BOARD_FLAGS": ["-mtune=cortex-a53", "-mno-outline-atomics"],
-        "KERNEL_FORMAT": "-O binary",
-        "NIC_BUS": "usb",
+        "KERNEL_FILES": {"kernel": "-O binary"},
+        "KERNELS": {"arm64": ["arm64", "pi"], "rpi3": ["rpi3", "pi"]},
+        "KERNEL_SCRIPT": "kernel/arch/aarch64/kernel.ld",
+        "DRIVERS": ["pci", "usb", "genet"],
     },
 }
 
@@ -132,10 +137,11 @@ def objects(env, *patterns, without=()):
     return found
 
 
-def bare_program(env, target, script, parts):
+def bare_program(env, target, script, parts, libraries=()):
     """Links a program that has no C library."""
     flags = env["LINKFLAGS"] + ["-T", script]
-    program = env.Program(target, parts + objects(env, "lib/libbase/*.cpp"), LINKFLAGS=flags)
+    program = env.Program(target, parts + objects(env, "lib/libbase/*.cpp"), LINKFLAGS=flags,
+                          LIBS=list(libraries))
     Depends(program, script)
     return program
 
@@ -144,7 +150,7 @@ def command(target, source, action, env=base):
     return env.Command(target, source, Action(action, "make $TARGET"))
 
 
-def build_kernel(bare, work):
+def build_kernels(bare, work):
     core_server = bare_program(bare, f"{work}/core", "server/core/core.ld",
                                objects(bare, "server/core/*.cpp", "lib/libimage/elf.cpp"))
     core_image = command(f"{work}/core.bin", core_server,
@@ -152,11 +158,21 @@ def build_kernel(bare, work):
     kernel = variant(bare, "kernel", CCFLAGS=["-fno-pie", "$KERNEL_FLAGS"],
                      CPPDEFINES={"CORE_SERVER_IMAGE": f'\\"{core_image[0]}\\"'})
     Depends(objects(kernel, "kernel/core_server_image.S"), core_image)
-    return bare_program(
-        kernel, f"{work}/kernel.elf", kernel.subst("kernel/board/$BOARD/kernel.ld"),
-        objects(kernel, *(f"kernel/{folder}*.{suffix}" for suffix in ("S", "cpp")
-                          for folder in ("", "arch/$ARCH/", "board/$BOARD/"))),
-    )
+    made = []
+    for board, folders in bare["KERNELS"].items():
+        # The assembly has the board's name.
+        own = variant(kernel.Clone(BOARD=board), "start")
+        elf = bare_program(
+            kernel, f"build/obj/{board}/kernel.elf", bare["KERNEL_SCRIPT"],
+            objects(own, "kernel/arch/$ARCH/*.S")
+            + objects(kernel, "kernel/*.S", "kernel/*.cpp", "kernel/arch/$ARCH/*.cpp",
+                      *(f"kernel/board/{folder}/*.{suffix}" for folder in folders
+                        for suffix in ("S", "cpp"))),
+            ["fdt"] if board == "arm64" else [])
+        made += [command(f"build/lib/barempi/{board}/{name}", elf,
+                         f"${{CROSS}}objcopy {flags} $SOURCE $TARGET", bare)
+                 for name, flags in bare["KERNEL_FILES"].items()]
+    return made
 
 
 def shared_library(env, path, parts, exports):
@@ -276,7 +292,8 @@ def build_board(board):
     proxy = hosted.Program(
         f"{work}/mpiproxy",
         objects(hosted, *PROXY, "server/mpiproxy/node/*.cpp", "lib/libcore/*.cpp",
-                "lib/libnet/*.cpp", "lib/libsettings/*.cpp", "lib/libnic/$NIC_BUS/*.cpp",
+                "lib/libnet/*.cpp", "lib/libsettings/*.cpp",
+                *(f"lib/libnic/{folder}/*.cpp" for folder in env["DRIVERS"]),
                 "lib/libnic/board/${BOARD}.cpp", *PLATFORM) + objects(mpi, ELEMENTS),
         LIBS=["lz4", "xxhash", "sodium"],  # Debian 13's static liblz4 calls libxxhash.
         # With plain -static, the first exception builds an index on the heap, which then cannot
@@ -295,8 +312,9 @@ def build_board(board):
         shared_libmpi,
         shared_library(mpi, f"{files}/{LIBRARY_LINKS['libmpi_abi.so']}", shared_parts,
                        STANDARD_EXPORTS),
-        command(f"{files}/kernel", build_kernel(bare, work),
-                "${CROSS}objcopy $KERNEL_FORMAT $SOURCE $TARGET", env),
+        build_kernels(bare, work),
+        programs.Program(f"{files}/selftest", objects(programs, "host/selftest/*.cpp") + libmpi,
+                         LINKFLAGS=programs["LINKFLAGS"] + ["-s"]),
         command(f"{files}/liblinux", liblinux, strip, env),
         command(f"{files}/mpiproxy", proxy, strip, env),
     ]
@@ -306,9 +324,9 @@ def build_board(board):
                                    LINKFLAGS=programs["LINKFLAGS"] + ["-s"])
         pack = "lz4 -q -f -9 -B4 -BD --content-size --no-frame-crc $SOURCE $TARGET"
         made.append(command(f"{files}/bin/{source.stem}.lz4", program, pack))
-    name = "barempi" if board == "pc" else f"barempi-{board}"
-    made.append(command(f"build/lib/pkgconfig/{name}.pc", "config/barempi.pc",
-                        f"sed 's/@BOARD@/{board}/; s/@VERSION@/{VERSION}/' $SOURCE >$TARGET"))
+    for name in ("barempi",) if board == "pc" else ("barempi-arm64", "barempi-rpi3"):
+        made.append(command(f"build/lib/pkgconfig/{name}.pc", "config/barempi.pc",
+                            f"sed 's/@BOARD@/{board}/; s/@VERSION@/{VERSION}/' $SOURCE >$TARGET"))
     c_link, fortran_link, abi_link = symbolic_links(files, LIBRARY_LINKS)
     Alias(board, [made, c_link, abi_link])
     glue = compile_once(mpi, "fortran_glue", FORTRAN_GLUE, [])
@@ -324,35 +342,51 @@ def build_board(board):
 # The nodes.
 
 pc_files, hosted, mpi = build_board("pc")
-rpi3_files, _, _ = build_board("rpi3")
+arm_files, arm_hosted, arm_mpi = build_board("arm64")
+
+
+def links_for_rpi3(prefix):
+    """People's build files name the Arm libraries by this board's folder."""
+    names = ["libmpi.a", "libmpifort.a", "mpi.mod", "mpi_f08.mod", *LIBRARY_LINKS,
+             *LIBRARY_LINKS.values()]
+    return [command(f"{prefix}/lib/barempi/rpi3/{name}", f"{prefix}/lib/barempi/arm64/{name}",
+                    f"ln -sf ../arm64/{name} $TARGET") for name in names]
+
 
 # The host.
 
 HOST = ("host/common/*.cpp", "lib/libwire/*.cpp", "lib/libposix/*.cpp", "lib/libimage/elf.cpp",
         "lib/libimage/archive_builder.cpp", "lib/libsettings/*.cpp")
-hosted.Append(LIBS=["fmt", "lz4", "sodium"])
-host_files = [
-    MPI_HEADER,
-    base.Install("build/share/barempi", Glob("config/share/*")),
-    base.Install(f"{NATIVE_FILES}/bin",
-                 [f"build/obj/pc/bin/{source.stem}" for source in Path("bin").glob("*.cpp")]),
-    hosted.Program("build/bin/mpirun", objects(hosted, "host/mpirun/**/*.cpp", *HOST),
-                   LIBS=hosted["LIBS"] + ["dw", "elf"]),
-    hosted.Program("build/bin/barempi",
-                   objects(hosted, "host/barempi/*.cpp", "host/mpirun/launch/libraries.cpp",
-                           "host/mpirun/launch/software.cpp", *HOST),
-                   LIBS=hosted["LIBS"] + ["elf"]),
-    hosted.Program("build/bin/mpicc",
-                   objects(hosted, "host/mpicc/*.cpp", "host/common/problem.cpp",
-                           "host/common/board.cpp", "host/common/values.cpp")),
-    hosted.Program(f"{NATIVE_FILES}/mpi_guard.so", objects(hosted, "host/mpi_guard/*.cpp"),
-                   LIBS=[], LINKFLAGS=hosted["LINKFLAGS"] + ["-shared", "-Wl,--as-needed"]),
-    hosted.Program(
-        f"{NATIVE_FILES}/mpiproxy",
-        objects(hosted, *PROXY, "server/mpiproxy/native/*.cpp", "lib/libposix/*.cpp")
-        + objects(mpi, ELEMENTS, *PLATFORM),
-    ),
-]
+
+
+def build_host(hosted, mpi, prefix):
+    """What runs on the host's processor."""
+    native = f"{prefix}/lib/barempi/native"
+    libraries = ["fmt", "lz4", "sodium"]
+    return [
+        base.Install(f"{native}/bin", [f"build/obj/{hosted['BOARD']}/bin/{source.stem}"
+                                       for source in Path("bin").glob("*.cpp")]),
+        hosted.Program(f"{prefix}/bin/mpirun", objects(hosted, "host/mpirun/**/*.cpp", *HOST),
+                       LIBS=libraries + ["dw", "elf"]),
+        hosted.Program(f"{prefix}/bin/barempi",
+                       objects(hosted, "host/barempi/*.cpp", "host/mpirun/launch/libraries.cpp",
+                               "host/mpirun/launch/software.cpp", *HOST),
+                       LIBS=libraries + ["elf"]),
+        hosted.Program(f"{prefix}/bin/mpicc",
+                       objects(hosted, "host/mpicc/*.cpp", "host/common/problem.cpp",
+                               "host/common/board.cpp", "host/common/values.cpp"), LIBS=libraries),
+        hosted.Program(f"{native}/mpi_guard.so", objects(hosted, "host/mpi_guard/*.cpp"),
+                       LINKFLAGS=hosted["LINKFLAGS"] + ["-shared", "-Wl,--as-needed"]),
+        hosted.Program(
+            f"{native}/mpiproxy",
+            objects(hosted, *PROXY, "server/mpiproxy/native/*.cpp", "lib/libposix/*.cpp")
+            + objects(mpi, ELEMENTS, *PLATFORM), LIBS=libraries),
+    ]
+
+
+host_files = [MPI_HEADER, base.Install("build/share/barempi", Glob("config/share/*")),
+              build_host(hosted, mpi, "build")]
+Alias("arm_host", build_host(arm_hosted, arm_mpi, "build/arm64"))
 LINKS = {"mpiexec": "mpirun", "mpicxx": "mpicc", "mpic++": "mpicc", "mpifort": "mpicc",
          "mpif77": "mpicc", "mpif90": "mpicc", "mpicc_abi": "mpicc", "mpicxx_abi": "mpicc"}
 
@@ -371,6 +405,8 @@ SUMMARIES = {
     "barempi-image": "write the image that a node boots from",
     "barempi-scan": "find the nodes on the local network",
     "barempi-status": "ask nodes how they are", "barempi-log": "print the logs of nodes",
+    "barempi-check": "test the hardware of nodes", "barempi-reboot": "reboot nodes",
+    "barempi-update": "restart nodes into this release",
 } | {name: "run an MPI job" if LINKS.get(name, name) == "mpirun" else "build an MPI program"
      for name in ("mpirun", "mpicc", *LINKS)}
 manual = [
@@ -382,14 +418,14 @@ manual = [
 ]
 
 Alias("host", [host_files, symbolic_links("build/bin", LINKS)])
-Default(Alias("product", ["host", "fortran", "abi", *BOARDS, manual]))
+Default(Alias("product", ["host", "fortran", "abi", *BOARDS, links_for_rpi3("build"), manual]))
 
 if "install" in COMMAND_LINE_TARGETS:
     prefix = os.path.abspath(os.path.expanduser(ARGUMENTS.get("PREFIX", "/usr/local")))
     prefix = ARGUMENTS.get("DESTDIR", "") + prefix
     copies = [base.InstallAs(str(prefix / Path(file.path).relative_to("build")), file)
-              for file in set(Flatten([host_files, pc_files, rpi3_files, manual]))]
-    Alias("install", [copies, symbolic_links(f"{prefix}/bin", LINKS),
+              for file in set(Flatten([host_files, pc_files, arm_files, manual]))]
+    Alias("install", [copies, symbolic_links(f"{prefix}/bin", LINKS), links_for_rpi3(prefix),
                       [symbolic_links(f"{prefix}/lib/barempi/{board}", LIBRARY_LINKS)
                        for board in BOARDS]])
 

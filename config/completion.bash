@@ -7,7 +7,7 @@ _barempi() {
         choices=$("$1" --help | sed -n 's/^  \([a-z][a-z-]*\) .*/\1/p')
     fi
     case $before:$word in
-    --board:*) choices="pc rpi3" ;;
+    --board:*) choices="pc arm64 rpi3 rpi4" ;;
     --accel:*) choices="kvm tcg" ;;
     *:-*) choices=$("${command[@]}" --help 2>/dev/null | grep -o '^  -[^ ]*' | tr , ' ') ;;
     esac

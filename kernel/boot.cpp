@@ -42,7 +42,8 @@ void start_core_server(Range archive) {
     const uint64_t archive_address = sys::layout::archive.begin;
     lend(space, {archive_address, archive_address + align_up(archive.size(), page_size)},
          Physical{archive.begin}, Access::read);
-    auto data = Memory::allocate_for({}, image.end - image.data, sys::Placement::contiguous);
+    auto data = Memory::allocate_for({}, image.end - image.data, sys::Placement::contiguous,
+                                     core.numa_node);
     require(data.has_value());
     Memory::zero(*data);
     lend(space, {image.data, image.end}, data->first, Access::read_write);
@@ -57,11 +58,15 @@ void boot(BootFacts& facts) {
         facts.archive.begin % page_size != 0) {
         panic("the boot loader gave no usable boot archive");
     }
-    Memory::start(facts.memory);
+    Memory::start(facts.memory, facts.numa);
     board::start(node_info);
 
     lock_kernel();
     node_info.core_count = cores().size();
+    if (node_info.whole_cores == 0) {
+        node_info.whole_cores = node_info.core_count;
+    }
+    node_info.numa_nodes = std::max(node_info.numa_nodes, 1U);
     node_info.archive_size = facts.archive.size();
     start_core_server(facts.archive);
     leave_kernel();

@@ -2,6 +2,7 @@
 #include "kernel/calls.h"
 
 #include "kernel/log.h"
+#include "kernel/random.h"
 #include "kernel/scheduler.h"
 #include "kernel/wait.h"
 
@@ -18,9 +19,6 @@ CallResult log(const Caller& caller) {
     // A serial port is slow and the lock is held, so take little at a time.
     std::array<std::byte, 32> buffer{};
     auto text = std::span(buffer).first(std::min(caller.arguments[1], buffer.size()));
-    if (caller.thread.priority != sys::Priority::server) {
-        return Error::denied;
-    }
     if (!caller.thread.space.read({caller.arguments[0]}, text)) {
         return Error::bad_address;
     }
@@ -32,7 +30,7 @@ CallResult log(const Caller& caller) {
 }
 
 CallResult random(const Caller& /*caller*/) {
-    return arch::random();
+    return random_word();
 }
 
 CallResult space_create(const Caller& caller) {
@@ -167,27 +165,29 @@ CallResult flush_tlb(const Caller& caller) {
     return success;
 }
 
+enum class Right : uint8_t { anyone, servers, first_process };
+
 struct Handler {
     sys::Call call;
     CallResult (*function)(const Caller&);
-    bool privileged = false;
+    Right right = Right::anyone;
 };
 
 constexpr std::array handlers{
-    Handler{sys::Call::log, log},
+    Handler{sys::Call::log, log, Right::servers},
     Handler{sys::Call::random, random},
-    Handler{sys::Call::space_create, space_create, true},
-    Handler{sys::Call::space_destroy, space_destroy, true},
-    Handler{sys::Call::space_alias, space_alias, true},
-    Handler{sys::Call::space_write, calls::space_write, true},
-    Handler{sys::Call::space_inspect, calls::space_inspect, true},
+    Handler{sys::Call::space_create, space_create, Right::first_process},
+    Handler{sys::Call::space_destroy, space_destroy, Right::first_process},
+    Handler{sys::Call::space_alias, space_alias, Right::first_process},
+    Handler{sys::Call::space_write, calls::space_write, Right::first_process},
+    Handler{sys::Call::space_inspect, calls::space_inspect, Right::first_process},
     Handler{sys::Call::space_stop, space_stop},
     Handler{sys::Call::map, calls::map},
-    Handler{sys::Call::lend, calls::lend, true},
-    Handler{sys::Call::map_device, calls::map_device, true},
+    Handler{sys::Call::lend, calls::lend, Right::first_process},
+    Handler{sys::Call::map_device, calls::map_device, Right::first_process},
     Handler{sys::Call::unmap, calls::unmap},
     Handler{sys::Call::protect, calls::protect},
-    Handler{sys::Call::translate, calls::translate, true},
+    Handler{sys::Call::translate, calls::translate, Right::first_process},
     Handler{sys::Call::thread_create, thread_create},
     Handler{sys::Call::thread_set, calls::thread_set},
     Handler{sys::Call::wait, wait},
@@ -195,15 +195,18 @@ constexpr std::array handlers{
     Handler{sys::Call::yield, yield_core},
     Handler{sys::Call::thread_exit, thread_exit},
     Handler{sys::Call::cpu_time, cpu_time},
-    Handler{sys::Call::space_read, calls::space_read, true},
-    Handler{sys::Call::thread_inspect, calls::thread_inspect, true},
+    Handler{sys::Call::space_read, calls::space_read, Right::first_process},
+    Handler{sys::Call::thread_inspect, calls::thread_inspect, Right::first_process},
     Handler{sys::Call::flush_tlb, flush_tlb},
     Handler{sys::Call::move, calls::move},
-    Handler{sys::Call::space_copy, calls::space_copy, true},
+    Handler{sys::Call::space_copy, calls::space_copy, Right::first_process},
     Handler{sys::Call::listen, calls::listen},
     Handler{sys::Call::alert, calls::alert},
     Handler{sys::Call::thread_trap, calls::thread_trap},
     Handler{sys::Call::thread_resume, calls::thread_resume},
+    Handler{sys::Call::port, calls::port, Right::servers},
+    Handler{sys::Call::stage, calls::stage, Right::servers},
+    Handler{sys::Call::restart, calls::restart, Right::servers},
 };
 
 static_assert(std::ranges::all_of(handlers,
@@ -238,7 +241,10 @@ CallResult dispatch(Thread& thread) {
     if (index >= handlers.size()) {
         return Error::invalid;
     }
-    if (handlers[index].privileged && !thread.space.is_first()) {
+    const Right right = thread.space.is_first()                    ? Right::first_process
+                        : thread.priority == sys::Priority::server ? Right::servers
+                                                                   : Right::anyone;
+    if (right < handlers[index].right) {
         return Error::denied;
     }
     return handlers[index].function({thread, thread.context.call_arguments()});

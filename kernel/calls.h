@@ -46,6 +46,10 @@ CallResult space_inspect(const Caller& caller);
 CallResult space_read(const Caller& caller);
 CallResult thread_inspect(const Caller& caller);
 
+CallResult port(const Caller& caller);
+CallResult stage(const Caller& caller);
+CallResult restart(const Caller& caller);
+
 } // namespace calls
 
 } // namespace barempi::kernel

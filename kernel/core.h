@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernel/thread.h"
+#include "kernel/zones.h"
 
 namespace barempi::kernel {
 
@@ -18,6 +19,7 @@ struct Core {
     static constexpr uint64_t stack_size = 16 * kib;
 
     sys::CoreId id{};
+    NumaNode numa_node = NumaNode::any;
     arch::CoreState arch{};
 
     Thread* running = nullptr;

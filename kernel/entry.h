@@ -2,13 +2,14 @@
 // each entry ends by resuming some thread or by halting.
 #pragma once
 
-#include "kernel/address.h"
+#include "kernel/zones.h"
 
 namespace barempi::kernel {
 
 struct BootFacts {
     RangeSet<64> memory; ///< RAM that nothing uses, which leaves out the kernel and the archive.
     Range archive;
+    std::span<const NumaBoundary> numa;
 };
 
 [[noreturn]] void boot(BootFacts& facts);

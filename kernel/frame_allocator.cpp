@@ -13,9 +13,11 @@ std::optional<FrameRun> FrameAllocator::allocate_up_to(uint64_t size) {
     return claim(first, end - first);
 }
 
-std::optional<FrameRun> FrameAllocator::allocate_contiguous(uint64_t size) {
+std::optional<FrameRun> FrameAllocator::allocate_contiguous(uint64_t size, Physical lowest) {
     const uint64_t count = size / page_size;
-    uint64_t first = lowest_free_ = find(true, lowest_free_, page_count());
+    lowest_free_ = find(true, lowest_free_, page_count());
+    uint64_t first =
+        std::max(lowest_free_, (std::max(lowest, base_).value - base_.value) / page_size);
     while (fits(first, count, page_count())) {
         uint64_t end = find(false, first, first + count);
         if (end == first + count) {
@@ -38,7 +40,7 @@ std::optional<FrameRun> FrameAllocator::allocate_large() {
 }
 
 void FrameAllocator::free(FrameRun run) {
-    uint64_t first = run.first.value / page_size;
+    uint64_t first = (run.first.value - base_.value) / page_size;
     uint64_t count = run.size / page_size;
     assert_that(run.first.aligned(page_size) && run.size % page_size == 0 &&
                     fits(first, count, page_count()),
@@ -66,7 +68,7 @@ FrameRun FrameAllocator::claim(uint64_t first, uint64_t count) {
     assert_that(find(false, first, first + count) == first + count, "no frame is allocated twice");
     flip(first, count);
     free_pages_ -= count;
-    return {Physical{first * page_size}, count * page_size};
+    return {base_ + first * page_size, count * page_size};
 }
 
 void FrameAllocator::flip(uint64_t first, uint64_t count) {

@@ -20,12 +20,16 @@ class FrameAllocator {
     }
 
     constexpr FrameAllocator() = default;
-    /// `bitmap` is zeroed: nothing is free until it is given with `free`.
-    explicit FrameAllocator(std::span<uint64_t> bitmap) : free_bits_(bitmap) {}
+    /// `bitmap` is zeroed: nothing is free until it is given with `free`. Its first bit is that of
+    /// `base`, which starts a large page.
+    explicit FrameAllocator(std::span<uint64_t> bitmap, Physical base = {})
+        : free_bits_(bitmap), base_(base) {}
+
+    Range range() const { return {base_.value, base_.value + page_count() * page_size}; }
 
     /// Allocates the lowest run of free frames, but no more than `size` bytes of it.
     std::optional<FrameRun> allocate_up_to(uint64_t size);
-    std::optional<FrameRun> allocate_contiguous(uint64_t size);
+    std::optional<FrameRun> allocate_contiguous(uint64_t size, Physical lowest = {});
     std::optional<FrameRun> allocate_large();
     void free(FrameRun run);
 
@@ -41,6 +45,7 @@ class FrameAllocator {
     void flip(uint64_t first, uint64_t count);
 
     std::span<uint64_t> free_bits_;
+    Physical base_;
     uint64_t free_pages_ = 0;
     uint64_t lowest_free_ = 0; // No page below it is free.
     uint64_t large_limit_ = 0; // No large page from it on is free.

@@ -17,6 +17,7 @@ template <typename... Parts> void log(const Parts&... parts) {
 
 template <typename... Parts> [[noreturn]] void panic(const Parts&... parts) {
     log("panic: ", parts...);
+    board::linger();
     board::reset();
 }
 

@@ -7,6 +7,9 @@
 
 namespace barempi::kernel {
 
+/// The linker script puts it first.
+extern "C" const sys::KernelHeader image_begin;
+
 namespace arch {
 
 /// Gives a new root table the kernel's own mappings.
@@ -40,7 +43,8 @@ void enter_function(Frame& frame, UserAddress function, UserAddress stack);
 void interrupt_core(sys::CoreId core);
 /// Arms this core's timer for one interrupt after `delay`. The interrupt may come early.
 void set_timer(Nanoseconds delay);
-uint32_t random();
+/// Reads or writes an I/O port of 1, 2 or 4 bytes. Returns nothing if there is no such port.
+std::optional<uint32_t> access_port(uint16_t port, uint64_t size, std::optional<uint32_t> value);
 
 } // namespace arch
 
@@ -51,7 +55,11 @@ void write_console(std::string_view text);
 void start(sys::NodeInfo& info);
 /// Unmasks a level-triggered interrupt line, which was masked when it fired.
 void unmask_interrupt(unsigned line);
+/// Leaves the time to read a panic's message, if a reset would wipe it out.
+void linger();
 [[noreturn]] void reset();
+/// Stops the other cores, and starts another kernel as docs/protocols.md lays down.
+[[noreturn]] void hand_over(Physical kernel, Range archive);
 
 } // namespace board
 

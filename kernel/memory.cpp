@@ -1,5 +1,6 @@
 #include "kernel/memory.h"
 
+#include "kernel/core.h"
 #include "kernel/log.h"
 
 namespace barempi::kernel {
@@ -8,13 +9,15 @@ constinit sys::NodeInfo node_info{};
 
 namespace {
 
-constinit FrameAllocator frames;
+constinit Zones zones;
 
-void publish_free_pages() {
-    node_info.free_pages.store(frames.free_pages(), std::memory_order_relaxed);
+template <typename Take> std::optional<FrameRun> allocate(NumaNode near, Take take) {
+    const auto run = zones.allocate(near, take);
+    node_info.free_pages.store(zones.free_pages(), std::memory_order_relaxed);
+    return run;
 }
 
-std::optional<FrameRun> choose_frames(UserAddress address, uint64_t size,
+std::optional<FrameRun> choose_frames(FrameAllocator& frames, UserAddress address, uint64_t size,
                                       sys::Placement placement) {
     if (placement == sys::Placement::contiguous) {
         return frames.allocate_contiguous(size);
@@ -26,7 +29,7 @@ std::optional<FrameRun> choose_frames(UserAddress address, uint64_t size,
 
 } // namespace
 
-void Memory::start(RangeSet<64>& ram) {
+void Memory::start(RangeSet<64>& ram, std::span<const NumaBoundary> numa) {
     if (ram.ranges().empty()) {
         panic("the firmware reports no free memory");
     }
@@ -36,20 +39,20 @@ void Memory::start(RangeSet<64>& ram) {
         panic("too little memory to boot");
     }
     zero({Physical{bitmap->begin}, bitmap->size()});
-    frames = FrameAllocator({static_cast<uint64_t*>(at(Physical{bitmap->begin})), words});
+    zones.divide({static_cast<uint64_t*>(at(Physical{bitmap->begin})), words}, numa);
     for (Range range : ram.ranges()) {
         free({Physical{range.begin}, range.size()});
     }
-    node_info.total_pages = frames.free_pages();
+    node_info.total_pages = zones.free_pages();
 }
 
 bool Memory::can_spare(uint64_t size, sys::Priority taker) {
     const uint64_t reserve = std::min(sys::server_reserve, node_info.total_pages * page_size / 8);
-    return taker == sys::Priority::server || frames.free_pages() * page_size >= size + reserve;
+    return taker == sys::Priority::server || zones.free_pages() * page_size >= size + reserve;
 }
 
 std::optional<Physical> Memory::allocate_page() {
-    auto run = allocate_for({}, page_size, sys::Placement::anywhere);
+    auto run = allocate_for({}, page_size, sys::Placement::anywhere, this_core().numa_node);
     if (!run) {
         return std::nullopt;
     }
@@ -58,15 +61,21 @@ std::optional<Physical> Memory::allocate_page() {
 }
 
 std::optional<FrameRun> Memory::allocate_for(UserAddress address, uint64_t size,
-                                             sys::Placement placement) {
-    auto run = choose_frames(address, size, placement);
-    publish_free_pages();
-    return run;
+                                             sys::Placement placement, NumaNode near) {
+    return allocate(near, [&](FrameAllocator& frames) {
+        return choose_frames(frames, address, size, placement);
+    });
+}
+
+std::optional<FrameRun> Memory::allocate_from(Physical lowest, uint64_t size) {
+    return allocate(NumaNode::any, [&](FrameAllocator& frames) {
+        return frames.allocate_contiguous(size, lowest);
+    });
 }
 
 void Memory::free(FrameRun run) {
-    frames.free(run);
-    publish_free_pages();
+    zones.free(run);
+    node_info.free_pages.store(zones.free_pages(), std::memory_order_relaxed);
 }
 
 } // namespace barempi::kernel

@@ -84,7 +84,8 @@ CallResult copy_piece(Space& source, const Region& to) {
     const bool is_copied = mapping->backing == Backing::owned;
     const uint64_t size = is_copied ? page_size : pages.extent(to.address, rest, false);
     if (is_copied) {
-        const Physical frame = Memory::allocate_for({}, page_size, sys::Placement::anywhere)->first;
+        const Physical frame =
+            Memory::allocate_for({}, page_size, sys::Placement::anywhere, to.space.home())->first;
         __builtin_memcpy(Memory::at(frame), Memory::at(mapping->frame), page_size);
         mapping->frame = frame;
         if (allows(mapping->access, Access::read_execute)) {
@@ -116,7 +117,7 @@ CallResult map(const Caller& caller) {
         return pages.extent(region->address, bite, true);
     }
     auto run = Memory::can_spare(hole, region->space.rights().priority)
-                   ? Memory::allocate_for(region->address, hole, placement)
+                   ? Memory::allocate_for(region->address, hole, placement, region->space.home())
                    : std::nullopt;
     if (!run) {
         return Error::no_memory;
@@ -218,7 +219,7 @@ CallResult move(const Caller& caller) {
         return error;
     }
     const Error error = region->space.pages().move(region->range(), to);
-    region->space.flush_translations(Stale::own_and_aliases);
+    region->space.flush_translations(Stale::tables);
     return error == Error::none ? CallResult(uint64_t{0}) : error;
 }
 
@@ -229,7 +230,8 @@ CallResult protect(const Caller& caller) {
     }
     Pages& pages = region->space.pages();
     // Data that becomes code, such as a copy of a library, must reach the instruction cache.
-    for (uint64_t done = 0; access_of(caller) == Access::read_execute && done < region->size;) {
+    for (uint64_t done = 0;
+         allows(access_of(caller), Access::read_execute) && done < region->size;) {
         if (const auto page = region->space.resolve(region->address + done, Access::read)) {
             arch::publish_code(*page, page_size);
         }

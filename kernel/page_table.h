@@ -14,8 +14,9 @@ namespace barempi::kernel {
 
 /// Whose translations a change has made wrong. Aliases are read-only and never executed, so those
 /// who look through one are affected only if a page comes, goes, or changes its readability. The
-/// overseer, who can write, counts as the process itself.
-enum class Stale : uint8_t { none, own, own_and_aliases };
+/// overseer, who can write, counts as the process itself. With `tables`, a table has been freed
+/// too.
+enum class Stale : uint8_t { none, own, own_and_aliases, tables };
 
 template <typename Entry, typename Memory> class PageTable {
   public:
@@ -124,11 +125,11 @@ template <typename Entry, typename Memory> class PageTable {
         if (!std::ranges::all_of(ranges, [&](Range range) { return split_at_ends(range); })) {
             return Error::no_memory;
         }
-        bool changed = false;
+        Stale stale = Stale::none;
         for (Range range : ranges) {
-            changed |= remove_under(process_, process_level, 0, range, Frames::free);
+            stale = std::max(stale, remove_under(process_, process_level, 0, range, Frames::free));
         }
-        return changed ? Stale::own_and_aliases : Stale::none;
+        return stale;
     }
 
     /// Moves the pages in a range to addresses that have none. A failure leaves every page where it
@@ -276,10 +277,10 @@ template <typename Entry, typename Memory> class PageTable {
     }
 
     // NOLINTNEXTLINE(misc-no-recursion): three levels deep.
-    static bool remove_under(Physical frame, unsigned level, uint64_t base, Range range,
-                             Frames frames) {
+    static Stale remove_under(Physical frame, unsigned level, uint64_t base, Range range,
+                              Frames frames) {
         const uint64_t span = span_of(level);
-        bool changed = false;
+        Stale stale = Stale::none;
         for (uint64_t index = range.begin > base ? (range.begin - base) / span : 0;
              index < entries && base + index * span < range.end; index++) {
             Entry& entry = table(frame)[index];
@@ -287,19 +288,20 @@ template <typename Entry, typename Memory> class PageTable {
                 continue;
             }
             if (!entry.is_leaf(level)) {
-                changed |=
-                    remove_under(entry.address(), level - 1, base + index * span, range, frames);
+                stale = std::max(stale, remove_under(entry.address(), level - 1,
+                                                     base + index * span, range, frames));
                 if (std::ranges::any_of(table(entry.address()), &Entry::present)) {
                     continue;
                 }
                 Memory::free({entry.address(), page_size});
+                stale = Stale::tables;
             } else if (entry.mapping().backing == Backing::owned && frames == Frames::free) {
                 Memory::free({entry.address(), span});
             }
             entry = {};
-            changed = true;
+            stale = std::max(stale, Stale::own_and_aliases);
         }
-        return changed;
+        return stale;
     }
 
     Physical root_;

@@ -94,6 +94,12 @@ void Space::destroy(sys::SpaceId id) {
     dispose(space);
 }
 
+NumaNode Space::home() const {
+    const bool runs_here = this_core().running && &this_core().running->space == this;
+    return runs_here ? this_core().numa_node
+                     : cores()[std::bit_width(rights_.cores) - 1]->numa_node;
+}
+
 /// The caller flushes the cores that could see this space.
 void Space::leave_slot() {
     if (this == overseer) {
@@ -238,17 +244,23 @@ void Space::flush_translations(Stale stale) {
     if (stale == Stale::none) {
         return;
     }
-    CoreMask busy = 0;
+    CoreMask at_once = 0;
     for (Core* core : cores()) {
-        if (stale == Stale::own ? is_written_by(*core) : is_seen_by(*core)) {
-            if (core->running) {
-                busy |= core->mask();
-            } else {
-                core->stale_translations = true;
-            }
+        if (!(stale == Stale::own ? is_written_by(*core) : is_seen_by(*core))) {
+            continue;
+        }
+        if (core->running) {
+            at_once |= core->mask();
+        } else if (stale == Stale::tables) {
+            // Even an idle core may walk its tables speculatively. It gives them up, so that the
+            // next change need not wake it.
+            core->loaded = nullptr;
+            at_once |= core->mask();
+        } else {
+            core->stale_translations = true;
         }
     }
-    reload_cores(busy);
+    reload_cores(at_once);
 }
 
 Error Space::touch(UserAddress address) {

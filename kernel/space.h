@@ -31,6 +31,10 @@ class Space {
     /// The first space is the core server's, which alone has power over others.
     bool is_first() const { return this == find(sys::SpaceId{0}); }
 
+    /// Where its memory should be: near this core if it is running here, and else near its last
+    /// one.
+    NumaNode home() const;
+
     /// Puts this space into an alias slot. All spaces in slots can read each other through aliases.
     /// The space that was there leaves. See also sys::overseer_slot.
     Error take_slot(uint64_t slot);

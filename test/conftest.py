@@ -1,11 +1,10 @@
 import functools
 import os
-import shutil
 import signal
 
 import pytest
 
-from harness import BIN, ROOT, cluster, mpirun, output, run, running_job
+from harness import BIN, ROOT, cluster, mpirun, output, run, running_job, with_qemu_changed
 
 FLAGS = {"threads": ["-fopenmp", "-Wl,--no-warnings"], "faults": ["-g"]}
 DYNAMIC = ("software", "classic", "files", "collectives", "spawning", "children")
@@ -27,7 +26,7 @@ def private_home(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def program(tmp_path_factory):
-    """Builds a program of test/programs with mpicxx, once for each board. Most are static.
+    """Builds a program of test/programs with mpicxx, once for each processor. Most are static.
     `also` is an object file to link with it."""
     folder = tmp_path_factory.mktemp("programs")
 
@@ -44,7 +43,10 @@ def program(tmp_path_factory):
                    ROOT / f"test/programs/{name}.cpp", *filter(None, [also]), "-o", binary))
         return binary
 
-    return lambda name, board="pc", also=None: build(name, board, also)
+    def for_board(name, board="pc", also=None):
+        return build(name, "pc" if board == "pc" else "rpi3", also)
+
+    return for_board
 
 
 @pytest.fixture(scope="session")
@@ -58,6 +60,11 @@ def platform(request):
     return ["--native"] if request.param == "native" else ["--cores", "2"]
 
 
+# QEMU puts a hub before an adapter that names no port.
+QEMU_CHANGES = {"rpi3-hub": (",port=1", ""), "arm64-gic2": ("gic-version=max", "gic-version=2"),
+                "arm64-gic3": ("gic-version=max", "gic-version=3")}
+
+
 class Board:
     """Builds for one kind of node, and starts nodes of that kind."""
 
@@ -65,15 +72,12 @@ class Board:
         self.name = kind.split("-")[0]
         self.program = functools.partial(build, board=self.name)
         self.env = dict(os.environ)
-        if kind == "rpi3-hub":  # QEMU puts a hub before an adapter that names no port.
-            shim = folder / "qemu-system-aarch64"
-            shim.write_text('#!/bin/bash\n[[ "$*" = *,port=1* ]] && '
-                            f'exec {shutil.which(shim.name)} "${{@/,port=1/}}"\n')
-            shim.chmod(0o755)
-            self.env["PATH"] = f"{folder}:{self.env['PATH']}"
+        self.cores = 8 if self.name == "arm64" else 2  # For the nodes that many tests share.
+        if kind in QEMU_CHANGES:
+            self.env = with_qemu_changed(folder, "aarch64", *QEMU_CHANGES[kind])
 
     def mpirun(self, *words, **options):
-        return mpirun(*words, env=self.env, **options)
+        return mpirun("--board", self.name, *words, env=self.env, **options)
 
     def cluster(self, folder, *flags):
         return cluster(folder, "--board", self.name, *flags, env=self.env)
@@ -81,18 +85,20 @@ class Board:
 
 PIS = [pytest.param("rpi3", marks=pytest.mark.slow),
        pytest.param("rpi3-hub", marks=pytest.mark.slow)]
+VIRTS = [pytest.param(f"arm64-gic{version}", marks=pytest.mark.arm) for version in (2, 3)]
 
 
-@pytest.fixture(scope="session", params=["pc", *PIS])
+@pytest.fixture(scope="session", params=["pc", *PIS, *VIRTS])
 def board(request, program, tmp_path_factory, private_home):
     return Board(request.param, program, tmp_path_factory.mktemp("board"))
 
 
-@pytest.fixture(scope="session", params=PIS)
+@pytest.fixture(scope="session", params=PIS + VIRTS)
 def two_pis(request, program, tmp_path_factory, private_home):
+    """Two Arm nodes."""
     folder = tmp_path_factory.mktemp("pis")
     pi = Board(request.param, program, folder)
-    with pi.cluster(folder, "--nodes", 2, "--cores", 2) as nodes:
+    with pi.cluster(folder, "--nodes", 2, "--cores", pi.cores) as nodes:
         yield nodes
 
 
@@ -133,10 +139,12 @@ class Stage:
         return result
 
 
-@pytest.fixture(scope="session", params=["pc", "native", PIS[0]])
+@pytest.fixture(scope="session", params=["pc", "native", PIS[0], *VIRTS])
 def stage(request, program, tmp_path_factory, private_home):
     if request.param == "native":
         yield Stage(["--native"], program("faults"))
         return
-    with cluster(tmp_path_factory.mktemp("stage"), "--board", request.param, "--cores", 2) as node:
-        yield Stage(["-f", node.hostfile], program("faults", request.param))
+    folder = tmp_path_factory.mktemp("stage")
+    kind = Board(request.param, program, folder)
+    with kind.cluster(folder, "--cores", kind.cores) as node:
+        yield Stage(["-f", node.hostfile], kind.program("faults"))

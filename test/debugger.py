@@ -7,7 +7,7 @@ import socket
 from harness import PATIENCE_S, ROOT, output, run
 
 PROXY_BASE = 0x410000
-ENDLESS_LOOP = {"pc": "ebfe", "rpi3": "00000014"}
+ENDLESS_LOOP = {"pc": "ebfe", "arm64": "00000014"}
 TRAP_STUB_SIZE = 16
 
 
@@ -40,7 +40,8 @@ class Debugger:
     def __init__(self, board, folder):
         """Nodes that are started with `env` from now on listen for it."""
         self.board, self.path = board.name, folder / "gdb"
-        qemu = {"pc": "qemu-system-x86_64", "rpi3": "qemu-system-aarch64"}[board.name]
+        self.architecture = "pc" if board.name == "pc" else "arm64"
+        qemu = {"pc": "qemu-system-x86_64", "arm64": "qemu-system-aarch64"}[self.architecture]
         shim = folder / qemu
         shim.write_text(f'#!/bin/sh\nexec {shutil.which(qemu, path=board.env["PATH"])} "$@" '
                         f'-gdb unix:{self.path},server=on,wait=off\n')
@@ -48,7 +49,8 @@ class Debugger:
         self.env = {**board.env, "PATH": f"{folder}:{board.env['PATH']}"}
 
     def address(self, file, symbol):
-        table = output(run("nm", "-C", ROOT / f"build/obj/{self.board}/{file}")).splitlines()
+        folder = self.board if file == "kernel.elf" else self.architecture
+        table = output(run("nm", "-C", ROOT / f"build/obj/{folder}/{file}")).splitlines()
         return next(int(line[:16], 16) for line in table if line[19:].startswith(symbol))
 
     @contextlib.contextmanager
@@ -86,7 +88,7 @@ class Debugger:
         self.divert(PROXY_BASE + self.address("mpiproxy", "barempi::proxy::Proxy::step("), 0x10)
 
     def stall_proxy(self):
-        loop, code = PROXY_BASE + self.address("mpiproxy", "abort"), ENDLESS_LOOP[self.board]
+        loop, code = PROXY_BASE + self.address("mpiproxy", "abort"), ENDLESS_LOOP[self.architecture]
         self.divert(PROXY_BASE + self.address("mpiproxy", "barempi::proxy::Proxy::step("), loop,
                     f"M{loop:x},{len(code) // 2}:{code}")
 

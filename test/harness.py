@@ -5,6 +5,8 @@ import json
 import os
 import re
 import select
+import shlex
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -27,6 +29,16 @@ def run(*command, **options):
 
 def mpirun(*words, **options):
     return run(BIN / "mpirun", *words, **options)
+
+
+def with_qemu_changed(folder, architecture, old, new, *more):
+    """An environment in which our commands start QEMU with one text replaced, and more words."""
+    shim = folder / f"qemu-system-{architecture}"
+    shim.write_text(f'#!/bin/bash\nold={shlex.quote(old)} new={shlex.quote(new)}\n'
+                    f'[[ "$*" = *"$old"* ]] && exec {shutil.which(shim.name)} '
+                    f'"${{@/"$old"/"$new"}}" {shlex.join(map(str, more))}\n')
+    shim.chmod(0o755)
+    return os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}
 
 
 def run_peer(*command, **options):

@@ -34,7 +34,8 @@ class Card:
         scratch.write_bytes(content)
         output(run("mcopy", *self.drive, "-o", scratch, f"::{name}"))
 
-    def qemu_command(self, netdev, mac="b8:27:eb:0a:0b:0c"):
+    def load(self):
+        """Returns the files of the kernel and of what is joined, and the address of that."""
         config = self.read("config.txt").decode().splitlines()
         assert "arm_64bit=1" in config and all(len(line) < 80 for line in config)
         kernel, = (line.split("=")[1] for line in config if line.startswith("kernel="))
@@ -43,9 +44,13 @@ class Card:
         files.mkdir(exist_ok=True)
         (files / "kernel").write_bytes(self.read(kernel))
         (files / "ramfs").write_bytes(b"".join(map(self.read, names.split(","))))
+        return files / "kernel", files / "ramfs", address
+
+    def qemu_command(self, netdev, mac="b8:27:eb:0a:0b:0c"):
+        kernel, ramfs, address = self.load()
         return ["qemu-system-aarch64", "-nodefaults", "-display", "none", "-machine", "raspi3b",
-                "-serial", "stdio", "-kernel", files / "kernel",
-                "-device", f"loader,file={files / 'ramfs'},addr={address},force-raw=on",
+                "-serial", "stdio", "-kernel", kernel,
+                "-device", f"loader,file={ramfs},addr={address},force-raw=on",
                 "-netdev", f"{netdev},id=net", "-device", f"usb-net,netdev=net,mac={mac}"]
 
     @contextlib.contextmanager

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import BIN, ROOT, output, refusal, run
+from harness import BIN, ROOT, cluster, output, refusal, run
 
 
 @pytest.fixture(scope="module")
@@ -50,9 +50,32 @@ def test_it_gives_way_to_another_mpi_and_takes_its_links_back(root):
     assert os.listdir(root / "etc/alternatives") == ["mpirun"]
 
 
+@pytest.mark.arm
+def test_the_commands_for_an_arm_host_run_a_job_on_a_standing_node(tmp_path):
+    package = output(run(sys.executable, "tools/package.py", tmp_path, "arm64", cwd=ROOT,
+                         stderr=None)).strip()
+    assert output(run("dpkg-deb", "--field", package, "Architecture")) == "arm64\n"
+    output(run("dpkg-deb", "--extract", package, tmp_path / "root"))
+    prefix = tmp_path / "root/usr/lib/barempi"
+
+    def emulated(command, *words):
+        return output(run("qemu-aarch64", prefix / "bin" / command, *words, cwd=tmp_path))
+
+    assert emulated("mpicc", "-show").startswith("gcc ")
+    assert emulated("mpicc", "--board", "pc", "-show").startswith("x86_64-linux-gnu-gcc ")
+    output(run(BIN / "mpicc", "--board", "rpi4", "-static", ROOT / "examples/mandelbrot.c",
+               cwd=tmp_path))
+    with cluster(tmp_path, "--board", "arm64", "--cores", 2) as node:
+        assert "now runs" in emulated("barempi", "update", "-f", node.hostfile)
+        picture = emulated("mpirun", "-f", node.hostfile, "./a.out")
+        assert picture.splitlines()[:10] == output(node.mpirun("./a.out", cwd=tmp_path)
+                                                   ).splitlines()[:10] != []
+
+
 @pytest.mark.parametrize("line, choices", [
     ("barempi s", "scan status slurm-node"), ("barempi image --fi", "--firmware"),
-    ("barempi up --board r", "rpi3"), ("mpirun -n 2 --tr", "--trace"), ("mpirun ./a", "")])
+    ("barempi up --board r", "rpi3 rpi4"), ("mpirun -n 2 --tr", "--trace"),
+    ("mpirun ./a", "")])
 def test_completion_offers_what_the_help_has(line, choices):
     script = (f"source {ROOT}/config/completion.bash; COMP_WORDS=($0); "
               "COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); "

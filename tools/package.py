@@ -1,10 +1,11 @@
-"""Makes the Debian package, build/barempi_VERSION_amd64.deb. Run it as ./run package.
+"""Makes the Debian package, build/barempi_VERSION_ARCHITECTURE.deb. Run it as ./run package.
 
 The prefix goes to /usr/lib/barempi as it is. The commands that other MPIs have too are reached as
 mpirun.barempi and so on, and offered to the alternatives system below Open MPI (50) and MPICH (40).
 """
 
 import gzip
+import os
 import shutil
 import subprocess
 import sys
@@ -19,7 +20,15 @@ ALTERNATIVES = {"mpi": ["mpicc", "mpicxx", "mpic++", "mpifort", "mpif77", "mpif9
 GCC_VERSION = subprocess.check_output(["g++", "-dumpversion"], text=True).strip()
 # Their code is in the boot images, in libmpi or in the commands.
 LINKED_IN = ["libc6-dev", f"libstdc++-{GCC_VERSION}-dev", "liblz4-dev", "libsodium-dev",
-             "libxxhash-dev", "libfmt-dev", "libcli11-dev", "nlohmann-json3-dev"]
+             "libxxhash-dev", "libfmt-dev", "libcli11-dev", "nlohmann-json3-dev",
+             "libfdt-dev"]
+RELATIONS = {
+    "amd64": {"qemu": "qemu-system-x86",
+              "images": "grub-common, grub-pc-bin, grub-efi-amd64-bin, xorriso, mtools",
+              "cross": "g++-aarch64-linux-gnu, gfortran-aarch64-linux-gnu, qemu-system-arm"},
+    "arm64": {"qemu": "qemu-system-arm", "images": "mtools",
+              "cross": "g++-x86-64-linux-gnu, gfortran-x86-64-linux-gnu, qemu-system-x86"},
+}
 LICENCE_TEXTS = Path("/usr/share/common-licenses")
 
 
@@ -86,32 +95,36 @@ def add_scripts(root: Path) -> None:
         write(root / "DEBIAN" / name, "\n".join(script).encode(), 0o755)
 
 
-def add_control(root: Path, version: str) -> None:
+def add_control(root: Path, version: str, architecture: str) -> None:
+    os.environ["DEB_HOST_ARCH"] = architecture
     write(root.parent / "debian/control", b"")  # dpkg-shlibdeps wants to see one.
     programs = [*(root / PREFIX / "bin").iterdir(), root / PREFIX / "lib/barempi/native/mpiproxy"]
     libraries = output("dpkg-shlibdeps", "-O", *programs, cwd=root.parent).split("=", 1)[1]
     sources = output("dpkg-query", "-W", "-f", "${source:Package} (= ${source:Version})\n",
                      *LINKED_IN)
     write(root / "DEBIAN/control", Path("config/control").read_text().format(
+        architecture=architecture, **RELATIONS[architecture],
         version=version, libraries=libraries.strip(), size=output("du", "-sk", root).split()[0],
         sources=", ".join(sorted(set(sources.splitlines())))).encode())
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, architecture: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch) / "root"
         output(sys.executable, "-m", "SCons", "-Q", "install", f"PREFIX=/{PREFIX}",
                f"DESTDIR={root}")
         version = output(root / PREFIX / "bin/barempi", "--version").split()[-1]
+        if architecture == "arm64":
+            shutil.copytree("build/arm64", root / PREFIX, dirs_exist_ok=True)
         add_commands(root)
         add_licences(root)
         add_scripts(root)
-        add_control(root, version)
+        add_control(root, version, architecture)
         output("chmod", "-R", "u+w,go=u-w", root)
-        package = Path(scratch) / f"barempi_{version}_amd64.deb"
+        package = Path(scratch) / f"barempi_{version}_{architecture}.deb"
         output("dpkg-deb", "--root-owner-group", "-Zzstd", "--build", root, package)
         print(shutil.move(package, folder / package.name))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if sys.argv[1:] else "build"))
+    main(Path(sys.argv[1]), sys.argv[2] if sys.argv[2:] else "amd64")

@@ -1,8 +1,2 @@
-# cmake --toolchain PREFIX/share/barempi/rpi3.cmake: builds static programs for a Raspberry Pi 3.
-set(CMAKE_SYSTEM_NAME Linux)
-set(CMAKE_SYSTEM_PROCESSOR aarch64)
-set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
-set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
-set(CMAKE_Fortran_COMPILER aarch64-linux-gnu-gfortran)
-set(barempi_board rpi3)
-include("${CMAKE_CURRENT_LIST_DIR}/common.cmake")
+# Every Arm node runs the same programs.
+include("${CMAKE_CURRENT_LIST_DIR}/arm64.cmake")

@@ -65,6 +65,9 @@ void write_disk_image(const std::string& path, const image::ArchiveFiles& files)
                {"-F", "-c", "1", "-T", std::to_string(sectors), "-h", "64", "-s", "32", "-H",
                 std::to_string(partition_start / sector_size), "-v", "BAREMPI", "::"});
     for (const auto& [name, bytes] : files) {
+        if (const size_t slash = name.find('/'); slash != name.npos) {
+            run_mtools("mmd", image.descriptor(), {"::" + name.substr(0, slash)});
+        }
         run_mtools("mcopy", image.descriptor(), {"/proc/self/fd/0", "::" + name}, bytes);
     }
     image.commit();

@@ -5,7 +5,8 @@
 
 namespace barempi::host {
 
-/// Only its owner can read the image, as a key may be among the files.
+/// Only its owner can read the image, as a key may be among the files. A file may have a folder of
+/// its own.
 void write_disk_image(const std::string& path, const image::ArchiveFiles& files);
 
 } // namespace barempi::host

@@ -1,5 +1,6 @@
 // barempi image: what a node boots from.
 #include "host/barempi/added_programs.h"
+#include "host/barempi/arm_image.h"
 #include "host/barempi/commands.h"
 #include "host/barempi/pc_image.h"
 #include "host/barempi/pi_image.h"
@@ -31,10 +32,10 @@ std::optional<ImageOptions> parse(const Words& words) {
     auto setting = [&](const char* key) {
         return [&options, key](auto& text) { as_usage([&] { options.settings.set(key, text); }); };
     };
-    Flags flags("barempi image", "--board pc|rpi3 -o FILE [FLAGS]",
-                "Writes the image of a USB stick or CD for a PC, or of a card for a Raspberry Pi.\n"
-                "One image serves a whole cluster.");
-    flags.add("--board", "pc|rpi3", "The kind of node",
+    Flags flags("barempi image", "--board BOARD -o FILE [FLAGS]",
+                "Writes the image of a USB stick or CD for a PC, or of a card for a Raspberry Pi\n"
+                "or another Arm machine. One image serves a whole cluster.");
+    flags.add("--board", "pc|arm64|rpi3|rpi4", "The kind of node",
               [&](auto& text) { options.board = &Board::named(text); });
     flags.add("-o,--output", "FILE", "The image", [&](auto& text) { options.output = text; });
     flags.add("--firmware", "DIR", "Where Raspberry Pi's own boot files are",
@@ -53,10 +54,12 @@ std::optional<ImageOptions> parse(const Words& words) {
         return std::nullopt;
     }
     if (!options.board) {
-        throw Problem(status::usage, "give --board pc or --board rpi3");
+        throw Problem(status::usage, "give --board pc, arm64, rpi3 or rpi4");
     }
-    if (options.firmware && *options.board == boards::pc) {
-        throw Problem(status::usage, "--firmware is for a Raspberry Pi; leave it out for a PC");
+    if (options.firmware && !options.board->name.starts_with("rpi")) {
+        throw Problem(status::usage,
+                      "--firmware is for a Raspberry Pi; leave it out for --board {}",
+                      options.board->name);
     }
     if (options.output.empty()) {
         throw Problem(status::usage, "name the image with -o FILE");
@@ -77,6 +80,8 @@ int image_command(const Words& words) {
     image.settings = options->settings;
     if (*options->board == boards::pc) {
         write_pc_image(options->output, image);
+    } else if (*options->board == boards::arm64) {
+        write_arm_image(options->output, image);
     } else {
         write_pi_image(options->output, image, options->firmware);
     }

@@ -13,10 +13,13 @@ struct Command {
 
 constexpr std::array commands{
     Command{"up", up_command, "Boot nodes in QEMU, and keep them running"},
-    Command{"image", image_command, "Write the image that a PC or a Raspberry Pi boots from"},
+    Command{"image", image_command, "Write the image that a PC or an Arm machine boots from"},
     Command{"scan", scan_command, "Find the nodes on the local network"},
     Command{"status", status_command, "Ask nodes what they are and what they are doing"},
     Command{"log", log_command, "Print the nodes' recent logs"},
+    Command{"check", check_command, "Test the nodes' memory, cores, clocks and network"},
+    Command{"update", update_command, "Restart nodes into this release, from memory"},
+    Command{"reboot", reboot_command, "Restart nodes from their own cards or sticks"},
     Command{"slurm-node", slurm_node_command, "Run a node for mpirun, inside a Slurm allocation"},
 };
 

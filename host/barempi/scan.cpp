@@ -80,8 +80,9 @@ int scan_command(const Words& words) {
             targets.push_back({ip_text(address.ip), address, key});
         } else {
             fmt::print(stderr, "barempi: left out {}, which {}\n", ip_text(address.ip),
-                       reply == Reply::other_key ? "has another key"
-                                                 : "is of another release; reflash it");
+                       reply == Reply::other_key
+                           ? "has another key"
+                           : "is of another release; give it this one with barempi update");
         }
     }
     std::string text;

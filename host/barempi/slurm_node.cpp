@@ -67,13 +67,13 @@ int keep(LocalNode& node, const posix::Descriptor& signals) {
 } // namespace
 
 int slurm_node_command(const Words& words) {
-    const Board* board = &boards::pc;
+    const Board* board = &Board::like_host();
     MachineOptions machine;
     bool is_native = false;
     Flags flags("barempi slurm-node", "[FLAGS]",
                 "Runs a node inside a Slurm allocation. mpirun starts this through srun.");
     machine.add_flags(flags);
-    flags.add("--board", "pc|rpi3", "The kind of node (pc)",
+    flags.add("--board", "pc|arm64|rpi3", "The kind of node (that of this host's processor)",
               [&](auto& text) { board = &Board::named(text); });
     flags.add("--native", "Run ranks as Linux processes", is_native);
     if (!flags.parse_all(words)) {

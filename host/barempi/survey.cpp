@@ -1,18 +1,15 @@
 #include "host/barempi/survey.h"
 
 namespace barempi::host {
-namespace {
 
-UdpAddress own_address(const std::vector<NodeTarget>& targets) {
+UdpAddress own_address_for(const std::vector<NodeTarget>& targets) {
     const bool all_here =
         std::ranges::all_of(targets, &UdpAddress::is_loopback, &NodeTarget::address);
     return {all_here ? posix::loopback : 0, 0};
 }
 
-} // namespace
-
 Survey::Survey(const std::vector<NodeTarget>& targets, Depth depth)
-    : depth_(depth), socket_(own_address(targets)) {
+    : depth_(depth), socket_(own_address_for(targets)) {
     for (const NodeTarget& target : targets) {
         answers_.push_back({NodeLink(target, posix::now())});
     }

@@ -6,6 +6,9 @@
 
 namespace barempi::host {
 
+/// Where to listen for these nodes: on loopback alone unless one is elsewhere.
+UdpAddress own_address_for(const std::vector<NodeTarget>& targets);
+
 class Survey {
   public:
     struct Answer {

@@ -14,7 +14,7 @@ namespace barempi::host {
 namespace {
 
 struct UpOptions {
-    const Board* board = &boards::pc;
+    const Board* board = &Board::like_host();
     MachineOptions machine;
     std::string hostfile;
     std::optional<unsigned> port;
@@ -33,7 +33,7 @@ std::optional<UpOptions> parse(const Words& words) {
     flags.add("-f,--hostfile", "FILE", "Where to write the list of nodes",
               [&](auto& text) { options.hostfile = text; });
     options.machine.add_flags(flags);
-    flags.add("--board", "pc|rpi3", "The kind of node (pc)",
+    flags.add("--board", "pc|arm64|rpi3", "The kind of node (that of this host's processor)",
               [&](auto& text) { options.board = &Board::named(text); });
     flags.add("--port", "P", "Node k listens on UDP P+k (free ones with --hostfile, else 6660)",
               [&](auto& text) { options.port = parse_number(text, 1, UINT16_MAX); });

@@ -22,10 +22,11 @@ class BootImage {
     /// Tells the node that its cores share the host's processors.
     void set_crowded() { files_[std::string(image::archive_file::crowded)]; }
     void set_card_crowded() { files_[std::string(image::archive_file::crowded_card)]; }
+    void set_updated() { files_[std::string(image::archive_file::updated)]; }
 
     const Board& board() const { return *board_; }
     const wire::Key& key() const { return key_; }
-    std::string kernel_path() const { return board_->files() / "kernel"; }
+    std::string kernel_path() const { return board_->kernel_file(); }
     std::vector<std::byte> archive() const { return image::build_archive(files_, most_cores); }
     /// The archive with the key and the settings after it, as a boot loader would join them.
     std::vector<std::byte> joined() const;

@@ -24,7 +24,7 @@ LocalNode::LocalNode(const MachineOptions& machine, BootImage image, std::string
     if (!path) {
         throw Problem(status::failed, "{} is not on the PATH; install it (apt install {}){}",
                       board.qemu, board.qemu_package,
-                      board == boards::pc ? ", or use --native" : "");
+                      board.is_like_host() ? ", or use --native" : "");
     }
     image.settings.name = name_;
     image.most_cores = machine.cores;

@@ -37,7 +37,7 @@ std::optional<std::string> NodeLink::trouble(Nanoseconds now) {
         return "has another key; name the file of its key with --key";
     case Trouble::other_version:
         return fmt::format("speaks version {} of the protocol, and this release version {}; "
-                           "reflash the node, or start it anew, from this release",
+                           "give it this release with barempi update",
                            initiator_.node_version(), wire::protocol_version);
     case Trouble::restarted:
         return "has rebooted, or restarted its proxy; barempi log may say why";
@@ -47,7 +47,7 @@ std::optional<std::string> NodeLink::trouble(Nanoseconds now) {
         break;
     }
     if (garbled_ || (link() && link()->broken())) {
-        return "has sent a message that makes no sense; reflash it from this release";
+        return "has sent a message that makes no sense; give it this release with barempi update";
     }
     if (link() || now - started_ < patience_) {
         return std::nullopt;

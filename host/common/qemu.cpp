@@ -2,10 +2,10 @@
 
 #include "host/common/values.h"
 #include "libposix/child.h"
-#include "libsys/board/rpi3.h"
+#include "libsys/board/pi.h"
 #include "libwire/messages.h"
+#include "sys_host.h"
 
-#include <cpuid.h>
 #include <unistd.h>
 
 namespace barempi::host {
@@ -15,14 +15,8 @@ constexpr uint64_t least_memory = 16 * mib;
 constexpr unsigned pi_cores = 4;
 constexpr uint64_t pi_memory = gib;
 
-/// Whether KVM is worth using. /dev/kvm may open on a machine without hardware virtualization,
-/// where it is far slower than QEMU's emulator.
 bool has_kvm() {
-    std::array<unsigned, 4> r{};
-    const bool vmx = __get_cpuid(1, r.data(), &r[1], &r[2], &r[3]) != 0 && (r[2] & 1 << 5) != 0;
-    const bool svm =
-        __get_cpuid(0x80000001, r.data(), &r[1], &r[2], &r[3]) != 0 && (r[2] & 1 << 2) != 0;
-    return (vmx || svm) && access("/dev/kvm", R_OK | W_OK) == 0;
+    return sys::arch::may_have_virtualization() && access("/dev/kvm", R_OK | W_OK) == 0;
 }
 
 using Options = std::vector<std::pair<const char*, std::string>>;
@@ -40,6 +34,17 @@ Options pc_options(const QemuNode& node) {
     };
 }
 
+Options virt_options(const QemuNode& node) {
+    return {
+        {"-machine", "virt,gic-version=max"},
+        {"-cpu", node.machine.is_emulated() ? "cortex-a72" : "host"},
+        {"-smp", std::to_string(node.machine.cores)},
+        {"-m", fmt::format("{}M", node.machine.memory / mib)},
+        {"-initrd", node.archive},
+        {"-device", "virtio-net-pci,netdev=net,romfile="},
+    };
+}
+
 /// The board always has all its cores and memory. The boot archive says how many cores to use, and
 /// the memory that is not wanted goes to the VideoCore.
 Options pi_options(const QemuNode& node) {
@@ -49,7 +54,7 @@ Options pi_options(const QemuNode& node) {
         {"-machine", "raspi3b"},
         {"-global", fmt::format("bcm2835-fb.vcram-size={}", align_down(video_memory, mib))},
         {"-device", fmt::format("loader,file={},addr={},force-raw=on", node.archive,
-                                sys::rpi3::archive_address)},
+                                sys::pi::archive_address)},
         {"-device", "usb-net,netdev=net,port=1"},
     };
 }
@@ -73,18 +78,25 @@ void MachineOptions::add_flags(Flags& flags) {
 }
 
 MachineOptions MachineOptions::within(const Board& board) const {
-    if (board != boards::rpi3) {
-        return *this;
-    }
-    return {nodes, std::min(cores, pi_cores), std::min(memory, pi_memory),
-            is_emulated() ? accelerator : "tcg"};
+    const bool is_pi = board == boards::rpi3;
+    return {nodes, is_pi ? std::min(cores, pi_cores) : cores,
+            is_pi ? std::min(memory, pi_memory) : memory,
+            is_emulated() || (board.is_like_host() && !is_pi) ? accelerator : "tcg"};
 }
 
 MachineOptions MachineOptions::settled(const Board& board, unsigned useful_cores) const {
+    if (board == boards::rpi4) {
+        throw Problem(status::usage, "QEMU has no Raspberry Pi 4 with its Ethernet; use --board "
+                                     "arm64, which runs the same kernel and programs");
+    }
     if (const MachineOptions most = within(board);
         most.cores != cores || most.memory != memory || most.accelerator != accelerator) {
-        throw Problem(status::usage, "a Raspberry Pi 3 has at most 4 cores and 1G, and runs only "
-                                     "with --accel tcg; ask for less");
+        throw board == boards::rpi3
+            ? Problem(status::usage, "a Raspberry Pi 3 has at most 4 cores and 1G, and runs only "
+                                     "with --accel tcg; ask for less, or for --board arm64")
+            : Problem(status::usage,
+                      "KVM cannot run --board {} on this host's processor; use --accel tcg",
+                      board.name);
     }
     MachineOptions chosen = *this;
     chosen.nodes = std::max(nodes, 1U);
@@ -118,8 +130,9 @@ Words QemuNode::command() const {
         {"-netdev", "user,id=net,ipv6=off,hostfwd=" + forward},
     };
     Words words{std::string(board.qemu), "-nodefaults", "-no-user-config"};
-    for (const Options& options :
-         {common, board == boards::pc ? pc_options(*this) : pi_options(*this)}) {
+    for (const Options& options : {common, board == boards::pc     ? pc_options(*this)
+                                           : board == boards::rpi3 ? pi_options(*this)
+                                                                   : virt_options(*this)}) {
         for (const auto& [option, value] : options) {
             words.insert(words.end(), {option, value});
         }

@@ -23,7 +23,7 @@ struct MachineOptions {
     /// Returns these options with every open choice made. A node gets no more cores than it has use
     /// for, or than its share of the host's. Throws a Problem if the board cannot be as the user
     /// says.
-    MachineOptions settled(const Board& board = boards::pc,
+    MachineOptions settled(const Board& board = Board::like_host(),
                            unsigned useful_cores = sys::max_cores) const;
     /// These options, cut down to what the board has.
     MachineOptions within(const Board& board) const;

@@ -13,13 +13,13 @@
 namespace barempi::host {
 namespace {
 
-constexpr const char* help = R"(Usage: {0} [--board pc|rpi3] [ARGUMENTS OF {1}]
+constexpr const char* help = R"(Usage: {0} [--board BOARD] [ARGUMENTS OF {1}]
 
 Compiles and links an MPI program for BareMPI. The same file runs on a node, with mpirun --native,
 and by itself as a world of one. With -fsanitize it does not run on a node. What mpicc_abi and
 mpicxx_abi build also runs with any other MPI that has the standard ABI.
 
-  --board pc|rpi3      The kind of node: x86-64, which is the default, or Raspberry Pi 3
+  --board BOARD        pc for x86-64; arm64, rpi3 or rpi4 for every Arm node (this host's)
   -static              Put all libraries, and BareMPI's, into the program
   --allow-other-kinds  Accept Fortran flags that change a type's size, like -fdefault-integer-8
   -show, -showme       Print the command, and do not run it
@@ -45,7 +45,7 @@ struct Wrapper {
     std::string compiler;
     std::string variable;
     bool is_fortran;
-    const Board* board = &boards::pc;
+    const Board* board = &Board::like_host();
     Words arguments{};
     bool allows_other_kinds = false;
     std::optional<std::string> show{}; ///< What follows the colon of -showme.
@@ -170,7 +170,7 @@ int wrap(const std::string& name, const Words& words) {
                       : is_cxx                 ? Wrapper{name, "g++", "BAREMPI_CXX", false}
                                                : Wrapper{name, "gcc", "BAREMPI_CC", false};
     take_words(wrapper, words);
-    wrapper.compiler.insert(0, wrapper.board->tool_prefix);
+    wrapper.compiler.insert(0, wrapper.board->tool_prefix());
     if (const char* other = std::getenv(wrapper.variable.c_str()); other && *other != '\0') {
         wrapper.compiler = other;
     }
@@ -202,7 +202,9 @@ int wrap(const std::string& name, const Words& words) {
     execvp(pointers[0], pointers.data());
     throw Problem(status::not_found, "cannot run {}: {}; install it (apt install {}{})",
                   wrapper.compiler, std::strerror(errno), wrapper.is_fortran ? "gfortran" : "g++",
-                  *wrapper.board == boards::pc ? "" : "-aarch64-linux-gnu");
+                  wrapper.board->is_like_host()  ? ""
+                  : *wrapper.board == boards::pc ? "-x86-64-linux-gnu"
+                                                 : "-aarch64-linux-gnu");
 }
 
 } // namespace

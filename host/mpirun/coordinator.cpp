@@ -300,6 +300,11 @@ void Coordinator::refuse_spawn(size_t index, const std::string& why) {
 void Coordinator::take(size_t /*index*/, const wire::Quiescence& message, Nanoseconds now) {
     switch (inspector_.take(message, !spawns_.is_idle(), now)) {
     case DeadlockDetector::Finding::deadlock:
+        if (const Replies refusals = names_.give_up_connects(); !refusals.empty()) {
+            answer(refusals);
+            inspector_.start_deadlock_checks(now);
+            break;
+        }
         fail_and_show(
             {status::failed, {"deadlock: no rank can go on, and no message is on its way"}}, now);
         break;

@@ -57,7 +57,7 @@ void LinuxHost::show_progress(uint64_t sent, uint64_t total) {
 void LinuxHost::serve_files(const wire::HostCall& call, const std::string& directory,
                             uint16_t elf_machine) {
     const Board* board = Board::for_machine(elf_machine);
-    files_.serve(call, directory, board ? board : &boards::pc);
+    files_.serve(call, directory, board ? board : &Board::like_host());
 }
 
 void LinuxHost::find_program(AppContext& app) {

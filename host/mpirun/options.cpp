@@ -7,6 +7,7 @@
 #include "host/mpirun/foreign_flags.h"
 #include "host/mpirun/launch/environment.h"
 #include "host/mpirun/mapping_flags.h"
+#include "libformats/checks.h"
 #include "libformats/profile.h"
 
 #include <filesystem>
@@ -149,6 +150,8 @@ class Parser {
                    [&](auto& text) { job.stack_size = parse_size(text, 64 * kib, 16 * gib); });
         flags_.add("--overcommit", "Give ranks their memory only when they touch it",
                    job.overcommits);
+        flags_.add("--check", "Also report mistakes in MPI calls that may go unpunished",
+                   [this] { global_variables_[formats::check_variable] = "1"; });
         flags_.add("--profile", "End with a table of where the time went", options_.profile);
         flags_.add("--trace", "FILE", "Write every call and message there, for Perfetto",
                    [&](auto& text) { options_.trace_file = text; });
@@ -217,20 +220,34 @@ class Parser {
                    });
         flags_.heading("For the nodes that mpirun starts otherwise");
         options_.nodes.machine.add_flags(flags_);
+        flags_.add("--board", "pc|arm64|rpi3", "The kind of node (one that runs the program)",
+                   [this](auto& text) { options_.nodes.board = &Board::named(text); });
     }
 
     void note_given_flags() {
-        constexpr std::array one_for_the_job{"--timeout",         "--ppn",
-                                             "--cores-per-rank",  "--stack",
-                                             "--trace",           "--key",
-                                             "--link-timeout",    "--nodes",
-                                             "--cores",           "--memory",
-                                             "--accel",           "--root",
-                                             "--map-by",          "--rank-by",
-                                             "--npernode",        "--rankfile",
-                                             "--stdin",           "--prepend-pattern",
-                                             "--output-filename", "--outfile-pattern",
-                                             "--errfile-pattern", "--grace"};
+        constexpr std::array one_for_the_job{"--timeout",
+                                             "--ppn",
+                                             "--cores-per-rank",
+                                             "--stack",
+                                             "--trace",
+                                             "--key",
+                                             "--link-timeout",
+                                             "--nodes",
+                                             "--cores",
+                                             "--memory",
+                                             "--accel",
+                                             "--board",
+                                             "--root",
+                                             "--map-by",
+                                             "--rank-by",
+                                             "--npernode",
+                                             "--rankfile",
+                                             "--stdin",
+                                             "--prepend-pattern",
+                                             "--output-filename",
+                                             "--outfile-pattern",
+                                             "--errfile-pattern",
+                                             "--grace"};
         for (const auto& [name, value] : flags_.given()) {
             const std::string before = std::exchange(given_[name], value);
             if (!before.empty() && before != value &&
@@ -286,6 +303,12 @@ class Parser {
             throw Problem(status::usage,
                           "--nodes, --cores, --memory and --accel describe nodes to start; "
                           "leave them out with --hostfile or --host");
+        }
+        if (options_.nodes.board &&
+            (!options_.nodes.hosts.empty() ||
+             std::ranges::all_of(options_.job.apps, &AppContext::is_native))) {
+            throw Problem(status::usage, "--board describes nodes to start; leave it out with "
+                                         "--hostfile, --host or --native");
         }
         if (!options_.nodes.hosts.empty() &&
             std::ranges::all_of(options_.job.apps, &AppContext::is_native)) {

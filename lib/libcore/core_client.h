@@ -53,6 +53,8 @@ struct Resources {
     uint32_t cores;
     uint64_t total_memory;
     uint64_t free_memory;
+    uint32_t whole_cores = cores; ///< As in sys::NodeInfo.
+    uint32_t numa_nodes = 1;
 
     /// The free memory, less the reserve that the kernel keeps for the servers.
     uint64_t free_for_ranks() const {

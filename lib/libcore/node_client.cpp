@@ -94,7 +94,8 @@ void NodeClient::free_all() {
 Resources NodeClient::resources() {
     const sys::NodeInfo& info = sys::kernel::info();
     return {info.core_count, info.total_pages * sys::page_size,
-            info.free_pages.load(std::memory_order_relaxed) * sys::page_size};
+            info.free_pages.load(std::memory_order_relaxed) * sys::page_size, info.whole_cores,
+            info.numa_nodes};
 }
 
 std::optional<SharedMemory> NodeClient::allocate(size_t size, sys::Placement placement) {

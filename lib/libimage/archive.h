@@ -76,6 +76,8 @@ constexpr std::string_view liblinux = "liblinux";
 constexpr std::string_view crowded = "crowded";
 /// Present if the host has no processor to spare for emulating its network card.
 constexpr std::string_view crowded_card = "crowded_card";
+/// Present if the archive has come by an update, and not from the boot medium.
+constexpr std::string_view updated = "updated";
 constexpr std::string_view program_prefix = "bin/"; ///< LZ4 frames of ELF files.
 /// The libraries of its dynamic programs, as LZ4 frames, for classic jobs.
 constexpr std::string_view library_prefix = "lib/";

@@ -103,7 +103,9 @@ void Stack::answer_ping(uint32_t source, Mac sender, Bytes packet) {
 }
 
 bool Stack::is_local(uint32_t ip) const {
-    return ip != 0 && ((ip ^ settings().address) & settings().netmask) == 0;
+    // Some clouds lease an address with a netmask that leaves the gateway out.
+    return ip != 0 &&
+           (((ip ^ settings().address) & settings().netmask) == 0 || ip == settings().gateway);
 }
 
 void Stack::learn(uint32_t ip, Mac mac, Nanoseconds now) {

@@ -4,6 +4,7 @@
 #include "libsys/abi.h"
 
 #include <memory>
+#include <vector>
 
 namespace barempi::nic {
 
@@ -25,6 +26,13 @@ class DeviceAccess {
     virtual DmaMemory allocate_dma(size_t size) = 0;
 };
 
+struct LinkState {
+    bool is_up = false;
+    uint32_t megabits = 0; ///< Its speed, or 0 if the card does not tell.
+
+    bool operator==(const LinkState&) const = default;
+};
+
 class Nic {
   public:
     /// Its index in sys::NodeInfo::interrupts.
@@ -37,6 +45,7 @@ class Nic {
     Nic& operator=(const Nic&) = delete;
     virtual ~Nic() = default;
 
+    virtual std::string_view model() const = 0;
     virtual std::array<uint8_t, 6> mac() const = 0;
     /// The longest that it sends and receives.
     virtual size_t largest_frame() const { return standard_frame_size; }
@@ -52,11 +61,14 @@ class Nic {
 
     /// Asks for an interrupt at the next frame. Returns false if one has arrived already.
     virtual bool prepare_to_sleep() = 0;
-    /// Does a card's periodic work, such as checking its link. Returns when to call it again.
-    virtual Nanoseconds poll(Nanoseconds /*now*/) { return never; }
+    /// Reads the link's state, and adapts the card to it. This may be slow, so call it seldom.
+    virtual LinkState check_link() = 0;
+    /// After this the card never touches memory, and cannot be used.
+    virtual void stop() = 0;
 };
 
-/// Finds and starts the board's card. Throws std::runtime_error, which says what it found instead.
-std::unique_ptr<Nic> open_nic(DeviceAccess& access);
+/// Finds and starts the board's cards. Throws std::runtime_error if there is none, which says what
+/// it found instead.
+std::vector<std::unique_ptr<Nic>> open_cards(DeviceAccess& access);
 
 } // namespace barempi::nic

@@ -12,6 +12,7 @@ constexpr std::string_view end_mark = "\x1b[end of a BareMPI file]\n";
 struct Trailer {
     Bytes key;
     Bytes settings;
+    Bytes whole;
 
     /// `bytes` start after the archive, and may go on past the trailer.
     static std::optional<Trailer> open(Bytes bytes) {
@@ -22,7 +23,8 @@ struct Trailer {
         if (settings_end == std::string_view::npos) {
             return std::nullopt;
         }
-        return Trailer{bytes.first(key_end), bytes.subspan(second, settings_end - second)};
+        return Trailer{bytes.first(key_end), bytes.subspan(second, settings_end - second),
+                       bytes.first(settings_end + end_mark.size())};
     }
 };
 

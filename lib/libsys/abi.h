@@ -80,6 +80,9 @@ enum class Call : uint64_t {
     alert,          ///< word, tag, which bits of the tag count
     thread_trap,    ///< Trap*
     thread_resume,  ///< Registers*, whether to trap again at once
+    port,           ///< number, size, whether to write, value -> what was read; for servers
+    stage,          ///< kernel, its size, archive, its size; for servers
+    restart,        ///< whether into what is staged; for servers
 };
 
 /// A call returns a value from 0 up, or one of these negated.
@@ -197,22 +200,43 @@ struct alignas(cache_line) CoreInfo {
 };
 
 struct PciInfo {
-    uint64_t configuration = 0; ///< The address of bus 0's memory-mapped configuration space, or 0.
-    uint64_t bus_count = 0;
-    Range window;                 ///< Addresses for devices that the firmware left without any.
-    uint64_t message_address = 0; ///< A device raises line n by writing first_message + n here.
+    /// Buses whose configuration spaces follow each other in memory, with 1 MiB for each.
+    struct Segment {
+        Range configuration;
+        uint8_t first_bus = 0;
+    };
+
+    std::array<Segment, 16> segments{}; ///< Those that are not in use are empty.
+    /// There are I/O ports, which also lead to the configuration spaces if no segment does.
+    bool has_ports = false;
+    Range window;               ///< Addresses for devices that the firmware left without any.
+    uint64_t window_offset = 0; ///< What the processor adds to an address of the bus.
+    /// A device raises line n by writing first_message + n here. If this is 0, all pins raise line
+    /// 0.
+    uint64_t message_address = 0;
     uint32_t first_message = 0;
+};
+
+/// What a Raspberry Pi has for its network. A controller that is there raises line 0.
+struct PiInfo {
+    uint64_t genet = 0; ///< The address of the Ethernet controller, or 0.
+    uint64_t dwc2 = 0;  ///< That of the USB controller, likewise.
+    std::array<uint8_t, 6> mac_address{};
 };
 
 /// Written by the kernel, and readable in every process at layout::node_info.
 struct alignas(page_size) NodeInfo {
     uint64_t boot_ticks;
     uint64_t tick_ns_32; ///< The length of a tick in nanoseconds, times 2^32.
+    std::array<char, 8> board;
     uint32_t core_count;
+    /// The cores below this number share no physical core. The others are their further threads.
+    uint32_t whole_cores;
+    uint32_t numa_nodes;
     uint64_t total_pages;
     uint64_t archive_size;
     PciInfo pci;
-    std::array<uint8_t, 6> mac_address; ///< The board's address, for a card without its own.
+    PiInfo pi;
 
     alignas(cache_line) std::atomic<uint64_t> free_pages;
 
@@ -240,6 +264,16 @@ struct alignas(page_size) NodeInfo {
     Nanoseconds time_at(uint64_t ticks) const {
         return static_cast<uint64_t>(__uint128_t{ticks - boot_ticks} * tick_ns_32 >> 32);
     }
+};
+
+/// The start of a flat kernel. Every release has this header, and needs at most `room` bytes from
+/// there on, since any release may be asked to start any other (docs/protocols.md).
+struct KernelHeader {
+    static constexpr uint64_t room = 4 * mib;
+
+    std::array<std::byte, 32> machines_own;
+    std::array<char, 16> kind; ///< "BareMPI", a blank, and the name of its board.
+    uint64_t size;
 };
 
 /// The start of the boot archive (libimage/archive.h).

@@ -221,6 +221,27 @@ inline Trap thread_trap() {
     __builtin_trap();
 }
 
+template <typename Value> Value read_port(uint16_t port) {
+    return static_cast<Value>(call(Call::port, port, sizeof(Value), false));
+}
+
+template <typename Value> void write_port(uint16_t port, Value value) {
+    call(Call::port, port, sizeof value, true, value);
+}
+
+/// Copies a release to where `restart` can start it. A kernel that is cut short, or is for another
+/// board, is `invalid`.
+inline Error stage(Bytes kernel, Bytes archive) {
+    return error_of(call(Call::stage, address_of(kernel.data()), kernel.size(),
+                         address_of(archive.data()), archive.size()));
+}
+
+/// Starts the staged release, or else resets the machine. No device may be writing to memory.
+[[noreturn]] inline void restart(bool is_staged) {
+    call(Call::restart, is_staged);
+    __builtin_trap();
+}
+
 inline void flush_tlb() {
     call(Call::flush_tlb);
 }

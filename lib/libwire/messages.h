@@ -54,9 +54,13 @@ struct Welcome {
     uint64_t cache_memory = 0;
     std::vector<std::string> programs; ///< The names of the programs in its boot image.
     Owner owner;
+    uint32_t whole_cores = 0;
+    uint32_t numa_nodes = 0;
+    std::string card{};    ///< The model of its network card.
+    uint32_t megabits = 0; ///< The speed of its link, or 0 if the card does not tell.
 
     BAREMPI_FIELDS(name, board, release, elf_machine, cores, total_memory, free_memory,
-                   cache_memory, programs, owner)
+                   cache_memory, programs, owner, whole_cores, numa_nodes, card, megabits)
 };
 
 /// Puts a job in the node's queue. A further Claim replaces it, and gives up what it was granted.

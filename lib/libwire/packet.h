@@ -8,8 +8,8 @@
 namespace barempi::wire {
 
 constexpr uint16_t default_port = 6660;
-/// Raise it with any change to a packet or a message.
-constexpr uint8_t protocol_version = 7;
+/// It has a file of its own, so that a test can make another release by changing one byte.
+extern const uint8_t protocol_version;
 
 enum class PacketType : uint8_t {
     /// Answers a packet of any other protocol version. It is a bare header, which has this side's

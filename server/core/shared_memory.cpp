@@ -12,6 +12,8 @@ namespace kernel = sys::kernel;
 using sys::Error;
 using sys::page_size;
 
+constexpr Range devices{sys::layout::shared.end - 8 * gib, sys::layout::shared.end};
+
 /// Returns the physical address of a range, or 0 if it is not contiguous. It checks the page
 /// tables, instead of trusting the allocator.
 uint64_t physical_if_contiguous(Range range) {
@@ -27,11 +29,12 @@ uint64_t physical_if_contiguous(Range range) {
 } // namespace
 
 SharedArena::SharedArena() {
-    (void)free_.add(sys::layout::shared);
+    (void)free_.add({sys::layout::shared.begin, devices.begin});
 }
 
 void SharedArena::serve(sys::SpaceId proxy) {
     proxy_ = proxy;
+    next_device_ = devices.begin;
     std::ranges::transform(allocations_, is_orphan_.begin(),
                            [](Range allocation) { return allocation != Range{}; });
     has_orphans_ = true;
@@ -89,11 +92,15 @@ Failure SharedArena::commit(Range slice, sys::Placement placement) {
 }
 
 CoreReply SharedArena::map_device(Range physical) {
-    auto range = free_.take(physical.size(), page_size);
-    if (!range || kernel::map_device(proxy_, *range, physical.begin) != Error::none) {
+    const uint64_t address = align_up(
+        next_device_, physical.size() >= sys::large_page_size ? sys::large_page_size : page_size);
+    if (!fits(address, physical.size(), devices.end) ||
+        kernel::map_device(proxy_, {address, address + physical.size()}, physical.begin) !=
+            Error::none) {
         return {Failure::invalid};
     }
-    return {.address = range->begin};
+    next_device_ = address + physical.size();
+    return {.address = address};
 }
 
 std::optional<Range> SharedArena::find(Range range) const {

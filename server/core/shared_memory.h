@@ -29,6 +29,7 @@ class SharedArena {
 
     sys::SpaceId proxy_{};
     RangeSet<most_allocations + 1> free_;
+    uint64_t next_device_ = 0; // Registers are mapped in the proxy alone, and go with it.
     std::array<Range, most_allocations> allocations_{};
     std::array<bool, most_allocations> is_orphan_{};
     bool has_orphans_ = false;

@@ -16,6 +16,7 @@ class ClaimQueue {
     /// Throws JobFailure if the queue is full.
     void take(wire::Session& session, wire::Claim claim);
     void remove(const wire::Session& session);
+    bool is_empty() const { return entries_.empty(); }
     bool has(const wire::Session& session) const;
 
     /// Tells each claimant what has changed for it. `running` is the node's job, if it has one.

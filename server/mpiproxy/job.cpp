@@ -5,7 +5,7 @@ namespace barempi::proxy {
 Job::Job(Node& node, wire::Session& session, wire::Exec exec, Nanoseconds now)
     : node_(node), session_(session), owner_(exec.owner), link_timeout_(exec.link_timeout),
       self_(exec.node), input_rank_(static_cast<uint32_t>(exec.input_rank)),
-      placement_(exec, node.core.resources().cores), peers_(exec, session.peer(), node.network),
+      placement_(exec, node.core.resources()), peers_(exec, session.peer(), node.network),
       ranks_(node, {.stack_size = exec.stack_size,
                     .peer_ring_size = channel::peer_ring_size(placement_.local().size()),
                     .boot_time = exec.wall_time - now,
@@ -20,7 +20,7 @@ void Job::extend(wire::Exec exec) {
     if (launch_ || exec.node != self_ || exec.nodes.size() != peers_.node_count()) {
         throw JobFailure(Reason::other, "the request is malformed");
     }
-    placement_ = Placement(exec, node_.core.resources().cores);
+    placement_ = Placement(exec, node_.core.resources());
     launch_.emplace(node_, session_, ranks_, std::move(exec), placement_);
 }
 

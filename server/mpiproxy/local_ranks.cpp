@@ -91,9 +91,14 @@ channel::Cores LocalRanks::emptiest_cores(uint32_t count) const {
         load[rank->loaded().core] += rank->has_ended() ? 0 : 1;
     }
     count = std::clamp<uint32_t>(count, 1, load.size());
-    uint32_t best = load.size() - 1;
-    for (uint32_t last = best; last >= 2 * count - 1;) {
+    // Of equal shares it takes the highest that has only whole cores.
+    const uint32_t top = std::max(node_.core.resources().whole_cores, count) - 1;
+    uint32_t best = top;
+    for (uint32_t last = top; last >= 2 * count - 1;) {
         last -= count;
+        best = load[last] < load[best] ? last : best;
+    }
+    for (uint32_t last = top + count; last < load.size(); last += count) {
         best = load[last] < load[best] ? last : best;
     }
     return {best + 1 - count, count};

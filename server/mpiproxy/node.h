@@ -24,6 +24,8 @@ struct Settings {
     std::map<std::string, Bytes, std::less<>> programs;
     std::map<std::string, Bytes, std::less<>> libraries{}; ///< What those need, likewise.
     std::map<std::string, Bytes, std::less<>> preloaded{}; ///< Cached files, by their hash.
+    std::string card{};                                    ///< The model of the network card.
+    uint32_t megabits = 0;                                 ///< The speed of its link, if it tells.
     bool binds_ranks = true; ///< On a crowded Linux host, ranks run wherever there is room.
     /// The proxy's own variables, which ranks on Linux can inherit.
     std::vector<std::string> environment{};

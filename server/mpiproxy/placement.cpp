@@ -26,7 +26,7 @@ void check_program(const wire::Program& program) {
 
 } // namespace
 
-Placement::Placement(const wire::Exec& exec, uint32_t core_count) {
+Placement::Placement(const wire::Exec& exec, const core::Resources& node) {
     require(exec.nodes.size() <= wire::max_nodes, "a job has at most 256 nodes");
     require(exec.node < exec.nodes.size() && exec.owner.job_id != 0, "the request is malformed");
     std::ranges::for_each(exec.programs, check_program);
@@ -51,9 +51,9 @@ Placement::Placement(const wire::Exec& exec, uint32_t core_count) {
     if (exec.world.parent == formats::ProcessId::none) {
         require(!local_.empty(), "the job has no rank for this node");
         if (exec.bindings.empty()) {
-            assign_cores(exec.cores_per_rank, core_count);
+            assign_cores(exec.cores_per_rank, node);
         } else {
-            adopt_bindings(exec.bindings, core_count);
+            adopt_bindings(exec.bindings, node.cores);
         }
     }
 }
@@ -69,13 +69,19 @@ void Placement::adopt_bindings(const std::vector<wire::CoreRange>& bindings, uin
 
 /// The cores are cut into shares from the top. Core 0 has the servers and the interrupts, so a
 /// share that is core 0 alone is the last to be dealt out.
-void Placement::assign_cores(uint32_t cores_per_rank, uint32_t core_count) {
+///
+/// Further threads of physical cores are used only by a job that has too few without them.
+void Placement::assign_cores(uint32_t cores_per_rank, const core::Resources& node) {
     const auto ranks = static_cast<uint32_t>(local_.size());
-    const uint32_t size = cores_per_rank != 0 ? cores_per_rank : std::max(core_count / ranks, 1U);
-    if (size > core_count) {
-        throw JobFailure(Reason::other, "it has " + std::to_string(core_count) +
+    const uint32_t size =
+        cores_per_rank != 0 ? cores_per_rank : std::max(node.whole_cores / ranks, 1U);
+    if (size > node.cores) {
+        throw JobFailure(Reason::other, "it has " + std::to_string(node.cores) +
                                             " cores, fewer than --cores-per-rank");
     }
+    const uint32_t core_count = ranks * size <= node.whole_cores
+                                    ? node.whole_cores
+                                    : std::min(ranks * size + 1, node.cores);
     const uint32_t shares = std::min(core_count / size, ranks);
     const uint32_t lowest = core_count - shares * size;
     const uint32_t skipped = lowest == 0 && size == 1 ? 1 : 0;

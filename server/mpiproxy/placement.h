@@ -1,7 +1,7 @@
 // Where a job's ranks are: on which node, and on which cores of this one.
 #pragma once
 
-#include "libchannel/block.h"
+#include "libcore/core_client.h"
 #include "libwire/messages.h"
 
 namespace barempi::proxy {
@@ -15,7 +15,7 @@ class Placement {
     };
 
     /// Checks the request against the limits and against itself. Throws JobFailure.
-    Placement(const wire::Exec& exec, uint32_t core_count);
+    Placement(const wire::Exec& exec, const core::Resources& node);
 
     uint32_t process_count() const { return runs_.back().end; }
     /// `rank` must be below `process_count()`.
@@ -30,7 +30,7 @@ class Placement {
     };
 
     void adopt_bindings(const std::vector<wire::CoreRange>& bindings, uint32_t core_count);
-    void assign_cores(uint32_t cores_per_rank, uint32_t core_count);
+    void assign_cores(uint32_t cores_per_rank, const core::Resources& node);
 
     std::vector<Run> runs_;
     std::vector<LocalRank> local_;

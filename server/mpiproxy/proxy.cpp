@@ -111,7 +111,11 @@ wire::Welcome Proxy::welcome() {
                           .free_memory = resources.free_memory,
                           .cache_memory = node_.cache.size(),
                           .programs = {},
-                          .owner = job_ ? job_->owner() : wire::Owner{}};
+                          .owner = job_ ? job_->owner() : wire::Owner{},
+                          .whole_cores = resources.whole_cores,
+                          .numa_nodes = resources.numa_nodes,
+                          .card = node_.settings.card,
+                          .megabits = node_.settings.megabits};
     for (const auto& [name, frame] : node_.settings.programs) {
         message.programs.push_back(name);
     }

@@ -27,6 +27,9 @@ class Proxy {
     bool expects_peer(Nanoseconds now) const {
         return job_ && now < job_->last_peer_traffic() + node_.settings.busy_poll;
     }
+    /// A job of the key's holders has the node, or waits for it.
+    bool is_claimed() const { return job_ || !claims_.is_empty(); }
+    void set_link_speed(uint32_t megabits) { node_.settings.megabits = megabits; }
     bool is_idle() const { return clients_.empty() && !classic_; }
 
   private:

@@ -7,6 +7,7 @@ import struct
 import pytest
 
 from harness import ROOT, run
+from machines import device_tree
 
 MAC = bytes([2, 0, 0, 0, 0, 1])
 MARK = b"\x1b[end of a BareMPI file]\n"
@@ -40,7 +41,24 @@ def classic_requests():
     return b"".join(b"\0" + piece(bytes.fromhex(line[2:])) for line in lines if line[:1] == ">")
 
 
+def acpi_tables():
+    def table(name, body):
+        return struct.pack("<4sI28x", name, 36 + len(body)) + body
+
+    tables = [table(b"APIC", struct.pack("<8x4BI2BH3I", 0, 8, 0, 2, 1, 9, 16, 0, 300, 1, 0)),
+              table(b"SRAT", struct.pack("<12x2BIH2QII8x", 1, 40, 1, 0, 1 << 24, 1 << 24, 0, 1)),
+              table(b"MCFG", struct.pack("<8xQH2B4x", 0xe0000000, 0, 0, 255)),
+              table(b"FACP", bytes(200)), table(b"DMAR", struct.pack("<12x2H4xQ", 0, 16, 1 << 31))]
+    places = [108 + sum(map(len, tables[:index])) for index in range(5)]
+    pointer = struct.pack("<8sB7xI16x", b"RSD PTR ", -(sum(b"RSD PTR ") + 52) % 256, 52)
+    return bytes(16) + pointer + table(b"RSDT", struct.pack("<5I", *places)) + b"".join(tables)
+
+
 SEEDS = {
+    "acpi": [acpi_tables()],
+    "device_tree": [device_tree("pi_4"), device_tree("server")],
+    # A question, a piece with the whole release, and the commit.
+    "maintenance": [b"\1\0\0\0\0\0\2\x10\0" + piece(b"a kernel, and an archive") + b"\0\3\x10\0"],
     "app_file": [b"// c\n-n 2 ./a 'b c' \\\r\n d\"\" : # e\n: ./f"],
     "archive": [struct.pack("<8s3I120s2I", b"BareMPI2", 148, 1, 0, b"name", 0, 8) + MARK * 2],
     "channel": [b"\1" + piece(struct.pack("<IIQ", kind, 1, 1) + b"text") for kind in range(7)]

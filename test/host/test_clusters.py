@@ -161,7 +161,7 @@ def test_a_node_of_another_version_is_named():
                 except socket.timeout:
                     pass
             status, errors = finish(job)
-    assert status == 1 and "speaks version 99 of the protocol" in errors and "reflash" in errors
+    assert status == 1 and "speaks version 99 of the protocol" in errors and "update" in errors
 
 
 @pytest.mark.slow

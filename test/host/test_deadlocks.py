@@ -78,6 +78,11 @@ def test_a_port_that_nobody_connects_to(stage):
         == f"  rank 0: waiting in MPI_Comm_accept, at accept_alone ({line_of('accept')})"
 
 
+def test_a_port_at_which_nobody_accepts_is_an_error_of_the_connect(stage):
+    assert 'MPI_Comm_connect: no rank accepts at the port "barempi-port-1"' in report(
+        stage.fail("-n", 1, "connect_alone"), 43)[0]
+
+
 def test_without_g_the_report_names_the_function_and_the_cure(actor):
     assert report(mpirun("-n", 1, actor, "deadlock"), 1)[1:] == [
         f"  rank 0: waiting in MPI_Recv, from any rank, tag 77, {WORLD}, at deadlock",

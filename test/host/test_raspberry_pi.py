@@ -9,7 +9,7 @@ from harness import (BIN, background, eventually, finish, mpirun, output, read_u
                      running_job)
 from home_router import HomeRouter
 from network_namespace import namespace
-from pi_card import write_card
+from pi_card import Card, write_card
 
 OUR_FILES = {"kernel8.img", "config.txt", "barempi.bin", "key", "node.txt", "end.bin"}
 FIRMWARE = {"bootcode.bin", "start.elf", "fixup.dat"}
@@ -35,6 +35,15 @@ def test_a_card_without_firmware_says_what_is_missing_and_where_it_is(tmp_path):
     assert (tmp_path / "sd.img").stat().st_mode & 0o777 == 0o600, "it holds the key"
 
 
+def test_a_pi_4_has_its_own_firmware_and_the_kernel_of_any_arm_machine(tmp_path):
+    line = refusal(image("--board", "rpi4", "-o", tmp_path / "sd.img"), 0)
+    assert "start4.elf, fixup4.dat, bcm2711-rpi-4-b.dtb, bcm2711-rpi-400.dtb" in line
+    card = Card(tmp_path / "sd.img")
+    assert card.names() == OUR_FILES and b"enable_gic=1" in card.read("config.txt")
+    assert card.read("kernel8.img") == (BIN / "../lib/barempi/arm64/kernel").read_bytes()
+    assert "use --board arm64" in refusal(mpirun("--board", "rpi4", "hostname"), 2)
+
+
 def test_firmware_is_copied_and_a_failure_leaves_the_old_image(tmp_path):
     (tmp_path / "boot").mkdir()
     for name in FIRMWARE:
@@ -49,7 +58,7 @@ def test_firmware_is_copied_and_a_failure_leaves_the_old_image(tmp_path):
 
 
 @pytest.mark.parametrize("flags, status, words", [
-    (["--board", "rpi4"], 2, "which has pc and rpi3"),
+    (["--board", "rpi5"], 2, "which has pc, arm64, rpi3 and rpi4"),
     (["--address", "192.168.1.5"], 2, "such as 192.168.1.50/24"),
     (["--address", "10.0.0.5/8", "--gateway", "11.0.0.1"], 2, "not on the node's own network"),
     (["--name", "my pi"], 2, "is not a name"),
@@ -77,6 +86,7 @@ def test_a_card_boots_with_a_name_from_its_mac_and_a_late_dhcp_server(tmp_path, 
         router.serves_dhcp = True
         assert read_until(console, "\n") == (
             "mpiproxy: rpi3-0a0b0c has 4 cores, and asks DHCP for an address\r\n")
+        assert read_until(console, "\n") == "mpiproxy: the USB adapter has a link\r\n"
         assert read_until(console, "\n") == "mpiproxy: rpi3-0a0b0c is at 192.168.7.23\r\n"
         assert output(mpirun("-H", router.host, "hostname")) == "rpi3-0a0b0c\n" * 4
         assert output(mpirun("-H", router.host, "-n", 1, "actor", "machine")) == "aarch64\n"

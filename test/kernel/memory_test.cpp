@@ -1,5 +1,6 @@
 // The frame allocator, and the page tables on top of it with each architecture's entries.
 #include "kernel/page_table.h"
+#include "kernel/zones.h"
 #include "page_entry.h"
 
 #include <gtest/gtest.h>
@@ -153,7 +154,7 @@ TEST_F(MemoryTest, PageTablesAgreeWithAModelAndFreeAllTheyOwn) {
             const Access access =
                 sys::make_access(random() % 2 == 0, random() % 2 == 0, random() % 4 == 0);
             if (const unsigned kind = random() % 3; kind == 0) {
-                ASSERT_TRUE(*remove(pages, range) == Stale::own_and_aliases || first == last);
+                ASSERT_TRUE(*remove(pages, range) >= Stale::own_and_aliases || first == last);
                 model.erase(first, last);
             } else if (kind == 1) {
                 ASSERT_TRUE(pages.protect(range, access));
@@ -180,12 +181,47 @@ TEST_F(MemoryTest, PageTablesAgreeWithAModelAndFreeAllTheyOwn) {
     EXPECT_EQ(frames.free_pages(), all_pages);
 }
 
+TEST_F(MemoryTest, IdleCoresAreWokenOnlyIfATableIsFreed) {
+    Pages pages = make_pages();
+    map_large(pages, 4 * mib);
+    EXPECT_EQ(*remove(pages, {4 * mib, 5 * mib}), Stale::own_and_aliases);
+    EXPECT_EQ(*remove(pages, {5 * mib, 6 * mib}), Stale::tables);
+}
+
+TEST(Zones, GiveMemoryOfTheNodeThatIsAskedForAsLongAsItHasAny) {
+    std::vector<uint64_t> bitmap(FrameAllocator::words_for({32 * mib}));
+    const std::array<NumaBoundary, 4> boundaries{{{{0}, NumaNode{7}},
+                                                  {{mib}, NumaNode{7}},
+                                                  {{8 * mib}, NumaNode{3}},
+                                                  {{24 * mib}, NumaNode{7}}}};
+    Zones zones;
+    zones.divide(bitmap, boundaries);
+    zones.free({{2 * mib}, 30 * mib});
+    const auto large = [&](NumaNode node) {
+        return zones.allocate(node, [](FrameAllocator& frames) { return frames.allocate_large(); });
+    };
+    for (int count = 0; count < 8; count++) {
+        EXPECT_EQ(large(NumaNode{3})->first.value, (22 - 2 * count) * mib);
+    }
+    EXPECT_EQ(zones.free_pages(), 14 * mib / page_size);
+    EXPECT_EQ(large(NumaNode{3})->first.value, 6 * mib);
+    zones.free({{6 * mib}, 4 * mib});
+    EXPECT_EQ(large(NumaNode{3})->first.value, 8 * mib);
+    EXPECT_EQ(zones
+                  .allocate(NumaNode::any,
+                            [](FrameAllocator& frames) {
+                                return frames.allocate_contiguous(mib, {8 * mib});
+                            })
+                  ->first.value,
+              24 * mib);
+}
+
 TEST_F(MemoryTest, ALargePageNeedsNoLastTableAndUnmappingFreesEmptyOnes) {
     Pages pages = make_pages();
     const uint64_t before = frames.free_pages();
     map_large(pages, 4 * mib);
     EXPECT_EQ(before - frames.free_pages(), 512 + 1);
-    EXPECT_EQ(*remove(pages, {4 * mib, 6 * mib}), Stale::own_and_aliases);
+    EXPECT_EQ(*remove(pages, {4 * mib, 6 * mib}), Stale::tables);
     EXPECT_EQ(frames.free_pages(), before);
 }
 
@@ -238,7 +274,7 @@ TEST_F(MemoryTest, BorrowedPagesGainNoAccessAndAreNotFreed) {
     pages.insert({mib}, page_size, {{0}, Access::read, Backing::borrowed});
     EXPECT_EQ(pages.protect({mib, 2 * mib}, Access::read_write).error(), Error::denied);
     EXPECT_EQ(pages.move({mib, 2 * mib}, {gib}), Error::denied);
-    EXPECT_EQ(*remove(pages, {mib, 2 * mib}), Stale::own_and_aliases);
+    EXPECT_EQ(*remove(pages, {mib, 2 * mib}), Stale::tables);
     EXPECT_EQ(frames.free_pages(), before);
 }
 

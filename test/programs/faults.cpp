@@ -161,6 +161,13 @@ CASE(accept_alone) {
     MPI_Comm_accept(port.data(), MPI_INFO_NULL, 0, MPI_COMM_SELF, &other); // accept
 }
 
+CASE(connect_alone) {
+    std::array<char, MPI_MAX_PORT_NAME> port{};
+    MPI_Comm other;
+    MPI_Open_port(MPI_INFO_NULL, port.data());
+    MPI_Comm_connect(port.data(), MPI_INFO_NULL, 0, MPI_COMM_SELF, &other);
+}
+
 /// All ranks wait for one that sleeps, then for one that computes, then for a thread of one.
 CASE(slow) {
     if (rank == 0) {

@@ -66,6 +66,31 @@ CASE(requests_can_be_looked_at_without_ending_them) {
     CHECK(MPI_Wait(&requests[2], statuses) == MPI_ERR_TRUNCATE);
 }
 
+CASE(a_failed_constructor_gives_the_null_handle_and_a_handler_may_forgive) {
+    const int too_many = size + 1;
+    const int periods = 0;
+    MPI_Comm grid = world;
+    MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN);
+    CHECK(MPI_Cart_create(world, 1, &too_many, &periods, 0, &grid) != MPI_SUCCESS &&
+          grid == MPI_COMM_NULL);
+    MPI_Errhandler forgiving;
+    MPI_Comm_create_errhandler([](MPI_Comm*, int* code, ...) { *code = MPI_SUCCESS; }, &forgiving);
+    MPI_Comm_set_errhandler(world, forgiving);
+    CHECK(MPI_Send(nullptr, 0, MPI_INT, size, 0, world) == MPI_SUCCESS);
+}
+
+CASE(overlapping_buffers_are_errors_only_with_check) {
+    const int expected = std::getenv("BAREMPI_CHECK") ? MPI_ERR_BUFFER : MPI_SUCCESS;
+    std::vector<int> all(2 * static_cast<size_t>(size), rank);
+    MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN);
+    CHECK(MPI_Allgather(&all[rank], 1, MPI_INT, all.data(), 1, MPI_INT, world) == expected);
+    CHECK(MPI_Reduce_local(all.data(), all.data(), 2, MPI_INT, MPI_MAX) == expected);
+    MPI_Datatype every_other;
+    MPI_Type_vector(size, 1, 2, MPI_INT, &every_other);
+    MPI_Type_commit(&every_other);
+    CHECK(MPI_Allreduce(all.data(), &all[1], 1, every_other, MPI_MAX, world) == MPI_SUCCESS);
+}
+
 CASE(null_handles_have_names) {
     char name[MPI_MAX_OBJECT_NAME];
     int length = 0;

@@ -78,6 +78,9 @@ CASE(bad_arguments_are_errors) {
     CHECK(kernel::listen(nowhere, 0, 0) == Error::bad_address);
     CHECK(kernel::listen(baton, 0, sys::layout::alias(1)) == Error::bad_address);
     CHECK(kernel::thread_set(sys::ThreadSetting::trap_handler, UINT64_MAX) == Error::bad_address);
+    for (const sys::Call call : {sys::Call::port, sys::Call::stage, sys::Call::restart}) {
+        CHECK(kernel::error_of(kernel::call(call)) == Error::denied);
+    }
     for (const sys::Call call :
          {sys::Call::alert, sys::Call::thread_trap, sys::Call::thread_resume}) {
         CHECK(kernel::error_of(kernel::call(call, unused.begin)) == Error::bad_address);
@@ -95,6 +98,25 @@ CASE(vector_state_and_tls_follow_a_thread) {
     MPI_Barrier(world);
     hold_in_vectors(in.data(), out.data(), 30'000'000);
     CHECK(in == out && own == rank && std::fegetround() == rounding);
+}
+
+/// Marks 4 MiB each of static data and of the heap with its rank, and waits for its input.
+CASE(sign_memory) {
+    constexpr size_t words = 4 * mib / sizeof(uint64_t);
+    constexpr size_t per_page = sys::page_size / sizeof(uint64_t);
+    alignas(sys::page_size) static volatile uint64_t data[words];
+    auto* heap = static_cast<volatile uint64_t*>(std::aligned_alloc(sys::page_size, 4 * mib));
+    for (size_t index = 0; index < words; index += per_page) {
+        heap[index] = 0x5167'0000'5167 + rank;
+        data[index] = heap[index];
+    }
+    MPI_Barrier(world);
+    if (rank == 0) {
+        std::puts("running");
+        std::fflush(stdout);
+        std::getchar();
+    }
+    MPI_Barrier(world);
 }
 
 /// For one rank on two cores.

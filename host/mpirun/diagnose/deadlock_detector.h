@@ -15,7 +15,10 @@ class DeadlockDetector {
 
     /// Returns when the next wave is due, or `never` while one is under way.
     Nanoseconds next_wave() const { return awaited_ > 0 ? never : next_wave_; }
-    void start(Nanoseconds now) { next_wave_ = now + period; }
+    void start(Nanoseconds now) {
+        next_wave_ = now + period;
+        wave_.is_quiescent = false;
+    }
     void begin_wave(size_t node_count);
     /// mpirun is at work for a rank, so this wave proves nothing.
     void note_host_work() { wave_.is_quiescent = false; }

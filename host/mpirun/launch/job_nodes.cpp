@@ -25,7 +25,7 @@ std::optional<unsigned> ranks_per_node(const JobSpec& job, unsigned nodes,
 }
 
 /// Returns the boards to boot: one for each processor that the programs are built for.
-std::vector<const Board*> boards_for(const JobSpec& job) {
+std::vector<const Board*> boards_for(const JobSpec& job, const Board* named) {
     for (const AppContext& app : job.apps) {
         if (app.packed && !Board::for_machine(app.packed->machine)) {
             throw Problem(status::not_runnable,
@@ -35,7 +35,21 @@ std::vector<const Board*> boards_for(const JobSpec& job) {
     }
     std::vector<const Board*> found;
     std::ranges::transform(job.machines(), std::back_inserter(found), Board::for_machine);
-    return found.empty() ? std::vector{&boards::pc} : found;
+    if (found.empty()) {
+        return {named ? named : &Board::like_host()};
+    }
+    if (named) {
+        const auto place = std::ranges::find(found, named->elf_machine, &Board::elf_machine);
+        if (place == found.end()) {
+            throw Problem(status::not_runnable,
+                          "the program is built for {}, but --board {} is {}; rebuild it with "
+                          "mpicc --board {}",
+                          machine_name(found[0]->elf_machine), named->name,
+                          machine_name(named->elf_machine), named->name);
+        }
+        *place = named;
+    }
+    return found;
 }
 
 /// QEMU loads the image many times as fast as a node fetches a file. But the image stays in the
@@ -77,7 +91,7 @@ JobNodes::JobNodes(const JobSpec& job, const NodeOptions& options,
             nodes.push_back({{host.name, host.address, key, host.slots, false, host.max_slots}});
         }
     } else if (!all_native) {
-        const auto wanted = boards_for(job);
+        const auto wanted = boards_for(job, options.board);
         for (const Board* board : wanted) {
             start_board(job, options, *board, wanted.size() == 1);
         }
@@ -108,7 +122,7 @@ void JobNodes::start_native(const JobSpec& job, const NodeOptions& options, bool
 
 void JobNodes::start_on_slurm(const JobSpec& job, const NodeOptions& options, bool is_native,
                               const posix::Descriptor& signals) {
-    const auto wanted = boards_for(job);
+    const auto wanted = boards_for(job, options.board);
     if (wanted.size() > 1) {
         throw Problem(status::usage, "under Slurm, all programs must be built for one board");
     }

@@ -13,6 +13,7 @@ namespace barempi::host {
 struct NodeOptions {
     std::vector<Host> hosts; ///< Standing nodes. If there are none, mpirun starts its own.
     MachineOptions machine;
+    const Board* board = nullptr; ///< For the programs that are built for its processor.
     std::string key_file;
     bool joins_outputs = false; ///< A native rank's output and errors share a pipe.
 };

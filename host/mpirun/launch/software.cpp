@@ -53,7 +53,7 @@ bool Software::leads_to_system(std::string_view path) {
 }
 
 std::string Software::root_for(const Board* board) const {
-    const std::string root = !root_.empty() || !board ? root_ : std::string(board->default_root);
+    const std::string root = !root_.empty() || !board ? root_ : board->default_root();
     return root == "/" ? "" : root;
 }
 

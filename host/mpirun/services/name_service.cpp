@@ -38,6 +38,19 @@ Replies NameService::take(Requester requester, const formats::launcher::GroupBar
     return replies;
 }
 
+Replies NameService::give_up_connects() {
+    Replies replies;
+    for (auto& [name, port] : ports_) {
+        for (const Requester each : std::exchange(port.connecting, {})) {
+            replies.emplace_back(
+                each,
+                Outcome{true, fmt::format("no rank accepts at the port \"{}\", and none can go on",
+                                          name)});
+        }
+    }
+    return replies;
+}
+
 Replies NameService::at_port(Requester requester, const NameCall& request) {
     const Outcome refusal{true,
                           fmt::format("no port \"{:.80}\" is open in this job", request.port)};

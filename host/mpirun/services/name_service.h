@@ -15,6 +15,9 @@ class NameService {
     Replies take(Requester requester, const formats::launcher::NameCall& request);
     /// Nobody gets a reply until the last has come.
     Replies take(Requester requester, const formats::launcher::GroupBarrier& request);
+    /// Refuses every connect that waits. MPI wants those to time out, and in a job that cannot go
+    /// on no time is long enough.
+    Replies give_up_connects();
     /// Returns a tag that is unique in the job. The leaders of two groups that a connect or a spawn
     /// joins use it for their first messages.
     uint32_t new_tag() { return ++last_tag_; }

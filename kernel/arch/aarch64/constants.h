@@ -2,10 +2,11 @@
 #pragma once
 
 // NOLINTBEGIN(modernize-macro-to-enum)
-#define DIRECT_MAP 0xffffff8000000000 // All physical memory, and in it the kernel's image.
+#define DIRECT_MAP 0xffffff8000000000  // Physical memory, up to the next address.
+#define KERNEL_BASE 0xffffffffc0000000 // The image, wherever it is loaded.
 #define CORE_STACK_SIZE 0x4000
 
-// Bits of a page-table entry that the board's map of the kernel needs too.
+// Bits of a page-table entry that start.S needs too.
 #define PAGE_VALID 1
 #define PAGE_TABLE 2         // At the last level, this bit marks a page.
 #define PAGE_DEVICE (1 << 2) // Entry 1 of MAIR_EL1; entry 0 is cached memory.

@@ -2,6 +2,7 @@
 #include "kernel/arch/aarch64/cpu.h"
 
 #include "kernel/core.h"
+#include "kernel/log.h"
 #include "sys_arch.h"
 
 namespace barempi::kernel::arch {
@@ -50,7 +51,15 @@ void idle() {
     __builtin_unreachable();
 }
 
+std::optional<uint32_t> access_port(uint16_t /*port*/, uint64_t /*size*/,
+                                    std::optional<uint32_t> /*value*/) {
+    return std::nullopt;
+}
+
 void start_clock(sys::NodeInfo& info) {
+    if (ticks_per_second() == 0) {
+        panic("the firmware has not set the timer's frequency");
+    }
     info.tick_ns_32 = (second << 32) / ticks_per_second();
     info.boot_ticks = sys::arch::ticks();
 }

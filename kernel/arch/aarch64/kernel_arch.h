@@ -13,8 +13,11 @@ inline Physical direct_map_address(const void* pointer) {
     return {address_of(pointer) - DIRECT_MAP};
 }
 
+/// start.S sets it.
+extern "C" const Physical load_address;
+
 inline Physical image_address(const void* pointer) {
-    return direct_map_address(pointer);
+    return load_address + (address_of(pointer) - KERNEL_BASE);
 }
 
 /// What traps.S saves on every entry.

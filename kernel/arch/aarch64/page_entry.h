@@ -6,7 +6,7 @@
 
 namespace barempi::kernel::arch {
 
-constexpr uint64_t physical_limit = uint64_t{1} << 32; // As TCR_EL1.IPS says.
+constexpr uint64_t physical_limit = uint64_t{1} << 48;
 
 class PageEntry {
   public:
@@ -38,6 +38,11 @@ class PageEntry {
         bits |= mapping.backing == Backing::device ? PAGE_DEVICE : 0;
         bits |= mapping.backing == Backing::borrowed ? borrowed : 0;
         return PageEntry(bits);
+    }
+
+    static PageEntry kernel_leaf(Physical frame, Backing backing, unsigned level) {
+        return PageEntry(leaf({frame, Access::read_write, backing}, level).bits_ &
+                         ~(user | not_global));
     }
 
     /// A promise counts as present here, though not for the processor.

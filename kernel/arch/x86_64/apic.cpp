@@ -3,7 +3,6 @@
 #include "kernel/arch/x86_64/cpu.h"
 #include "kernel/arch/x86_64/instructions.h"
 #include "kernel/core.h"
-#include "kernel/log.h"
 #include "sys_arch.h"
 
 namespace barempi::kernel::arch {
@@ -23,52 +22,79 @@ enum class Register : uint32_t {
     divider = 0x3e0,
 };
 
+constexpr uint64_t x2apic_mode = 1 << 10;
 constexpr uint32_t masked = 1 << 16;
 constexpr uint32_t level_assert = 1 << 14;
 
-constinit volatile uint32_t* registers = nullptr;
-constinit uint64_t counts_per_ns_32 = 0; // Times 2^32.
+constinit volatile uint32_t* registers = nullptr; // It is null in x2APIC mode, which has MSRs.
+constinit uint64_t counts_per_ns_32 = 0;          // Times 2^32.
 
-volatile uint32_t& at(Register name) {
-    return registers[static_cast<uint32_t>(name) / sizeof(uint32_t)];
+Msr msr_of(Register name) {
+    return Msr::first_x2apic + static_cast<uint32_t>(name) / 16;
+}
+
+uint32_t read(Register name) {
+    return registers ? registers[static_cast<uint32_t>(name) / sizeof(uint32_t)]
+                     : read_msr(msr_of(name));
+}
+
+void write(Register name, uint32_t value) {
+    if (registers) {
+        registers[static_cast<uint32_t>(name) / sizeof(uint32_t)] = value;
+    } else {
+        write_msr(msr_of(name), value);
+    }
 }
 
 void send(uint32_t apic_id, uint32_t command) {
     constexpr uint32_t pending = 1 << 12;
-    while ((at(Register::command) & pending) != 0) {
+    if (!registers) {
+        asm volatile("mfence; lfence" : : : "memory"); // This MSR does not wait for earlier stores.
+        write_msr(msr_of(Register::command), uint64_t{apic_id} << 32 | command | level_assert);
+        return;
+    }
+    while ((read(Register::command) & pending) != 0) {
         sys::arch::relax();
     }
-    at(Register::destination) = apic_id << 24;
-    at(Register::command) = command | level_assert;
+    write(Register::destination, apic_id << 24);
+    write(Register::command, command | level_assert);
 }
 
 } // namespace
 
+/// Real machines keep the firmware's choice, which may be locked. Under a hypervisor MSRs are
+/// faster.
 void apic::prepare() {
-    constexpr uint64_t x2apic_mode = 1 << 10;
     const uint64_t base = read_msr(Msr::apic_base);
-    if ((base & x2apic_mode) != 0) {
-        panic("the firmware has turned x2APIC mode on; turn it off in its settings");
+    if ((base & x2apic_mode) == 0 && !(has_hypervisor() && bit(cpuid(1).ecx, 21))) {
+        registers = static_cast<volatile uint32_t*>(map_registers({base & 0xfffff000}));
     }
-    registers = static_cast<volatile uint32_t*>(map_registers({base & 0xfffff000}));
+}
+
+uint32_t apic::highest_id() {
+    return registers ? 0xfe : UINT32_MAX - 1;
 }
 
 uint32_t apic::own_id() {
-    return at(Register::id) >> 24;
+    if (registers) {
+        return read(Register::id) >> 24;
+    }
+    write_msr(Msr::apic_base, read_msr(Msr::apic_base) | x2apic_mode);
+    return read(Register::id);
 }
 
 void apic::start_this_core() {
     constexpr uint32_t enabled = 1 << 8;
     constexpr uint32_t divide_by_one = 0xb;
-    at(Register::spurious) = enabled | vector::spurious;
-    at(Register::task_priority) = 0;
-    at(Register::legacy_line) = masked;
-    at(Register::divider) = divide_by_one;
-    at(Register::timer) = vector::timer;
+    write(Register::spurious, enabled | vector::spurious);
+    write(Register::task_priority, 0);
+    write(Register::legacy_line, masked);
+    write(Register::divider, divide_by_one);
+    write(Register::timer, vector::timer);
 }
 
 void apic::end_of_interrupt() {
-    at(Register::end_of_interrupt) = 0;
+    write(Register::end_of_interrupt, 0);
 }
 
 void apic::send_init(uint32_t apic_id) {
@@ -80,23 +106,24 @@ void apic::send_startup(uint32_t apic_id, Physical code) {
 }
 
 void apic::start_counting() {
-    at(Register::timer) = masked | vector::timer;
-    at(Register::initial_count) = UINT32_MAX;
+    write(Register::timer, masked | vector::timer);
+    write(Register::initial_count, UINT32_MAX);
 }
 
 uint32_t apic::count() {
-    return UINT32_MAX - at(Register::current_count);
+    return UINT32_MAX - read(Register::current_count);
 }
 
 void apic::set_rate(uint64_t counts, Nanoseconds duration) {
     counts_per_ns_32 = (counts << 32) / duration;
-    at(Register::initial_count) = 0;
-    at(Register::timer) = vector::timer;
+    write(Register::initial_count, 0);
+    write(Register::timer, vector::timer);
 }
 
 void set_timer(Nanoseconds delay) {
     const __uint128_t counts = (__uint128_t{delay} * counts_per_ns_32 >> 32) + 1;
-    at(Register::initial_count) = static_cast<uint32_t>(std::min<__uint128_t>(counts, UINT32_MAX));
+    write(Register::initial_count,
+          static_cast<uint32_t>(std::min<__uint128_t>(counts, UINT32_MAX)));
 }
 
 void interrupt_core(sys::CoreId core) {

@@ -6,6 +6,9 @@
 namespace barempi::kernel::arch::apic {
 
 void prepare();
+/// Of those that an interrupt can reach.
+uint32_t highest_id();
+/// It also puts this core's APIC into the mode that `prepare` has chosen.
 uint32_t own_id();
 void start_this_core();
 void end_of_interrupt();

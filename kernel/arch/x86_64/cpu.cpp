@@ -3,8 +3,8 @@
 
 #include "kernel/arch/x86_64/apic.h"
 #include "kernel/arch/x86_64/instructions.h"
+#include "kernel/arch/x86_64/processor.h"
 #include "kernel/core.h"
-#include "kernel/log.h"
 
 namespace barempi::kernel::arch {
 
@@ -32,10 +32,6 @@ struct [[gnu::packed]] TablePointer {
 
 constinit std::array<Gate, 256> gates{};
 constinit uint64_t xsave_components = 0; // It is 0 if the processor has only FXSAVE.
-
-bool bit(uint32_t word, unsigned index) {
-    return (word >> index & 1) != 0;
-}
 
 void load_tables(CoreState& core) {
     const uint64_t task = address_of(&core.task);
@@ -73,10 +69,7 @@ void enable_calls(CoreState& core) {
 void enable_vector_unit() {
     constexpr uint64_t fxsave_and_exceptions = 1 << 9 | 1 << 10;
     constexpr uint64_t xsave = 1 << 18;
-    uint64_t cr4 = 0;
-    asm volatile("mov %%cr4, %0" : "=r"(cr4));
-    cr4 |= fxsave_and_exceptions | (xsave_components != 0 ? xsave : 0);
-    asm volatile("mov %0, %%cr4" : : "r"(cr4));
+    write_cr4(read_cr4() | fxsave_and_exceptions | (xsave_components != 0 ? xsave : 0));
     if (xsave_components != 0) {
         asm volatile("xsetbv" : : "c"(0), "a"(xsave_components), "d"(0));
     }
@@ -86,9 +79,6 @@ void enable_vector_unit() {
 
 void prepare_processors() {
     const Cpuid features = cpuid(1);
-    if (!bit(features.ecx, 30)) {
-        panic("the processor has no RDRAND, which the link's keys need");
-    }
     if (bit(features.ecx, 26)) {
         constexpr uint32_t x87_sse_avx_avx512 = 0xe7;
         xsave_components = cpuid(0xd).eax & x87_sse_avx_avx512;
@@ -113,6 +103,8 @@ void start_this_core(sys::CoreId id) {
     load_tables(core);
     enable_calls(core);
     enable_vector_unit();
+    enable_machine_checks();
+    run_at_full_speed();
     core.apic_id = apic::own_id();
     apic::start_this_core();
 }
@@ -161,17 +153,20 @@ void idle() {
     __builtin_unreachable();
 }
 
-uint32_t random() {
-    // Intel's guide to the generator takes ten failures in a row for a broken one.
-    for (int attempt = 0; attempt < 100; attempt++) {
-        uint32_t value = 0;
-        bool valid = false;
-        asm volatile("rdrand %0" : "=r"(value), "=@ccc"(valid));
-        if (valid) {
-            return value;
-        }
+std::optional<uint32_t> access_port(uint16_t port, uint64_t size, std::optional<uint32_t> value) {
+    const auto access = [&]<typename Value>(Value) -> uint32_t {
+        return value ? (write_port<Value>(port, *value), 0) : read_port<Value>(port);
+    };
+    switch (size) {
+    case 1:
+        return access(uint8_t{});
+    case 2:
+        return access(uint16_t{});
+    case 4:
+        return access(uint32_t{});
+    default:
+        return std::nullopt;
     }
-    panic("the processor's random number generator has failed");
 }
 
 } // namespace barempi::kernel::arch

@@ -19,6 +19,10 @@ void prepare_processors();
 /// unit.
 void start_this_core(sys::CoreId id);
 
+/// Jumps to `entry` in 32-bit protected mode without paging, with that address in esi and
+/// `information` in ebx. The kernel's own root table must be loaded.
+extern "C" [[noreturn]] void leave_long_mode(uint32_t entry, uint32_t information);
+
 /// Adds RAM beyond the first 4 GiB, which start.S has mapped, to the direct map.
 void extend_direct_map(Physical end);
 /// Makes the direct map of a device below 4 GiB uncached.

@@ -1,4 +1,5 @@
-// From 32-bit protected mode (the boot core) and from real mode (the others) to C++ in long mode.
+// From 32-bit protected mode (the boot core) and from real mode (the others) to C++ in long mode,
+// and back for another kernel.
 #include "kernel/arch/x86_64/constants.h"
 
 #define PHYSICAL(symbol) ((symbol) - KERNEL_BASE)
@@ -59,6 +60,29 @@ enter_long_mode:
     jmp 3b
 4:  call board_secondary_main
 
+    .globl leave_long_mode
+leave_long_mode:
+    mov %esi, %ebx
+    mov %edi, %esi
+    lgdt boot_descriptors_64(%rip)
+    push $BOOT_CODE_32
+    mov $PHYSICAL(1f), %eax
+    push %rax
+    lretq
+
+    .code32
+1:  mov $KERNEL_DATA, %eax
+    mov %eax, %ds
+    mov %eax, %es
+    mov %eax, %ss
+    mov $0x33, %eax                     // CR0, without paging
+    mov %eax, %cr0
+    mov $0xc0000080, %ecx               // EFER
+    xor %eax, %eax
+    xor %edx, %edx
+    wrmsr
+    jmp *%esi
+
 // The board copies this to TRAMPOLINE.
     .code16
     .globl trampoline, trampoline_end
@@ -83,6 +107,10 @@ boot_descriptors:
     .quad 0x00af9b000000ffff            // KERNEL_CODE
     .quad 0x00cf93000000ffff            // KERNEL_DATA
     .quad 0x00cf9b000000ffff            // BOOT_CODE_32
+boot_descriptors_64:
+    .word 4 * 8 - 1
+    .quad PHYSICAL(boot_descriptors)
+    .balign 4
 stacks_taken:
     .long 0
 

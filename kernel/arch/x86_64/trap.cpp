@@ -40,7 +40,10 @@ sys::Cause cause_of(uint64_t exception) {
 [[noreturn]] void handle_exception(const Frame& frame) {
     const uint64_t address =
         frame.vector == page_fault ? fault_address() : sys::Ending::unknown_address;
-    if (frame.cs != USER_CODE || frame.vector == double_fault || frame.vector == machine_check) {
+    if (frame.vector == machine_check) {
+        panic("machine check: the processor or its memory reports a hardware error");
+    }
+    if (frame.cs != USER_CODE || frame.vector == double_fault) {
         panic("exception ", frame.vector, " at ", Hex{frame.rip}, ", address ", Hex{address},
               ", error code ", Hex{frame.error_code});
     }

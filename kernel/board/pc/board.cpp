@@ -1,77 +1,110 @@
-// Bringing up a PC: the boot loader's memory map, the other cores, and the way to PCI.
+// Bringing up a PC: its memory, its random numbers and the way to PCI.
 #include "kernel/arch/x86_64/apic.h"
 #include "kernel/arch/x86_64/cpu.h"
 #include "kernel/arch/x86_64/instructions.h"
-#include "kernel/board/pc/acpi.h"
+#include "kernel/arch/x86_64/processor.h"
 #include "kernel/board/pc/clock.h"
 #include "kernel/board/pc/console.h"
+#include "kernel/board/pc/cores.h"
 #include "kernel/board/pc/loader.h"
 #include "kernel/entry.h"
 #include "kernel/log.h"
+#include "kernel/random.h"
 #include "kernel/scheduler.h"
 #include "sys_arch.h"
 
 namespace barempi::kernel::board {
 
-extern "C" const std::byte trampoline[], trampoline_end[], image_end[];
+extern "C" const std::byte image_end[];
 
 namespace {
 
-constinit BootFacts boot_facts;
-constinit AcpiFacts acpi;
-constinit uint64_t low_memory_end = 0;
-constinit std::atomic<unsigned> cores_started = 1;
+constexpr uint64_t direct_map_size = 512 * gib;
 
-void read_memory_map(const LoaderFacts& loader) {
-    constexpr uint32_t usable = 1;
-    constexpr uint64_t direct_map_size = 512 * gib;
+constinit LoaderFacts loader;
+constinit BootFacts boot_facts;
+constinit Acpi acpi;
+
+void find_free_memory() {
     const uint64_t lowest = arch::image_address(image_end).value;
-    for (auto entry : loader.memory_map) {
-        const uint64_t begin = align_up(std::max(entry.address, lowest), page_size);
-        const uint64_t end =
-            align_down(std::min(entry.address + entry.size, direct_map_size), page_size);
-        if (entry.type == usable && begin < end && boot_facts.memory.add({begin, end}) &&
-            end <= 4 * gib) {
-            low_memory_end = std::max(low_memory_end, end);
-        }
-    }
     const Range archive = boot_facts.archive = loader.archive;
     if (archive.size() > 0 && archive.begin < lowest) {
         panic("too little memory to boot");
     }
-    if (!boot_facts.memory.remove({archive.begin, align_up(archive.end, page_size)})) {
+    RangeSet<64>& memory = boot_facts.memory = loader.memory;
+    if (memory.overlaps({direct_map_size, UINT64_MAX})) {
+        log("only the memory below 512 GiB is used");
+    }
+    if (!memory.remove({0, lowest}) || !memory.remove({direct_map_size, UINT64_MAX}) ||
+        !memory.remove({archive.begin, align_up(archive.end, page_size)})) {
         panic("the memory map has too many ranges");
     }
 }
 
-template <typename Visit> void for_each_secondary(Visit visit) {
-    std::ranges::for_each(std::span(acpi.apic_ids).subspan(1, acpi.core_count - 1), visit);
+void read_acpi() {
+    // The direct map reaches 4 GiB this early, and that is where firmware keeps these tables.
+    const auto low_memory = [](uint64_t address, uint64_t size) {
+        return fits(address, size, 4 * gib)
+                   ? Bytes(static_cast<const std::byte*>(arch::direct_map({address})), size)
+                   : Bytes{};
+    };
+    if (const auto flaw = acpi.read(low_memory, loader.root_pointer.value,
+                                    {arch::apic::own_id(), arch::thread_bits()})) {
+        panic(*flaw);
+    }
+    if (!acpi.doubtful_table.empty()) {
+        log("ACPI's table ", acpi.doubtful_table,
+            " has a wrong checksum, and is used all the same");
+    }
+    boot_facts.numa = acpi.numa();
 }
 
-/// All cores start at once. One that is running already ignores a further start-up signal.
-void start_secondaries() {
-    std::copy(trampoline, trampoline_end, static_cast<std::byte*>(arch::direct_map({TRAMPOLINE})));
-    const Nanoseconds deadline = now() + 10 * second;
-    Nanoseconds next_signal = 0;
-    // Acquire: pairs with the increment in board_secondary_main.
-    while (cores_started.load(std::memory_order_acquire) < acpi.core_count) {
-        if (now() > deadline) {
-            panic("only ", cores_started.load(), " of ", acpi.core_count, " cores have started");
+/// Firmware that guards against DMA before the boot may leave an IOMMU on, which would block the
+/// card (Intel's VT-d specification, chapter 11).
+void turn_off_iommu(Physical address) {
+    constexpr size_t command = 0x18 / 4;
+    constexpr size_t status = 0x1c / 4;
+    constexpr size_t protected_memory = 0x64 / 4;
+    constexpr uint32_t lasting_bits = 0x96ffffff;
+    auto* registers = static_cast<volatile uint32_t*>(arch::map_registers(address));
+    // Translation, and the remapping of interrupts. It takes one change at a time.
+    for (const uint32_t feature : {1U << 31, 1U << 25}) {
+        if ((registers[status] & feature) != 0) {
+            registers[command] = registers[status] & lasting_bits & ~feature;
         }
-        if (now() > next_signal) {
-            for_each_secondary([](uint8_t id) { arch::apic::send_startup(id, {TRAMPOLINE}); });
-            next_signal = now() + 10 * millisecond;
+        for (int tries = 0; (registers[status] & feature) != 0 && tries < 1'000'000; tries++) {
         }
-        sys::arch::relax();
+    }
+    if (arch::bit(registers[protected_memory], 31)) {
+        registers[protected_memory] = 0;
+    }
+}
+
+/// Without RDRAND, the time that a read of a port takes varies, since the bus has a clock of its
+/// own.
+void gather_randomness() {
+    constexpr uint16_t interrupt_mask = 0x21;
+    if (!arch::stir_in_rdrand() &&
+        !stir_in_jitter([] { arch::read_port<uint8_t>(interrupt_mask); })) {
+        panic("the link's keys need random numbers, but the processor has no working RDRAND, and "
+              "its timing is too regular");
     }
 }
 
 sys::PciInfo describe_pci() {
     constexpr uint64_t io_apic = 0xfec00000;
-    const uint64_t configuration_end = acpi.pci_configuration + acpi.pci_bus_count * mib;
-    return {.configuration = acpi.pci_configuration,
-            .bus_count = acpi.pci_bus_count,
-            .window = {std::min(std::max(low_memory_end, configuration_end), io_apic), io_apic},
+    uint64_t taken = 0;
+    for (const Range range : loader.memory.ranges()) {
+        taken = range.end <= 4 * gib ? range.end : taken;
+    }
+    for (const auto& segment : acpi.segments) {
+        taken = segment.configuration.end <= io_apic ? std::max(taken, segment.configuration.end)
+                                                     : taken;
+    }
+    return {.segments = acpi.segments,
+            .has_ports = true,
+            // The firmware keeps its own tables just above the RAM that it gives us.
+            .window = {std::min(align_up(taken + 1, 256 * mib), io_apic), io_apic},
             .message_address = arch::apic::message_address(this_core().arch.apic_id),
             .first_message = arch::vector::first_device};
 }
@@ -85,49 +118,62 @@ void mask_legacy_interrupts() {
 
 extern "C" [[noreturn]] void board_main(uint32_t information, uint32_t signature) {
     start_console();
-    const LoaderFacts loader = ask_loader({information}, signature);
+    loader.read({information}, signature);
     start_screen(loader.screen);
     mask_legacy_interrupts();
     arch::prepare_processors();
     arch::start_this_core(sys::CoreId{0});
 
-    read_memory_map(loader);
-    acpi = read_acpi(loader.root_pointer, arch::apic::own_id());
+    find_free_memory();
+    read_acpi();
+    for (const uint64_t address : acpi.iommus) {
+        if (address != 0 && address < 4 * gib) {
+            turn_off_iommu({address});
+        }
+    }
+    gather_randomness();
     boot(boot_facts);
-}
-
-extern "C" [[noreturn]] void board_secondary_main() {
-    // In the firmware's order, and not in that of arrival: the same core gets the same number.
-    const auto* place = std::ranges::find(acpi.apic_ids, arch::apic::own_id());
-    arch::start_this_core(sys::CoreId{static_cast<uint32_t>(place - acpi.apic_ids.begin())});
-    cores_started.fetch_add(1, std::memory_order_release);
-    arch::idle();
 }
 
 void start(sys::NodeInfo& info) {
     arch::extend_direct_map({boot_facts.memory.ranges().back().end});
-    // Calibration doubles as the pause that a core needs between INIT and its start-up signal.
-    for_each_secondary(arch::apic::send_init);
+    reset_cores(acpi.processors());
     calibrate_clocks(acpi.timer_port, info);
-    start_secondaries();
+    start_cores(info);
+    info.board = {"pc"};
     info.pci = describe_pci();
 }
 
 /// On a PC, devices interrupt by message (MSI), so no line is ever masked.
 void unmask_interrupt(unsigned /*line*/) {}
 
-/// A reset wipes the screen, so this first leaves a minute to read it. If the clock has not been
-/// started yet, it waits for ever.
-void reset() {
+/// If the clock has not been started yet, this waits for ever.
+void linger() {
     for (const Nanoseconds end = now() + 60 * second; has_screen() && now() < end;) {
         sys::arch::relax();
     }
+}
+
+/// If the chipset does not know that port, a fault without a handler resets the processor.
+void reset() {
     constexpr uint16_t reset_control = 0xcf9;
     constexpr uint8_t hard_reset = 6;
+    constexpr std::array<uint16_t, 5> no_handlers{};
     arch::write_port(reset_control, hard_reset);
-    for (;;) {
-        asm volatile("cli; hlt");
+    for (int delay = 0; delay < 100'000; delay++) {
+        arch::read_port<uint8_t>(reset_control);
     }
+    asm volatile("lidt %0; int3" : : "m"(no_handlers));
+    __builtin_unreachable();
+}
+
+void hand_over(Physical kernel, Range archive) {
+    constexpr Physical information{TRAMPOLINE + page_size};
+    stop_cores();
+    loader.archive = archive;
+    loader.write(information, acpi.root);
+    arch::load_root(std::nullopt);
+    arch::leave_long_mode(kernel.value, information.value);
 }
 
 } // namespace barempi::kernel::board

@@ -11,7 +11,7 @@ PHDRS {
 
 SECTIONS {
     . = KERNEL_BASE + 1M;
-    .text : AT(ADDR(.text) - KERNEL_BASE) { KEEP(*(.multiboot)) *(.text .text.*) } :image
+    .text : AT(ADDR(.text) - KERNEL_BASE) { KEEP(*(.start)) *(.text .text.*) } :image
     .note : { KEEP(*(.note.pvh)) } :image :note
     .rodata : { *(.rodata .rodata.*) } :image
     . = ALIGN(4K);
@@ -27,6 +27,7 @@ SECTIONS {
         bss_end = .;
     }
     image_end = .;
+    ASSERT(image_end - image_begin <= 4M, "KernelHeader::room is too little")
 
     .init_array : { *(.init_array) }
     ASSERT(SIZEOF(.init_array) == 0, "nothing runs the kernel's global constructors")
@@ -34,3 +35,4 @@ SECTIONS {
 }
 
 pvh_entry_physical = pvh_entry - KERNEL_BASE;
+image_size = data_end - image_begin;

@@ -7,20 +7,17 @@
 namespace barempi::kernel::board {
 
 struct LoaderFacts {
-    struct Memory {
-        uint64_t address, size;
-        uint32_t type, reserved;
-    };
-
-    /// The memory map and ACPI's root pointer may lie in memory that counts as free, so they must
-    /// be read before any is allocated.
-    std::span<const Memory> memory_map;
-    Physical root_pointer{}; ///< It is 0 if the loader gave none.
+    RangeSet<64> memory; ///< All RAM that the firmware does not keep, in whole pages.
+    /// It is 0 if the loader gave none. It may lie in memory that counts as free, so it must be
+    /// read before any is allocated.
+    Physical root_pointer{};
     Range archive;
     Screen screen;
-};
 
-/// Reads the loader's information. The arguments are what entries.S found in ebx and eax.
-LoaderFacts ask_loader(Physical information, uint32_t signature);
+    /// Reads the loader's information. The arguments are what entries.S found in ebx and eax.
+    void read(Physical information, uint32_t signature);
+    /// Writes Multiboot2's information, of at most a page, for the next kernel.
+    void write(Physical information, Bytes acpi_root) const;
+};
 
 } // namespace barempi::kernel::board

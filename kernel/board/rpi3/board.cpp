@@ -1,105 +1,92 @@
-// Bringing up a Raspberry Pi 3: its memory, its boot archive and its other cores.
-#include "kernel/arch/aarch64/cpu.h"
-#include "kernel/board/rpi3/console.h"
-#include "kernel/board/rpi3/firmware.h"
+// Bringing up a Raspberry Pi 3, which needs no device tree.
+#include "kernel/arch/aarch64/cores.h"
+#include "kernel/board/pi/firmware.h"
+#include "kernel/board/pi/peripherals.h"
 #include "kernel/board/rpi3/interrupts.h"
-#include "kernel/board/rpi3/random.h"
-#include "kernel/board/rpi3/registers.h"
 #include "kernel/entry.h"
 #include "kernel/log.h"
+#include "kernel/random.h"
 #include "kernel/scheduler.h"
-#include "sys_arch.h"
+#include "libsys/board/pi.h"
 
 namespace barempi::kernel::board {
-
-extern "C" const std::byte image_end[];
-
 namespace {
 
-constexpr unsigned board_cores = 4;
+constexpr std::array<arch::Processor, 4> processors{{{0, 0xd8}, {1, 0xe0}, {2, 0xe8}, {3, 0xf0}}};
+/// The firmware's code for the cores is there, with their spin table.
+constexpr Range firmwares_own{0, page_size};
 
 constinit BootFacts boot_facts;
-constinit unsigned core_count = board_cores;
-constinit std::atomic<unsigned> cores_started = 1;
 
 /// config.txt names the archive's address. Only a device tree would tell its size, and the header
 /// saves us from needing one.
-void find_memory_and_archive() {
-    constexpr uint64_t begin = sys::rpi3::archive_address;
+const sys::ArchiveHeader& find_memory_and_archive(Range handed_over) {
+    const Range ram{0, align_down(firmware::memory().end, page_size)};
+    arch::map_directly(ram, Backing::owned);
+    const uint64_t begin = handed_over.size() > 0 ? handed_over.begin : sys::pi::archive_address;
     const auto& header = *static_cast<const sys::ArchiveHeader*>(arch::direct_map({begin}));
     if (header.magic != sys::ArchiveHeader::our_magic) {
         panic("the firmware has loaded no boot archive; write the card again");
     }
-    if (header.most_cores != 0) {
-        core_count = std::min(header.most_cores, board_cores);
-    }
-    const uint64_t end = align_up(begin + header.size + sys::largest_archive_trailer, page_size);
-    const uint64_t memory_end = align_down(firmware::memory().end, page_size);
-    if (end >= memory_end) {
+    const uint64_t end = handed_over.size() > 0
+                             ? handed_over.end
+                             : begin + header.size + sys::largest_archive_trailer;
+    boot_facts.archive = {begin, align_up(end, page_size)};
+    if (boot_facts.archive.end > ram.end) {
         panic("too little memory to boot");
     }
-    boot_facts.archive = {begin, end};
-    (void)boot_facts.memory.add({arch::image_address(image_end).value, begin});
-    (void)boot_facts.memory.add({end, memory_end});
-}
-
-/// The firmware's cores poll a table, with their caches off, whenever an event wakes them.
-void start_secondaries() {
-    constexpr Physical spin_table{0xd8};
-    const std::span entries(static_cast<uint64_t*>(arch::direct_map(spin_table)), board_cores);
-    std::ranges::fill(entries, arch::image_address(arch::core_entry).value);
-    sys::arch::flush_cache(std::as_bytes(entries));
-    asm volatile("sev");
-    const Nanoseconds deadline = now() + 10 * second;
-    // Acquire: pairs with the increment in board_main.
-    while (cores_started.load(std::memory_order_acquire) < core_count) {
-        if (now() > deadline) {
-            panic("only ", cores_started.load(), " of ", core_count, " cores have started");
-        }
-        sys::arch::relax();
+    (void)boot_facts.memory.add(ram);
+    for (const Range taken : {firmwares_own, arch::image_range(), boot_facts.archive}) {
+        (void)boot_facts.memory.remove(taken);
     }
+    return header;
 }
 
-[[noreturn]] void halt() {
-    for (;;) {
-        asm volatile("wfi");
+void stir_in_generator() {
+    constexpr uint32_t bits_to_discard = 0x40000; // The first are less random.
+    const arch::Register control = pi::peripheral(0x104000);
+    const arch::Register status = control + 4;
+    const arch::Register data = control + 8;
+    if ((control.read() & 1) == 0) {
+        status.write(bits_to_discard);
+        control.write(1);
+    }
+    const Nanoseconds deadline = now() + 10 * second;
+    for (int word = 0; word < 32; word++) {
+        while (status.read() >> 24 == 0) { // How many words are ready.
+            if (now() > deadline) {
+                panic("the board's random number generator has failed");
+            }
+        }
+        stir(bytes_of(data.read()));
     }
 }
 
 } // namespace
 
-void board_main(uint32_t core) {
-    if (core >= core_count) {
-        halt();
-    }
-    start_interrupts(join_cores(sys::CoreId{core}).id);
-    if (core != 0) {
-        cores_started.fetch_add(1, std::memory_order_release);
-        arch::idle();
-    }
-    firmware::run_at_full_speed();
-    start_console();
+void board_main(const arch::BootArguments& arguments) {
+    pi::start(peripherals);
     prepare_interrupts();
-    start_generator();
-    find_memory_and_archive();
+    const unsigned most_cores = find_memory_and_archive(arguments.archive).most_cores;
+    arch::adopt_processors(processors, arch::Conduit::none,
+                           most_cores != 0 ? most_cores : sys::max_cores);
     boot(boot_facts);
 }
 
 void start(sys::NodeInfo& info) {
     arch::start_clock(info);
-    start_secondaries();
-    firmware::power_usb();
-    info.mac_address = firmware::mac_address();
+    arch::start_cores();
+    stir_in_generator();
+    info.board = {"rpi3"};
+    info.pi = {.dwc2 = pi::start_usb(), .mac_address = firmware::mac_address()};
 }
 
-/// The watchdog's ticks are 15 µs, so the console has the time to drain.
 void reset() {
-    constexpr uint32_t password = 0x5a000000;
-    constexpr uint32_t full_reset = 0x20;
-    constexpr uint32_t ticks = 1000;
-    peripheral(0x100024).write(password | ticks);
-    peripheral(0x10001c).write(password | full_reset);
-    halt();
+    pi::reset();
+}
+
+void hand_over(Physical kernel, Range archive) {
+    arch::hand_over(kernel, archive, {});
 }
 
 } // namespace barempi::kernel::board

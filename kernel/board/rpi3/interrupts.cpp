@@ -1,15 +1,18 @@
 #include "kernel/board/rpi3/interrupts.h"
 
-#include "kernel/arch/aarch64/cpu.h"
-#include "kernel/board/rpi3/registers.h"
+#include "kernel/arch/aarch64/cores.h"
+#include "kernel/arch/aarch64/register.h"
 #include "kernel/core.h"
 #include "kernel/entry.h"
 
 namespace barempi::kernel {
 namespace {
 
-using board::peripheral;
-using board::Register;
+using arch::Register;
+
+constexpr Register peripheral(uint64_t offset) {
+    return {board::peripherals + offset};
+}
 
 constexpr Register enable_first = peripheral(0xb210);
 constexpr std::array disable{peripheral(0xb21c), peripheral(0xb220), peripheral(0xb224)};
@@ -43,6 +46,7 @@ void arch::interrupt_core(sys::CoreId core) {
 namespace board {
 
 void prepare_interrupts() {
+    arch::map_directly({LocalRegisters::base, LocalRegisters::base + page_size}, Backing::device);
     fast_interrupt.write(0);
     for (Register bank : disable) {
         bank.write(UINT32_MAX);
@@ -73,6 +77,7 @@ void take_interrupt() {
         // The read waits for the write to finish, so that the write cannot clear a later interrupt
         // from another core.
         (void)local.mailbox_clear.read();
+        arch::leave_if_asked();
     }
     if ((pending & LocalRegisters::peripherals) != 0) {
         disable[0].write(usb);

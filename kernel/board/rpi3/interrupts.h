@@ -5,9 +5,9 @@
 
 namespace barempi::kernel::board {
 
+constexpr uint64_t peripherals = 0x3f000000;
+
 /// The boot core calls this once. It masks every peripheral, and routes them all to core 0.
 void prepare_interrupts();
-/// Each core calls this to let its timer and the other cores interrupt it.
-void start_interrupts(sys::CoreId core);
 
 } // namespace barempi::kernel::board

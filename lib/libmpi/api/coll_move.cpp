@@ -1,5 +1,5 @@
 // The collectives that only move data. coll/selection.h chooses their algorithms.
-#include "libmpi/api/block_layout.h"
+#include "libmpi/api/overlap.h"
 #include "libmpi/coll/gather_scatter.h"
 #include "libmpi/coll/intercomm.h"
 #include "libmpi/coll/neighbor.h"
@@ -25,6 +25,9 @@ BlockList repeated(Schedule& schedule, MutableBytes block, size_t count) {
 /// Gives the blocks to gather into. This rank's own is copied from `own`, or is there already.
 Blocks blocks_to_gather(Schedule& schedule, const BlockLayout& own, const BlockLayout& in) {
     const bool in_place = is_in_place(schedule, own.base);
+    if (checks_calls && !schedule.is_inter()) {
+        refuse_overlap(own, 1, in, partners(schedule));
+    }
     const Blocks blocks =
         in.blocks(schedule, partners(schedule), in_place ? &Schedule::in_place : &Schedule::output);
     if (!in_place && !schedule.is_inter()) {
@@ -52,6 +55,9 @@ void gather(Schedule& schedule, const BlockLayout& own, const BlockLayout& in, i
 
 void scatter(Schedule& schedule, const BlockLayout& out, const BlockLayout& own, int root) {
     if (is_root(schedule, root)) {
+        if (checks_calls && !schedule.is_inter()) {
+            refuse_overlap(out, partners(schedule), own, 1);
+        }
         const Blocks blocks = out.blocks(schedule, partners(schedule), &Schedule::input);
         if (!schedule.is_inter() && own.base != MPI_IN_PLACE) {
             schedule.copy(blocks[root], schedule.output(own.block(0)));
@@ -77,6 +83,9 @@ void allgather(Schedule& schedule, const BlockLayout& own, const BlockLayout& in
 
 void alltoall(Schedule& schedule, const BlockLayout& out, const BlockLayout& in) {
     const size_t count = partners(schedule);
+    if (checks_calls) {
+        refuse_overlap(out, count, in, count);
+    }
     if (is_in_place(schedule, out.base)) {
         coll::alltoall_in_place(schedule, in.blocks(schedule, count, &Schedule::in_place));
     } else {

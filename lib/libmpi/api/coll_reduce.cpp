@@ -1,6 +1,6 @@
 // The collectives that combine data, and the program's own operations. coll/selection.h chooses the
 // algorithms.
-#include "libmpi/api/collective.h"
+#include "libmpi/api/overlap.h"
 #include "libmpi/coll/intercomm.h"
 #include "libmpi/coll/scan.h"
 
@@ -57,7 +57,11 @@ Operands operands_of(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI
         const MutableBytes both = schedule.in_place(result);
         return {both, both};
     }
-    return {schedule.input(buffer_of(sendbuf, count, datatype)), schedule.output(result)};
+    const Buffer operand = buffer_of(sendbuf, count, datatype);
+    if (checks_calls) [[unlikely]] {
+        refuse_overlap(operand, result);
+    }
+    return {schedule.input(operand), schedule.output(result)};
 }
 
 /// Also MPI_Ireduce and MPI_Reduce_init.
@@ -96,6 +100,10 @@ void scan(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Count coun
     intracommunicator_of(schedule.communicator().handle);
     const Reduction reduction = reduction_of(schedule, op, datatype);
     const void* input = sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf;
+    // The first rank of an exclusive scan has no result, but must fail with the others.
+    if (checks_calls && sendbuf == recvbuf) {
+        refuse_overlap(buffer_of(input, count, datatype), buffer_of(input, count, datatype));
+    }
     const auto [in, out] = is_inclusive || schedule.rank() > 0
                                ? operands_of(schedule, sendbuf, recvbuf, count, datatype)
                                : Operands{schedule.input(buffer_of(input, count, datatype)), {}};
@@ -124,6 +132,10 @@ void reduce_scatter(Schedule& schedule, const void* sendbuf, void* recvbuf,
         total += checked_count(count_of(rank));
     }
     const void* input = is_in_place(schedule, sendbuf) ? recvbuf : sendbuf;
+    if (checks_calls && sendbuf != MPI_IN_PLACE) {
+        refuse_overlap(checked_buffer(input, total, *reduction.type),
+                       buffer_of(recvbuf, count_of(schedule.rank()), datatype));
+    }
     const MutableBytes all = schedule.input(checked_buffer(input, total, *reduction.type));
     const MutableBytes out =
         schedule.output(buffer_of(recvbuf, count_of(schedule.rank()), datatype));
@@ -158,6 +170,9 @@ void MPI_Reduce_local(const void* inbuf, void* inoutbuf, MPI_Count count, MPI_Da
     const Reduction reduction = reduction_of(op, datatype);
     const Buffer left = buffer_of(inbuf, count, datatype);
     const Buffer right = buffer_of(inoutbuf, count, datatype);
+    if (checks_calls) {
+        refuse_overlap(left, right);
+    }
     if (!reduction.kernel && right.size > 0) {
         // It takes the buffers as they are. A copy of data at MPI_BOTTOM could span terabytes.
         reduction.call_user(inbuf, inoutbuf, count);

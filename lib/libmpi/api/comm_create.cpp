@@ -47,7 +47,7 @@ GroupCall group_call_of(const Group& own, const char* stringtag, MPI_Info info,
 
 /// Also MPI_Comm_idup.
 void MPI_Comm_dup(coll::Schedule& schedule, MPI_Comm* newcomm) {
-    MPI_Comm& out = REQUIRED(newcomm);
+    MPI_Comm& out = REQUIRED(newcomm) = MPI_COMM_NULL;
     publish_copy(comm_dup(schedule, instance().context_ids), schedule.communicator(), out);
 }
 
@@ -60,7 +60,7 @@ void MPI_Comm_dup_with_info(coll::Schedule& schedule, MPI_Info info, MPI_Comm* n
 /// The ranks of an intracommunicator may name groups that are disjoint, which is a split.
 void MPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm* newcomm) {
     Communicator& parent = communicator_of(comm);
-    MPI_Comm& out = REQUIRED(newcomm);
+    MPI_Comm& out = REQUIRED(newcomm) = MPI_COMM_NULL;
     const std::vector<int> ranks = ranks_of_group(group, parent);
     const auto own = std::ranges::find(ranks, parent.rank());
     const int color = own == ranks.end() ? MPI_UNDEFINED : parent.is_inter() ? 0 : ranks[0];
@@ -71,7 +71,7 @@ void MPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm* newcomm) {
 
 void MPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm* newcomm) {
     Communicator& parent = intracommunicator_of(comm);
-    MPI_Comm& out = REQUIRED(newcomm);
+    MPI_Comm& out = REQUIRED(newcomm) = MPI_COMM_NULL;
     check_tag(tag);
     const std::vector<int> ranks = ranks_of_group(group, parent);
     const bool is_member = std::ranges::count(ranks, parent.rank()) > 0;
@@ -92,7 +92,7 @@ void MPI_Comm_create_from_group(MPI_Group group, const char* stringtag, MPI_Info
 
 void MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* newcomm) {
     Communicator& parent = communicator_of(comm);
-    MPI_Comm& out = REQUIRED(newcomm);
+    MPI_Comm& out = REQUIRED(newcomm) = MPI_COMM_NULL;
     if (color < 0 && color != MPI_UNDEFINED) {
         fail(MPI_ERR_ARG, "the color %d is negative", color);
     }
@@ -102,7 +102,7 @@ void MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* newcomm) {
 void MPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_comm,
                           int remote_leader, int tag, MPI_Comm* newintercomm) {
     Communicator& local = intracommunicator_of(local_comm);
-    MPI_Comm& out = REQUIRED(newintercomm);
+    MPI_Comm& out = REQUIRED(newintercomm) = MPI_COMM_NULL;
     auto find_link = [&] {
         check_tag(tag);
         Communicator& peer = communicator_of(peer_comm);
@@ -142,7 +142,7 @@ void MPI_Intercomm_create_from_groups(MPI_Group local_group, int local_leader,
 
 void MPI_Intercomm_merge(MPI_Comm intercomm, int high, MPI_Comm* newintracomm) {
     Communicator& inter = intercommunicator_of(intercomm);
-    MPI_Comm& out = REQUIRED(newintracomm);
+    MPI_Comm& out = REQUIRED(newintracomm) = MPI_COMM_NULL;
     out = instance().publish(intercomm_merge(inter, instance().context_ids, high != 0), inter);
 }
 

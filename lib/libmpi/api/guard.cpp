@@ -1,5 +1,8 @@
 #include "libmpi/api/guard.h"
 
+#include "libformats/checks.h"
+#include "libmpi/api/overlap.h"
+
 #include <cstdio>
 
 namespace barempi::mpi::api {
@@ -40,6 +43,7 @@ void begin_using_instance(int thread_level) {
     if (!created_instance) {
         const Attachment& attachment = Attachment::get();
         attachment.begin_mpi();
+        checks_calls = std::getenv(formats::check_variable) != nullptr;
         attachment.block().state.phase = formats::Phase::initialized;
         created_instance = new Instance(attachment, attachment.info(), user_errors().handlers);
         created_instance->engine.receiver.observer = current_tool;
@@ -119,7 +123,9 @@ int raise_error(const char* function, ErrorOwner owner, const Error& error) {
         int code = user.abi->their_error(error.code);
         comm = user.abi->for_callback(user.kind, comm);
         user.function(&comm, &code); // A Fortran handler reads the low half of the handle.
-    } else if (handler != MPI_ERRORS_RETURN) {
+        return code == MPI_SUCCESS ? code : error.code; // It may have dealt with the error.
+    }
+    if (handler != MPI_ERRORS_RETURN) {
         std::array<char, 320> reason{};
         std::snprintf(reason.data(), reason.size(), "%s: %s", function, error.text.data());
         abort_job(error.code, reason.data());

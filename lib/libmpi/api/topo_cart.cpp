@@ -56,7 +56,7 @@ void MPI_Dims_create(int nnodes, int ndims, int* dims) {
 void MPI_Cart_create(MPI_Comm comm, int ndims, const int* dims, const int* periods, int /*reorder*/,
                      MPI_Comm* comm_cart) {
     Communicator& parent = intracommunicator_of(comm);
-    MPI_Comm& out = REQUIRED(comm_cart);
+    MPI_Comm& out = REQUIRED(comm_cart) = MPI_COMM_NULL;
     const auto grid = checked_grid(parent, ndims, dims, periods);
     out = split_with_topology(parent, parent.rank() < grid.second ? 0 : MPI_UNDEFINED,
                               [&](int rank) { return with_neighbours(grid.first, rank); });
@@ -71,7 +71,7 @@ void MPI_Cart_map(MPI_Comm comm, int ndims, const int* dims, const int* periods,
 void MPI_Cart_sub(MPI_Comm comm, const int* remain_dims, MPI_Comm* newcomm) {
     const Topology& grid = topology_of(comm, MPI_CART);
     Communicator& parent = communicator_of(comm);
-    MPI_Comm& out = REQUIRED(newcomm);
+    MPI_Comm& out = REQUIRED(newcomm) = MPI_COMM_NULL;
     std::vector<int> corner = coordinates_of(grid, parent.rank());
     Topology part{MPI_CART};
     for (size_t d = 0; int remains : ARRAY(remain_dims, std::ssize(corner))) {

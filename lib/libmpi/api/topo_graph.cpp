@@ -70,7 +70,7 @@ std::vector<EdgeEnd> deliver(Communicator& communicator, std::vector<std::vector
 void MPI_Graph_create(MPI_Comm comm, int nnodes, const int* index, const int* edges,
                       int /*reorder*/, MPI_Comm* comm_graph) {
     Communicator& parent = intracommunicator_of(comm);
-    MPI_Comm& out = REQUIRED(comm_graph);
+    MPI_Comm& out = REQUIRED(comm_graph) = MPI_COMM_NULL;
     Topology graph = checked_graph(parent, nnodes, index, edges);
     out = split_with_topology(parent, parent.rank() < nnodes ? 0 : MPI_UNDEFINED, [&](int rank) {
         const auto neighbours = neighbours_of(graph, rank);
@@ -111,7 +111,7 @@ void MPI_Dist_graph_create_adjacent(MPI_Comm comm, int indegree, const int* sour
                                     const int* destinations, const int* destweights, MPI_Info info,
                                     int /*reorder*/, MPI_Comm* comm_dist_graph) {
     Communicator& parent = intracommunicator_of(comm);
-    MPI_Comm& out = REQUIRED(comm_dist_graph);
+    MPI_Comm& out = REQUIRED(comm_dist_graph) = MPI_COMM_NULL;
     check_info(info);
     Topology graph{.kind = MPI_DIST_GRAPH,
                    .sources = checked_ranks(ARRAY(sources, indegree), parent.size()),
@@ -126,7 +126,7 @@ void MPI_Dist_graph_create(MPI_Comm comm, int n, const int* sources, const int* 
                            const int* destinations, const int* weights, MPI_Info info,
                            int /*reorder*/, MPI_Comm* comm_dist_graph) {
     Communicator& parent = intracommunicator_of(comm);
-    MPI_Comm& out = REQUIRED(comm_dist_graph);
+    MPI_Comm& out = REQUIRED(comm_dist_graph) = MPI_COMM_NULL;
     check_info(info);
     std::vector<int> from;
     for (size_t index = 0; int source : checked_ranks(ARRAY(sources, n), parent.size())) {

@@ -78,7 +78,7 @@ Attachment::Attachment() {
 void Attachment::check_version() const {
     if (facts().version != channel::layout_version) {
         give_up("this program is linked with another release than the node's; relink it with the "
-                "mpicc of the node's release, or reflash the node");
+                "mpicc of the node's release, or update the node");
     }
 }
 

@@ -1,7 +1,9 @@
-// Names and bits are those of Intel's manual for the 8254x family, chapters 3, 13 and 14.
+// Names and bits are those of Intel's manual for the 8254x family, chapters 3, 13 and 14, and of
+// the data sheets of the 82576 and the I210, chapters 7 and 8.
 #include "libnic/pci/e1000.h"
 
-#include <algorithm>
+#include "libnic/phy.h"
+
 #include <stdexcept>
 #include <thread>
 
@@ -10,48 +12,37 @@ namespace {
 
 enum Register : size_t {
     ctrl = 0x0000,
+    status = 0x0008,
+    mdic = 0x0020,
     icr = 0x00c0,
     ims = 0x00d0,
     imc = 0x00d8,
     rctl = 0x0100,
     tctl = 0x0400,
+    rxpbsize = 0x2404,
     receive_ring = 0x2800,
+    txpbsize = 0x3404,
     transmit_ring = 0x3800,
     ral = 0x5400,
     rah = 0x5404,
     fextnvm11 = 0x5bbc,
+    receive_queue = 0xc000,
+    transmit_queue = 0xe000,
 };
 
-enum RingRegister : size_t { base_low = 0, base_high = 4, length = 8, head = 0x10, tail = 0x18 };
+enum RingRegister : size_t {
+    base_low = 0,
+    base_high = 4,
+    length = 8,
+    srrctl = 0xc,
+    head = 0x10,
+    tail = 0x18,
+    dctl = 0x28
+};
 
-constexpr uint8_t descriptor_done = 1 << 0;
-
-// Device ids, for copper.
-constexpr auto older_cards = std::to_array<uint16_t>({
-    0x100e, 0x1015, 0x1016, 0x1017, 0x101e,                                 // 82540
-    0x1013, 0x1014, 0x1018, 0x1076, 0x1077, 0x1078, 0x107c,                 // 82541
-    0x100f, 0x1026, 0x1010, 0x101d, 0x1079, 0x1099, 0x10b5,                 // 82545, 82546
-    0x105e, 0x10a4, 0x10bc, 0x107d, 0x10b9, 0x108b, 0x108c, 0x109a,         // 82571 to 82573
-    0x10d3, 0x10f6, 0x150c,                                                 // 82574, 82583
-    0x10bf, 0x10cb, 0x10cc, 0x10cd, 0x10ce, 0x10de, 0x10df, 0x10e5, 0x10f5, // 82567
-    0x10ea, 0x10eb, 0x10ef, 0x10f0, 0x1502, 0x1503,                         // 82577 to 82579
-    0x153a, 0x153b, 0x1559, 0x155a, 0x15a0, 0x15a1, 0x15a2, 0x15a3,         // I217, I218
-});
-/// The others take shorter frames, or need their packet buffer divided anew or their PHY set up.
-constexpr auto jumbo_cards = std::to_array<uint16_t>({
-    0x100e, 0x1015, 0x1016, 0x1017, 0x101e,                 // 82540
-    0x100f, 0x1026, 0x1010, 0x101d, 0x1079, 0x1099, 0x10b5, // 82545, 82546
-    0x10d3, 0x10f6,                                         // 82574
-});
-constexpr auto i219_cards = std::to_array<uint16_t>({
-    0x156f, 0x1570, 0x15b7, 0x15b8, 0x15b9, 0x15bb, 0x15bc, 0x15bd, 0x15be, 0x15d6, 0x15d7,
-    0x15d8, 0x15df, 0x15e0, 0x15e1, 0x15e2, 0x15e3, 0x15f4, 0x15f5, 0x15f9, 0x15fa, 0x15fb,
-    0x15fc, 0x0d4c, 0x0d4d, 0x0d4e, 0x0d4f, 0x0d53, 0x0d55, 0x1a1c, 0x1a1d, 0x1a1e, 0x1a1f,
-});
-
-bool is_among(const PciDevice& card, std::span<const uint16_t> devices) {
-    return card.vendor() == 0x8086 && std::ranges::count(devices, card.device()) != 0;
-}
+/// In a descriptor's second word. An advanced one for receiving has it in the lowest bit.
+constexpr uint64_t descriptor_done = uint64_t{1} << 32;
+constexpr uint32_t link_up = 1 << 1;
 
 void pause() {
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
@@ -59,11 +50,12 @@ void pause() {
 
 } // namespace
 
-E1000::Ring::Ring(DeviceAccess& access, uint32_t descriptors, size_t bytes_each)
-    : size(descriptors), buffer_size(bytes_each),
+E1000::Ring::Ring(DeviceAccess& access, size_t first_register, uint32_t descriptors,
+                  size_t bytes_each)
+    : block(first_register), size(descriptors), buffer_size(bytes_each),
       memory(access.allocate_dma(size * (sizeof(Descriptor) + buffer_size))) {
     for (uint32_t index = 0; index < size; index++) {
-        (*this)[index].address = memory.physical + (buffer(index).data() - memory.bytes.data());
+        fill(index, 0);
     }
 }
 
@@ -76,20 +68,27 @@ MutableBytes E1000::Ring::buffer(uint32_t count) const {
                                 buffer_size);
 }
 
-bool E1000::Ring::is_done(uint32_t count) const {
-    const bool done = ((*this)[count].status & descriptor_done) != 0;
-    // Acquire: the card sets that bit when it has finished with the buffer.
-    std::atomic_thread_fence(std::memory_order_acquire);
-    return done;
+void E1000::Ring::fill(uint32_t count, uint64_t word) const {
+    (*this)[count].address = memory.physical + (buffer(count).data() - memory.bytes.data());
+    (*this)[count].word = word;
+}
+
+bool E1000::Ring::has(uint32_t count, uint64_t bit) const {
+    const bool is_set = ((*this)[count].word & bit) != 0;
+    sys::arch::order_for_devices(); // The card sets it when it has finished with the buffer.
+    return is_set;
 }
 
 bool E1000::drives(const PciDevice& card) {
-    return is_among(card, older_cards) || is_among(card, i219_cards);
+    return card.vendor() == 0x8086 && IntelModel::find(card.device());
 }
 
 E1000::E1000(DeviceAccess& access, PciDevice card)
-    : largest_frame_(is_among(card, jumbo_cards) ? jumbo_frame_size : standard_frame_size),
-      incoming_(access, 256, 2048), outgoing_(access, 128, align_up(largest_frame_, cache_line)) {
+    : card_(card), model_(*IntelModel::find(card.device())),
+      largest_frame_(model_.has(IntelModel::jumbo_frames) ? jumbo_frame_size : standard_frame_size),
+      incoming_(access, has_queues() ? receive_queue : receive_ring, 256, 2048),
+      outgoing_(access, has_queues() ? transmit_queue : transmit_ring, 128,
+                align_up(largest_frame_, cache_line)) {
     constexpr uint32_t enable = 1 << 1;
     constexpr uint32_t pad_short_frames = 1 << 3;
     constexpr uint32_t collision_fields = 0x3ffff0;
@@ -98,68 +97,122 @@ E1000::E1000(DeviceAccess& access, PciDevice card)
     constexpr uint32_t accept_broadcasts = 1 << 15;
     constexpr uint32_t strip_checksum = 1 << 26;
     constexpr uint32_t address_valid = 1U << 31;
+    constexpr uint32_t one_advanced_buffer = 1 << 25;
     card.enable();
     registers_ = card.map(0, 0, 128 * kib);
-    reset(card);
+    reset(false);
+    // Another system may have left the PHY powered down, or at a fixed speed.
+    if ((registers_.read(status) & link_up) == 0 && !model_.has(IntelModel::in_chipset)) {
+        reset(true);
+        wake_phy();
+    }
 
-    const std::array<uint32_t, 2> address{at(ral), at(rah)}; // The reset has read the EEPROM.
+    const std::array address{registers_.read(ral),
+                             registers_.read(rah)}; // The reset has read the EEPROM.
     if ((address[1] & address_valid) == 0) {
         throw std::runtime_error("the Intel network card has no MAC address");
     }
     mac_ = *load<decltype(mac_)>(bytes_of(address));
-    can_interrupt_ = card.route_plain_interrupt(interrupt_line);
+    if (!model_.has(IntelModel::broken_msi)) {
+        card.route_plain_interrupt(interrupt_line);
+    }
 
-    start(outgoing_, transmit_ring);
-    start(incoming_, receive_ring);
-    at(tctl) = (at(tctl) & ~collision_fields) | usual_collision_fields | pad_short_frames | enable;
-    at(rctl) = accept_broadcasts | strip_checksum | enable |
-               (largest_frame_ == jumbo_frame_size ? accept_long_frames : 0);
-    at(receive_ring + size_t{tail}) = incoming_.size - 1;
+    if (has_queues()) {
+        registers_.write(incoming_.block + srrctl,
+                         one_advanced_buffer | incoming_.buffer_size / kib);
+    }
+    start(outgoing_);
+    start(incoming_);
+    registers_.write(tctl, (registers_.read(tctl) & ~collision_fields) | usual_collision_fields |
+                               pad_short_frames | enable);
+    registers_.write(rctl, accept_broadcasts | strip_checksum | enable |
+                               (largest_frame_ == jumbo_frame_size ? accept_long_frames : 0));
+    pause(); // A queue ignores its tail until it has started.
+    registers_.write(incoming_.block + tail, incoming_.size - 1);
 }
 
-/// The PHY is left as the firmware has it, negotiating by itself.
-void E1000::reset(const PciDevice& card) {
+void E1000::reset(bool phy_too) {
     constexpr uint32_t link_reset = 1 << 3;
     constexpr uint32_t detect_speed_and_link = 1 << 5 | 1 << 6;
     constexpr uint32_t forced_speed_and_duplex = 1 << 11 | 1 << 12;
     constexpr uint32_t device_reset = 1 << 26;
-    auto avoid_reset_hang = [&] { // An I219 that has queued frames would hang at a reset.
-        if (is_among(card, i219_cards)) {
-            at(fextnvm11) = at(fextnvm11) | 1 << 13;
+    constexpr uint32_t phy_reset = 1U << 31;
+    auto avoid_reset_hang = [&] {
+        if (model_.has(IntelModel::hangs_at_reset)) {
+            registers_.set_bits(fextnvm11, 1 << 13);
         }
     };
     avoid_reset_hang();
-    const uint32_t control = at(ctrl);
-    at(ctrl) = control | device_reset;
+    if (model_.has(IntelModel::keeps_buffer_sizes)) { // As they are when the power comes on.
+        registers_.write(rxpbsize, 0x000000a2);
+        registers_.write(txpbsize, 0x04000014);
+    }
+    const uint32_t control = registers_.read(ctrl) & ~phy_reset;
+    registers_.write(ctrl, control | device_reset | (phy_too ? phy_reset : 0));
     pause();
-    at(ctrl) = (control | detect_speed_and_link) & ~(link_reset | forced_speed_and_duplex);
+    registers_.write(ctrl,
+                     (control | detect_speed_and_link) & ~(link_reset | forced_speed_and_duplex));
     pause();
     avoid_reset_hang();
-    at(imc) = UINT32_MAX;
+    registers_.write(imc, UINT32_MAX);
 }
 
-void E1000::start(Ring& ring, size_t block) const {
-    at(block + base_low) = static_cast<uint32_t>(ring.memory.physical);
-    at(block + base_high) = ring.memory.physical >> 32;
-    at(block + length) = ring.size * sizeof(Ring::Descriptor);
-    at(block + head) = 0;
-    at(block + tail) = 0;
+/// On some models the bit that powers the PHY down outlasts its reset.
+void E1000::wake_phy() const {
+    constexpr uint32_t control_of_own_phy = 1 << 21 | phy::control << 16;
+    constexpr uint32_t write = 1 << 26;
+    constexpr uint32_t read = 2 << 26;
+    constexpr uint32_t ready = 1 << 28;
+    constexpr uint32_t error = 1 << 30;
+    registers_.write(mdic, control_of_own_phy | read);
+    pause();
+    if (const uint32_t answer = registers_.read(mdic);
+        (answer & (ready | error | phy::power_down)) == (ready | phy::power_down)) {
+        registers_.write(mdic, control_of_own_phy | write | (answer & 0xffff & ~phy::power_down) |
+                                   phy::negotiate_anew);
+        pause();
+    }
+}
+
+void E1000::start(Ring& ring) const {
+    constexpr uint32_t queue_enable = 1 << 25;
+    const Registers block = registers_ + ring.block;
+    if (has_queues()) { // The first queue of an 82576 is on after a reset.
+        block.write(dctl, 0);
+    }
+    block.write(base_low, ring.memory.physical);
+    block.write(base_high, ring.memory.physical >> 32);
+    block.write(length, ring.size * sizeof(Ring::Descriptor));
+    block.write(head, 0);
+    block.write(tail, 0);
+    if (has_queues()) {
+        block.write(dctl, queue_enable);
+    }
+}
+
+bool E1000::has_received() const {
+    return incoming_.has(incoming_.next, has_queues() ? 1 : descriptor_done);
+}
+
+E1000::Received E1000::decode(uint64_t word) const {
+    if (has_queues()) {
+        return {word >> 32 & 0xffff, (word & 2) != 0, (word & 1 << 29) != 0};
+    }
+    // The errors of checksums do not count, since the stack checks those.
+    return {word & 0xffff, (word >> 32 & 2) != 0, (word >> 40 & 0x97) != 0};
 }
 
 Bytes E1000::receive() {
-    constexpr uint8_t end_of_packet = 1 << 1;
     if (std::exchange(interrupts_on_, false)) {
-        at(imc) = UINT32_MAX;
+        registers_.write(imc, UINT32_MAX);
     }
     returned_ = frame_start_;
-    while (incoming_.is_done(incoming_.next)) {
-        volatile Ring::Descriptor& descriptor = incoming_[incoming_.next];
-        const Bytes buffer = incoming_.buffer(incoming_.next++);
-        const bool is_last = (descriptor.status & end_of_packet) != 0;
-        const size_t size = descriptor.length;
-        const bool is_good = size <= buffer.size() && (!is_last || descriptor.errors == 0);
-        is_good ? joiner_.add(buffer.first(size)) : joiner_.spoil();
-        descriptor.status = 0;
+    while (has_received()) {
+        const auto [size, is_last, has_error] = decode(incoming_[incoming_.next].word);
+        const Bytes buffer = incoming_.buffer(incoming_.next);
+        size <= buffer.size() && !(is_last && has_error) ? joiner_.add(buffer.first(size))
+                                                         : joiner_.spoil();
+        incoming_.fill(incoming_.next++, 0);
         if (is_last) {
             frame_start_ = incoming_.next;
             if (const Bytes frame = joiner_.take(); !frame.empty()) {
@@ -172,7 +225,7 @@ Bytes E1000::receive() {
 }
 
 MutableBytes E1000::begin_frame() {
-    while (sent_ != outgoing_.next && outgoing_.is_done(sent_)) {
+    while (sent_ != outgoing_.next && outgoing_.has(sent_, descriptor_done)) {
         sent_++;
     }
     // A tail that caught up with the head would mean an empty ring.
@@ -181,21 +234,18 @@ MutableBytes E1000::begin_frame() {
 }
 
 void E1000::send_frame(size_t size) {
-    constexpr uint8_t last_with_checksum_and_report = 1 << 0 | 1 << 1 | 1 << 3;
-    volatile Ring::Descriptor& descriptor = outgoing_[outgoing_.next++];
-    descriptor.length = size;
-    descriptor.command = last_with_checksum_and_report;
-    descriptor.status = 0;
+    constexpr uint64_t last_with_checksum_and_report = 1 << 24 | 1 << 25 | 1 << 27;
+    const uint64_t advanced_data = 3 << 20 | 1 << 29 | uint64_t{size} << 46;
+    outgoing_.fill(outgoing_.next++,
+                   size | last_with_checksum_and_report | (has_queues() ? advanced_data : 0));
 }
 
 void E1000::flush() {
-    // Release: the card uses the buffers once it sees a new tail.
-    std::atomic_thread_fence(std::memory_order_release);
     if (std::exchange(outgoing_.published, outgoing_.next) != outgoing_.next) {
-        at(transmit_ring + size_t{tail}) = outgoing_.next % outgoing_.size;
+        registers_.write(outgoing_.block + tail, outgoing_.next % outgoing_.size);
     }
     if (std::exchange(incoming_.published, returned_) != returned_) {
-        at(receive_ring + size_t{tail}) = (returned_ - 1) % incoming_.size;
+        registers_.write(incoming_.block + tail, (returned_ - 1) % incoming_.size);
     }
 }
 
@@ -203,24 +253,34 @@ void E1000::flush() {
 /// interrupts as soon as that cause is unmasked.
 bool E1000::prepare_to_sleep() {
     constexpr uint32_t frame_received = 1 << 7;
-    if (can_interrupt_) {
-        at(icr) = UINT32_MAX;
-        at(ims) = frame_received;
-        (void)uint32_t{at(ctrl)}; // A read waits for the writes before it.
-        interrupts_on_ = true;
-    }
-    return !incoming_.is_done(incoming_.next);
+    registers_.write(icr, UINT32_MAX);
+    registers_.write(ims, frame_received);
+    registers_.read(ctrl); // A read waits for the writes before it.
+    sys::arch::order_for_devices();
+    interrupts_on_ = true;
+    return !has_received();
 }
 
-/// The 8254x cards are polled. They have only an interrupt pin, and to learn where that leads would
-/// take an interpreter for ACPI's bytecode.
-Nanoseconds E1000::poll(Nanoseconds now) {
-    if (const uint32_t frames = incoming_.next + outgoing_.next;
-        std::exchange(frames_seen_, frames) != frames) {
-        last_traffic_ = now;
+LinkState E1000::check_link() {
+    constexpr std::array<uint32_t, 4> speeds{10, 100, 1000, 1000};
+    constexpr uint32_t at_2500 = 1 << 22;
+    const uint32_t bits = registers_.read(status);
+    if ((bits & link_up) == 0) {
+        return {};
     }
-    const bool is_busy = now - last_traffic_ < 10 * millisecond;
-    return can_interrupt_ ? never : now + (is_busy ? 100 * microsecond : millisecond);
+    return {true, model_.has(IntelModel::up_to_2500) && (bits & at_2500) != 0
+                      ? 2500
+                      : speeds[bits >> 6 & 3]};
+}
+
+/// The PHY stays as it is, so the next driver finds a link.
+void E1000::stop() {
+    registers_.write(imc, UINT32_MAX);
+    registers_.write(rctl, 0);
+    pause(); // What is queued leaves meanwhile.
+    registers_.write(tctl, 0);
+    pause();
+    card_.forbid_dma();
 }
 
 } // namespace barempi::nic

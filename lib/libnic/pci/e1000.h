@@ -1,8 +1,9 @@
-// Intel's gigabit cards of the e1000 and e1000e families, with the legacy descriptors that all of
-// them share, and no offloads. Those that are known to have room for them use jumbo frames.
+// Intel's cards of the e1000, e1000e, igb and igc families, with one queue each way and no
+// offloads.
 #pragma once
 
 #include "libnic/frame_joiner.h"
+#include "libnic/pci/intel_models.h"
 #include "libnic/pci/pci.h"
 
 namespace barempi::nic {
@@ -12,6 +13,7 @@ class E1000 final : public Nic {
     static bool drives(const PciDevice& card);
     E1000(DeviceAccess& access, PciDevice card);
 
+    std::string_view model() const override { return model_.name; }
     std::array<uint8_t, 6> mac() const override { return mac_; }
     size_t largest_frame() const override { return largest_frame_; }
     Bytes receive() override;
@@ -19,23 +21,26 @@ class E1000 final : public Nic {
     void send_frame(size_t size) override;
     void flush() override;
     bool prepare_to_sleep() override;
-    Nanoseconds poll(Nanoseconds now) override;
+    LinkState check_link() override;
+    void stop() override;
 
   private:
     /// The card owns the descriptors from its head up to our tail, and descriptor n names buffer n.
     struct Ring {
+        /// The meaning of the second word depends on the direction and the model.
         struct Descriptor {
             uint64_t address;
-            uint16_t length;
-            uint8_t unused, command, status, errors;
-            uint16_t vlan;
+            uint64_t word;
         };
 
-        Ring(DeviceAccess& access, uint32_t descriptors, size_t bytes_each);
+        Ring(DeviceAccess& access, size_t first_register, uint32_t descriptors, size_t bytes_each);
         volatile Descriptor& operator[](uint32_t count) const;
         MutableBytes buffer(uint32_t count) const;
-        bool is_done(uint32_t count) const;
+        /// The card may have written over the address too.
+        void fill(uint32_t count, uint64_t word) const;
+        bool has(uint32_t count, uint64_t bit) const;
 
+        size_t block; ///< Where its registers are.
         uint32_t size;
         size_t buffer_size;
         DmaMemory memory;
@@ -43,11 +48,22 @@ class E1000 final : public Nic {
         uint32_t published = 0; ///< The value of that count when the card was last told.
     };
 
-    volatile uint32_t& at(size_t offset) const { return register_at<uint32_t>(registers_, offset); }
-    void reset(const PciDevice& card);
-    void start(Ring& ring, size_t block) const;
+    struct Received {
+        size_t size;
+        bool is_last;
+        bool has_error;
+    };
 
-    volatile std::byte* registers_ = nullptr;
+    bool has_queues() const { return model_.has(IntelModel::queues); }
+    void reset(bool phy_too);
+    void wake_phy() const;
+    void start(Ring& ring) const;
+    bool has_received() const;
+    Received decode(uint64_t word) const;
+
+    PciDevice card_;
+    const IntelModel& model_;
+    Registers registers_;
     std::array<uint8_t, 6> mac_{};
     size_t largest_frame_;
     FrameJoiner joiner_;
@@ -58,10 +74,7 @@ class E1000 final : public Nic {
     uint32_t returned_ = 0;
     uint32_t frame_start_ = 0; // The first descriptor of the frame that is to come next.
     uint32_t sent_ = 0;        // How many transmit descriptors the card has finished.
-    bool can_interrupt_ = false;
     bool interrupts_on_ = false;
-    uint32_t frames_seen_ = 0;
-    Nanoseconds last_traffic_ = 0;
 };
 
 } // namespace barempi::nic

@@ -1,75 +1,102 @@
 #include "libnic/pci/pci.h"
 
 #include <stdexcept>
+#include <thread>
 
 namespace barempi::nic {
 namespace {
 
-constexpr size_t command_register = 0x04;
-constexpr size_t status_register = 0x06;
-constexpr size_t class_register = 0x0b;
-constexpr size_t header_type_register = 0x0e;
-constexpr size_t capabilities_register = 0x34;
+enum Register : size_t {
+    command = 0x04,
+    status = 0x06,
+    device_class = 0x0a,
+    header_type = 0x0e,
+    first_bar = 0x10,
+    secondary_bus = 0x19,
+    subordinate_bus = 0x1a,
+    first_capability = 0x34,
+};
+
+enum Command : uint16_t { ports = 1 << 0, memory = 1 << 1, bus_master = 1 << 2, no_pin = 1 << 10 };
 
 constexpr unsigned bar_count = 6;
 constexpr uint32_t bar_is_ports = 1 << 0;
 constexpr uint32_t bar_is_64_bit = 1 << 2;
-constexpr uint32_t bar_flags = 0xf;
+
+constexpr size_t bar_register(unsigned bar) {
+    return first_bar + size_t{4} * bar;
+}
+
+constexpr uint32_t address_bits(uint32_t bar) {
+    return bar & ((bar & bar_is_ports) != 0 ? 0xfffc : 0xfffffff0);
+}
 
 } // namespace
 
 std::vector<PciDevice> PciDevice::find_network_cards(DeviceAccess& access,
                                                      const sys::PciInfo& bus) {
-    constexpr uint8_t network_class = 2;
-    constexpr uint8_t bridge_header = 1;
-    constexpr size_t secondary_bus_register = 0x19;
     std::vector<PciDevice> cards;
-    std::vector<uint8_t> numbers(bus.configuration != 0 ? 1 : 0);
-    for (size_t next = 0; next < numbers.size(); next++) {
-        for (const PciDevice& found : on_bus(access, bus, numbers[next])) {
-            const uint8_t behind = found.config<uint8_t>(secondary_bus_register);
-            if (found.config<uint8_t>(class_register) == network_class) {
-                cards.push_back(found);
-            } else if ((found.config<uint8_t>(header_type_register) & 0x7f) == bridge_header &&
-                       behind > numbers[next] && behind < bus.bus_count) {
-                found.allow_dma();
-                numbers.push_back(behind);
-            }
+    for (const auto& segment : bus.segments) {
+        if (segment.configuration.size() > 0 ||
+            (&segment == bus.segments.data() && bus.has_ports)) {
+            scan(access, bus, segment, cards);
         }
+    }
+    Room room{bus.window, bus.has_ports ? Range{0xc000, 0x10000} : Range{}};
+    for (const PciDevice& card : cards) {
+        card.assign_addresses(room);
     }
     return cards;
 }
 
-std::vector<PciDevice> PciDevice::on_bus(DeviceAccess& access, const sys::PciInfo& bus,
-                                         uint8_t number) {
+/// It tries every bus, since only ACPI's bytecode tells which are roots. A bus comes after the
+/// bridges that lead to it.
+void PciDevice::scan(DeviceAccess& access, const sys::PciInfo& bus,
+                     const sys::PciInfo::Segment& segment, std::vector<PciDevice>& cards) {
+    constexpr uint16_t ethernet = 0x0200;
     constexpr uint8_t has_more_functions = 0x80;
-    const uint64_t address = bus.configuration + number * mib;
-    volatile std::byte* space = access.map_registers({address, address + mib});
-    std::vector<PciDevice> devices;
-    for (size_t slot = 0; slot < 32; slot++) {
-        for (size_t function = 0; function < 8; function++) {
-            const PciDevice found(access, bus, space + (slot << 15 | function << 12));
-            const bool present = found.vendor() != 0xffff;
-            if (present) {
-                devices.push_back(found);
-            }
-            if (function == 0 && (!present || (found.config<uint8_t>(header_type_register) &
-                                               has_more_functions) == 0)) {
-                break;
+    constexpr uint8_t bridge_header = 1;
+    const Range space = segment.configuration;
+    volatile std::byte* mapped = space.size() > 0 ? access.map_registers(space) : nullptr;
+    std::vector<Registers> bridges;
+    for (uint32_t place = 0; place < (mapped ? space.size() / sys::page_size : 0x10000); place++) {
+        const PciDevice found(access, bus,
+                              mapped ? Registers::in_memory(mapped + place * sys::page_size)
+                                     : Registers::by_selector(place << 8));
+        const uint32_t number = segment.first_bus + place / 256;
+        const bool is_present = found.is_present();
+        const uint8_t header = is_present ? found.config.read<uint8_t>(header_type) : 0;
+        if (place % 8 == 0 && (header & has_more_functions) == 0) {
+            place += 7;
+        }
+        if (!is_present) {
+            continue;
+        }
+        found.config.set_bits<uint16_t>(command, no_pin);
+        if ((header & ~has_more_functions) == bridge_header) {
+            bridges.push_back(found.config);
+        } else if (found.config.read<uint16_t>(device_class) == ethernet) {
+            cards.push_back(found);
+            // UEFI leaves bus mastering off for the bridges that it has not used.
+            for (const Registers bridge : bridges) {
+                if (bridge.read<uint8_t>(secondary_bus) <= number &&
+                    number <= bridge.read<uint8_t>(subordinate_bus)) {
+                    bridge.set_bits<uint16_t>(command, memory | bus_master);
+                }
             }
         }
     }
-    return devices;
 }
 
 std::vector<uint8_t> PciDevice::capabilities(uint8_t id) const {
     constexpr uint16_t has_capabilities = 1 << 4;
     constexpr int most = 48; // As many as fit: a list that goes on is a loop.
     std::vector<uint8_t> found;
-    if ((config<uint16_t>(status_register) & has_capabilities) != 0) {
-        uint8_t at = config<uint8_t>(capabilities_register) & 0xfc;
-        for (int count = 0; at != 0 && count < most; count++, at = config<uint8_t>(at + 1) & 0xfc) {
-            if (config<uint8_t>(at) == id) {
+    if ((config.read<uint16_t>(status) & has_capabilities) != 0) {
+        uint8_t at = config.read<uint8_t>(first_capability) & 0xfc;
+        for (int count = 0; at != 0 && count < most;
+             count++, at = config.read<uint8_t>(at + 1) & 0xfc) {
+            if (config.read<uint8_t>(at) == id) {
                 found.push_back(at);
             }
         }
@@ -78,80 +105,102 @@ std::vector<uint8_t> PciDevice::capabilities(uint8_t id) const {
 }
 
 uint64_t PciDevice::bar_address(unsigned bar) const {
-    const uint32_t low = bar_register(bar);
-    const uint64_t high = (low & bar_is_64_bit) != 0 ? bar_register(bar + 1) : 0;
-    return high << 32 | (low & ~bar_flags);
+    const uint32_t low = config.read(bar_register(bar));
+    const bool is_long = (low & (bar_is_ports | bar_is_64_bit)) == bar_is_64_bit;
+    return (is_long ? uint64_t{config.read(bar_register(bar + 1))} << 32 : 0) | address_bits(low);
 }
 
-/// Only minimal firmware (qboot) leaves a card without addresses. No other device has any then, so
-/// the card can take them from the start of the window.
-void PciDevice::enable() {
-    config<uint16_t>(command_register) = 0;
-    uint64_t next = bus_->window.begin;
+/// Only minimal firmware, such as QEMU's for a direct boot, leaves a card without addresses. No
+/// other device has any then, so the cards can take them from the start of the window.
+void PciDevice::assign_addresses(Room& room) const {
+    config.write<uint16_t>(command, no_pin);
     for (unsigned bar = 0; bar < bar_count; bar++) {
-        const uint32_t flags = bar_register(bar);
-        if ((flags & bar_is_ports) != 0) {
-            continue;
+        const uint32_t flags = config.read(bar_register(bar));
+        const bool is_ports = (flags & bar_is_ports) != 0;
+        if (Range& free = is_ports ? room.ports : room.memory; bar_address(bar) == 0) {
+            config.write(bar_register(bar), UINT32_MAX);
+            const uint32_t mask = address_bits(config.read(bar_register(bar)));
+            const uint64_t size = mask & -mask;
+            const uint64_t address =
+                align_up(free.begin, std::max(size, is_ports ? 4 : sys::page_size));
+            const bool has_room = size != 0 && fits(address, size, free.end);
+            config.write(bar_register(bar), has_room ? address : 0);
+            free.begin = has_room ? address + size : free.begin;
         }
-        if (bar_address(bar) == 0) {
-            bar_register(bar) = UINT32_MAX;
-            if (const uint32_t size = ~(bar_register(bar) & ~bar_flags) + 1; size != 0) {
-                next = align_up(next, std::max<uint64_t>(size, sys::page_size)) + size;
-                if (next > bus_->window.end) {
-                    throw std::runtime_error("the network card's registers find no room");
-                }
-                bar_register(bar) = next - size;
+        bar += !is_ports && (flags & bar_is_64_bit) != 0 ? 1 : 0;
+    }
+}
+
+/// Another system may have put the card to sleep before a restart. Waking may reset its addresses.
+void PciDevice::enable() const {
+    constexpr uint8_t power_management = 0x01;
+    constexpr uint16_t power_state = 3;
+    for (const uint8_t at : capabilities(power_management)) {
+        if (const auto control = config.read<uint16_t>(at + 4); (control & power_state) != 0) {
+            std::array<uint32_t, bar_count> bars{};
+            for (unsigned bar = 0; bar < bar_count; bar++) {
+                bars[bar] = config.read(bar_register(bar));
+            }
+            config.write<uint16_t>(at + 4, control & ~power_state);
+            std::this_thread::sleep_for(std::chrono::milliseconds(10));
+            for (unsigned bar = 0; bar < bar_count; bar++) {
+                config.write(bar_register(bar), bars[bar]);
             }
         }
-        bar += (flags & bar_is_64_bit) != 0 ? 1 : 0;
     }
-    allow_dma();
+    config.write<uint16_t>(command, memory | bus_master | (bus_->has_ports ? ports : 0));
 }
 
-/// UEFI leaves bus mastering off for the devices and bridges that it has not used.
-void PciDevice::allow_dma() const {
-    constexpr uint16_t memory_and_bus_master = 1 << 1 | 1 << 2;
-    config<uint16_t>(command_register) = config<uint16_t>(command_register) | memory_and_bus_master;
+void PciDevice::forbid_dma() const {
+    config.write<uint16_t>(command, no_pin);
 }
 
-volatile std::byte* PciDevice::map(unsigned bar, uint64_t offset, uint64_t size) const {
-    if (bar >= bar_count || (bar_register(bar) & bar_is_ports) != 0) {
-        throw std::runtime_error("the network card's registers are not in memory");
+Registers PciDevice::map(unsigned bar, uint64_t offset, uint64_t size) const {
+    if (bar >= bar_count || bar_address(bar) == 0) {
+        throw std::runtime_error("the network card's registers have no address");
     }
-    const uint64_t address = bar_address(bar) + offset;
-    return access_->map_registers({address, address + size});
+    if ((config.read(bar_register(bar)) & bar_is_ports) != 0) {
+        if (!bus_->has_ports) {
+            throw std::runtime_error(
+                "the network card has only I/O ports, which only a PC can use");
+        }
+        return Registers::at_ports(bar_address(bar) + offset);
+    }
+    const bool is_in_window = bus_->window.overlaps({bar_address(bar), bar_address(bar) + 1});
+    const uint64_t address = bar_address(bar) + offset + (is_in_window ? bus_->window_offset : 0);
+    return Registers::in_memory(access_->map_registers({address, address + size}));
 }
 
-void PciDevice::route_interrupt(unsigned line) const {
+bool PciDevice::route_interrupt(unsigned line) const {
     constexpr uint8_t msi_x = 0x11;
     constexpr uint16_t enabled = 1 << 15;
     const auto found = capabilities(msi_x);
-    if (found.empty()) {
-        throw std::runtime_error("the network card has no MSI-X");
+    if (found.empty() || bus_->message_address == 0) {
+        return false;
     }
-    const uint32_t table = config<uint32_t>(found[0] + 4);
-    volatile std::byte* entry = map(table & 7, table & ~7U, 16);
-    config<uint16_t>(found[0] + 2) = enabled;
-    register_at<uint32_t>(entry, 0) = static_cast<uint32_t>(bus_->message_address);
-    register_at<uint32_t>(entry, 4) = bus_->message_address >> 32;
-    register_at<uint32_t>(entry, 8) = bus_->first_message + line;
-    register_at<uint32_t>(entry, 12) = 0; // Unmasked.
+    const uint32_t table = config.read(found[0] + 4);
+    const Registers entry = map(table & 7, table & ~7U, 16);
+    config.write<uint16_t>(found[0] + 2, enabled);
+    entry.write(0, bus_->message_address);
+    entry.write(4, bus_->message_address >> 32);
+    entry.write(8, bus_->first_message + line);
+    entry.write(12, 0); // Unmasked.
+    return true;
 }
 
-bool PciDevice::route_plain_interrupt(unsigned line) const {
+void PciDevice::route_plain_interrupt(unsigned line) const {
     constexpr uint8_t msi = 0x05;
     constexpr uint16_t enabled = 1 << 0;
     constexpr uint16_t has_long_address = 1 << 7;
     const auto found = capabilities(msi);
-    if (found.empty()) {
-        return false;
+    if (found.empty() || bus_->message_address == 0) {
+        return;
     }
-    const bool is_long = (config<uint16_t>(found[0] + 2) & has_long_address) != 0;
-    config<uint32_t>(found[0] + 4) = static_cast<uint32_t>(bus_->message_address);
-    config<uint32_t>(found[0] + 8) = 0;
-    config<uint16_t>(found[0] + (is_long ? 12 : 8)) = bus_->first_message + line;
-    config<uint16_t>(found[0] + 2) = enabled;
-    return true;
+    const bool is_long = (config.read<uint16_t>(found[0] + 2) & has_long_address) != 0;
+    config.write(found[0] + 4, bus_->message_address);
+    config.write(found[0] + 8, 0);
+    config.write<uint16_t>(found[0] + (is_long ? 12 : 8), bus_->first_message + line);
+    config.write<uint16_t>(found[0] + 2, enabled);
 }
 
 } // namespace barempi::nic

@@ -5,83 +5,18 @@
 namespace barempi::nic {
 namespace {
 
-constexpr size_t frame_header_size = 12; // All zero, as we ask for no offloads, but for this:
+// A frame's header is all zero, as we ask for no offloads, but for the number of its buffers.
 constexpr size_t buffer_count_offset = 10;
+constexpr size_t longest_header = 12;
 constexpr uint16_t incoming_queue = 0;
 constexpr uint16_t outgoing_queue = 1;
-constexpr uint16_t no_vector = 0xffff;
 
-enum Status : uint8_t { acknowledge = 1, driver = 2, driver_ok = 4, features_ok = 8 };
-enum class Structure : uint8_t { common = 1, notify = 2, device = 4 };
-
-struct CommonRegisters {
-    uint32_t device_feature_select, device_feature, driver_feature_select, driver_feature;
-    uint16_t config_vector, queue_count;
-    uint8_t status, generation;
-    uint16_t queue_select, queue_size, queue_vector, queue_enable, queue_notify_offset;
-    uint32_t queue_addresses[6]; // Descriptor, driver and device area: low half, high half.
-};
-
-uint8_t find_structure(const PciDevice& card, Structure wanted) {
-    constexpr uint8_t vendor_specific = 9;
-    for (uint8_t at : card.capabilities(vendor_specific)) {
-        if (card.config<uint8_t>(at + 3) == static_cast<uint8_t>(wanted)) {
-            return at;
-        }
-    }
-    throw std::runtime_error("the virtio network card is older than VIRTIO 1.0");
-}
-
-volatile std::byte* map_structure(const PciDevice& card, Structure wanted) {
-    const uint8_t at = find_structure(card, wanted);
-    return card.map(card.config<uint8_t>(at + 4), card.config<uint32_t>(at + 8),
-                    card.config<uint32_t>(at + 12));
-}
-
-/// Returns whether the card merges receive buffers.
-bool agree_on_features(volatile CommonRegisters& common) {
-    constexpr uint32_t merges_buffers = 1 << 15;
-    constexpr std::array<uint32_t, 2> needed{1 << 5, 1 << 0}; // A MAC address; version 1.
-    common.status = 0;
-    while (common.status != 0) {
-    }
-    common.status = acknowledge;
-    common.status = acknowledge | driver;
-    bool offered = true;
-    common.device_feature_select = 0;
-    const uint32_t optional = common.device_feature & merges_buffers;
-    for (uint32_t word = 0; word < needed.size(); word++) {
-        common.device_feature_select = word;
-        offered = offered && (common.device_feature & needed[word]) != 0;
-        common.driver_feature_select = word;
-        common.driver_feature = needed[word] | (word == 0 ? optional : 0);
-    }
-    common.status = acknowledge | driver | features_ok;
-    if (!offered || (common.status & features_ok) == 0) {
-        throw std::runtime_error("the virtio network card has no MAC address or is too old");
-    }
-    return optional != 0;
-}
-
-/// Returns the queue's place among the notification registers.
-template <typename Queue>
-uint16_t start_queue(volatile CommonRegisters& common, uint16_t index, const Queue& queue,
-                     uint16_t vector) {
-    common.queue_select = index;
-    if (common.queue_size < Queue::size) {
-        throw std::runtime_error("a queue of the virtio network card is shorter than " +
-                                 std::to_string(Queue::size));
-    }
-    common.queue_size = Queue::size;
-    common.queue_vector = vector;
-    size_t word = 0;
-    for (uint64_t address : {queue.descriptor_area(), queue.driver_area(), queue.device_area()}) {
-        common.queue_addresses[word++] = static_cast<uint32_t>(address);
-        common.queue_addresses[word++] = address >> 32;
-    }
-    common.queue_enable = 1;
-    return common.queue_notify_offset;
-}
+constexpr uint64_t has_mac = 1 << 5;
+constexpr uint64_t merges_buffers = 1 << 15;
+constexpr uint64_t has_status = 1 << 16;
+constexpr uint64_t any_layout =
+    1 << 27; // A legacy device takes a header and its frame in one buffer.
+constexpr uint64_t has_speed = uint64_t{1} << 63;
 
 } // namespace
 
@@ -90,30 +25,28 @@ bool VirtioNet::drives(const PciDevice& card) {
 }
 
 VirtioNet::VirtioNet(DeviceAccess& access, PciDevice card)
-    : incoming_(access, true), outgoing_(access, false) {
-    card.enable();
-    auto& common = register_at<CommonRegisters>(map_structure(card, Structure::common), 0);
-    merges_buffers_ = agree_on_features(common);
-    card.route_interrupt(interrupt_line);
-
-    volatile std::byte* config = map_structure(card, Structure::device);
+    : transport_(card, has_mac | merges_buffers | has_status | any_layout | has_speed),
+      merges_buffers_(transport_.has(merges_buffers)),
+      header_size_(merges_buffers_ || !transport_.is_legacy() ? longest_header
+                                                              : buffer_count_offset),
+      incoming_(transport_.open_queue(access, incoming_queue, {256, 1536, true})),
+      outgoing_(transport_.open_queue(
+          access, outgoing_queue,
+          {128, align_up(jumbo_frame_size + longest_header, cache_line), false})) {
+    if (!transport_.has(has_mac) || (transport_.is_legacy() && !transport_.has(any_layout))) {
+        throw std::runtime_error(
+            "the virtio network card has no MAC address, or is from before 2013");
+    }
     for (size_t index = 0; index < mac_.size(); index++) {
-        mac_[index] = register_at<uint8_t>(config, index);
+        mac_[index] = transport_.device().read<uint8_t>(index);
     }
+    transport_.start();
 
-    volatile std::byte* notify = map_structure(card, Structure::notify);
-    const size_t spacing = card.config<uint32_t>(find_structure(card, Structure::notify) + 16);
-    notify_incoming_ =
-        &register_at<uint16_t>(notify, spacing * start_queue(common, incoming_queue, incoming_, 0));
-    notify_outgoing_ = &register_at<uint16_t>(
-        notify, spacing * start_queue(common, outgoing_queue, outgoing_, no_vector));
-    common.status = acknowledge | driver | features_ok | driver_ok;
-
-    for (uint16_t index = 0; index < incoming_.size; index++) {
-        incoming_.offer(index, incoming_.buffer_size);
+    for (uint16_t index = 0; index < incoming_.buffer_count(); index++) {
+        incoming_.offer(index, incoming_.buffer(index).size());
     }
-    lent_.reserve(incoming_.size);
-    for (uint16_t index = 0; index < outgoing_.size; index++) {
+    lent_.reserve(incoming_.buffer_count());
+    for (uint16_t index = 0; index < outgoing_.buffer_count(); index++) {
         free_outgoing_.push_back(index);
     }
     flush();
@@ -125,7 +58,7 @@ Bytes VirtioNet::receive() {
     }
     for (;;) {
         for (const uint16_t buffer : lent_) {
-            incoming_.offer(buffer, incoming_.buffer_size);
+            incoming_.offer(buffer, incoming_.buffer(buffer).size());
         }
         lent_.clear();
         // The card hands over all buffers of a frame at once.
@@ -142,8 +75,8 @@ Bytes VirtioNet::receive() {
             lent_.push_back(used->buffer);
             joiner_.add(part);
         }
-        if (const Bytes frame = joiner_.take(); frame.size() > frame_header_size) {
-            return frame.subspan(frame_header_size);
+        if (const Bytes frame = joiner_.take(); frame.size() > header_size_) {
+            return frame.subspan(header_size_);
         }
     }
 }
@@ -152,28 +85,37 @@ MutableBytes VirtioNet::begin_frame() {
     while (auto used = outgoing_.take_used()) {
         free_outgoing_.push_back(used->buffer);
     }
-    return free_outgoing_.empty()
-               ? MutableBytes{}
-               : outgoing_.buffer(free_outgoing_.back()).subspan(frame_header_size);
+    return free_outgoing_.empty() ? MutableBytes{}
+                                  : outgoing_.buffer(free_outgoing_.back()).subspan(header_size_);
 }
 
 void VirtioNet::send_frame(size_t size) {
-    outgoing_.offer(free_outgoing_.back(), frame_header_size + size);
+    outgoing_.offer(free_outgoing_.back(), header_size_ + size);
     free_outgoing_.pop_back();
 }
 
 void VirtioNet::flush() {
     if (outgoing_.publish()) {
-        *notify_outgoing_ = outgoing_queue;
+        transport_.notify(outgoing_queue);
     }
     if (incoming_.publish()) {
-        *notify_incoming_ = incoming_queue;
+        transport_.notify(incoming_queue);
     }
 }
 
 bool VirtioNet::prepare_to_sleep() {
+    transport_.clear_interrupt();
     incoming_.want_interrupts(interrupts_on_ = true);
     return !incoming_.has_used();
+}
+
+LinkState VirtioNet::check_link() {
+    enum Field : size_t { status = 6, speed = 12 };
+    const bool is_up =
+        !transport_.has(has_status) || (transport_.device().read<uint16_t>(status) & 1) != 0;
+    const uint32_t megabits =
+        is_up && transport_.has(has_speed) ? transport_.device().read(speed) : 0;
+    return {is_up, megabits <= INT32_MAX ? megabits : 0};
 }
 
 } // namespace barempi::nic

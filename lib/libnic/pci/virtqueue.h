@@ -1,65 +1,81 @@
-// A split virtqueue (VIRTIO 1.2, section 2.7) in which descriptor n always names buffer n.
+// A split virtqueue (VIRTIO 1.2, section 2.7) in which descriptor n always names buffer n. Its
+// parts lie as a legacy device expects them.
 #pragma once
 
 #include "libnic/nic.h"
+#include "sys_arch.h"
 
 namespace barempi::nic {
 
-template <uint16_t Size, size_t BufferSize> class Virtqueue {
+class Virtqueue {
   public:
-    static constexpr uint16_t size = Size;
-    static constexpr size_t buffer_size = BufferSize;
-
     struct Used {
         uint32_t buffer;
         uint32_t length;
     };
 
-    Virtqueue(DeviceAccess& access, bool device_writes)
-        : memory_(access.allocate_dma(sizeof(Shared))),
-          shared_(*reinterpret_cast<Shared*>(memory_.bytes.data())) {
+    struct Shape {
+        uint16_t buffers;
+        size_t buffer_size;
+        bool device_writes;
+    };
+
+    /// `size` is a power of two. There are no more buffers than that.
+    Virtqueue(DeviceAccess& access, uint16_t size, Shape shape)
+        : size_(size), buffer_count_(std::min(shape.buffers, size)),
+          buffer_size_(shape.buffer_size),
+          memory_(access.allocate_dma(buffers_offset() + buffer_count_ * buffer_size_)) {
         constexpr uint16_t write_only = 2;
-        for (size_t index = 0; index < size; index++) {
-            shared_.descriptors[index] = {physical(&shared_.buffers[index]), buffer_size,
-                                          device_writes ? write_only : uint16_t{0}, 0};
+        for (uint16_t index = 0; index < buffer_count_; index++) {
+            at<Descriptor>(0)[index] = {memory_.physical + buffers_offset() + index * buffer_size_,
+                                        0, shape.device_writes ? write_only : uint16_t{0}, 0};
         }
         want_interrupts(false);
     }
 
-    uint64_t descriptor_area() const { return physical(&shared_.descriptors); }
-    uint64_t driver_area() const { return physical(&shared_.available_flags); }
-    uint64_t device_area() const { return physical(&shared_.used_flags); }
+    uint16_t size() const { return size_; }
+    uint16_t buffer_count() const { return buffer_count_; }
+    /// The addresses of the descriptors, and of the driver's and the device's area.
+    std::array<uint64_t, 3> areas() const {
+        return {memory_.physical, memory_.physical + available_offset_,
+                memory_.physical + used_offset_};
+    }
 
-    MutableBytes buffer(uint16_t index) { return shared_.buffers[index]; }
+    MutableBytes buffer(uint16_t index) const {
+        return memory_.bytes.subspan(buffers_offset() + index * buffer_size_, buffer_size_);
+    }
 
     void offer(uint16_t index, uint32_t length) {
-        shared_.descriptors[index].length = length;
-        shared_.available[offered_++ % size] = index;
+        at<Descriptor>(0)[index].length = length;
+        at<uint16_t>(available_offset_ + sizeof(Head))[offered_++ & (size_ - 1)] = index;
     }
 
     /// Shows the device what was offered. Returns whether it wants to be notified of that.
     bool publish() {
         constexpr uint16_t no_notify = 1;
-        if (shared_.available_index.load(std::memory_order_relaxed) == offered_) {
+        if (available().index.load(std::memory_order_relaxed) == offered_) {
             return false;
         }
+        sys::arch::order_for_devices();
         // Sequentially consistent: the device clears the flag and then reads the index.
-        shared_.available_index.store(offered_);
-        return (shared_.used_flags.load() & no_notify) == 0;
+        available().index.store(offered_);
+        return (used().flags.load() & no_notify) == 0;
     }
 
     /// Sequentially consistent: the device writes its index and then reads `want_interrupts`.
-    bool has_used() const { return shared_.used_index.load() != taken_; }
+    bool has_used() const { return used().index.load() != taken_; }
 
     std::optional<Used> take_used() {
         if (!has_used()) {
             return std::nullopt;
         }
-        const Used used = shared_.used[taken_++ % size];
-        return Used{used.buffer % size, std::min<uint32_t>(used.length, buffer_size)};
+        sys::arch::order_for_devices();
+        const Used next = at<Used>(used_offset_ + sizeof(Head))[taken_++ & (size_ - 1)];
+        return Used{next.buffer & (buffer_count_ - 1),
+                    std::min<uint32_t>(next.length, buffer_size_)};
     }
 
-    void want_interrupts(bool wanted) { shared_.available_flags.store(wanted ? 0 : 1); }
+    void want_interrupts(bool wanted) { available().flags.store(wanted ? 0 : 1); }
 
   private:
     struct Descriptor {
@@ -69,28 +85,28 @@ template <uint16_t Size, size_t BufferSize> class Virtqueue {
         uint16_t next;
     };
 
-    struct Shared {
-        std::array<Descriptor, size> descriptors;
-
-        std::atomic<uint16_t> available_flags;
-        std::atomic<uint16_t> available_index;
-        std::array<uint16_t, size> available;
-        uint16_t used_event;
-
-        alignas(cache_line) std::atomic<uint16_t> used_flags;
-        std::atomic<uint16_t> used_index;
-        std::array<Used, size> used;
-        uint16_t available_event;
-
-        alignas(cache_line) std::array<std::array<std::byte, buffer_size>, size> buffers;
+    /// It starts each of the two rings, and a word that we do not use ends them.
+    struct Head {
+        std::atomic<uint16_t> flags;
+        std::atomic<uint16_t> index;
     };
 
-    uint64_t physical(const void* part) const {
-        return memory_.physical + (address_of(part) - address_of(&shared_));
+    template <typename T> T* at(size_t offset) const {
+        return reinterpret_cast<T*>(memory_.bytes.data() + offset);
+    }
+    Head& available() const { return *at<Head>(available_offset_); }
+    Head& used() const { return *at<Head>(used_offset_); }
+    size_t buffers_offset() const {
+        return align_up(used_offset_ + sizeof(Head) + size_ * sizeof(Used) + 2, cache_line);
     }
 
+    uint16_t size_;
+    uint16_t buffer_count_;
+    size_t buffer_size_;
+    size_t available_offset_ = size_ * sizeof(Descriptor);
+    size_t used_offset_ =
+        align_up(available_offset_ + sizeof(Head) + size_ * sizeof(uint16_t) + 2, sys::page_size);
     DmaMemory memory_;
-    Shared& shared_;
     uint16_t offered_ = 0;
     uint16_t taken_ = 0;
 };

@@ -1,6 +1,7 @@
 // An Ethernet adapter on USB: how it wraps frames for its two bulk endpoints.
 #pragma once
 
+#include "libnic/nic.h"
 #include "libnic/usb/descriptors.h"
 
 #include <memory>
@@ -35,9 +36,10 @@ class Adapter {
     /// What goes before each frame that is sent.
     virtual size_t header_size() const = 0;
     virtual void write_header(MutableBytes header, size_t frame_size) const = 0;
-    /// Returns whether the link is up, and sets the adapter to the duplex that was negotiated. It
+    /// Returns the link's state, and sets the adapter to what was negotiated. It
     /// takes a few control transfers.
-    virtual bool check_link() = 0;
+    virtual LinkState check_link() = 0;
+    virtual std::string_view model() const = 0;
 
   private:
     Attachment attachment_;

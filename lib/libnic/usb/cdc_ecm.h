@@ -19,7 +19,8 @@ class CdcEcm final : public Adapter {
     size_t header_size() const override { return 0; }
     void write_header(MutableBytes /*header*/, size_t /*frame_size*/) const override {}
     /// An adapter of this class follows the link's speed and duplex by itself.
-    bool check_link() override { return true; }
+    LinkState check_link() override { return {true}; }
+    std::string_view model() const override { return "USB adapter"; }
 };
 
 } // namespace barempi::nic::usb

@@ -144,6 +144,11 @@ Dwc2::Dwc2(DeviceAccess& access, uint64_t physical, BusAddress bus_address)
     change(bus_config, 0, interrupts_on);
 }
 
+void Dwc2::stop() {
+    constexpr uint32_t whole_core = 1 << 0;
+    reset(whole_core);
+}
+
 std::optional<Speed> Dwc2::reset_root_port() {
     if (!await(root_port, port_connected, port_connected)) {
         return std::nullopt;

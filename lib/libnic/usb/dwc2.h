@@ -56,6 +56,9 @@ class Dwc2 final : public Host {
     size_t control(const Device& device, ControlRequest request, MutableBytes data) override;
     void pause(Nanoseconds time) override;
 
+    /// Resets the controller, which cannot be used after that.
+    void stop();
+
     DmaBuffer allocate(size_t size);
     /// A channel for the caller's own use, which interrupts whenever a transfer ends.
     Channel open_bulk(const Device& device, Endpoint endpoint);

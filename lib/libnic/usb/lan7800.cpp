@@ -49,7 +49,20 @@ Lan7800::Lan7800(Host& host, const Attachment& attachment)
     constexpr uint16_t gigabit_and_slower_activity = 0x61; // As the board's two LEDs are wired.
     write_phy(page_select, 0);
     write_phy(led_modes, (read_phy(led_modes) & 0xff00) | gigabit_and_slower_activity);
-    negotiate();
+    negotiate(phy::slower_modes | phy::pause_frames);
+}
+
+/// Gigabit Ethernet fills the FIFO faster than USB 2.0 empties it, and it holds only 8 frames.
+LinkState Lan7800::check_link() {
+    constexpr uint32_t pause_above = 8704 / 512;
+    constexpr uint32_t resume_below = 1024 / 512;
+    constexpr uint32_t send_and_obey_longest_pauses = 1 << 30 | 1 << 29 | 0xffff;
+    const auto [link, is_full, has_pause_frames] = negotiated();
+    if (std::exchange(sends_pause_frames_, has_pause_frames) != has_pause_frames) {
+        write(fifo_flow_control, resume_below << 8 | pause_above);
+        write(flow_control, has_pause_frames ? send_and_obey_longest_pauses : 0);
+    }
+    return link;
 }
 
 void Lan7800::set_up_usb() {

@@ -14,12 +14,15 @@ class Lan7800 final : public Microchip {
 
     Bytes unwrap(Bytes& transfer) const override;
     void write_header(MutableBytes header, size_t frame_size) const override;
-    bool check_link() override { return has_link(); }
+    LinkState check_link() override;
+    std::string_view model() const override { return "LAN7515"; }
 
   private:
     void set_up_usb();
     void set_up_filter();
     void start_mac();
+
+    bool sends_pause_frames_ = false;
 };
 
 } // namespace barempi::nic::usb

@@ -48,7 +48,7 @@ Lan9514::Lan9514(Host& host, const Attachment& attachment)
     write(flow_control, 0);
     write(flow_thresholds, 0x00f830a1);
 
-    negotiate();
+    negotiate(phy::slower_modes);
     write(mac_control, mac_control_ = receive_and_transmit); // Promiscuous mode goes off with it.
     write(transmit_config, transmitter_on);
 }
@@ -71,18 +71,16 @@ void Lan9514::write_header(MutableBytes header, size_t frame_size) const {
 }
 
 /// This MAC does not learn from its PHY what was negotiated.
-bool Lan9514::check_link() {
-    constexpr unsigned special_status = 31;
-    constexpr uint16_t negotiated_full_duplex = 1 << 4;
-    if (!has_link()) {
-        return false;
+LinkState Lan9514::check_link() {
+    const auto [link, is_full, has_pause_frames] = negotiated();
+    if (!link.is_up) {
+        return link;
     }
-    const bool is_full = (read_phy(special_status) & negotiated_full_duplex) != 0;
     const uint32_t wanted = receive_and_transmit | (is_full ? full_duplex : ignore_own_frames);
     if (std::exchange(mac_control_, wanted) != wanted) {
         write(mac_control, wanted);
     }
-    return true;
+    return link;
 }
 
 } // namespace barempi::nic::usb

@@ -14,7 +14,8 @@ class Lan9514 final : public Microchip {
 
     Bytes unwrap(Bytes& transfer) const override;
     void write_header(MutableBytes header, size_t frame_size) const override;
-    bool check_link() override;
+    LinkState check_link() override;
+    std::string_view model() const override { return "LAN9514"; }
 
   private:
     uint32_t mac_control_ = 0;

@@ -14,11 +14,6 @@ constexpr uint32_t phy_command(unsigned index) {
     return internal_phy << 11 | index << 6 | phy_busy;
 }
 
-// IEEE 802.3, clause 22.
-constexpr unsigned phy_control = 0;
-constexpr unsigned phy_status = 1;
-constexpr unsigned phy_advertisement = 4;
-
 } // namespace
 
 uint32_t Microchip::read(uint16_t address) {
@@ -61,23 +56,13 @@ void Microchip::write_phy(unsigned index, uint16_t value) {
     await(phy_access_, phy_busy);
 }
 
-void Microchip::negotiate() {
-    constexpr uint16_t all_four_modes = 0x01e1;
-    constexpr uint16_t enable_and_restart = 1 << 12 | 1 << 9;
-    write_phy(phy_advertisement, all_four_modes);
-    write_phy(phy_control, read_phy(phy_control) | enable_and_restart);
+void Microchip::negotiate(uint16_t offer) {
+    write_phy(phy::advertisement, offer);
+    write_phy(phy::control, read_phy(phy::control) | phy::negotiate_anew);
 }
 
-/// The PHY's link bit stays clear after a loss of the link until it has been read, so this reads it
-/// twice.
-bool Microchip::has_link() {
-    constexpr uint16_t link_up = 1 << 2;
-    for (int reading = 0; reading < 2; reading++) {
-        if ((read_phy(phy_status) & link_up) != 0) {
-            return true;
-        }
-    }
-    return false;
+phy::Negotiated Microchip::negotiated() {
+    return phy::negotiated([&](unsigned index) { return read_phy(index); });
 }
 
 Bytes Microchip::cut_frame(Bytes& transfer, size_t header_size, size_t size) {

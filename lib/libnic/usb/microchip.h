@@ -2,6 +2,7 @@
 // a PHY behind two of those, and several frames to a transfer.
 #pragma once
 
+#include "libnic/phy.h"
 #include "libnic/usb/adapter.h"
 
 namespace barempi::nic::usb {
@@ -29,9 +30,8 @@ class Microchip : public Adapter {
 
     uint16_t read_phy(unsigned index);
     void write_phy(unsigned index, uint16_t value);
-    /// Offers 10 and 100 Mbit/s in both modes; a gigabit PHY offers its own speed besides.
-    void negotiate();
-    bool has_link();
+    void negotiate(uint16_t offer);
+    phy::Negotiated negotiated();
 
     /// Cuts a frame out of a transfer that starts with its header. `size` counts its checksum,
     /// which is left out. A size that makes no sense ends the transfer.

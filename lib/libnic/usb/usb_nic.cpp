@@ -10,7 +10,7 @@ UsbNic::UsbNic(std::unique_ptr<Dwc2> host, Mac board_mac)
            host_->open_bulk(adapter_->attachment().device, adapter_->attachment().out)},
       incoming_{host_->allocate(adapter_->transfer_size()),
                 host_->allocate(adapter_->transfer_size())},
-      outgoing_(host_->allocate(slot_count * slot_size)), has_link_(adapter_->check_link()) {
+      outgoing_(host_->allocate(slot_count * slot_size)), has_link_(adapter_->check_link().is_up) {
     start_receiving();
 }
 
@@ -101,12 +101,18 @@ bool UsbNic::prepare_to_sleep() {
     return unread_.empty();
 }
 
-Nanoseconds UsbNic::poll(Nanoseconds now) {
-    if (now >= next_check_) {
-        has_link_ = adapter_->check_link();
-        next_check_ = now + (has_link_ ? second : 200 * millisecond);
+void UsbNic::stop() {
+    in_.channel.abort();
+    if (piece_) {
+        out_.channel.abort();
     }
-    return next_check_;
+    host_->stop();
+}
+
+LinkState UsbNic::check_link() {
+    const LinkState link = adapter_->check_link();
+    has_link_ = link.is_up;
+    return link;
 }
 
 } // namespace barempi::nic::usb

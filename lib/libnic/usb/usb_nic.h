@@ -11,13 +11,15 @@ class UsbNic final : public Nic {
   public:
     UsbNic(std::unique_ptr<Dwc2> host, Mac board_mac);
 
+    std::string_view model() const override { return adapter_->model(); }
     Mac mac() const override { return adapter_->attachment().mac; }
     Bytes receive() override;
     MutableBytes begin_frame() override;
     void send_frame(size_t size) override;
     void flush() override;
     bool prepare_to_sleep() override;
-    Nanoseconds poll(Nanoseconds now) override;
+    LinkState check_link() override;
+    void stop() override;
 
   private:
     static constexpr size_t slot_count = 256;
@@ -52,7 +54,6 @@ class UsbNic final : public Nic {
     std::optional<size_t> piece_; // The size of the transfer under way.
 
     bool has_link_ = false;
-    Nanoseconds next_check_ = 0;
 };
 
 } // namespace barempi::nic::usb

@@ -2,12 +2,13 @@
 
 #include "libcore/stack_words.h"
 #include "server/mpiproxy/native/procfs.h"
+#include "sys_host.h"
 
+#include <elf.h>
 #include <filesystem>
 #include <sstream>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -95,12 +96,10 @@ std::optional<formats::ThreadView> view_thread(pid_t process, pid_t thread) {
                 WNOHANG | __WALL); // A traced thread that has ended waits for this.
     }
     std::optional<formats::ThreadView> view;
-    if (user_regs_struct r{}; signal && ptrace(PTRACE_GETREGS, thread, 0, &r) == 0) {
-        view = view_of(process, {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-                                  r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
-                                 r.rip,
-                                 r.rsp,
-                                 r.fs_base});
+    user_regs_struct registers{};
+    if (iovec room{&registers, sizeof registers};
+        signal && ptrace(PTRACE_GETREGSET, thread, NT_PRSTATUS, &room) == 0) {
+        view = view_of(process, sys::arch::registers_from(registers));
     }
     ptrace(PTRACE_DETACH, thread, 0, signal.value_or(0));
     return view;

@@ -9,12 +9,16 @@
 namespace barempi::proxy {
 namespace {
 
+std::string board() {
+    return std::string(field_text(sys::kernel::info().board));
+}
+
 /// Names the node by the second half of its MAC address, since the first half identifies only the
 /// maker.
 std::string name_from(net::Mac mac) {
     std::array<char, 16> name{};
-    std::snprintf(name.data(), name.size(), BAREMPI_BOARD "-%02x%02x%02x", mac[3], mac[4], mac[5]);
-    return name.data();
+    std::snprintf(name.data(), name.size(), "-%02x%02x%02x", mac[3], mac[4], mac[5]);
+    return board() + name.data();
 }
 
 } // namespace
@@ -40,7 +44,7 @@ BootSettings read_boot_settings(net::Mac mac, void (*log)(std::string_view)) {
 
     Settings settings{.key = *key,
                       .name = wanted.name.empty() ? name_from(mac) : wanted.name,
-                      .board = BAREMPI_BOARD,
+                      .board = board(),
                       .classic = wanted.classic,
                       .programs = {},
                       .log = log};
@@ -59,7 +63,14 @@ BootSettings read_boot_settings(net::Mac mac, void (*log)(std::string_view)) {
             settings.preloaded.emplace(name.substr(file::preloaded_prefix.size()), content);
         }
     }
-    return {std::move(settings), wanted.address};
+    using wire::maintenance::Reply;
+    const Reply facts{.board = wire::maintenance::to_name(board()),
+                      .release = wire::maintenance::to_name(BAREMPI_VERSION),
+                      .cores = sys::kernel::info().core_count,
+                      .flags = (archive.find(file::updated) ? Reply::is_updated : 0U) |
+                               (archive.find(file::crowded) ? Reply::is_crowded : 0U) |
+                               (archive.find(file::crowded_card) ? Reply::has_crowded_card : 0U)};
+    return {std::move(settings), wanted.address, trailer->whole, facts};
 }
 
 } // namespace barempi::proxy

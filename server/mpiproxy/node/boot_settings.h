@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libnet/dhcp.h"
+#include "libwire/maintenance.h"
 #include "server/mpiproxy/node.h"
 
 namespace barempi::proxy {
@@ -9,6 +10,8 @@ namespace barempi::proxy {
 struct BootSettings {
     Settings proxy;
     std::optional<net::IpSettings> address;
+    Bytes trailer; ///< The key and node.txt, with their marks.
+    wire::maintenance::Reply facts;
 };
 
 /// Logs each wrong line of node.txt. Throws std::runtime_error if there is no key.

@@ -3,9 +3,10 @@
 #include "libcore/node_client.h"
 #include "libemulator/tuning.h"
 #include "libnet/stack.h"
-#include "libnic/nic.h"
 #include "libsys/kernel.h"
+#include "server/mpiproxy/maintainer.h"
 #include "server/mpiproxy/node/boot_settings.h"
+#include "server/mpiproxy/node/card.h"
 #include "server/mpiproxy/proxy.h"
 
 #include <malloc.h>
@@ -34,8 +35,9 @@ std::string read_log() {
     return end > text.size() ? text.substr(text.find('\n') + 1) : text;
 }
 
-BootSettings settings_for(net::Mac mac) {
-    BootSettings settings = read_boot_settings(mac, log);
+BootSettings settings_for(const nic::Nic& card) {
+    BootSettings settings = read_boot_settings(card.mac(), log);
+    settings.proxy.card = card.model();
     settings.proxy.note = note;
     settings.proxy.read_log = read_log;
     return settings;
@@ -68,9 +70,9 @@ class Devices final : public nic::DeviceAccess {
 
 class Network final : public DatagramSender, net::FrameSink {
   public:
-    Network(nic::Nic& card, std::optional<net::IpSettings> address)
+    Network(Card& card, std::optional<net::IpSettings> address)
         : card_(card),
-          stack_(*this, card.mac(), wire::default_port, address, wire::random_value<uint32_t>()) {}
+          stack_(*this, card->mac(), wire::default_port, address, wire::random_value<uint32_t>()) {}
 
     net::Stack& stack() { return stack_; }
     void send(UdpAddress to, Bytes payload) override { stack_.send(to, payload, kernel::now()); }
@@ -80,7 +82,8 @@ class Network final : public DatagramSender, net::FrameSink {
     bool send_in_place(UdpAddress to, FunctionRef<size_t(MutableBytes)> write) override {
         constexpr Nanoseconds patience = 20 * millisecond;
         const Nanoseconds now = kernel::now();
-        const bool is_full = card_.begin_frame().empty();
+        card_.note_traffic(now);
+        const bool is_full = card_->begin_frame().empty();
         full_since_ = is_full ? std::min(full_since_, now) : never;
         if (is_full && now - full_since_ < patience) {
             return false;
@@ -93,24 +96,24 @@ class Network final : public DatagramSender, net::FrameSink {
     /// Waits a moment if the card's transmit queue is full, since that is cheaper than recovering
     /// from a lost frame.
     MutableBytes begin_frame() override {
-        MutableBytes frame = card_.begin_frame();
+        MutableBytes frame = card_->begin_frame();
         if (frame.empty() && !stuck_) {
             for (int tries = 0; frame.empty() && tries < 20; tries++) {
-                card_.flush();
+                card_->flush();
                 kernel::wait_any({}, kernel::now() + 100 * microsecond);
-                frame = card_.begin_frame();
+                frame = card_->begin_frame();
             }
         }
         stuck_ = frame.empty();
         return frame;
     }
 
-    void send_frame(size_t size) override { card_.send_frame(size); }
+    void send_frame(size_t size) override { card_->send_frame(size); }
 
-    nic::Nic& card_;
+    Card& card_;
     net::Stack stack_;
     size_t largest_payload_ =
-        largest_datagram + card_.largest_frame() - nic::Nic::standard_frame_size;
+        largest_datagram + card_->largest_frame() - nic::Nic::standard_frame_size;
     Nanoseconds full_since_ = never;
     bool stuck_ = false;
 };
@@ -128,11 +131,12 @@ class Server {
             core_.free_some();
             const Nanoseconds now = kernel::now();
             const Nanoseconds deadline =
-                std::min({card_->poll(now), proxy_.step(now), network_.stack().poll(now),
-                          now + core::CoreLink::longest_lap});
+                std::min({card_.poll(now), proxy_.step(now), network_.stack().poll(now),
+                          maintain(now), now + core::CoreLink::longest_lap});
             card_->flush();
             core_.show_sign_of_life();
             report_address();
+            proxy_.set_link_speed(card_.megabits());
             if (std::exchange(busy_, !proxy_.is_idle()) && !busy_) {
                 malloc_trim(0);
             }
@@ -154,10 +158,37 @@ class Server {
             if (frame.empty()) {
                 break;
             }
-            if (auto datagram = network_.stack().receive(frame, now)) {
+            card_.note_traffic(now);
+            const auto datagram = network_.stack().receive(frame, now);
+            if (datagram && wire::maintenance::is_maintenance(datagram->payload)) {
+                maintainer_.receive(datagram->from, datagram->payload, proxy_.is_claimed(),
+                                    network_, now);
+            } else if (datagram && !maintainer_.restart()) {
                 proxy_.receive(datagram->from, datagram->payload, now);
             }
         }
+    }
+
+    /// The new release gets the key and node.txt that this one has booted with.
+    Maintainer::Verdict stage(Bytes flat_kernel, Bytes archive) try {
+        using enum Maintainer::Verdict;
+        std::vector<std::byte> joined(archive.size() + settings_.trailer.size());
+        put(put(joined, archive), settings_.trailer);
+        const sys::Error error = kernel::stage(flat_kernel, joined);
+        return error == sys::Error::none        ? restarting
+               : error == sys::Error::no_memory ? no_memory
+                                                : damaged;
+    } catch (const std::bad_alloc&) {
+        return Maintainer::Verdict::no_memory;
+    }
+
+    Nanoseconds maintain(Nanoseconds now) {
+        if (const auto& restart = maintainer_.restart(); restart && now >= restart->time) {
+            log(restart->is_update ? "restarts into an update\n" : "reboots\n");
+            card_->stop();
+            kernel::restart(restart->is_update);
+        }
+        return maintainer_.step(proxy_.is_claimed(), now);
     }
 
     /// Polling the card finds another node's answer sooner than an interrupt does, but it must not
@@ -191,9 +222,12 @@ class Server {
 
     core::NodeClient core_;
     Devices devices_{core_};
-    std::unique_ptr<nic::Nic> card_ = nic::open_nic(devices_);
-    BootSettings settings_ = settings_for(card_->mac());
-    Network network_{*card_, settings_.address};
+    Card card_{devices_, log};
+    BootSettings settings_ = settings_for(*card_);
+    Maintainer maintainer_{
+        settings_.proxy.key, settings_.facts,
+        [this](Bytes flat_kernel, Bytes archive) { return stage(flat_kernel, archive); }};
+    Network network_{card_, settings_.address};
     std::string name_ = settings_.proxy.name;
     Proxy proxy_{std::move(settings_.proxy), core_, network_};
     const std::atomic<uint32_t>& interrupts_ = kernel::info().interrupts[nic::Nic::interrupt_line];

@@ -52,6 +52,11 @@ def test_a_deadlock_report_names_the_newer_calls(program, name, case, lines):
     assert all(line in result.stderr for line in lines), result.stderr
 
 
+def test_check_refuses_buffers_that_overlap(program):
+    output(mpirun("-n", 3, "--check", program("inquiries"),
+                  "overlapping_buffers_are_errors_only_with_check"))
+
+
 def test_a_profile_and_a_trace_cover_all_sessions(program, tmp_path):
     result = mpirun("-n", 2, "--profile", "--trace", "trace.json", program("sessions"),
                     "sessions_work_before_beside_and_after_the_world")

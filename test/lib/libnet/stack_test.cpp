@@ -72,6 +72,20 @@ TEST(Stack, AsksForTheGatewayToReachAnotherNetwork) {
               address(1).gateway);
 }
 
+TEST(Stack, ReachesAGatewayOutsideItsNetmask) {
+    IpSettings alone = address(1);
+    alone.netmask = UINT32_MAX;
+    alone.gateway = address(2).address;
+    Station one(1, alone);
+    Station gateway(2, address(2));
+    one.stack.send({0x08080808, 6660}, text_bytes("text"), 0);
+    one.pass_to(gateway);
+    gateway.pass_to(one);
+    ASSERT_EQ(one.sent.size(), 1);
+    EXPECT_EQ(Frame(one.sent[0].begin(), one.sent[0].begin() + 14),
+              from_hex("0200000000020200000000010800"));
+}
+
 TEST(Stack, AnswersAPing) {
     Station one(1, address(1));
     one.stack.receive(from_hex("0200000000010200000000020800"

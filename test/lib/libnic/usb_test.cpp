@@ -181,13 +181,13 @@ TEST(Lan9514, StartsAsTheKnownDriversLeaveItAndFollowsTheDuplex) {
     EXPECT_EQ(adapter->attachment().in.address, 0x81);
     EXPECT_EQ(adapter->attachment().out.packet_size, 512);
 
-    EXPECT_FALSE(adapter->check_link());
+    EXPECT_FALSE(adapter->check_link().is_up);
     chip.phy[1] |= 4;
-    chip.phy[31] = 6 << 2; // 100 Mbit/s, full duplex.
-    EXPECT_TRUE(adapter->check_link());
+    chip.phy[5] = 0x1e1; // The partner has all four modes.
+    EXPECT_EQ(adapter->check_link(), (LinkState{true, 100}));
     EXPECT_EQ(chip.registers[0x100], 0x10000c);
-    chip.phy[31] = 2 << 2;
-    EXPECT_TRUE(adapter->check_link());
+    chip.phy[5] = 0x021;
+    EXPECT_EQ(adapter->check_link(), (LinkState{true, 10}));
     EXPECT_EQ(chip.registers[0x100], 0x80000c);
 }
 
@@ -216,9 +216,17 @@ TEST(Lan7800, IsFoundBehindTwoHubsAndStartsAsTheKnownDriversLeaveIt) {
     }
     EXPECT_LT(std::ranges::find(chip.written, 0x404), std::ranges::find(chip.written, 0x400))
         << "a filter becomes valid only once it is whole";
-    EXPECT_FALSE(adapter->check_link());
-    chip.phy[1] |= 4;
-    EXPECT_TRUE(adapter->check_link());
+    EXPECT_FALSE(adapter->check_link().is_up);
+    chip.phy[1] |= 0x104;
+    chip.phy[5] = 0x5e1; // The partner takes pause frames.
+    chip.phy[9] = 0x200;
+    chip.phy[10] = 0xc00;
+    EXPECT_EQ(adapter->check_link(), (LinkState{true, 1000}));
+    EXPECT_EQ(chip.registers[0x0d0], 0x211);
+    EXPECT_EQ(chip.registers[0x10c], 0x6000ffff);
+    chip.phy[5] = 0x1e1;
+    adapter->check_link();
+    EXPECT_EQ(chip.registers[0x10c], 0);
 }
 
 TEST(Lan7800, WrapsAndUnwrapsFrames) {

@@ -16,7 +16,7 @@ std::string main_cores(uint32_t ranks, uint32_t cores, uint32_t cores_per_rank =
     exec.ranks = {{ranks, 0, 0}};
     exec.cores_per_rank = cores_per_rank;
     exec.bindings = bindings;
-    const Placement placement(exec, cores);
+    const Placement placement(exec, {cores, gib, gib});
     std::string digits;
     for (const auto& rank : placement.local()) {
         digits += static_cast<char>('0' + rank.cores.main());

@@ -32,6 +32,11 @@ inline uint64_t ticks() {
     return count;
 }
 
+/// Orders the accesses to memory on either side as a device with coherent DMA sees them.
+inline void order_for_devices() {
+    asm volatile("dmb osh" : : : "memory");
+}
+
 /// Tells the processor that this is a spin loop.
 inline void relax() {
     asm volatile("yield");

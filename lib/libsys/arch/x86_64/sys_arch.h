@@ -28,6 +28,12 @@ inline uint64_t ticks() {
     return __builtin_ia32_rdtsc();
 }
 
+/// Orders the accesses to memory on either side as a device with coherent DMA sees them, except
+/// for a read after a write.
+inline void order_for_devices() {
+    asm volatile("" : : : "memory");
+}
+
 /// Tells the processor that this is a spin loop.
 inline void relax() {
     __builtin_ia32_pause();

@@ -7,7 +7,7 @@ namespace barempi::kernel::board::firmware {
 
 enum class Clock : uint32_t { uart = 2, arm = 3 };
 
-/// The RAM that the VideoCore leaves to the ARM cores.
+/// The RAM that the VideoCore leaves to the ARM cores, of the first GiB.
 Range memory();
 std::array<uint8_t, 6> mac_address();
 uint32_t rate_hz(Clock clock);

@@ -1,15 +1,11 @@
-#include "kernel/board/rpi3/firmware.h"
+#include "kernel/board/pi/firmware.h"
 
-#include "kernel/board/rpi3/registers.h"
+#include "kernel/board/pi/peripherals.h"
 #include "kernel/log.h"
+#include "libsys/board/pi.h"
 
 namespace barempi::kernel::board::firmware {
 namespace {
-
-constexpr Register mailbox_read = peripheral(0xb880);
-constexpr Register read_status = peripheral(0xb898);
-constexpr Register mailbox_write = peripheral(0xb8a0);
-constexpr Register write_status = peripheral(0xb8b8);
 
 enum class Tag : uint32_t {
     get_mac_address = 0x00010003,
@@ -38,12 +34,17 @@ Values ask(Tag tag, Values values = {}) {
     constexpr uint32_t empty = 1U << 30;
     constexpr uint32_t success = 1U << 31;
 
+    const arch::Register mailbox_read = pi::peripheral(0xb880);
+    const arch::Register read_status = pi::peripheral(0xb898);
+    const arch::Register mailbox_write = pi::peripheral(0xb8a0);
+    const arch::Register write_status = pi::peripheral(0xb8b8);
+
     const Message message{sizeof(Message), 0, tag, sizeof values, 0, values, 0};
     static constinit Message shared{};
     shared = message;
     sys::arch::flush_cache(bytes_of(shared));
     const uint32_t mail =
-        sys::rpi3::bus_address(arch::image_address(&shared).value) | property_channel;
+        sys::pi::bus_address(arch::image_address(&shared).value) | property_channel;
     while ((write_status.read() & full) != 0) {
     }
     mailbox_write.write(mail);

@@ -1,6 +1,6 @@
-/* The firmware loads the flat image at 512 KiB. It runs in the direct map. */
-DIRECT_MAP = 0xffffff8000000000;
-ENTRY(core_entry)
+/* The flat image may be loaded at any multiple of 2 MiB, and runs in the top GiB of the address space. */
+KERNEL_BASE = 0xffffffffc0000000;
+ENTRY(image_begin)
 
 PHDRS {
     code PT_LOAD FLAGS(5);
@@ -8,12 +8,12 @@ PHDRS {
 }
 
 SECTIONS {
-    . = DIRECT_MAP + 512K;
+    . = KERNEL_BASE;
     .text : { KEEP(*(.text.start)) *(.text .text.*) } :code
     .rodata : { *(.rodata .rodata.*) } :code
-    ASSERT(. <= DIRECT_MAP + 2M, "kernel_map.S lets only the first 2 MiB be executed")
     . = ALIGN(4K);
-    .data : { *(.data .data.*) } :data
+    .data : { *(.data .data.* .got .got.*) } :data
+    data_end = .;
 
     .bss : {
         /* Start-up does not clear the stacks: each core initializes what it needs of its own. */
@@ -24,8 +24,12 @@ SECTIONS {
         bss_end = .;
     }
     image_end = .;
+    ASSERT(. <= KERNEL_BASE + 2M, "start.S maps only 2 MiB")
 
     .init_array : { *(.init_array) }
     ASSERT(SIZEOF(.init_array) == 0, "nothing runs the kernel's global constructors")
     /DISCARD/ : { *(.eh_frame .comment .note.*) }
 }
+
+image_size = data_end - image_begin;
+image_footprint = image_end - image_begin;

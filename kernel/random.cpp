@@ -1,0 +1,69 @@
+#include "kernel/random.h"
+
+#include "sys_arch.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+namespace barempi::kernel {
+namespace {
+
+using Block = std::array<uint32_t, 16>;
+
+constinit std::array<uint32_t, 8> key{};
+
+void quarter_round(uint32_t& a, uint32_t& b, uint32_t& c, uint32_t& d) {
+    d = std::rotl(d ^ (a += b), 16);
+    b = std::rotl(b ^ (c += d), 12);
+    d = std::rotl(d ^ (a += b), 8);
+    b = std::rotl(b ^ (c += d), 7);
+}
+
+} // namespace
+
+/// The first half of each block replaces the key.
+uint32_t random_word() {
+    Block input{};
+    put(put(mutable_bytes_of(input), text_bytes("expand 32-byte k")), bytes_of(key));
+    Block x = input;
+    for (unsigned round = 0; round < 20; round++) {
+        const unsigned slant = round % 2; // Columns and diagonals take turns.
+        for (unsigned i = 0; i < 4; i++) {
+            quarter_round(x[i], x[4 + (i + slant) % 4], x[8 + (i + 2 * slant) % 4],
+                          x[12 + (i + 3 * slant) % 4]);
+        }
+    }
+    std::ranges::transform(x, input, x.begin(), std::plus{});
+    std::copy_n(x.begin(), key.size(), key.begin());
+    return x[key.size()];
+}
+
+void stir(Bytes seed) {
+    for (size_t at = 0; at < seed.size(); at++) {
+        mutable_bytes_of(key)[at % sizeof key] ^= seed[at];
+        if ((at + 1) % sizeof key == 0 || at + 1 == seed.size()) {
+            random_word();
+        }
+    }
+}
+
+/// A duration counts, as an eighth of a bit, only if neither it nor its first two differences
+/// repeat the last one's.
+bool stir_in_jitter(FunctionRef<void()> work) {
+    constexpr unsigned wanted = 8 * 256;
+    std::array<uint64_t, 4> last{};
+    unsigned counted = 0;
+    for (unsigned tries = 0; counted < wanted && tries < 32 * wanted; tries++) {
+        work();
+        std::array<uint64_t, 4> now{sys::arch::ticks()};
+        for (size_t order = 1; order < now.size(); order++) {
+            now[order] = now[order - 1] - last[order - 1];
+        }
+        counted += std::ranges::count(now, 0) == 0 && now[3] != last[3] ? 1 : 0;
+        stir(bytes_of(last = now));
+    }
+    return counted == wanted;
+}
+
+} // namespace barempi::kernel

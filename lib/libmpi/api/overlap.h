@@ -1,0 +1,17 @@
+// With mpirun --check, a call refuses to send from memory that it also receives into. Other MPIs
+// let some such calls work, and programs count on that, so it is no error by default.
+#pragma once
+
+#include "libmpi/api/block_layout.h"
+
+namespace barempi::mpi::api {
+
+/// It is set before any call that reads it.
+extern bool checks_calls;
+
+/// Each side has so many blocks.
+void refuse_overlap(const BlockLayout& out, size_t out_count, const BlockLayout& in,
+                    size_t in_count);
+void refuse_overlap(const Buffer& out, const Buffer& in);
+
+} // namespace barempi::mpi::api

@@ -1,7 +1,5 @@
 #include "kernel/random.h"
 
-#include "sys_arch.h"
-
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -46,24 +44,6 @@ void stir(Bytes seed) {
             random_word();
         }
     }
-}
-
-/// A duration counts, as an eighth of a bit, only if neither it nor its first two differences
-/// repeat the last one's.
-bool stir_in_jitter(FunctionRef<void()> work) {
-    constexpr unsigned wanted = 8 * 256;
-    std::array<uint64_t, 4> last{};
-    unsigned counted = 0;
-    for (unsigned tries = 0; counted < wanted && tries < 32 * wanted; tries++) {
-        work();
-        std::array<uint64_t, 4> now{sys::arch::ticks()};
-        for (size_t order = 1; order < now.size(); order++) {
-            now[order] = now[order - 1] - last[order - 1];
-        }
-        counted += std::ranges::count(now, 0) == 0 && now[3] != last[3] ? 1 : 0;
-        stir(bytes_of(last = now));
-    }
-    return counted == wanted;
 }
 
 } // namespace barempi::kernel

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernel/machine.h"
-#include "kernel/pairing_heap.h"
 #include "libbase/list.h"
+#include "libbase/pairing_heap.h"
 
 namespace barempi::kernel {
 

@@ -109,6 +109,7 @@ CASE(sign_memory) {
     for (size_t index = 0; index < words; index += per_page) {
         heap[index] = 0x5167'0000'5167 + rank;
         data[index] = heap[index];
+        CHECK(data[index] == heap[index]);
     }
     MPI_Barrier(world);
     if (rank == 0) {

@@ -2,11 +2,11 @@
 #include "kernel/arch/aarch64/cores.h"
 #include "kernel/arch/aarch64/uart.h"
 #include "kernel/board/arm64/gic.h"
+#include "kernel/board/jitter.h"
 #include "kernel/board/pi/firmware.h"
 #include "kernel/board/pi/peripherals.h"
 #include "kernel/entry.h"
 #include "kernel/log.h"
-#include "kernel/random.h"
 #include "kernel/scheduler.h"
 
 namespace barempi::kernel::board {

@@ -1,10 +1,10 @@
-#include "kernel/pairing_heap.h"
+#include "libbase/pairing_heap.h"
 
 #include <gtest/gtest.h>
 #include <random>
 #include <set>
 
-namespace barempi::kernel {
+namespace barempi {
 namespace {
 
 struct Deadline {
@@ -65,4 +65,4 @@ TEST(PairingHeap, ASleeperAmongThousandsCostsFewComparisons) {
 }
 
 } // namespace
-} // namespace barempi::kernel
+} // namespace barempi

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace barempi::kernel {
+namespace barempi {
 
 template <typename T> struct HeapHook {
     T* child = nullptr;    ///< The first of its children.
@@ -76,4 +76,4 @@ template <typename T, HeapHook<T> T::*Hook, auto Key> class PairingHeap {
     T* root_ = nullptr;
 };
 
-} // namespace barempi::kernel
+} // namespace barempi

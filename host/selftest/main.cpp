@@ -140,8 +140,9 @@ void test_ordering(double seconds, std::span<Post> posts) {
             const uint64_t flag = before.flag.load(acquire);
             errors += before.data.load(relaxed) < flag ? 1 : 0;
             // Of two that announce and then look, at least one sees the other.
-            own.is_inside.store(1, seq_cst);
-            if (&partner == &own || partner.is_inside.load(seq_cst) == 0) {
+            own.is_inside.store(1, relaxed);
+            std::atomic_thread_fence(seq_cst);
+            if (&partner == &own || partner.is_inside.load(acquire) == 0) {
                 guarded.store(guarded.load(relaxed) + 1, relaxed);
                 entries++;
             }

@@ -250,7 +250,7 @@ def test_check_finds_memory_that_does_not_keep_its_values(tmp_path):
             open(ram, "r+b") as file, mmap.mmap(file.fileno(), 0) as memory, \
             background(BIN / "barempi", "check", "-f", node.hostfile, "--time", 4) as check:
         while check.poll() is None:  # One bit is stuck, among the large pages that ranks get.
-            memory[(121 << 20) + 12345] |= 1
+            memory[(64 << 20) + 12345] |= 1
             time.sleep(0.0005)
         status, errors = finish(check)
     assert status == 1 and "words of memory did not keep their values" in errors

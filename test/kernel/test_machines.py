@@ -7,8 +7,8 @@ import struct
 
 import pytest
 
-from harness import (BIN, cluster, finish, mpirun, output, read_until, refusal, run, running_job,
-                     with_qemu_changed)
+from harness import (BIN, PATIENCE_S, cluster, finish, mpirun, output, read_until, refusal, run,
+                     running_job, with_qemu_changed)
 from machines import booted, device_tree
 from pi_card import Card
 
@@ -36,8 +36,8 @@ def runs_a_job(node, actor):
                  ("-device", "intel-iommu"), "virtio-net", id="IOMMU"),
     pytest.param("max,-erms", "qemu64", (), "virtio-net", id="no RDRAND"),
     pytest.param(VIRTIO, "pxb-pcie,id=second,bus_nr=128",
-                 ("-device", "pcie-root-port,id=port,bus=second,chassis=1",
-                  "-device", "e1000e,bus=port,netdev=net,romfile=", *SEABIOS), "Intel 82574",
+                 ("-device", "pcie-root-port,id=bridge,bus=second,chassis=1",
+                  "-device", "e1000e,bus=bridge,netdev=net,romfile=", *SEABIOS), "Intel 82574",
                  id="second root bus"),
     pytest.param(VIRTIO, "igb,netdev=net,romfile=", (), "Intel 82576", id="igb", marks=NEW),
 ])
@@ -82,26 +82,26 @@ def monitor(path, command):
             return read_until(stream, "(qemu) ")
 
 
-def with_monitor(folder, old="", new="", *more):
-    return with_qemu_changed(folder, "x86_64", old, new, *more,
-                             "-monitor", f"unix:{folder}/monitor,server,nowait")
-
-
 @NEW
 def test_all_cores_run_in_x2apic_mode(tmp_path, actor):
-    with cluster(tmp_path, "--cores", 3, env=with_monitor(tmp_path)) as node:
+    """The third core has the id 256, which no other mode can reach."""
+    env = with_qemu_changed(tmp_path, "x86_64", "", "", "-smp", "2,sockets=2,cores=256,maxcpus=512",
+                            "-device", "max-x86_64-cpu,socket-id=1,core-id=0,thread-id=0")
+    with cluster(tmp_path, "--cores", 3, env=env) as node:
         # The next kernel finds the mode on, as on a PC that is locked in it.
         output(run(BIN / "barempi", "update", "-f", node.hostfile))
         runs_a_job(node, actor)
-        assert "ESR" in monitor(tmp_path / "monitor", "info lapic 2")
-        assert "0xffffffff" in monitor(tmp_path / "monitor", "xp/wx 0xfee00030")
+        assert output(node.mpirun("hostname")) == "node0\n" * 3
 
 
 def test_a_machine_check_is_a_panic_that_says_so(tmp_path, actor):
-    with running_job("--cores", 2, "-n", 1, actor, "echo_lines", env=with_monitor(tmp_path)) as job:
-        with pytest.raises(AssertionError, match="before the end"):  # QEMU ends with the node.
-            monitor(tmp_path / "monitor", "mce 0 1 0xbe00000000000000 5 0 0\ninfo status")
-            monitor(tmp_path / "monitor", "info status")
+    env = with_qemu_changed(tmp_path, "x86_64", "", "",
+                            "-monitor", f"unix:{tmp_path}/monitor,server,nowait")
+    with running_job("--cores", 2, "-n", 1, actor, "echo_lines", env=env) as job:
+        with socket.socket(socket.AF_UNIX) as connection:  # QEMU ends with the node.
+            connection.connect(str(tmp_path / "monitor"))
+            connection.sendall(b"mce 0 1 0xbe00000000000000 5 0 0\n")
+            job.wait(PATIENCE_S)
         assert "panic: machine check" in finish(job)[1]
 
 

@@ -157,7 +157,8 @@ void E1000::reset(bool phy_too) {
     registers_.write(imc, UINT32_MAX);
 }
 
-/// On some models the bit that powers the PHY down outlasts its reset.
+/// On some models the bit that powers the PHY down outlasts its reset. And QEMU's 82576 negotiates
+/// only when it is told to.
 void E1000::wake_phy() const {
     constexpr uint32_t control_of_own_phy = 1 << 21 | phy::control << 16;
     constexpr uint32_t write = 1 << 26;
@@ -166,8 +167,7 @@ void E1000::wake_phy() const {
     constexpr uint32_t error = 1 << 30;
     registers_.write(mdic, control_of_own_phy | read);
     pause();
-    if (const uint32_t answer = registers_.read(mdic);
-        (answer & (ready | error | phy::power_down)) == (ready | phy::power_down)) {
+    if (const uint32_t answer = registers_.read(mdic); (answer & (ready | error)) == ready) {
         registers_.write(mdic, control_of_own_phy | write | (answer & 0xffff & ~phy::power_down) |
                                    phy::negotiate_anew);
         pause();

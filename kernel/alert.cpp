@@ -32,7 +32,7 @@ bool can_trap(const Thread& thread) {
 void divert(Thread& thread) {
     thread.must_trap.store(false, std::memory_order_relaxed);
     thread.is_alerted = false;
-    thread.trapped = thread.context.frame;
+    thread.trapped = thread.is_in_liblinux() ? thread.trapped : thread.context.frame;
     arch::enter_function(thread.context.frame, thread.space.trap_handler, thread.trap_stack);
 }
 
@@ -104,7 +104,10 @@ Nanoseconds divert_if_due(Thread& thread, Nanoseconds time) {
 }
 
 void take_fault(Thread& thread, const sys::Ending& fault) {
-    if (thread.space.traps_faults && can_trap(thread) && !thread.is_in_liblinux()) {
+    using enum sys::Faults;
+    sys::Faults& trapped = thread.space.trapped_faults;
+    if (can_trap(thread) &&
+        (thread.is_in_liblinux() ? std::exchange(trapped, none) == all : trapped != none)) {
         thread.fault = fault;
         divert(thread);
     } else {

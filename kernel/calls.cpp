@@ -9,8 +9,6 @@
 namespace barempi::kernel {
 namespace {
 
-constexpr uint64_t success = 0;
-
 CallResult outcome(Error error) {
     return error == Error::none ? CallResult(success) : error;
 }

@@ -7,6 +7,12 @@ namespace barempi::kernel {
 
 using CallResult = Result<uint64_t, Error>;
 
+constexpr uint64_t success = 0;
+
+inline CallResult success_if(bool was_reachable) {
+    return was_reachable ? CallResult(success) : Error::bad_address;
+}
+
 /// One call in progress.
 struct Caller {
     Thread& thread;

@@ -12,10 +12,6 @@ bool copy_out(const Space& target, UserAddress from, uint64_t size, const Caller
            caller.thread.space.write(to, {static_cast<std::byte*>(Memory::at(*frame)), size});
 }
 
-CallResult success_if(bool copied) {
-    return copied ? CallResult(uint64_t{0}) : Error::bad_address;
-}
-
 } // namespace
 
 CallResult space_inspect(const Caller& caller) {

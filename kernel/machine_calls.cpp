@@ -55,7 +55,7 @@ CallResult stage(const Caller& caller) {
         return Error::bad_address;
     }
     staged = {*frames, first, {second.value, second.value + archive_size}};
-    return uint64_t{0};
+    return success;
 }
 
 CallResult restart(const Caller& caller) {

@@ -46,11 +46,8 @@ Access access_of(const Caller& caller) {
 }
 
 CallResult flush_if_changed(Space& space, Result<Stale, Error> stale) {
-    if (!stale) {
-        return stale.error();
-    }
-    space.flush_translations(*stale);
-    return uint64_t{0};
+    space.flush_translations(stale ? *stale : Stale::none);
+    return stale ? CallResult(success) : stale.error();
 }
 
 /// A promise takes no memory but that of its tables, of which it needs at most this much.
@@ -220,7 +217,7 @@ CallResult move(const Caller& caller) {
     }
     const Error error = region->space.pages().move(region->range(), to);
     region->space.flush_translations(Stale::tables);
-    return error == Error::none ? CallResult(uint64_t{0}) : error;
+    return error == Error::none ? CallResult(success) : error;
 }
 
 CallResult protect(const Caller& caller) {

@@ -67,7 +67,7 @@ class Space {
 
     UserAddress linux_handler;
     UserAddress trap_handler;
-    bool traps_faults = false;
+    sys::Faults trapped_faults = sys::Faults::none;
     Nanoseconds cpu_time = 0;
     Nanoseconds cpu_alarm = never;
 

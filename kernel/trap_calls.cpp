@@ -6,8 +6,6 @@
 namespace barempi::kernel::calls {
 namespace {
 
-constexpr uint64_t success = 0;
-
 /// The cores that run the space have to set their timers anew.
 void set_cpu_alarm(Space& space, Nanoseconds time) {
     space.cpu_alarm = time;
@@ -39,7 +37,7 @@ CallResult thread_set(const Caller& caller) {
         space.trap_handler = {value};
         return success;
     case Setting::traps_faults:
-        space.traps_faults = value != 0;
+        space.trapped_faults = sys::Faults{value};
         return success;
     case Setting::alarm:
         space.set_alarm(value);
@@ -64,18 +62,16 @@ CallResult listen(const Caller& caller) {
 
 CallResult alert(const Caller& caller) {
     const auto word = resolve_word(caller.thread.space, caller.arguments[0]);
-    if (!word) {
-        return Error::bad_address;
+    if (word) {
+        kernel::alert(*word, caller.arguments[1], caller.arguments[2]);
     }
-    kernel::alert(*word, caller.arguments[1], caller.arguments[2]);
-    return success;
+    return success_if(word.has_value());
 }
 
 CallResult thread_trap(const Caller& caller) {
     Thread& thread = caller.thread;
     const sys::Trap trap{arch::registers_of(thread.trapped), std::exchange(thread.fault, {})};
-    return thread.space.write({caller.arguments[0]}, bytes_of(trap)) ? CallResult(success)
-                                                                     : Error::bad_address;
+    return success_if(thread.space.write({caller.arguments[0]}, bytes_of(trap)));
 }
 
 /// The result of a call goes to register 0, so this returns that register's new value. An

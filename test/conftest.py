@@ -6,7 +6,7 @@ import pytest
 
 from harness import BIN, ROOT, cluster, mpirun, output, run, running_job, with_qemu_changed
 
-FLAGS = {"threads": ["-fopenmp", "-Wl,--no-warnings"], "faults": ["-g"]}
+FLAGS = {"threads": ["-fopenmp", "-Wl,--no-warnings"], "faults": ["-g"], "mistakes": ["-g"]}
 DYNAMIC = ("software", "classic", "files", "collectives", "spawning", "children")
 
 # A shell has a command in the background ignore these, and mpirun would inherit that.

@@ -142,6 +142,9 @@ void Coordinator::take(size_t index, const wire::RankEnded& message, Nanoseconds
     }
     host_.end_process(message.rank);
     plan_->note_ending(message.rank, message.phase);
+    if (job_.holds_end) {
+        news.endings.push_back(message);
+    }
     const auto failure = failure_of(message);
     if (!failure) {
         lacking_calls_.insert(message.refused_calls.begin(), message.refused_calls.end());
@@ -166,6 +169,9 @@ void Coordinator::take(size_t index, const wire::Failed& message, Nanoseconds no
     const Member& member = members_[index];
     if (stage_ != Stage::running || (member.has_ranks && !message.of_spawn)) {
         fail(std::move(verdict), now);
+        if (stage_ == Stage::held) { // It has no ranks any more.
+            dismiss(members_[index]);
+        }
     } else if (member.state == State::loading || member.state == State::ready) {
         refuse_spawn(index, verdict.lines.front());
     } else {
@@ -305,10 +311,14 @@ void Coordinator::take(size_t /*index*/, const wire::Quiescence& message, Nanose
             inspector_.start_deadlock_checks(now);
             break;
         }
+        is_deadlocked_ = true;
         fail_and_show(
             {status::failed, {"deadlock: no rank can go on, and no message is on its way"}}, now);
         break;
     case DeadlockDetector::Finding::polling:
+        if (has_halted_rank) {
+            break;
+        }
         show_ranks(fmt::format("warning: ranks have polled for {} s with no message in the whole "
                                "job; it may be stuck, but goes on",
                                inspector_.polled_for() / second),
@@ -327,6 +337,34 @@ void Coordinator::take(size_t index, const wire::RankView& message, Nanoseconds 
 
 void Coordinator::take(size_t index, const wire::Inspected& /*message*/, Nanoseconds /*now*/) {
     inspector_.note_inspected(index);
+}
+
+void Coordinator::take(size_t /*index*/, const wire::DebugAnswer& message, Nanoseconds /*now*/) {
+    news.answer = message;
+}
+
+void Coordinator::take(size_t index, const wire::Halted& message, Nanoseconds now) {
+    if (is_on(index, message.rank, now)) {
+        news.halts.push_back(message);
+    }
+}
+
+void Coordinator::take(size_t index, const wire::Samples& message, Nanoseconds now) {
+    for (const wire::Sample& sample : message.samples) {
+        if (is_on(index, sample.rank, now)) {
+            news.samples.push_back(sample);
+        }
+    }
+}
+
+bool Coordinator::can_debug(uint32_t process) const {
+    const uint16_t node = plan_->processes()[process].node;
+    return members_[node].state < State::leaving && !job_.nodes[node].is_native;
+}
+
+void Coordinator::debug(const wire::Debug& request) {
+    assert(can_debug(request.rank));
+    members_[plan_->processes()[request.rank].node].node.tell(request);
 }
 
 /// Returns when to call again.
@@ -386,13 +424,14 @@ void Coordinator::fail_and_show(Verdict verdict, Nanoseconds now) {
 }
 
 void Coordinator::fail(Verdict verdict, Nanoseconds now) {
-    if (stage_ < Stage::closing) {
+    if (stage_ < Stage::held) {
         failures_.record(std::move(verdict));
         close(now);
     }
 }
 
 void Coordinator::interrupt(Verdict verdict, Nanoseconds now) {
+    is_hurried_ = true;
     fail(std::move(verdict), now);
     stage_deadline_ = std::min(stage_deadline_, now + hurried_patience);
 }
@@ -461,8 +500,15 @@ void Coordinator::close(Nanoseconds now) {
                                  fmt::join(lacking_calls_, ", ")));
     }
     host_.show_progress(0, 0);
+    if (std::exchange(stage_, Stage::held) != Stage::running || !job_.holds_end) {
+        release(now);
+    }
+}
+
+void Coordinator::release(Nanoseconds now) {
+    assert(stage_ == Stage::held);
     stage_ = Stage::closing;
-    stage_deadline_ = now + (grace_ ? hurried_patience : closing_patience);
+    stage_deadline_ = now + (grace_ || is_hurried_ ? hurried_patience : closing_patience);
     for (size_t index = 0; index < members_.size(); index++) {
         if (job_.verbose && members_[index].files_fetched > 0) {
             host_.notice(fmt::format("{} has fetched {} files, as LZ4 frames of {} bytes",
@@ -502,7 +548,7 @@ Nanoseconds Coordinator::step(Nanoseconds now) {
     advance(now);
 
     Nanoseconds deadline = stage_ == Stage::running ? advance_inspector(now) : never;
-    deadline = std::min(deadline, stage_deadline_);
+    deadline = stage_ == Stage::held ? never : std::min(deadline, stage_deadline_);
     for (Member& member : members_) {
         if (member.state != State::gone) {
             feed(member);
@@ -575,8 +621,8 @@ bool Coordinator::any_is(State state) const {
 }
 
 void Coordinator::advance(Nanoseconds now) {
-    if (stage_ < Stage::closing && (now >= stage_deadline_ || (plan_ && plan_->all_have_ended()) ||
-                                    (grace_ && grace_->is_over()))) {
+    if (stage_ < Stage::held && (now >= stage_deadline_ || (plan_ && plan_->all_have_ended()) ||
+                                 (grace_ && grace_->is_over()))) {
         close(now);
     }
     if (stage_ == Stage::greeting && !any_is(State::greeting)) {

@@ -56,13 +56,36 @@ class Coordinator {
     /// Ends the job for a node that is known to be gone.
     void lose_node(size_t index, const std::string& why, Nanoseconds now);
 
+    /// What the nodes have sent for the debugger and the profiler, which take it from here.
+    struct ToolNews {
+        std::optional<wire::DebugAnswer> answer;
+        std::vector<wire::Halted> halts;
+        std::vector<wire::RankEnded> endings;
+        std::vector<wire::Sample> samples;
+    };
+
+    ToolNews news;
+    /// While it is set, the ranks that poll are not taken to be stuck.
+    bool has_halted_rank = false;
+    /// Null until the job has its nodes.
+    const ExecPlan* plan() const { return plan_ ? &*plan_ : nullptr; }
+    const wire::Welcome& facts_of(uint32_t process) const {
+        return facts_[plan_->processes()[process].node];
+    }
+    bool can_debug(uint32_t process) const;
+    void debug(const wire::Debug& request);
+    /// With JobSpec::holds_end: the job has its verdict, and its ranks are still on their nodes.
+    bool is_held() const { return stage_ == Stage::held; }
+    bool is_deadlocked() const { return is_deadlocked_; }
+    void release(Nanoseconds now);
+
     bool is_done() const { return stage_ == Stage::done; }
     Verdict verdict() const { return failures_.verdict(); }
     /// Hands over what the ranks recorded for the profiler. Call it once the job is done.
     Recordings take_recordings();
 
   private:
-    enum class Stage { greeting, loading, running, closing, done };
+    enum class Stage { greeting, loading, running, held, closing, done };
     /// A node that is only `welcomed` has no rank yet. It stays free for others until a spawn needs
     /// it.
     enum class State { greeting, welcomed, loading, ready, running, leaving, gone };
@@ -96,6 +119,9 @@ class Coordinator {
     void take(size_t index, const wire::NeedFile& message, Nanoseconds now);
     void take(size_t index, const wire::Grant& message, Nanoseconds now);
     void take(size_t index, const wire::Signalled& message, Nanoseconds now);
+    void take(size_t index, const wire::DebugAnswer& message, Nanoseconds now);
+    void take(size_t index, const wire::Halted& message, Nanoseconds now);
+    void take(size_t index, const wire::Samples& message, Nanoseconds now);
     bool is_on(size_t index, uint32_t process, Nanoseconds now);
 
     void serve(Requester requester, const formats::launcher::Call& request, Nanoseconds now);
@@ -148,6 +174,8 @@ class Coordinator {
     // The pairs of nodes, as sender and receiver, whose packets have been relayed.
     std::set<std::pair<uint16_t, uint16_t>> relayed_;
     bool said_relaying_ = false;
+    bool is_deadlocked_ = false;
+    bool is_hurried_ = false;
 };
 
 } // namespace barempi::host

@@ -37,6 +37,7 @@ class Parser {
   public:
     Parser() {
         add_job_flags();
+        add_tool_flags();
         add_mapping_flags(flags_, options_.job);
         add_environment_flags();
         add_stream_flags();
@@ -150,13 +151,49 @@ class Parser {
                    [&](auto& text) { job.stack_size = parse_size(text, 64 * kib, 16 * gib); });
         flags_.add("--overcommit", "Give ranks their memory only when they touch it",
                    job.overcommits);
+        flags_.add("-v,--verbose", "Say what is sent, and where each rank runs", job.verbose);
+        flags_.add("-q,--quiet", "Leave out notices that the job can do without", job.is_quiet);
+    }
+
+    void add_tool_flags() {
+        flags_.heading("Debugging and profiling");
+        flags_.add("--gdb", "RANK|crash", "Run gdb on that rank, or on the first that fails",
+                   [this](auto& text) {
+                       options_.debug.awaits_crash = text == "crash";
+                       options_.debug.rank =
+                           text == "crash"
+                               ? formats::ProcessId::none
+                               : formats::ProcessId{parse_number(text, 0, most_ranks - 1)};
+                   });
+        flags_.add("--core-dir", "DIR", "Write core.RANK there for each rank that crashes",
+                   [this](auto& text) { options_.debug.core_folder = text; });
         flags_.add("--check", "Also report mistakes in MPI calls that may go unpunished",
                    [this] { global_variables_[formats::check_variable] = "1"; });
         flags_.add("--profile", "End with a table of where the time went", options_.profile);
         flags_.add("--trace", "FILE", "Write every call and message there, for Perfetto",
                    [&](auto& text) { options_.trace_file = text; });
-        flags_.add("-v,--verbose", "Say what is sent, and where each rank runs", job.verbose);
-        flags_.add("-q,--quiet", "Leave out notices that the job can do without", job.is_quiet);
+        flags_.add("--flame", "FILE", "Write sampled stacks there, for a flame graph",
+                   [&](auto& text) { options_.flame_file = text; });
+    }
+
+    void apply_tool_flags() {
+        JobSpec& job = options_.job;
+        for (const char* name : {"--gdb", "--core-dir", "--flame"}) {
+            if (given_.contains(name) && std::ranges::all_of(job.apps, &AppContext::is_native)) {
+                throw Problem(status::usage,
+                              "{} is for ranks on nodes; with --native, Linux's own "
+                              "gdb, core files and perf work",
+                              name);
+            }
+        }
+        if (options_.profile || options_.trace_file) {
+            global_variables_[formats::launcher::profile_variable] =
+                options_.trace_file ? "trace" : "profile";
+        }
+        job.debugged = options_.debug.rank;
+        job.halts_crashes = options_.debug.awaits_crash || options_.debug.core_folder;
+        job.samples = options_.profile || options_.flame_file;
+        job.holds_end = job.samples || options_.trace_file || options_.debug.is_wanted();
     }
 
     void add_environment_flags() {
@@ -230,6 +267,9 @@ class Parser {
                                              "--cores-per-rank",
                                              "--stack",
                                              "--trace",
+                                             "--flame",
+                                             "--gdb",
+                                             "--core-dir",
                                              "--key",
                                              "--link-timeout",
                                              "--nodes",
@@ -287,10 +327,7 @@ class Parser {
     }
 
     Options finish() {
-        if (options_.profile || options_.trace_file) {
-            global_variables_[formats::launcher::profile_variable] =
-                options_.trace_file ? "trace" : "profile";
-        }
+        apply_tool_flags();
         assign_variables(options_.job.apps, app_flags_, global_variables_, inheritance_);
         options_.job.environment = environment_for_nodes(options_.shares);
         check_argument_size(options_.job.apps);

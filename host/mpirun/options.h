@@ -1,6 +1,7 @@
 // mpirun's command line.
 #pragma once
 
+#include "host/mpirun/debug/debug_options.h"
 #include "host/mpirun/launch/job_nodes.h"
 #include "host/mpirun/terminal/output_options.h"
 
@@ -15,6 +16,8 @@ struct Options {
     OutputOptions output;
     bool profile = false;
     std::optional<std::string> trace_file;
+    std::optional<std::string> flame_file;
+    DebugOptions debug;
     Nanoseconds timeout = 0;
     Words notices; ///< Warnings about flags that will have no effect, or are overridden.
 };

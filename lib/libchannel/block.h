@@ -8,6 +8,7 @@
 #include "libchannel/rank_state.h"
 #include "libchannel/shared_copy.h"
 #include "libchannel/transfer.h"
+#include "libformats/debug.h"
 #include "libplatform/conventions.h"
 
 namespace barempi::channel {
@@ -41,6 +42,7 @@ struct RankFacts {
     uint32_t classic;          ///< Not 0 if rank 0 is a FreeNOS host program.
     uint32_t overcommits;      ///< Not 0 if all its memory is mapped on the first touch.
     uint32_t proxy_moves_data; ///< Not 0 if it serves transfer.h, and windows between nodes.
+    formats::debug::Mode debug_mode;
     Nanoseconds spin_ns;
     Nanoseconds boot_time;  ///< The node's clock read 0 this long after 1970.
     uint64_t doorbell_page; ///< The address of the job's DoorbellPage.

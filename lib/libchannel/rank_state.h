@@ -33,6 +33,16 @@ struct NativeCrash {
     uint64_t tls;
 };
 
+/// How liblinux halts a rank for mpirun (libformats/debug.h). It rings the proxy after it has added
+/// to a counter.
+struct Halting {
+    std::atomic<uint32_t> is_wanted; ///< Whoever sets it then alerts the rank's threads.
+    std::atomic<uint32_t> halts;
+    std::atomic<uint32_t> orders; ///< The proxy adds to this one.
+    std::atomic<uint32_t> answers;
+    uint64_t mailbox;
+};
+
 struct RankState {
     Counter packets_taken;
     Counter idle_polls; ///< Calls such as MPI_Test that found nothing.
@@ -57,6 +67,8 @@ struct RankState {
     formats::WaitReport poll;
     std::array<formats::WaitReport, 8> sleeps;
     NativeCrash crash;
+    Halting halting;
+    uint64_t journal; ///< The address of its launcher::Journal while it is profiled, or else 0.
 };
 
 } // namespace barempi::channel

@@ -155,6 +155,8 @@ class CoreClient {
     }
     /// Sends a signal to the rank's processes, except those that have children and do not catch it.
     virtual void signal(unsigned /*slot*/, channel::RankState& /*state*/, int /*signal*/) {}
+    /// Makes the threads of a rank look at its state.
+    virtual void alert(const channel::RankState& /*state*/) {}
 
     /// Reports each ending once. It is cheap when there is none.
     virtual std::optional<ProcessEnding> next_ending() = 0;

@@ -232,6 +232,10 @@ bool NodeClient::catches(unsigned /*slot*/, const channel::RankState& state, int
 
 void NodeClient::signal(unsigned /*slot*/, channel::RankState& state, int signal) {
     state.signals_sent |= uint64_t{1} << (signal - 1);
+    alert(state);
+}
+
+void NodeClient::alert(const channel::RankState& state) {
     sys::kernel::alert(state.alert_word);
 }
 

@@ -32,6 +32,7 @@ class NodeClient final : public CoreClient {
     void join(RankSpace space) override;
     bool catches(unsigned slot, const channel::RankState& state, int signal) override;
     void signal(unsigned slot, channel::RankState& state, int signal) override;
+    void alert(const channel::RankState& state) override;
     std::optional<ProcessEnding> next_ending() override;
     std::optional<uint64_t> quiescent_epoch() override;
     std::vector<formats::ThreadView>

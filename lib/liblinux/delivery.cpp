@@ -1,6 +1,7 @@
 #include "liblinux/delivery.h"
 
 #include "liblinux/exit.h"
+#include "liblinux/halting.h"
 #include "liblinux/signal_frame.h"
 #include "liblinux/signal_queue.h"
 #include "liblinux/threads.h"
@@ -73,7 +74,7 @@ void run_handler(Thread& self, const SignalInfo& info, sys::Registers& registers
 [[noreturn]] void on_trap() {
     auto [registers, fault] = kernel::thread_trap();
     Thread& self = current_thread();
-    if (fault.cause != Cause::running) {
+    if (!halting::on_trap(self, registers, fault) && fault.cause != Cause::running) {
         const SignalInfo info = info_of(fault);
         if (!self.task->actions[info.number - 1].has_handler() ||
             (self.blocked & set_of(info.number)) != 0) {
@@ -106,7 +107,9 @@ void start_delivery() {
 }
 
 void trap_faults() {
-    kernel::thread_set(sys::ThreadSetting::traps_faults, 1);
+    const sys::Faults which =
+        halting::mode() == formats::debug::Mode::off ? sys::Faults::of_program : sys::Faults::all;
+    kernel::thread_set(sys::ThreadSetting::traps_faults, static_cast<uint64_t>(which));
 }
 
 void return_through_trap(Thread& thread, int64_t result) {

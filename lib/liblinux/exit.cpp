@@ -4,6 +4,7 @@
 #include "liblinux/clocks.h"
 #include "liblinux/delivery.h"
 #include "liblinux/descriptors.h"
+#include "liblinux/halting.h"
 #include "liblinux/signal_queue.h"
 
 #include <csignal>
@@ -67,6 +68,7 @@ void bury(Task& task, const sys::Ending& ending, Nanoseconds time) {
 void end_process(const sys::Ending& ending) {
     Thread& self = current_thread();
     Task& task = *self.task;
+    halting::before_end(self, ending);
     if (!task.lender && (task.id == family->first_id || (is_member && uses_mpi()))) {
         if (ending.cause == Cause::exited && !uses_mpi() && family->task_count > 1 &&
             has_company(task)) {
@@ -94,6 +96,10 @@ int64_t become_member() {
     return process.space == 0 ? 0
                               : proxy::ask_processes({formats::ProcessRequest::Kind::join,
                                                       process.space, process.space});
+}
+
+bool is_rank_member() {
+    return is_member;
 }
 
 void forget_membership() {

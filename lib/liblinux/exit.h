@@ -13,6 +13,7 @@ namespace barempi::liblinux {
 /// Makes this the address space that the node's other ranks read, at the start of MPI.
 int64_t become_member();
 /// A forked child is not that one.
+bool is_rank_member();
 void forget_membership();
 
 // The caller of these two holds the family's lock.

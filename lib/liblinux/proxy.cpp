@@ -29,10 +29,6 @@ channel::DoorbellPage& doorbells() {
     return *pointer_to<channel::DoorbellPage>(process.block->facts.doorbell_page);
 }
 
-void ring_proxy() {
-    channel::ring_and_wake(doorbells().proxy, process.block->facts.slot);
-}
-
 template <typename Attempt> void wait_for(Attempt attempt) {
     // Acquire: pairs with the proxy's increment, which follows whatever it did to the rings.
     for (uint32_t seen = 0; seen = news().load(std::memory_order_acquire), !attempt();) {
@@ -68,7 +64,7 @@ void take_replies(Awaited& reply) {
         }
         has_taken = true;
         if (link.channels.in.pop(record)) {
-            ring_proxy();
+            ring();
         }
     }
     if (has_input || (has_taken && !record.empty())) {
@@ -91,14 +87,14 @@ template <typename Send> void send_together(Send send) {
         const LockGuard guard(family->link.sending);
         send();
     }
-    ring_proxy();
+    ring();
 }
 
 void push_host_call(uint32_t caller, std::initializer_list<Bytes> parts) {
     channel::write_host_call(caller, parts, [](const channel::SystemRequest& record, Bytes piece) {
         push(record, piece);
         if (piece.size() == channel::largest_system_payload) {
-            ring_proxy();
+            ring();
         }
     });
 }
@@ -154,6 +150,10 @@ void connect() {
     }
 }
 
+void ring() {
+    channel::ring_and_wake(doorbells().proxy, process.block->facts.slot);
+}
+
 std::atomic<uint32_t>& news() {
     return doorbells().system_news[process.block->facts.slot];
 }
@@ -169,7 +169,7 @@ void await(uint32_t seen, sys::WaitWord other, Nanoseconds deadline) {
 void tell(Kind kind, uint64_t number, Bytes payload) {
     const LockGuard guard(family->link.sending);
     push({kind, input_caller, number}, payload);
-    ring_proxy();
+    ring();
 }
 
 void ask(Kind kind, uint64_t number, Bytes payload, MutableBytes out) {

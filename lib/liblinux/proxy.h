@@ -26,6 +26,8 @@ struct Link {
 };
 
 void connect();
+/// Makes the proxy look at this rank.
+void ring();
 /// Returns as soon as the request is in the ring, where it outlives even a crash.
 void tell(Kind kind, uint64_t number, Bytes payload = {});
 /// Waits for the reply.

@@ -26,6 +26,10 @@ extern const uint64_t red_zone;
 /// A function finds this much pushed by its call.
 extern const uint64_t return_address_size;
 extern const uint64_t largest_signal_frame;
+/// A breakpoint leaves the instruction pointer this far beyond itself.
+extern const uint64_t breakpoint_advance;
+/// The flag that makes the processor stop after one instruction, or 0 if a program has none.
+extern const uint64_t step_flag;
 
 /// Saves a thread's registers in Linux's signal frame, and changes them to a call of the handler.
 void enter_handler(sys::Registers& registers, const Delivery& delivery);

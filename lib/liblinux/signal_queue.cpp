@@ -1,5 +1,6 @@
 #include "liblinux/signal_queue.h"
 
+#include "liblinux/halting.h"
 #include "liblinux/threads.h"
 #include "liblinux/timers.h"
 
@@ -129,8 +130,10 @@ bool claim(Thread& thread) {
 }
 
 bool interrupt() {
+    Thread& self = current_thread();
+    halting::on_wait(self);
     timers::expire_if_due();
-    return claim(current_thread());
+    return claim(self);
 }
 
 void set_mask(Thread& thread, SignalSet blocked) {

@@ -2,6 +2,7 @@
 // programs read argv before MPI_Init, so those four words become two auxiliary entries here.
 #include "libemulator/tlb.h"
 #include "liblinux/delivery.h"
+#include "liblinux/halting.h"
 #include "liblinux/signal_queue.h"
 #include "liblinux/threads.h"
 #include "liblinux/timers.h"
@@ -122,7 +123,8 @@ extern "C" uint64_t liblinux_start(uint64_t* stack) {
     uint64_t headers = 0;
     uint64_t header_count = 0;
     uint64_t* interpreter_base = nullptr;
-    for (uint64_t* pair = auxiliary_vector(stack); pair[0] != AT_NULL; pair += 2) {
+    uint64_t* pair = auxiliary_vector(stack);
+    for (; pair[0] != AT_NULL; pair += 2) {
         switch (pair[0]) {
         case AT_ENTRY:
             entry = pair[1];
@@ -168,12 +170,15 @@ extern "C" uint64_t liblinux_start(uint64_t* stack) {
     take_up_task(stack);
 
     const auto named = std::ranges::find(process.headers, PT_INTERP, &Elf64_Phdr::p_type);
-    if (named == process.headers.end() || !interpreter_base) {
-        return entry;
+    if (named != process.headers.end() && interpreter_base) {
+        const Interpreter linker =
+            load_interpreter(pointer_to<char>(process.base + named->p_vaddr));
+        *interpreter_base = linker.base;
+        entry = linker.entry;
     }
-    const Interpreter linker = load_interpreter(pointer_to<char>(process.base + named->p_vaddr));
-    *interpreter_base = linker.base;
-    return linker.entry;
+    halting::start({address_of(auxiliary_vector(stack)), address_of(pair + 2)}, entry,
+                   address_of(stack));
+    return entry;
 }
 
 } // namespace barempi::liblinux

@@ -109,6 +109,7 @@ struct Thread {
     std::optional<SignalInfo> claimed;   ///< The signal that it is to take next.
     std::optional<SignalSet> usual_mask; ///< That signal has ended a wait with another mask.
     sys::Ending last_fault;
+    sys::Ending crash{}; ///< What it is to die of, once a debugger has seen it.
 
     bool is_main() const { return id == task->id; }
 };

@@ -161,6 +161,10 @@ bool is_own_thread(uint32_t id) {
            });
 }
 
+uint32_t thread_count() {
+    return threads.count;
+}
+
 uint64_t trap_stack_of(const Thread& thread) {
     return align_down(address_of(&thread), 16);
 }

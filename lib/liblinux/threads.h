@@ -10,6 +10,7 @@ Thread& start_threads(Thread state);
 /// Sets up the handlers and alarms of a new address space.
 void start_process(Thread& first);
 bool is_own_thread(uint32_t id);
+uint32_t thread_count();
 /// The top of the stack on which the thread takes its traps.
 uint64_t trap_stack_of(const Thread& thread);
 /// The same for the thread that `start_threads` makes.
@@ -32,6 +33,8 @@ struct CloneRequest {
 CloneRequest clone_request(const Call& call);
 /// The TLS pointer of the calling thread, which has one.
 uint64_t thread_pointer();
+/// The same, or 0 for a first thread that has yet to set it.
+uint64_t thread_pointer_if_any();
 
 /// Puts what a new thread needs to return from the same call below its stack pointer, and returns
 /// the address for `liblinux_thread_entry` to start with.

@@ -64,7 +64,9 @@ void limit_resources(const Command& command) {
     if (getppid() != parent) {
         _exit(1);
     }
-    setpgid(0, 0); // Ctrl-C goes to the parent alone, which then ends things in order.
+    if (!command.shares_terminal) {
+        setpgid(0, 0); // Ctrl-C goes to the parent alone, which then ends things in order.
+    }
     sigset_t blocked;
     sigemptyset(&blocked);
     for (const int number : command.blocked_signals) {

@@ -20,6 +20,7 @@ struct Command {
     uint64_t stack_size = 0;          ///< Its stack limit, or 0 to inherit ours.
     bool inherits_environment = true; ///< It also gets those of our variables that it lacks.
     std::vector<int> blocked_signals{};
+    bool shares_terminal = false; ///< It stays in our process group, and so gets Ctrl-C too.
 };
 
 struct ExitStatus {

@@ -100,10 +100,13 @@ enum class ThreadSetting : uint64_t {
     tls,
     linux_handler,
     trap_handler, ///< Where a thread goes when it is alerted.
-    traps_faults, ///< Whether a fault goes there too, instead of stopping the process.
+    traps_faults, ///< Which Faults go there too, instead of stopping the process.
     alarm,        ///< The time at which the process's oldest thread is alerted.
     cpu_alarm,    ///< The process's CPU time at which its running thread is alerted.
 };
+
+/// After one in liblinux, none is trapped any more.
+enum class Faults : uint64_t { none, of_program, all };
 
 /// The bits are those of Linux's PROT_ flags.
 enum class Access : uint8_t { none = 0, read = 1, read_write = 3, read_execute = 5, all = 7 };

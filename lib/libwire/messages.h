@@ -14,6 +14,7 @@
 //   <- HostCall,  HostReply ->      Check ->,  <- Quiescence
 //   ReadLog ->,  <- Log             Inspect ->,  <- RankView...,  <- Inspected
 //   <- NeedFile,  FileData... ->    Signal ->,  (<- Signalled)
+//   <- Halted,  <- Samples          Debug ->,  <- DebugAnswer
 #pragma once
 
 #include "libformats/caller.h"
@@ -153,12 +154,15 @@ struct Exec {
     Nanoseconds link_timeout = 0; ///< 0 for none.
     Nanoseconds wall_time = 0;
     bool overcommits = false;
+    formats::ProcessId debugged = formats::ProcessId::none; ///< It halts at its start.
+    bool halts_crashes = false;
+    bool samples = false;
 
     JobIdentity job() const { return {owner.job_id, token}; }
 
     BAREMPI_FIELDS(owner, token, replaces, node, node_name, nodes, ranks, world, programs,
                    cores_per_rank, bindings, input_rank, stack_size, link_timeout, wall_time,
-                   overcommits)
+                   overcommits, debugged, halts_crashes, samples)
 };
 
 /// The node does not have this program.
@@ -328,6 +332,60 @@ struct Signalled {
     BAREMPI_FIELDS(ranks)
 };
 
+/// Reaches into a rank, even one that has ended. libformats/debug.h has what lies there.
+struct Debug {
+    enum class Kind : uint8_t {
+        peek,  ///< Reads up to `size` bytes, as far as they can be read.
+        poke,  ///< Writes `data`, if the rank itself could.
+        halt,  ///< Has the rank halt, which a Halted confirms later.
+        order, ///< Has a halted rank carry out the order in its mailbox.
+    };
+
+    static constexpr size_t largest = 256 * kib;
+
+    uint32_t rank = 0;
+    Kind kind = Kind::peek;
+    uint64_t address = 0;
+    uint32_t size = 0;
+    Bytes data{};
+    uint32_t serial = 0;
+
+    BAREMPI_FIELDS(rank, kind, address, size, data, serial)
+};
+
+struct DebugAnswer {
+    uint32_t serial = 0;
+    bool is_done = false;
+    std::string data{};
+    uint64_t journal = 0; ///< As in channel::RankState.
+    Nanoseconds time = 0; ///< On the node's clock: now, or when the rank has ended.
+
+    BAREMPI_FIELDS(serial, is_done, data, journal, time)
+};
+
+/// All threads of a rank have halted.
+struct Halted {
+    uint32_t rank = 0;
+    uint64_t mailbox = 0;
+
+    BAREMPI_FIELDS(rank, mailbox)
+};
+
+/// Where a thread was at one moment, which stands for `weight` of its time.
+struct Sample {
+    uint32_t rank = 0;
+    Nanoseconds weight = 0;
+    formats::ThreadView thread;
+
+    BAREMPI_FIELDS(rank, weight, thread)
+};
+
+struct Samples {
+    std::vector<Sample> samples;
+
+    BAREMPI_FIELDS(samples)
+};
+
 struct ReadLog {
     BAREMPI_FIELDS()
 };
@@ -386,9 +444,9 @@ struct Terminated {
 };
 
 using ToNode = std::variant<Exec, ImageData, Start, Send, Recv, Terminate, HostReply, Check,
-                            Inspect, ReadLog, FileData, Environment, Claim, Signal>;
-using ToHost =
-    std::variant<Welcome, Need, Ready, InputWanted, Output, RankEnded, Failed, Terminated, HostCall,
-                 Quiescence, RankView, Inspected, Log, NeedFile, Grant, Signalled>;
+                            Inspect, ReadLog, FileData, Environment, Claim, Signal, Debug>;
+using ToHost = std::variant<Welcome, Need, Ready, InputWanted, Output, RankEnded, Failed,
+                            Terminated, HostCall, Quiescence, RankView, Inspected, Log, NeedFile,
+                            Grant, Signalled, DebugAnswer, Halted, Samples>;
 
 } // namespace barempi::wire

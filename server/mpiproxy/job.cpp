@@ -13,7 +13,10 @@ Job::Job(Node& node, wire::Session& session, wire::Exec exec, Nanoseconds now)
                     .node = exec.node,
                     .node_name = exec.node_name,
                     .overcommits = exec.overcommits,
+                    .debugged = exec.debugged,
+                    .halts_crashes = exec.halts_crashes,
                     .count_resent = [this] { return peers_.resent_packets(); }}),
+      is_sampled_(exec.samples && node.core.reaches_ranks()),
       launch_(std::in_place, node, session, ranks_, std::move(exec), placement_) {}
 
 void Job::extend(wire::Exec exec) {
@@ -58,7 +61,7 @@ Nanoseconds Job::step(Nanoseconds now) {
         more_to_do_ = true;
     }
     const Nanoseconds retry = rma_.step(now);
-    const Nanoseconds deadline = std::min(retry, peers_.transmit(now));
+    const Nanoseconds deadline = std::min({retry, peers_.transmit(now), sampler_.step(now)});
     return more_to_do_ ? now : deadline;
 }
 
@@ -70,12 +73,15 @@ void Job::take(const wire::ImageData& message) {
     }
 }
 
-void Job::take(const wire::Start& message) {
+void Job::take(const wire::Start& message, Nanoseconds now) {
     if (!launch_) {
         throw JobFailure(Reason::other, "mpirun started a job that was not ready");
     }
     message.abandon ? launch_->abandon() : launch_->start();
     launch_.reset();
+    if (is_sampled_) {
+        sampler_.start(now);
+    }
 }
 
 void Job::take(const wire::HostReply& message) {
@@ -132,6 +138,12 @@ void Job::take(const wire::Signal& message) {
     if (message.ends_job) {
         tell(session_, signalled);
     }
+}
+
+/// mpirun asks this of each node before it ends a job that it profiles.
+void Job::take(const wire::Debug& message, Nanoseconds now) {
+    sampler_.flush();
+    debug_.take(message, now);
 }
 
 void Job::receive_from_peer(Bytes datagram, Nanoseconds now) {
@@ -277,6 +289,7 @@ bool Job::serve(Rank& rank, Nanoseconds now) {
     }
     const bool output_done = drain_output(rank, now);
     serve_input(rank);
+    debug_.serve(rank);
     more_to_do_ |= !is_host_busy() && !output_done && output_credit_ > 0;
 
     // What a rank sent before it ended goes on its way even after mpirun has heard of the end.
@@ -289,6 +302,8 @@ bool Job::serve(Rank& rank, Nanoseconds now) {
         const wire::RankEnded report = inspector_.report_ending(rank);
         has_reported_crash_ = !report.culprit.empty();
         rank.is_reported = true;
+        rank.ended_at = now;
+        sampler_.flush();
         tell(session_, report);
     }
     if (rank.is_reported && messages_done && rank.is_spawned() &&

@@ -2,12 +2,14 @@
 // and calls to the host. Every function may throw JobFailure.
 #pragma once
 
+#include "server/mpiproxy/debug_server.h"
 #include "server/mpiproxy/file_cache.h"
 #include "server/mpiproxy/inspector.h"
 #include "server/mpiproxy/launch.h"
 #include "server/mpiproxy/lookup_cache.h"
 #include "server/mpiproxy/read_ahead.h"
 #include "server/mpiproxy/rma_server.h"
+#include "server/mpiproxy/sampler.h"
 
 namespace barempi::proxy {
 
@@ -24,7 +26,7 @@ class Job final : Peers::Receiver, RmaServer::Router {
     /// Begins to launch a world that the job has spawned.
     void extend(wire::Exec exec);
     void take(const wire::ImageData& message);
-    void take(const wire::Start& message);
+    void take(const wire::Start& message, Nanoseconds now);
     void take(const wire::Send& message);
     void take(const wire::Recv& message);
     void take(const wire::HostReply& message);
@@ -32,6 +34,7 @@ class Job final : Peers::Receiver, RmaServer::Router {
     void take(const wire::Check& message);
     void take(const wire::Inspect& message);
     void take(const wire::Signal& message);
+    void take(const wire::Debug& message, Nanoseconds now);
     void receive_from_peer(Bytes datagram, Nanoseconds now);
 
     /// Does a bounded amount of work, and returns when to call again.
@@ -76,6 +79,9 @@ class Job final : Peers::Receiver, RmaServer::Router {
     LookupCache lookups_{session_, ranks_};
     FileCache files_{node_, session_, ranks_};
     ReadAhead read_ahead_{node_, session_, ranks_};
+    DebugServer debug_{node_, session_, ranks_};
+    Sampler sampler_{session_, ranks_};
+    bool is_sampled_;
     std::optional<Launch> launch_;
 
     int64_t output_credit_ = 0;

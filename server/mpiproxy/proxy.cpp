@@ -148,7 +148,11 @@ void Proxy::take(Client& client, wire::ToNode message, Nanoseconds now) {
                 claim(client, std::move(request));
             } else if (holds_job(client)) {
                 // A client that has lost the job has been told so, and its requests are dropped.
-                job_->take(request);
+                if constexpr (requires { job_->take(request, now); }) {
+                    job_->take(request, now);
+                } else {
+                    job_->take(request);
+                }
             }
         },
         message);

@@ -50,6 +50,10 @@ Rank::Rank(Node& node, const core::SharedMemory& doorbells, Segments& segments, 
     write_facts(facts, node.settings, job);
     facts.slot = slot;
     facts.proxy_moves_data = node.core.reaches_ranks() ? 1 : 0;
+    facts.debug_mode = job.debugged == formats::ProcessId{plan.process}
+                           ? formats::debug::Mode::from_start
+                       : job.halts_crashes ? formats::debug::Mode::on_crash
+                                           : formats::debug::Mode::off;
     facts.cores = plan.cores;
     facts.world = plan.world;
     std::ranges::copy(plan.node_of_rank, facts.node_of_rank.begin());

@@ -36,6 +36,8 @@ struct JobPlan {
     /// The ranks' processor name. If it is empty, they get the node's own.
     std::string node_name{};
     bool overcommits = false;
+    formats::ProcessId debugged = formats::ProcessId::none;
+    bool halts_crashes = false;
     /// How many packets the links to other nodes have had to send again.
     std::function<uint64_t()> count_resent = [] { return 0; };
 };
@@ -125,6 +127,8 @@ class Rank {
     void wake_if_memory_changed(uint64_t free_memory);
 
     const channel::RankState& state() const { return block().state; }
+    channel::Halting& halting() { return block().state.halting; }
+    formats::debug::Mode debug_mode() const { return block().facts.debug_mode; }
     /// Call it about once a second: `view` then knows whether the rank is polling in vain.
     void sample_polls();
     wire::RankView view() const;
@@ -137,6 +141,8 @@ class Rank {
     Expectations expectations;
     ExposedWindows windows;
     bool is_reported = false;
+    Nanoseconds ended_at = never;
+    uint32_t halts_told = 0;
     bool was_held_up = false; ///< In its last turn, the first record of a ring had to wait.
     std::set<formats::ProcessId> watchers; ///< The processes to tell when this one has finalized.
 

@@ -2,10 +2,11 @@
 
 import json
 import re
+import signal
 
 import pytest
 
-from harness import mpirun, refusal, report
+from harness import finish, mpirun, refusal, report, running_job
 
 
 def events_by_rank(path):
@@ -94,3 +95,21 @@ def test_a_job_that_fails_keeps_the_old_trace_and_says_why(program, tmp_path):
 def test_a_trace_that_cannot_be_written_is_refused_before_the_job(tmp_path):
     result = mpirun("--trace", tmp_path / "no/t", "hostname")
     assert "No such file or directory" in refusal(result, 1) and not result.stdout
+
+
+@pytest.mark.parametrize("ending, status", [("timeout", 124), ("deadlock", 1), ("crash", 139),
+                                            ("interrupt", 130)])
+def test_a_job_that_fails_has_its_profile_and_the_calls_under_way(program, tmp_path, ending,
+                                                                  status):
+    flags = ["--timeout", 3] if ending == "timeout" else []
+    with running_job("--nodes", 2, "-n", 2, "--profile", "--trace", tmp_path / "t", *flags,
+                     program("traced"), "unfinished", ending) as job:
+        if ending == "interrupt":
+            job.send_signal(signal.SIGINT)
+        result, errors = finish(job)
+    assert result == status and "MPI_Ssend was under way in rank 0\n" in errors, errors
+    assert re.search(r" MPI_Comm_size +10002 ", errors)
+    ranks = events_by_rank(tmp_path / "t")
+    assert [calls_in(events).count("MPI_Comm_size") for events in ranks.values()] == [5001] * 2
+    last = [event for event in ranks["rank 0"] if event["name"] == "MPI_Ssend"][-1]
+    assert last["args"] == {"unfinished": True} and 0 < last["dur"] < 10e6

@@ -66,6 +66,10 @@ CASE(requests_can_be_looked_at_without_ending_them) {
     CHECK(MPI_Wait(&requests[2], statuses) == MPI_ERR_TRUNCATE);
 }
 
+static void forgive(MPI_Comm* /*comm*/, int* code, ...) {
+    *code = MPI_SUCCESS;
+}
+
 CASE(a_failed_constructor_gives_the_null_handle_and_a_handler_may_forgive) {
     const int too_many = size + 1;
     const int periods = 0;
@@ -74,7 +78,7 @@ CASE(a_failed_constructor_gives_the_null_handle_and_a_handler_may_forgive) {
     CHECK(MPI_Cart_create(world, 1, &too_many, &periods, 0, &grid) != MPI_SUCCESS &&
           grid == MPI_COMM_NULL);
     MPI_Errhandler forgiving;
-    MPI_Comm_create_errhandler([](MPI_Comm*, int* code, ...) { *code = MPI_SUCCESS; }, &forgiving);
+    MPI_Comm_create_errhandler(forgive, &forgiving);
     MPI_Comm_set_errhandler(world, forgiving);
     CHECK(MPI_Send(nullptr, 0, MPI_INT, size, 0, world) == MPI_SUCCESS);
 }

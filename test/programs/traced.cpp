@@ -1,5 +1,7 @@
 // Programs whose every call is known, for --profile and --trace.
 #include <chrono>
+#include <csignal>
+#include <iostream>
 #include <mpi.h>
 #include <string_view>
 #include <thread>
@@ -26,6 +28,24 @@ void hand_out(int rank, int size) {
     }
 }
 
+/// Rank 1 ends the job in some way, while rank 0 is in a call.
+void leave_unfinished(int rank, int size, std::string_view ending) {
+    for (int count = 0; count < 5000; count++) {
+        MPI_Comm_size(MPI_COMM_WORLD, &size);
+    }
+    if (rank == 0) {
+        MPI_Ssend(nullptr, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    }
+    MPI_Probe(0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    std::cout << "running" << std::endl;
+    if (ending == "crash") {
+        std::raise(SIGSEGV);
+    } else if (ending == "deadlock") {
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    std::this_thread::sleep_for(std::chrono::seconds(100));
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
@@ -50,6 +70,8 @@ int main(int argc, char** argv) {
         MPI_File_open(MPI_COMM_SELF, "/dev/null", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
         MPI_File_close(&file);
         MPI_File_close(&file);
+    } else if (play == "unfinished") {
+        leave_unfinished(rank, size, argv[2]);
     } else if (play == "abort") {
         MPI_Abort(MPI_COMM_WORLD, 3);
     }

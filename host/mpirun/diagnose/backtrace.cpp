@@ -77,6 +77,12 @@ std::string place_of(const Backtrace& frames) {
     return text;
 }
 
+bool is_progress_thread(const Backtrace& frames) {
+    return std::ranges::any_of(frames, [](const Frame& frame) {
+        return frame.is_in_mpi && frame.function.find("ProgressThread::") != std::string::npos;
+    });
+}
+
 bool lacks_lines(const Backtrace& frames) {
     return !frames.empty() && std::ranges::none_of(frames, has_own_source);
 }

@@ -24,6 +24,9 @@ Words lines_of(const Backtrace& frames);
 /// Returns where the thread is in the program's own code, as in ", at solve (heat.c:12)", or
 /// nothing.
 std::string place_of(const Backtrace& frames);
+/// libmpi's progress thread is none of the program's, so reports leave it out. It is known by the
+/// name of its class.
+bool is_progress_thread(const Backtrace& frames);
 /// Whether the backtrace has frames, but no source line of the program's, as happens without -g.
 bool lacks_lines(const Backtrace& frames);
 

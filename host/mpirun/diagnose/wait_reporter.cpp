@@ -30,14 +30,6 @@ const WaitReport* main_wait(const wire::RankView& view) {
                                                       : nullptr;
 }
 
-/// libmpi's progress thread is none of the program's, so reports leave it out. It is known by the
-/// name of its class.
-bool is_progress_thread(const Backtrace& frames) {
-    return std::ranges::any_of(frames, [](const Frame& frame) {
-        return frame.is_in_mpi && frame.function.find("ProgressThread::") != std::string::npos;
-    });
-}
-
 /// Names the collective calls, if ranks are in several on one communicator.
 Words mismatch_in(const WaitReporter::Views& views) {
     std::set<std::string> calls;

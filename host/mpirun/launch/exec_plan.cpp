@@ -53,13 +53,36 @@ ExecPlan::ExecPlan(const JobSpec& job, const std::vector<wire::Welcome>& facts)
     common_.input_rank = job.input_rank;
     common_.stack_size = job.stack_size;
     common_.overcommits = job.overcommits;
+    common_.debugged = job.debugged;
+    common_.halts_crashes = job.halts_crashes;
+    common_.samples = job.samples;
     adopt(job.apps, map_ranks(job, facts), world);
     if (const auto reader = static_cast<uint32_t>(job.input_rank);
         job.input_rank != formats::ProcessId::none && reader >= processes_.size()) {
         throw Problem(status::usage, "--stdin: the job has no rank {}; its last is {}", reader,
                       processes_.size() - 1);
     }
+    if (job.debugged != formats::ProcessId::none) {
+        check_debugged(static_cast<uint32_t>(job.debugged));
+    }
     common_.world.universe_size = std::max<uint32_t>(world.universe_size, processes_.size());
+}
+
+void ExecPlan::check_debugged(uint32_t rank) const {
+    if (rank >= processes_.size()) {
+        throw Problem(status::usage, "--gdb: the job has no rank {}; its last is {}", rank,
+                      processes_.size() - 1);
+    }
+    if (job_.nodes[processes_[rank].node].is_native) {
+        throw Problem(status::usage,
+                      "--gdb: rank {} is --native; make its program gdb --args PROGRAM", rank);
+    }
+    if (processes_[rank].origin->program.empty()) {
+        throw Problem(status::usage,
+                      "--gdb: rank {} runs a program of the node's image, of which "
+                      "this host has no file; name it by a path",
+                      rank);
+    }
 }
 
 unsigned ExecPlan::slots_of(size_t node) const {

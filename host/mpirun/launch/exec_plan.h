@@ -66,6 +66,7 @@ class ExecPlan {
   private:
     void adopt(std::vector<AppContext> apps, const std::vector<wire::RankRun>& runs,
                wire::World world);
+    void check_debugged(uint32_t rank) const;
     unsigned slots_of(size_t node) const;
     uint16_t emptiest_node(const AppContext& app, const std::vector<unsigned>& load,
                            const std::vector<bool>& usable) const;

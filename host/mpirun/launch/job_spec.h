@@ -106,6 +106,10 @@ struct JobSpec {
     Nanoseconds link_timeout = 60 * second;
     Nanoseconds grace = 5 * second;
     bool overcommits = false;
+    formats::ProcessId debugged = formats::ProcessId::none; ///< It halts at its start.
+    bool halts_crashes = false;
+    bool samples = false;
+    bool holds_end = false; ///< The nodes keep its ranks until `Coordinator::release`.
     bool skips_deadlock_check = false;
     bool force = false;
     bool waits = false; ///< It queues for busy nodes.

@@ -135,7 +135,8 @@ class TraceWriter {
             const auto& calls = rank.summary.calls;
             open('X', event.subject < calls.size() ? calls[event.subject].name : "?", process,
                  event.thread, time);
-            print(R"(,"dur":{:.3f}}})", microseconds(clock(event.time + event.amount) - time));
+            print(R"(,"dur":{:.3f}{}}})", microseconds(clock(event.time + event.amount) - time),
+                  event.tag != 0 ? R"(,"args":{"unfinished":true})" : "");
             return;
         }
         const bool is_send = event.kind == Event::Kind::send;

@@ -74,13 +74,13 @@ sys::Registers registers_of(const Frame& frame) {
 }
 
 void set_registers(Frame& frame, const sys::Registers& registers) {
-    constexpr uint64_t status_and_direction = 0xcd5;
+    constexpr uint64_t status_step_and_direction = 0xdd5;
     for (size_t number = 0; number < numbered.size(); number++) {
         frame.*numbered[number] = registers.numbered[number];
     }
     frame.rip = registers.instruction;
     frame.rsp = registers.stack;
-    frame.rflags = (registers.flags & status_and_direction) | interrupts_on;
+    frame.rflags = (registers.flags & status_step_and_direction) | interrupts_on;
 }
 
 void enter_function(Frame& frame, UserAddress function, UserAddress stack) {

@@ -117,13 +117,15 @@ inline size_t dense_size_of(const void* base, MPI_Count count, MPI_Datatype data
 [[gnu::always_inline]] inline Buffer buffer_of(const void* base, MPI_Count count,
                                                MPI_Datatype datatype) {
     if (const size_t unit = dense_size_of(base, count, datatype); unit != 0) [[likely]] {
-        return {pointer_to(address_of(base)), static_cast<size_t>(count) * unit};
+        return {pointer_to(address_of(base)), static_cast<size_t>(count) * unit, nullptr, datatype};
     }
     if (count == 0 && datatype == MPI_DATATYPE_NULL) { // MPICH allows it, so programs do it.
         return {};
     }
     const size_t checked = checked_count(count);
-    return checked_buffer(base, checked, committed_datatype_of(datatype));
+    Buffer buffer = checked_buffer(base, checked, committed_datatype_of(datatype));
+    buffer.type = datatype;
+    return buffer;
 }
 
 /// Copies text into a program's array of `room` characters and a NUL. Returns the length.

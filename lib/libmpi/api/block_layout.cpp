@@ -13,11 +13,13 @@ Buffer BlockLayout::block(size_t index) const {
     const size_t checked = checked_count(length);
     if (const size_t unit = dense_size_of(base, length, handle); unit != 0) [[likely]] {
         return {pointer_to(address_of(base) + (form == Form::typed ? place : place * unit)),
-                checked * unit};
+                checked * unit, nullptr, handle};
     }
     const Datatype& element = committed_datatype_of(handle);
-    return checked_buffer(base, checked, element,
-                          form == Form::typed ? place : place * element.extent());
+    Buffer buffer = checked_buffer(base, checked, element,
+                                   form == Form::typed ? place : place * element.extent());
+    buffer.type = handle;
+    return buffer;
 }
 
 Blocks BlockLayout::blocks(Schedule& schedule, size_t block_count,

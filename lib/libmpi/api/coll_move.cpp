@@ -1,4 +1,5 @@
 // The collectives that only move data. coll/selection.h chooses their algorithms.
+#include "libmpi/api/agreement.h"
 #include "libmpi/api/overlap.h"
 #include "libmpi/coll/gather_scatter.h"
 #include "libmpi/coll/intercomm.h"
@@ -22,10 +23,21 @@ BlockList repeated(Schedule& schedule, MutableBytes block, size_t count) {
     return blocks;
 }
 
+/// For a call in which each rank has one block, and some have a block for each rank.
+[[gnu::noinline]] void check_blocks(Schedule& schedule, const BlockLayout& own,
+                                    const BlockLayout* all, int root = 0) {
+    if (!schedule.is_inter()) {
+        const bool is_in_all = all && own.base == MPI_IN_PLACE;
+        check_agreement(schedule, {.root = root,
+                                   .own = is_in_all ? all->block(schedule.rank()) : own.block(0),
+                                   .blocks = all});
+    }
+}
+
 /// Gives the blocks to gather into. This rank's own is copied from `own`, or is there already.
 Blocks blocks_to_gather(Schedule& schedule, const BlockLayout& own, const BlockLayout& in) {
     const bool in_place = is_in_place(schedule, own.base);
-    if (checks_calls && !schedule.is_inter()) {
+    if (checker && !schedule.is_inter()) {
         refuse_overlap(own, 1, in, partners(schedule));
     }
     const Blocks blocks =
@@ -42,6 +54,9 @@ bool is_regular(const Schedule& schedule, const BlockLayout& all) {
 }
 
 void gather(Schedule& schedule, const BlockLayout& own, const BlockLayout& in, int root) {
+    if (checker) [[unlikely]] {
+        check_blocks(schedule, own, is_root(schedule, root) ? &in : nullptr, root);
+    }
     if (is_root(schedule, root)) {
         const Blocks blocks = blocks_to_gather(schedule, own, in);
         is_regular(schedule, in) ? coll::gather(schedule, blocks.whole(), root)
@@ -54,8 +69,11 @@ void gather(Schedule& schedule, const BlockLayout& own, const BlockLayout& in, i
 }
 
 void scatter(Schedule& schedule, const BlockLayout& out, const BlockLayout& own, int root) {
+    if (checker) [[unlikely]] {
+        check_blocks(schedule, own, is_root(schedule, root) ? &out : nullptr, root);
+    }
     if (is_root(schedule, root)) {
-        if (checks_calls && !schedule.is_inter()) {
+        if (checker && !schedule.is_inter()) {
             refuse_overlap(out, partners(schedule), own, 1);
         }
         const Blocks blocks = out.blocks(schedule, partners(schedule), &Schedule::input);
@@ -72,6 +90,9 @@ void scatter(Schedule& schedule, const BlockLayout& out, const BlockLayout& own,
 }
 
 void allgather(Schedule& schedule, const BlockLayout& own, const BlockLayout& in) {
+    if (checker) [[unlikely]] {
+        check_blocks(schedule, own, &in);
+    }
     const Blocks blocks = blocks_to_gather(schedule, own, in);
     if (schedule.is_inter()) {
         coll::alltoall(schedule, repeated(schedule, schedule.input(own.block(0)), blocks.count()),
@@ -83,8 +104,11 @@ void allgather(Schedule& schedule, const BlockLayout& own, const BlockLayout& in
 
 void alltoall(Schedule& schedule, const BlockLayout& out, const BlockLayout& in) {
     const size_t count = partners(schedule);
-    if (checks_calls) {
+    if (checker) {
         refuse_overlap(out, count, in, count);
+        if (in.form == BlockLayout::Form::even) {
+            check_blocks(schedule, out, &in);
+        }
     }
     if (is_in_place(schedule, out.base)) {
         coll::alltoall_in_place(schedule, in.blocks(schedule, count, &Schedule::in_place));
@@ -133,6 +157,9 @@ void MPI_Bcast(Schedule& schedule, void* buffer, MPI_Count count, MPI_Datatype d
         return;
     }
     const Buffer whole = buffer_of(buffer, count, datatype);
+    if (checker) [[unlikely]] {
+        check_agreement(schedule, {.root = root, .own = whole, .is_same_for_all = true});
+    }
     const MutableBytes data = gives ? schedule.input(whole) : schedule.output(whole);
     if (!schedule.is_inter()) [[likely]] {
         coll::bcast(schedule, data, root);

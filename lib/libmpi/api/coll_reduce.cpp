@@ -1,5 +1,6 @@
 // The collectives that combine data, and the program's own operations. coll/selection.h chooses the
 // algorithms.
+#include "libmpi/api/agreement.h"
 #include "libmpi/api/overlap.h"
 #include "libmpi/coll/intercomm.h"
 #include "libmpi/coll/scan.h"
@@ -37,8 +38,18 @@ Reduction reduction_of(MPI_Op op, MPI_Datatype handle) {
     return {nullptr, &type, handle, user_op_of(op)};
 }
 
-Reduction reduction_of(Schedule& schedule, MPI_Op op, MPI_Datatype handle) {
+[[gnu::noinline]] void check_reduction(Schedule& schedule, MPI_Op op, MPI_Datatype handle,
+                                       MPI_Count count, int root) {
+    const Buffer operand{.size = checked_count(count) * datatype_of(handle).size, .type = handle};
+    check_agreement(schedule, {.root = root, .op = op, .own = operand, .is_same_for_all = true});
+}
+
+Reduction reduction_of(Schedule& schedule, MPI_Op op, MPI_Datatype handle, MPI_Count count,
+                       int root = 0) {
     const Reduction reduction = reduction_of(op, handle);
+    if (checker) [[unlikely]] {
+        check_reduction(schedule, op, handle, count, root);
+    }
     if (schedule.is_recorded()) {
         schedule.keep(reduction.type->shared_from_this());
     }
@@ -58,7 +69,7 @@ Operands operands_of(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI
         return {both, both};
     }
     const Buffer operand = buffer_of(sendbuf, count, datatype);
-    if (checks_calls) [[unlikely]] {
+    if (checker) [[unlikely]] {
         refuse_overlap(operand, result);
     }
     return {schedule.input(operand), schedule.output(result)};
@@ -70,7 +81,7 @@ void MPI_Reduce(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Coun
     if (checked_root(schedule.communicator(), root) == MPI_PROC_NULL) {
         return;
     }
-    const Reduction reduction = reduction_of(schedule, op, datatype);
+    const Reduction reduction = reduction_of(schedule, op, datatype, count, root);
     if (root == MPI_ROOT) {
         schedule.receive(schedule.partner(0), schedule.output(buffer_of(recvbuf, count, datatype)));
     } else if (!schedule.is_inter() && schedule.rank() == root) {
@@ -86,7 +97,7 @@ void MPI_Reduce(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Coun
 /// Also MPI_Iallreduce and MPI_Allreduce_init.
 [[gnu::flatten]] void MPI_Allreduce(Schedule& schedule, const void* sendbuf, void* recvbuf,
                                     MPI_Count count, MPI_Datatype datatype, MPI_Op op) {
-    const Reduction reduction = reduction_of(schedule, op, datatype);
+    const Reduction reduction = reduction_of(schedule, op, datatype, count);
     const auto [in, out] = operands_of(schedule, sendbuf, recvbuf, count, datatype);
     if (schedule.is_inter()) [[unlikely]] {
         coll::allreduce_between_groups(schedule, reduction, in, out);
@@ -98,10 +109,10 @@ void MPI_Reduce(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Coun
 void scan(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Count count,
           MPI_Datatype datatype, MPI_Op op, bool is_inclusive) {
     intracommunicator_of(schedule.communicator().handle);
-    const Reduction reduction = reduction_of(schedule, op, datatype);
+    const Reduction reduction = reduction_of(schedule, op, datatype, count);
     const void* input = sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf;
     // The first rank of an exclusive scan has no result, but must fail with the others.
-    if (checks_calls && sendbuf == recvbuf) {
+    if (checker && sendbuf == recvbuf) {
         refuse_overlap(buffer_of(input, count, datatype), buffer_of(input, count, datatype));
     }
     const auto [in, out] = is_inclusive || schedule.rank() > 0
@@ -126,13 +137,13 @@ void MPI_Exscan(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Coun
 /// The rest of the buffer stays as it is, as in other MPIs.
 void reduce_scatter(Schedule& schedule, const void* sendbuf, void* recvbuf,
                     FunctionRef<MPI_Count(int rank)> count_of, MPI_Datatype datatype, MPI_Op op) {
-    const Reduction reduction = reduction_of(schedule, op, datatype);
     size_t total = 0;
     for (int rank = 0; rank < schedule.size(); rank++) {
         total += checked_count(count_of(rank));
     }
+    const Reduction reduction = reduction_of(schedule, op, datatype, static_cast<MPI_Count>(total));
     const void* input = is_in_place(schedule, sendbuf) ? recvbuf : sendbuf;
-    if (checks_calls && sendbuf != MPI_IN_PLACE) {
+    if (checker && sendbuf != MPI_IN_PLACE) {
         refuse_overlap(checked_buffer(input, total, *reduction.type),
                        buffer_of(recvbuf, count_of(schedule.rank()), datatype));
     }
@@ -170,7 +181,7 @@ void MPI_Reduce_local(const void* inbuf, void* inoutbuf, MPI_Count count, MPI_Da
     const Reduction reduction = reduction_of(op, datatype);
     const Buffer left = buffer_of(inbuf, count, datatype);
     const Buffer right = buffer_of(inoutbuf, count, datatype);
-    if (checks_calls) {
+    if (checker) {
         refuse_overlap(left, right);
     }
     if (!reduction.kernel && right.size > 0) {

@@ -1,5 +1,5 @@
 // Starting and ending, and what a rank can ask about where it runs.
-#include "libmpi/api/arguments.h"
+#include "libmpi/api/message_checker.h"
 
 namespace barempi::mpi::api {
 namespace {
@@ -46,6 +46,9 @@ void MPI_Finalize() {
     }
     instance().comm_self->attributes.erase_all(MPI_COMM_SELF);
     instance().comm_world->attributes.erase_all(MPI_COMM_WORLD);
+    if (checker && instance().has_one_user()) {
+        checker->check_finalize();
+    }
     end_using_instance();
     world_phase = formats::Phase::finalized;
 }

@@ -1,7 +1,7 @@
 #include "libmpi/api/guard.h"
 
 #include "libformats/checks.h"
-#include "libmpi/api/overlap.h"
+#include "libmpi/api/message_checker.h"
 
 #include <cstdio>
 
@@ -43,10 +43,12 @@ void begin_using_instance(int thread_level) {
     if (!created_instance) {
         const Attachment& attachment = Attachment::get();
         attachment.begin_mpi();
-        checks_calls = std::getenv(formats::check_variable) != nullptr;
         attachment.block().state.phase = formats::Phase::initialized;
         created_instance = new Instance(attachment, attachment.info(), user_errors().handlers);
         created_instance->engine.receiver.observer = current_tool;
+        if (std::getenv(formats::check_variable)) {
+            checker = new MessageChecker(*created_instance);
+        }
     }
     active_instance = created_instance;
     close_fast_paths();
@@ -99,7 +101,7 @@ void fail_without_instance() {
     Tool* tool = current_tool;
     if (Profiler& profiler = created_instance->profiler; profiler.is_on()) {
         profiler.end_call();
-    } else if (!lock.is_needed() && !tool) {
+    } else if (!lock.is_needed() && !tool && !checker) {
         has_slow_guard = false;
         fast_path_instance = created_instance->self().is_classic ? nullptr : active_instance;
     }

@@ -16,7 +16,7 @@ extern Instance* created_instance;
 /// The same, but null while it has no user.
 extern Instance* active_instance;
 /// The same, but also null where the fast paths are closed: with the global lock, with the
-/// profiler or a Tool, and in a classic job.
+/// profiler, a Tool or --check, and in a classic job.
 extern Instance* fast_path_instance;
 /// Whether a call may have to take the lock, or be profiled. While it is false, there is only one
 /// thread in the library.

@@ -4,7 +4,7 @@
 // no gaps, since they hold its packed copy.
 #pragma once
 
-#include "libmpi/api/arguments.h"
+#include "libmpi/api/message_checker.h"
 #include "libmpi/pt2pt/status.h"
 
 namespace barempi::mpi::api {
@@ -24,6 +24,9 @@ struct Outgoing {
 
     /// Returns false, having done nothing, if the send needs a request.
     [[gnu::always_inline]] bool try_to_finish(Mode mode) const {
+        if (checker && to) [[unlikely]] {
+            checker->check_send(*to, envelope, data);
+        }
         if (to && mode == Mode::buffered) {
             instance().buffer_for(comm).send(*to, envelope, data);
             return true;
@@ -87,6 +90,9 @@ struct Incoming {
     }
 
     static void set_buffer(Request& receive, const Buffer& buffer, LayoutOps* ops) {
+        if (checker && !receive.complete) [[unlikely]] {
+            checker->check_receive(receive, buffer);
+        }
         receive.ops = ops;
         if (ops) {
             ops->set(buffer);

@@ -6,8 +6,6 @@
 
 namespace barempi::mpi::api {
 
-constinit bool checks_calls = false;
-
 namespace {
 
 class OverlapSearch {

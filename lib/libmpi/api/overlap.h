@@ -3,11 +3,9 @@
 #pragma once
 
 #include "libmpi/api/block_layout.h"
+#include "libmpi/api/message_checker.h"
 
 namespace barempi::mpi::api {
-
-/// It is set before any call that reads it.
-extern bool checks_calls;
 
 /// Each side has so many blocks.
 void refuse_overlap(const BlockLayout& out, size_t out_count, const BlockLayout& in,

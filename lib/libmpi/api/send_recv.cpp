@@ -2,6 +2,7 @@
 // first, and these bodies are their slow path.
 #include "libmpi/api/fast_path.h"
 #include "libmpi/api/message.h"
+#include "libmpi/api/overlap.h"
 
 namespace barempi::mpi::api {
 namespace {
@@ -24,6 +25,25 @@ void send_and_wait(const Outgoing& outgoing, Mode mode) {
     }
 }
 
+/// `request` is one of the table's.
+void note_use(const Request& request, const Buffer& buffer, bool is_receive, bool has_partner) {
+    if (checker && has_partner) [[unlikely]] {
+        checker->note_use(static_cast<const RequestTable::Entry&>(request).handle(), buffer,
+                          is_receive);
+    }
+}
+
+void start_with_request(const Outgoing& outgoing, Mode mode, Request& send, LayoutOps* ops) {
+    start_or_finish(outgoing, mode, send, ops);
+    note_use(send, outgoing.data, false, outgoing.to != nullptr);
+}
+
+void start_with_request(const Incoming& incoming, const Buffer& buffer, Request& receive,
+                        LayoutOps* ops) {
+    incoming.start(receive, buffer, ops);
+    note_use(receive, buffer, true, !incoming.is_null());
+}
+
 Outgoing outgoing_of(const void* buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag,
                      MPI_Comm comm) {
     Communicator& communicator = communicator_of(comm);
@@ -33,7 +53,7 @@ Outgoing outgoing_of(const void* buf, MPI_Count count, MPI_Datatype datatype, in
 void start_send(const Outgoing& outgoing, Mode mode, MPI_Request* request) {
     MPI_Request& handle = REQUIRED(request);
     handle = new_request(outgoing.data, [&](Request& send, LayoutOps* ops) {
-        start_or_finish(outgoing, mode, send, ops);
+        start_with_request(outgoing, mode, send, ops);
     });
 }
 
@@ -61,13 +81,13 @@ void make_persistent(const Buffer& buffer, MPI_Comm comm, MPI_Request* request, 
 
 void prepare_send(const Outgoing& outgoing, Mode mode, MPI_Request* request) {
     make_persistent(outgoing.data, outgoing.comm, request, [=](Request& send, LayoutOps* ops) {
-        start_or_finish(outgoing, mode, send, ops);
+        start_with_request(outgoing, mode, send, ops);
     });
 }
 
 void send_from_copy(Outgoing& outgoing, std::optional<Staging>& copy) {
     copy.emplace(outgoing.data).pack();
-    outgoing.data = {copy->bytes().data(), outgoing.data.size};
+    outgoing.data = {copy->bytes().data(), outgoing.data.size, nullptr, outgoing.data.type};
 }
 
 /// Nothing may throw once the receive is under way, so a copy is made before.
@@ -76,6 +96,8 @@ void send_and_receive(Outgoing outgoing, const Incoming& incoming, const Buffer&
     std::optional<Staging> copy;
     if (must_copy) {
         send_from_copy(outgoing, copy);
+    } else if (checker && outgoing.to && !incoming.is_null()) [[unlikely]] {
+        refuse_overlap(outgoing.data, buffer);
     }
     receive_and_wait(buffer, status, [&](Request& receive, LayoutOps* ops) {
         incoming.start(receive, buffer, ops);
@@ -211,8 +233,9 @@ void MPI_Irecv(void* buf, MPI_Count count, MPI_Datatype datatype, int source, in
     const Buffer data = buffer_of(buf, count, datatype);
     const Incoming incoming(communicator, source, tag);
     MPI_Request& handle = REQUIRED(request);
-    handle = new_request(
-        data, [&](Request& receive, LayoutOps* ops) { incoming.start(receive, data, ops); });
+    handle = new_request(data, [&](Request& receive, LayoutOps* ops) {
+        start_with_request(incoming, data, receive, ops);
+    });
 }
 
 void MPI_Recv_init(void* buf, MPI_Count count, MPI_Datatype datatype, int source, int tag,
@@ -220,8 +243,9 @@ void MPI_Recv_init(void* buf, MPI_Count count, MPI_Datatype datatype, int source
     Communicator& communicator = communicator_of(comm);
     const Buffer data = buffer_of(buf, count, datatype);
     const Incoming incoming(communicator, source, tag);
-    make_persistent(data, comm, request,
-                    [=](Request& receive, LayoutOps* ops) { incoming.start(receive, data, ops); });
+    make_persistent(data, comm, request, [=](Request& receive, LayoutOps* ops) {
+        start_with_request(incoming, data, receive, ops);
+    });
 }
 
 void MPI_Sendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest,

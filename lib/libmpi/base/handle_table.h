@@ -71,6 +71,14 @@ template <typename Handle, typename Object, HandleKind Kind> class HandleTable {
         return entry && entry->id == address_of(handle) && entry->in_use ? entry : nullptr;
     }
 
+    template <typename Visit> void for_each(Visit visit) const {
+        for (const std::unique_ptr<Entry>& entry : slots_) {
+            if (entry && entry->in_use) {
+                visit(*entry);
+            }
+        }
+    }
+
     void remove(Entry& entry) {
         entry.in_use = false;
         entry.next_free = std::exchange(free_, &entry);

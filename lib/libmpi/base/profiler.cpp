@@ -13,8 +13,7 @@ namespace launcher = formats::launcher;
 
 struct ThreadRecord {
     std::optional<uint16_t> number;
-    const char* function = nullptr;
-    Nanoseconds began = 0;
+    launcher::Journal::OpenCall call;
 };
 
 constinit thread_local ThreadRecord this_thread;
@@ -27,57 +26,74 @@ constinit thread_local ThreadRecord this_thread;
 } // namespace
 
 void Profiler::start() {
-    summary.began = summary.began != 0 ? summary.began : sys::now();
+    journal.began = journal.began != 0 ? journal.began : sys::now();
+    journal.is_due = 1;
     is_on_ = true;
 }
 
-void Profiler::stop() {
+Profiler::Summary Profiler::stop() {
     end_call();
     is_on_ = false;
-    summary.ended = sys::now();
-    summary.sent.clear();
-    for (const auto& [to, traffic] : traffic_) {
-        summary.sent.push_back(traffic);
-    }
-    std::ranges::sort(summary.sent, std::greater{}, &launcher::Traffic::bytes);
-    summary.sent.resize(std::min(summary.sent.size(), launcher::Summary::most_partners));
+    return journal.summarize(calls_, traffic_, sys::now());
 }
 
-void Profiler::begin_call(const char* function) {
-    const std::scoped_lock holding(lock_);
-    this_thread.function = function;
-    this_thread.began = sys::now();
-    if (threads_inside_++ == 0) {
-        inside_since_ = this_thread.began;
+void Profiler::take_events(FunctionRef<void(std::span<const Event>)> take) {
+    for (size_t first = 0; first < journal.event_count; first += Journal::chunk_size) {
+        take({chunks_[first / Journal::chunk_size].get(),
+              std::min(Journal::chunk_size, journal.event_count - first)});
     }
+    journal.event_count = 0;
+    chunks_ = {};
 }
 
-void Profiler::end_call() noexcept try {
+uint16_t Profiler::thread_number() {
+    return this_thread.number ? *this_thread.number : this_thread.number.emplace(threads_++);
+}
+
+void Profiler::begin_call(const char* function) noexcept try {
     const std::scoped_lock holding(lock_);
-    const char* function = std::exchange(this_thread.function, nullptr);
-    if (!function) {
-        return;
-    }
-    const Nanoseconds now = sys::now();
-    if (--threads_inside_ == 0) {
-        summary.inside += now - inside_since_;
-    }
-    const auto [entry, is_new] = call_indexes_.try_emplace(function, summary.calls.size());
+    const auto [entry, is_new] = call_indexes_.try_emplace(function, calls_.size());
     if (is_new) {
-        summary.calls.push_back({function});
+        auto& name = calls_.emplace_back().name;
+        std::string_view(function).copy(name.data(), name.size() - 1);
+        journal.calls = address_of(calls_.data());
+        journal.call_count = calls_.size();
     }
-    launcher::CallTotal& total = summary.calls[entry->second];
-    total.count++;
-    total.time += now - this_thread.began;
-    keep({.time = this_thread.began, .amount = now - this_thread.began, .subject = entry->second});
+    this_thread.call = {sys::now(), entry->second, thread_number()};
+    journal.open[thread_number() % journal.open.size()] = this_thread.call;
+    if (journal.threads_inside++ == 0) {
+        journal.inside_since = this_thread.call.began;
+    }
 } catch (const std::bad_alloc&) {
     give_up();
 }
 
+void Profiler::end_call() noexcept {
+    const std::scoped_lock holding(lock_);
+    const auto [began, call, thread] = std::exchange(this_thread.call, {});
+    if (began == 0) {
+        return;
+    }
+    const Nanoseconds now = sys::now();
+    journal.open[thread % journal.open.size()] = {};
+    if (--journal.threads_inside == 0) {
+        journal.inside += now - journal.inside_since;
+    }
+    calls_[call].count++;
+    calls_[call].time += now - began;
+    keep({.time = began, .amount = now - began, .subject = call});
+}
+
 void Profiler::count_bytes(ProcessId to, size_t size) noexcept try {
     const std::scoped_lock holding(lock_);
-    launcher::Traffic& traffic = traffic_[to];
-    traffic = {to, traffic.messages + 1, traffic.bytes + size};
+    const auto [entry, is_new] = traffic_indexes_.try_emplace(to, traffic_.size());
+    if (is_new) {
+        traffic_.push_back({to});
+        journal.sent = address_of(traffic_.data());
+        journal.sent_count = traffic_.size();
+    }
+    traffic_[entry->second].messages++;
+    traffic_[entry->second].bytes += size;
 } catch (const std::bad_alloc&) {
     give_up();
 }
@@ -103,19 +119,20 @@ void Profiler::keep(Event event) {
     if (level_ != Level::events) {
         return;
     }
-    if (!this_thread.number) {
-        this_thread.number = threads_++;
+    event.thread = thread_number();
+    const size_t index = journal.event_count / Journal::chunk_size;
+    if (!chunks_[index] && journal.dropped == 0) {
+        chunks_[index].reset(new (std::nothrow) Event[Journal::chunk_size]);
+        journal.chunks[index] = address_of(chunks_[index].get());
     }
-    event.thread = *this_thread.number;
-    if (summary.dropped > 0 || events.size() == launcher::most_events) {
-        summary.dropped++;
+    if (journal.dropped > 0 || journal.event_count == launcher::most_events || !chunks_[index]) {
+        journal.dropped++;
         return;
     }
-    try {
-        events.push_back(event);
-    } catch (const std::bad_alloc&) {
-        summary.dropped++;
-    }
+    chunks_[index][journal.event_count % Journal::chunk_size] = event;
+    // Release: mpirun may read the journal between any two instructions.
+    std::atomic_thread_fence(std::memory_order_release);
+    journal.event_count++;
 }
 
 } // namespace barempi::mpi

@@ -205,7 +205,7 @@ void Schedule::wait_for(Request* receive) {
 }
 
 void Schedule::copy(Bytes from, MutableBytes to) {
-    note_size(from.size(), to.size());
+    note_size(from.size(), to.size(), engine_.self().id);
     const size_t size = std::min(from.size(), to.size());
     if (from.data() != to.data() && size > 0) {
         const bool overlaps = address_of(from.data()) - address_of(to.data()) + size < 2 * size;
@@ -220,12 +220,12 @@ void Schedule::note(const Request& request) {
     if (request.envelope.source < 0) [[unlikely]] {
         note_failure(~static_cast<uint32_t>(request.envelope.source));
     }
-    note_size(request.message_size, request.capacity);
+    note_size(request.message_size, request.capacity, request.peer->process);
 }
 
-void Schedule::note_size(size_t message_size, size_t capacity) {
+void Schedule::note_size(size_t message_size, size_t capacity, ProcessId sender) {
     if (message_size > capacity && !has_failed()) {
-        failure_ = {.error = MPI_ERR_TRUNCATE, .overlong = message_size, .room = capacity};
+        failure_ = {MPI_ERR_TRUNCATE, static_cast<uint32_t>(sender), message_size, capacity};
     }
 }
 
@@ -246,8 +246,10 @@ void Schedule::note_size(size_t message_size, size_t capacity) {
 
 void Schedule::throw_error() const {
     if (!has_failed()) {
-        fail(MPI_ERR_TRUNCATE, "a rank sent %zu bytes where this one has room for %zu",
-             failure_.overlong, failure_.room);
+        fail(MPI_ERR_TRUNCATE,
+             "the ranks disagree on the size: rank %u has sent %zu bytes where this one has room "
+             "for %zu",
+             failure_.culprit, failure_.overlong, failure_.room);
     }
     if (ProcessId{failure_.culprit} == engine_.self().id) {
         fail(MPI_ERR_NO_MEM, "there is not enough memory");

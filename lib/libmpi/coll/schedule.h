@@ -172,7 +172,7 @@ class Schedule final : ProgressHook {
 
     struct Failure {
         uint8_t error = MPI_SUCCESS; ///< MPI_ERR_NO_MEM, or else MPI_ERR_TRUNCATE.
-        uint32_t culprit = 0;        ///< The process that had no memory.
+        uint32_t culprit = 0;        ///< The process that had no memory, or sent too much.
         size_t overlong = 0;         ///< The size of the message that was truncated,
         size_t room = 0;             ///< and that of its buffer.
     };
@@ -242,7 +242,7 @@ class Schedule final : ProgressHook {
     void* add_message(int rank, Bytes data, bool is_receive);
     void launch(void* memory, const Request& request);
     void note(const Request& request);
-    void note_size(size_t message_size, size_t capacity);
+    void note_size(size_t message_size, size_t capacity, ProcessId sender);
     void note_failure(uint32_t culprit);
     void fail_here();
     [[noreturn]] void throw_error() const;

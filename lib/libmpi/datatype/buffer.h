@@ -11,6 +11,7 @@ struct Buffer {
     std::byte* data = nullptr;        ///< With a layout: the address that its offsets count from.
     size_t size = 0;                  ///< Packed.
     const Datatype* layout = nullptr; ///< Null if the data is contiguous.
+    MPI_Datatype type = MPI_DATATYPE_NULL; ///< As the program has named it, if that is known.
 
     static Buffer of(const void* base, size_t count, const Datatype& type);
     /// Only if it is contiguous.

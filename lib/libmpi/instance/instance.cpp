@@ -47,6 +47,7 @@ void Instance::add_user(int level) {
         connect_to_parents();
     }
     start_profile(profiler, launcher);
+    engine.transport.state().journal = profiler.is_on() ? address_of(&profiler.journal) : 0;
 }
 
 bool Instance::remove_user() {

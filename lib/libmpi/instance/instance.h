@@ -42,6 +42,7 @@ class Instance final : ObjectNames {
     void add_user(int level);
     /// So does the last of these, for which it returns true. Another user may still come later.
     bool remove_user();
+    bool has_one_user() const { return users_ == 1; }
 
     const ProcessInfo& self() const { return engine.self(); }
     /// Gives a communicator, or that of a window, file or session. Null if the handle is none of

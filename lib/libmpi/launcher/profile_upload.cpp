@@ -29,8 +29,8 @@ Profiler::Level wanted_profile(const ProcessInfo& self) {
 }
 
 void start_profile(Profiler& profiler, LauncherClient& launcher) {
-    if (profiler.level() == Profiler::Level::events && profiler.summary.began == 0) {
-        profiler.summary.first_reading = read_host_clock(launcher);
+    if (profiler.level() == Profiler::Level::events && profiler.journal.began == 0) {
+        profiler.journal.first_reading = read_host_clock(launcher);
     }
     if (profiler.level() != Profiler::Level::none) {
         profiler.start();
@@ -38,20 +38,18 @@ void start_profile(Profiler& profiler, LauncherClient& launcher) {
 }
 
 void upload_profile(Profiler& profiler, LauncherClient& launcher) {
-    constexpr size_t batch = 128 * kib / sizeof(calls::Event);
     if (!profiler.is_on()) {
         return;
     }
-    profiler.stop();
+    calls::Summary summary = profiler.stop();
     if (profiler.level() == Profiler::Level::events) {
-        profiler.summary.last_reading = read_host_clock(launcher);
+        summary.last_reading = read_host_clock(launcher);
     }
-    for (auto& events = profiler.events; !events.empty();) {
-        const auto end = events.begin() + std::min(batch, events.size());
-        launcher.call(calls::Events{{events.begin(), end}}, MPI_ERR_OTHER);
-        events.erase(events.begin(), end);
-    }
-    launcher.call(profiler.summary, MPI_ERR_OTHER);
+    profiler.take_events([&](std::span<const calls::Event> events) {
+        launcher.call(calls::Events{{events.begin(), events.end()}}, MPI_ERR_OTHER);
+    });
+    profiler.journal.is_due = 0;
+    launcher.call(summary, MPI_ERR_OTHER);
 }
 
 } // namespace barempi::mpi

@@ -18,6 +18,7 @@ enum class PacketKind : uint8_t {
     credit_request, ///< A Control: the next eager message costs `size`, which is not covered.
     credit,         ///< A Credit.
     help,           ///< A Control: copy some of `size` bytes from address `send` to `receive`.
+    signature,      ///< A Control, for --check: the next such message has `size` bytes of `send`.
     active_message, ///< Bytes for the receiver's handler follow.
 };
 

@@ -66,6 +66,11 @@ bool Receiver::take_other(Peer& from, Bytes packet) noexcept {
     case PacketKind::cancel:
         withdraw_rts(from, load<Control>(packet)->send);
         return true;
+    case PacketKind::signature:
+        if (checker) {
+            checker->take_signature(from, *load<Control>(packet));
+        }
+        return true;
     case PacketKind::credit:
         flow_control_.take_credit(from, *load<Credit>(packet));
         return true;

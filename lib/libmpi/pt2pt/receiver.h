@@ -28,6 +28,16 @@ class MessageObserver {
     ~MessageObserver() = default;
 };
 
+/// Compares the types of messages with those of their receives, for mpirun --check.
+class MatchChecker {
+  public:
+    virtual void take_signature(const Peer& from, const Control& control) noexcept = 0;
+    virtual void check_match(const Peer& from, const Request& receive) noexcept = 0;
+
+  protected:
+    ~MatchChecker() = default;
+};
+
 class Receiver {
   public:
     Receiver(PacketWriter& writer, FlowControl& flow_control, PeerTable& peers,
@@ -80,6 +90,7 @@ class Receiver {
 
     uint64_t forgets_answered = 0;
     MessageObserver* observer = nullptr;
+    MatchChecker* checker = nullptr;
     RecordSink* launcher = nullptr;
     RecordSink* classic_host = nullptr; ///< If set, it gets all that comes through the proxy.
     /// The last process whose packet had to stay in its ring for lack of memory.
@@ -92,6 +103,9 @@ class Receiver {
         receive.match(envelope, size);
         if (profiler_.is_on()) [[unlikely]] {
             profiler_.note_match(from.process, envelope.context, envelope.tag, size);
+        }
+        if (checker) [[unlikely]] {
+            checker->check_match(from, receive);
         }
     }
 

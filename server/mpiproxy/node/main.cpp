@@ -170,7 +170,7 @@ class Server {
     }
 
     /// The new release gets the key and node.txt that this one has booted with.
-    Maintainer::Verdict stage(Bytes flat_kernel, Bytes archive) try {
+    Maintainer::Verdict stage(Bytes flat_kernel, Bytes archive) const try {
         using enum Maintainer::Verdict;
         std::vector<std::byte> joined(archive.size() + settings_.trailer.size());
         put(put(joined, archive), settings_.trailer);

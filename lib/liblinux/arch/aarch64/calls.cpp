@@ -33,6 +33,10 @@ uint64_t thread_pointer() {
     return address_of(__builtin_thread_pointer());
 }
 
+uint64_t thread_pointer_if_any() {
+    return thread_pointer();
+}
+
 /// A new thread has no caller, so its link register can carry the address at which it resumes. The
 /// frame's unused word carries the floating-point modes, which the thread inherits.
 uint64_t copy_call_frame(const Call& call, uint64_t stack) {

@@ -25,6 +25,8 @@ constexpr size_t frame_pointer = 29, link = 30;
 
 const uint64_t red_zone = 0;
 const uint64_t return_address_size = 0;
+const uint64_t breakpoint_advance = 0;
+const uint64_t step_flag = 0;
 const uint64_t largest_signal_frame = sizeof(Frame) + alignof(Frame);
 
 void VectorState::save() {

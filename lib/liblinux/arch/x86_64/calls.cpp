@@ -46,14 +46,18 @@ Answer select(const Call& call) {
     return result;
 }
 
+constinit bool has_thread_pointer = false;
+
+int64_t set_thread_pointer(uint64_t address) {
+    has_thread_pointer = true;
+    return sys::kernel::thread_set(sys::ThreadSetting::tls, address) == sys::Error::none ? 0
+                                                                                         : -EINVAL;
+}
+
 Answer old_process_call(const Call& call) {
     switch (call.number) {
     case __NR_arch_prctl:
-        return call.integer(0) == ARCH_SET_FS &&
-                       sys::kernel::thread_set(sys::ThreadSetting::tls, call.arguments[1]) ==
-                           sys::Error::none
-                   ? 0
-                   : -EINVAL;
+        return call.integer(0) == ARCH_SET_FS ? set_thread_pointer(call.arguments[1]) : -EINVAL;
     case __NR_time: {
         const auto seconds = static_cast<int64_t>(wall_time() / second);
         if (auto* out = call.pointer<int64_t>(0)) {
@@ -147,6 +151,10 @@ uint64_t thread_pointer() {
     uint64_t pointer = 0;
     asm volatile("mov %%fs:0, %0" : "=r"(pointer));
     return pointer;
+}
+
+uint64_t thread_pointer_if_any() {
+    return has_thread_pointer ? thread_pointer() : 0;
 }
 
 /// In the copy, the word for the call's number carries the floating-point modes, which a thread

@@ -35,6 +35,8 @@ bool has_xsave() {
 
 const uint64_t red_zone = 128;
 const uint64_t return_address_size = sizeof(uint64_t);
+const uint64_t breakpoint_advance = 1;
+const uint64_t step_flag = 1 << 8;
 const uint64_t largest_signal_frame = sizeof(Frame) + alignof(Frame) + return_address_size;
 
 /// The instructions write neither the area for software nor all of the header, which must be zeros.

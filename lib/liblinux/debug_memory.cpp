@@ -81,7 +81,11 @@ void list_memory(uint64_t from, formats::debug::Mailbox& result) {
             }
         },
         &lister);
-    lister.add({sys::layout::stack.end - process.stack_size, sys::layout::stack.end});
+    uint64_t stack = sys::layout::stack.end - process.stack_size; // The arguments come on top.
+    while (has_content(stack - sys::page_size)) {
+        stack -= sys::page_size;
+    }
+    lister.add({stack, sys::layout::stack.end});
 }
 
 } // namespace barempi::liblinux

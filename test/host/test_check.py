@@ -30,8 +30,9 @@ def test_both_ranks_that_disagree_are_named_with_their_lines(run_case):
     source = (ROOT / "test/programs/mistakes.cpp").read_text().splitlines()
     lines = "\n".join(report(run_case("--check", "root"), 1))
     assert lines.count("ranks 0 and 2 disagree on the root: 0 and 1") == 2
-    assert {source[int(number) - 1].split("// ")[1]
-            for number in re.findall(r"mistakes.cpp:(\d+)", lines)} == {"odd root", "usual root"}
+    assert sorted(source[int(number) - 1].split("// ")[1]
+                  for number in re.findall(r"root \(.*mistakes.cpp:(\d+)", lines)) \
+        == ["odd root", "usual root"]
 
 
 def test_a_block_that_is_too_long_names_both_ranks_without_the_flag(run_case):

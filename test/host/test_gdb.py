@@ -64,7 +64,7 @@ def test_breakpoints_steps_variables_and_calls(nodes, debuggee):
     """Rank 3 runs the same code on the same node, and does not stop."""
     result = debug(nodes, "-n", 4, "--gdb", 1, debuggee, "work", script=(
         "break scale; continue; print rank; print value; next; print result; step; bt; "
-        "set var result = 40; stepi; finish; print scale(2, 3); print greeting; "
+        "set var result = 40; stepi; finish; delete; print scale(2, 3); print greeting; "
         "break printf; continue; bt; delete; continue"))
     assert report(result, 0) == ["gdb has rank 1 on node1, which is at its start"]
     assert values(result) == ["1", "1.25", "2.5", "40.5", "6.5", '"hello from the constants"']

@@ -1,6 +1,8 @@
 // Mistakes that only mpirun --check finds, and correct programs that look like them.
 #include "check.h"
 
+#include <array>
+
 namespace {
 
 std::array<int, 16> numbers;

@@ -90,10 +90,10 @@ struct Incoming {
     }
 
     static void set_buffer(Request& receive, const Buffer& buffer, LayoutOps* ops) {
+        receive.ops = ops;
         if (checker && !receive.complete) [[unlikely]] {
             checker->check_receive(receive, buffer);
         }
-        receive.ops = ops;
         if (ops) {
             ops->set(buffer);
         }

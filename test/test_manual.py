@@ -16,6 +16,9 @@ EXPECTED = {
     "clusters.md": ["664579 primes up to 10000000"],
     "profiling.md": ["MPI_Sendrecv", "imbalance: rank"],
     "pc.md": [],
+    "arm.md": ["The area is about 1.51."],
+    "debugging.md": ["bad address 0x0", "rows.c:35", "$1 = 9", "$2 = {first = 6, count = 3",
+                     "the core of rank 2 is in cores/core.2"],
 }
 
 

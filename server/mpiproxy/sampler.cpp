@@ -4,7 +4,7 @@ namespace barempi::proxy {
 namespace {
 
 constexpr Nanoseconds shortest_interval = 10 * millisecond;
-/// An interval is at least so many times what its round has taken.
+/// An interval is at least so many times what a round takes.
 constexpr unsigned interval_over_cost = 100;
 
 } // namespace
@@ -27,10 +27,13 @@ Nanoseconds Sampler::sample_next(Nanoseconds now) {
         return now;
     }
     next_rank_.reset();
+    // A round also takes long if a virtual core has not been running, so the quickest one counts.
+    std::shift_right(costs_.begin(), costs_.end(), 1);
+    costs_[0] = now - round_began_;
+    const Nanoseconds interval =
+        std::clamp(interval_over_cost * std::ranges::min(costs_), shortest_interval, second);
     // The last digits of the cost vary the interval, so that it keeps in step with no loop.
-    const Nanoseconds cost = now - round_began_;
-    const Nanoseconds interval = std::clamp(interval_over_cost * cost, shortest_interval, second);
-    return due_ = now + interval + interval * (cost % 101) / 200;
+    return due_ = now + interval + interval * (costs_[0] % 101) / 200;
 }
 
 /// A further thread whose registers have not changed is asleep, and is left out. Otherwise an idle

@@ -25,6 +25,7 @@ class Sampler {
     Nanoseconds due_ = never;
     Nanoseconds round_began_ = 0;
     Nanoseconds weight_ = 0;
+    std::array<Nanoseconds, 8> costs_{};                        // Of the last rounds.
     std::optional<uint32_t> next_rank_;                         // Nothing between rounds.
     std::map<uint32_t, std::vector<sys::Registers>> last_seen_; // By rank.
     wire::Samples batch_;

@@ -30,11 +30,11 @@ def test_show_prints_a_command_that_works(tmp_path, flag):
     assert "-lmpi" not in output(run(BIN / "mpicc", "-show", "-c", "x.c"))
 
 
-@pytest.mark.parametrize("kind", ["pc", "rpi3"])
-def test_a_program_is_dynamic_unless_it_asks_to_be_static(tmp_path, kind):
+@pytest.mark.parametrize("kind, folder", [("pc", "pc"), ("rpi3", "arm64")])
+def test_a_program_is_dynamic_unless_it_asks_to_be_static(tmp_path, kind, folder):
     output(run(BIN / "mpicc", "--board", kind, EXAMPLE, cwd=tmp_path))
     dynamic = output(run("readelf", "-d", tmp_path / "a.out"))
-    assert f"runpath: [{ROOT}/build/lib/barempi/{kind}]" in dynamic
+    assert f"runpath: [{ROOT}/build/lib/barempi/{folder}]" in dynamic
     assert "[libbarempi.so.1]" in dynamic and "libstdc++" not in dynamic
     output(run(BIN / "mpicc", "--board", kind, "-static", EXAMPLE, cwd=tmp_path))
     assert "no dynamic section" in output(run("readelf", "-d", tmp_path / "a.out"))

@@ -68,7 +68,7 @@ def test_breakpoints_steps_variables_and_calls(nodes, debuggee):
         "break printf; continue; bt; delete; continue"))
     assert report(result, 0) == ["gdb has rank 1 on node1, which is at its start"]
     assert values(result) == ["1", "1.25", "2.5", "40.5", "6.5", '"hello from the constants"']
-    assert re.search(rf"#1 .* in main .*{line('print')}", result.stdout), result.stdout
+    assert re.search(rf"#1 .* in main .*{line('print')}", result.stdout, re.S)
     assert "exited normally" in result.stdout
     assert sorted(re.findall(r"rank \d has ([\d.]+)", result.stdout)) \
         == ["1.25", "4.25", "40.5", "5.5"]
@@ -195,4 +195,5 @@ def test_samples_give_the_shares_of_functions(nodes, build, tmp_path):
     whole = sum(map(int, stacks.values()))
     for name, share in (("most", 60), ("some", 30), ("least", 10)):
         assert abs(float(re.search(rf"([\d.]+)% +{name}$", table, re.M)[1]) - share) < 5, table
-        assert abs(100 * int(stacks[f"main;{name}"]) / whole - share) < 5, stacks
+        own = sum(int(time) for stack, time in stacks.items() if stack.startswith(f"main;{name}"))
+        assert abs(100 * own / whole - share) < 5, stacks

@@ -2,7 +2,6 @@
 
 import sys
 
-import mpi4py
 import pytest
 
 from harness import ROOT, cluster, mpirun, output, report, run
@@ -27,13 +26,10 @@ def two_nodes(tmp_path_factory):
         yield nodes
 
 
-def test_the_example_runs_unless_mpi4py_needs_mpi_4(two_nodes):
+def test_the_example_runs(two_nodes):
     words = ("-n", 3, "-wdir", HEAT.parent, sys.executable, HEAT.name)
     for result in (two_nodes.mpirun(*words), mpirun("--native", *words)):
-        if mpi4py.__version__.startswith("4.0"):
-            assert result.returncode == 1 and "undefined symbol: " in result.stderr
-        else:
-            assert output(result) == "After 500 steps on 3 ranks, the hottest point is at 45.20.\n"
+        assert output(result) == "After 500 steps on 3 ranks, the hottest point is at 45.20.\n"
 
 
 def test_a_venv_in_the_working_directory_is_read_only_software(two_nodes, tmp_path):

@@ -56,7 +56,7 @@ static void fail(const char* how, const int* heap) {
 #define SPENDER(name)                                                                              \
     __attribute__((noinline)) void name(double seconds) {                                          \
         for (const double end = MPI_Wtime() + seconds; MPI_Wtime() < end;) {                       \
-            for (volatile int count = 0; count < 20000; count++) {                                 \
+            for (volatile int count = 0; count < 500000; count++) {                                \
             }                                                                                      \
         }                                                                                          \
     }
@@ -89,10 +89,10 @@ int main(int argc, char** argv) {
         MPI_Recv(heap, 1, MPI_INT, 1 - rank, 3, MPI_COMM_WORLD, MPI_STATUS_IGNORE); // receive
     } else if (strcmp(name, "shares") == 0) {
         pthread_create(&threads[0], NULL, sleeper, NULL);
-        for (int round = 0; round < 3; round++) {
-            most(1.8);
-            some(0.9);
-            least(0.3);
+        for (int round = 0; round < 2; round++) {
+            most(3.6);
+            some(1.8);
+            least(0.6);
         }
     } else if (rank == 1 || argc > 2) {
         pthread_create(&threads[0], NULL, sleeper, NULL);

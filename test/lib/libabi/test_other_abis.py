@@ -119,7 +119,7 @@ def test_each_substitute_is_built_for_each_board():
     table = (ROOT / "lib/libformats/mpi_libraries.h").read_text()
     substitutes = re.findall(r'MpiLibrary\{"[^"]+", "([^"]+)"', table)
     assert substitutes
-    for board, name in itertools.product(("pc", "rpi3"), substitutes):
+    for board, name in itertools.product(("pc", "arm64"), substitutes):
         assert (ROOT / "build/lib/barempi" / board / name).is_file()
 
 

@@ -13,7 +13,7 @@ FILES = ROOT / "build/lib/barempi"
 LIBRARIES = ["libbarempi.so.1", "abi/libmpi.so.40", "abi/libmpich.so.12"]
 
 
-@pytest.mark.parametrize("board", ["pc", "rpi3"])
+@pytest.mark.parametrize("board", ["pc", "arm64"])
 @pytest.mark.parametrize("name", LIBRARIES)
 def test_a_library_exports_only_mpi_and_needs_only_libc(board, name):
     library = FILES / board / name
@@ -27,7 +27,7 @@ def test_a_library_exports_only_mpi_and_needs_only_libc(board, name):
             if not each.startswith("ld-linux")} == {"libc.so.6"}
 
 
-@pytest.mark.parametrize("board", ["pc", "rpi3"])
+@pytest.mark.parametrize("board", ["pc", "arm64"])
 def test_the_standard_abis_library_exports_its_664_functions(board):
     names = output(run("nm", "-D", "--defined-only", "-j", FILES / board / "libmpi_abi.so.1"))
     standard = [each.name for each in FUNCTIONS if is_standard(each)]

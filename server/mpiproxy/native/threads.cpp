@@ -127,12 +127,8 @@ std::vector<formats::ThreadView> view_crashed_thread(pid_t process,
                      mutable_bytes_of(context))) {
         return {};
     }
-    constexpr std::array order{REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
-                               REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                               REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-    auto value_of = [&](int name) { return static_cast<uint64_t>(context.gregs[name]); };
-    sys::Registers registers{{}, value_of(REG_RIP), value_of(REG_RSP), crash.tls};
-    std::ranges::transform(order, registers.numbered.begin(), value_of);
+    sys::Registers registers = sys::arch::registers_from(context);
+    registers.tls = crash.tls;
     return {view_of(process, registers)};
 }
 

@@ -3,6 +3,7 @@
 
 #include "libsys/abi.h"
 
+#include <sys/ucontext.h>
 #include <sys/user.h>
 
 namespace barempi::sys::arch {
@@ -12,7 +13,8 @@ inline bool may_have_virtualization() {
     return true;
 }
 
-inline Registers registers_from(const user_regs_struct& r) {
+/// It takes a user_regs_struct or an mcontext_t.
+Registers registers_from(const auto& r) {
     Registers registers{.instruction = r.pc, .stack = r.sp};
     *std::ranges::copy(r.regs, registers.numbered.begin()).out = r.sp;
     return registers;

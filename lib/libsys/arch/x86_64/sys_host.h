@@ -4,6 +4,7 @@
 #include "libsys/abi.h"
 
 #include <cpuid.h>
+#include <sys/ucontext.h>
 #include <sys/user.h>
 
 namespace barempi::sys::arch {
@@ -23,6 +24,16 @@ inline Registers registers_from(const user_regs_struct& r) {
             r.rip,
             r.rsp,
             r.fs_base};
+}
+
+inline Registers registers_from(const mcontext_t& context) {
+    constexpr std::array order{REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                               REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                               REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    auto value_of = [&](int name) { return static_cast<uint64_t>(context.gregs[name]); };
+    Registers registers{{}, value_of(REG_RIP), value_of(REG_RSP)};
+    std::ranges::transform(order, registers.numbered.begin(), value_of);
+    return registers;
 }
 
 } // namespace barempi::sys::arch

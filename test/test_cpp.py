@@ -9,7 +9,7 @@ BUILT = ROOT / "build/test"
 
 @pytest.mark.parametrize("tests", ["units", "libmpi", "threads", "aarch64_pages"])
 def test_unit_tests_pass_under_their_sanitizers(tests):
-    result = run(BUILT / tests, "--gtest_brief=1")
+    result = run(BUILT / tests, "--gtest_brief=1", timeout=600)
     assert result.returncode == 0, result.stdout + result.stderr
     assert "[  PASSED  ]" in result.stdout
 

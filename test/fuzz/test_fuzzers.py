@@ -55,6 +55,9 @@ def acpi_tables():
 
 
 SEEDS = {
+    "gdb_stub": [bytes(3) + b"\2\1" + b"".join(
+        struct.pack("<BH", start, len(text)) + text
+        for start, text in ((0, b"g"), (6, b"0,100"), (7, b"0,10"), (9, b"s:0;c")))],
     "acpi": [acpi_tables()],
     "device_tree": [device_tree("pi_4"), device_tree("server")],
     # A question, a piece with the whole release, and the commit.

@@ -88,6 +88,10 @@ CASE(correct) {
     pass(1, MPI_INT, 1, pair_of(MPI_INT, MPI_FLOAT));
     pass(8, MPI_PACKED, 1, MPI_DOUBLE);
     pass(0, MPI_INT, 1, MPI_FLOAT);
+    MPI_Request sent = MPI_REQUEST_NULL;
+    MPI_Isend(numbers.data(), 2, MPI_INT, 0, 1, MPI_COMM_SELF, &sent);
+    MPI_Recv(numbers.data(), 2, MPI_INT, 0, 1, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+    MPI_Wait(&sent, MPI_STATUS_IGNORE);
 
     // Even and odd elements, two sends from one buffer, and receives that end out of order.
     MPI_Datatype alternate = MPI_DATATYPE_NULL;

@@ -61,7 +61,7 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
 }
 
 uint8_t checksum_of(std::string_view payload) {
-    return std::accumulate(payload.begin(), payload.end(), uint8_t{0});
+    return std::accumulate(payload.begin(), payload.end(), 0);
 }
 
 /// The reply to a qXfer for OFFSET,LENGTH of an object.

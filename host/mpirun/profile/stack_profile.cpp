@@ -26,9 +26,9 @@ void StackProfile::add(const Backtrace& frames, Nanoseconds weight) {
         return;
     }
     Words stack;
-    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-        stack.push_back(label_of(*frame));
-        if (frame->is_in_mpi) {
+    for (size_t left = frames.size(); left-- > 0;) {
+        stack.push_back(label_of(frames[left]));
+        if (frames[left].is_in_mpi) {
             break;
         }
     }

@@ -13,6 +13,7 @@ struct SignatureWalk {
     bool is_uniform = true;
     uint64_t hash = 0;
 
+    // NOLINTNEXTLINE(misc-no-recursion): as deep as the program's nesting.
     void add(const Datatype& type, int64_t count) {
         for (int64_t index = 0; index < count && bytes_left > 0 && type.size > 0; index++) {
             for (const Run& run : type.runs) {

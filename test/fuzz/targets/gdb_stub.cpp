@@ -30,7 +30,7 @@ void fuzz(Input input) {
         const auto choice = input.next<uint8_t>();
         const std::string text =
             starts[choice % starts.size()] + std::string(as_text(input.piece(2000)));
-        const uint8_t sum = std::accumulate(text.begin(), text.end(), uint8_t{0});
+        const uint8_t sum = std::accumulate(text.begin(), text.end(), 0);
         stub.receive(choice < 224 ? fmt::format("${}#{:02x}", text, sum) : text);
         if (!stub.halted() && (choice & 8) != 0) {
             stub.note_halt(halt());

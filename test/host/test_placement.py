@@ -45,7 +45,8 @@ def test_ranks_are_mapped_and_numbered(six_slots, flags, expected):
 
 
 def test_ranks_go_round_two_raspberry_pis(two_pis):
-    assert digits_by_rank(two_pis.mpirun("-l", "--map-by", "node", "hostname")) == "0101"
+    result = two_pis.mpirun("-l", "--map-by", "node", "hostname")
+    assert digits_by_rank(result) == "01" * two_pis.status()[0]["cores"]
 
 
 def open_mpis_digits(flags):

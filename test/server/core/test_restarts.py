@@ -34,7 +34,7 @@ def test_a_proxy_that_dies_or_stalls_is_started_again(board, tmp_path, harm, wor
 
 def test_the_proxy_of_a_private_node_is_named(board, tmp_path):
     debugger = Debugger(board, tmp_path)
-    with running_job("-n", 1, "--cores", 2, board.program("actor"), "hang",
+    with running_job("--board", board.name, "-n", 1, "--cores", 2, board.program("actor"), "hang",
                      env=debugger.env) as job:
         debugger.crash_proxy()
         status, errors = finish(job)

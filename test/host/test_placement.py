@@ -10,7 +10,8 @@ from harness import mpirun, output, refusal, report, run
 
 def digits_by_rank(result):
     """The number of each rank's node, from what `-l hostname` has printed."""
-    return "".join(line[-1] for line in sorted(output(result).splitlines()))
+    return "".join(line[-1] for line in sorted(
+        output(result).splitlines(), key=lambda line: int(line[1:line.index("]")])))
 
 
 @pytest.fixture

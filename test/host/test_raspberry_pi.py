@@ -134,7 +134,8 @@ def test_one_job_spans_a_pc_and_a_pi(program, three_nodes, two_pis, name, case):
     hosts = f"127.0.0.1:{two_pis.ports[0]},127.0.0.1:{three_nodes.ports[0]}"
     output(mpirun("-H", hosts, "-n", 2, program(name), case, ":", program(name, "rpi3"), case))
     line = refusal(mpirun("-H", hosts, program("actor"), "machine"), 126)
-    assert "is built for x86-64, but" in line and "rebuild it with mpicc --board rpi3" in line
+    assert "is built for x86-64, but" in line
+    assert f"rebuild it with mpicc --board {two_pis.status()[0]['board']}" in line
 
 
 @pytest.mark.slow

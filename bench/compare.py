@@ -1,8 +1,8 @@
 """Measure BareMPI beside Linux with Open MPI and MPICH, in the same QEMU and the same run.
 
-Prints Markdown tables of medians, and writes every sample and the plots to build/bench. The setups
-take turns, so that a busy spell on the host does not fall on one alone. docs/performance.md has the
-method.
+Prints Markdown tables of medians, or for --native of best rounds, and writes every sample and the
+plots to build/bench. The setups take turns, so that a busy spell on the host does not fall on one
+alone. docs/performance.md has the method.
 """
 
 import argparse

@@ -241,6 +241,12 @@ def test_check_measures_each_node_and_each_pair_of_neighbours(three_nodes, tmp_p
     assert tables[3] == "All is well.\n"
 
 
+def is_of_the_pattern(word):
+    """As host/selftest writes it in even rounds: a word's index and the round, times a constant."""
+    number = word * pow(0x9e3779b97f4a7c15, -1, 2**64) % 2**64
+    return word != 0 and number >> 24 & 0xffffff == 0 and number >> 60 == 0
+
+
 @pytest.mark.slow
 def test_check_finds_memory_that_does_not_keep_its_values(tmp_path):
     ram = tmp_path / "ram"
@@ -248,9 +254,11 @@ def test_check_finds_memory_that_does_not_keep_its_values(tmp_path):
                             f"memory-backend-file,id=ram,size=128M,share=on,mem-path={ram}")
     with cluster(tmp_path, "--cores", 1, "--memory", "128M", env=env) as node, \
             open(ram, "r+b") as file, mmap.mmap(file.fileno(), 0) as memory, \
-            background(BIN / "barempi", "check", "-f", node.hostfile, "--time", 4) as check:
-        while check.poll() is None:  # One bit is stuck, among the large pages that ranks get.
-            memory[(64 << 20) + 12345] |= 1
+            background(BIN / "barempi", "check", "-f", node.hostfile, "--time", 8) as check:
+        while check.poll() is None:  # How much memory it takes depends on its speed.
+            for address in range(12344, len(memory), 1 << 20):
+                if is_of_the_pattern(*struct.unpack_from("<Q", memory, address)):
+                    memory[address] ^= 1
             time.sleep(0.0005)
         status, errors = finish(check)
     assert status == 1 and "words of memory did not keep their values" in errors

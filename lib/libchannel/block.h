@@ -13,7 +13,7 @@
 
 namespace barempi::channel {
 
-constexpr uint32_t layout_version = 11;
+constexpr uint32_t layout_version = 12;
 
 /// A slot is a rank's index on its node. It selects the rank's doorbell, its rings and its alias.
 constexpr unsigned max_slots = formats::most_ranks_per_node;

@@ -6,6 +6,7 @@
 #include "liblinux/signal_queue.h"
 #include "liblinux/threads.h"
 #include "liblinux/timers.h"
+#include "libplatform/fault_signal.h"
 
 #include <csignal>
 
@@ -17,7 +18,7 @@ using sys::Cause;
 
 SignalInfo info_of(const sys::Ending& fault) {
     constexpr int undiagnosed_arithmetic = 14; // FPE_FLTUNK
-    SignalInfo info{.number = number_of(fault.cause)};
+    SignalInfo info{.number = sys::signal_for(fault)};
     uint64_t address = fault.instruction;
     if (fault.cause == Cause::bad_address) {
         const bool is_known = fault.address != sys::Ending::unknown_address;
@@ -37,7 +38,7 @@ SignalInfo info_of(const sys::Ending& fault) {
 /// still the fault's doing.
 [[noreturn]] void die_of(const Thread& self, int number, const sys::Registers& registers) {
     const sys::Ending& fault = self.last_fault;
-    const bool is_fault = fault.cause != Cause::running && number_of(fault.cause) == number &&
+    const bool is_fault = fault.cause != Cause::running && sys::signal_for(fault) == number &&
                           fault.instruction == registers.instruction;
     end_process(is_fault ? fault : sys::Ending{Cause::signalled, number});
 }
@@ -94,13 +95,6 @@ void run_handler(Thread& self, const SignalInfo& info, sys::Registers& registers
 }
 
 } // namespace
-
-int number_of(Cause fault) {
-    return fault == Cause::illegal_instruction ? SIGILL
-           : fault == Cause::arithmetic        ? SIGFPE
-           : fault == Cause::breakpoint        ? SIGTRAP
-                                               : SIGSEGV;
-}
 
 void start_delivery() {
     kernel::thread_set(sys::ThreadSetting::trap_handler, reinterpret_cast<uint64_t>(on_trap));

@@ -15,7 +15,4 @@ void trap_faults();
 [[noreturn]] void return_through_trap(Thread& thread, int64_t result);
 [[noreturn]] void return_from_handler();
 
-/// The signal that Linux has for a fault.
-int number_of(sys::Cause fault);
-
 } // namespace barempi::liblinux::signals

@@ -6,6 +6,7 @@
 #include "liblinux/descriptors.h"
 #include "liblinux/halting.h"
 #include "liblinux/signal_queue.h"
+#include "libplatform/fault_signal.h"
 
 #include <csignal>
 
@@ -43,9 +44,8 @@ void bury(Task& task, const sys::Ending& ending, Nanoseconds time) {
     const LockGuard guard(family->lock);
     task.is_zombie = true;
     task.earlier_time = time;
-    task.status = ending.cause == Cause::exited      ? (ending.code & 0xff) << 8
-                  : ending.cause == Cause::signalled ? ending.code
-                                                     : signals::number_of(ending.cause);
+    task.status =
+        ending.cause == Cause::exited ? (ending.code & 0xff) << 8 : sys::signal_for(ending);
     family->for_each_task([&](Task& child) {
         if (child.parent == &task) {
             child.parent = nullptr;

@@ -6,6 +6,7 @@
 #include "liblinux/signal_frame.h"
 #include "liblinux/signal_queue.h"
 #include "liblinux/threads.h"
+#include "libplatform/fault_signal.h"
 
 #include <csignal>
 
@@ -44,8 +45,7 @@ int crash_signal(const sys::Ending& ending) {
     if (ending.cause == Cause::exited) {
         return process.block->state.phase == formats::Phase::aborted ? SIGABRT : 0;
     }
-    const int number =
-        ending.cause == Cause::signalled ? ending.code : signals::number_of(ending.cause);
+    const int number = sys::signal_for(ending);
     return (dumping & set_of(number)) != 0 ? number : 0;
 }
 

@@ -89,6 +89,13 @@ CASE(overlapping_buffers_are_errors_only_with_check) {
     MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN);
     CHECK(MPI_Allgather(&all[rank], 1, MPI_INT, all.data(), 1, MPI_INT, world) == expected);
     CHECK(MPI_Reduce_local(all.data(), all.data(), 2, MPI_INT, MPI_MAX) == expected);
+    int sum = 1;
+    int code = MPI_Reduce(&sum, rank == 0 ? &sum : nullptr, 1, MPI_INT, MPI_SUM, 0, world);
+    CHECK(code == (rank == 0 ? expected : MPI_SUCCESS));
+    if (code != MPI_SUCCESS) { // The others are still waiting.
+        code = MPI_Reduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, 0, world);
+    }
+    CHECK(code == MPI_SUCCESS && sum == (rank == 0 ? size : 1));
     MPI_Datatype every_other;
     MPI_Type_vector(size, 1, 2, MPI_INT, &every_other);
     MPI_Type_commit(&every_other);

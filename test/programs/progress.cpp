@@ -106,6 +106,32 @@ CASE(waitany_takes_complete_requests_in_turn) {
     MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE);
 }
 
+CASE(waitany_searches_new_requests_from_the_first) {
+    std::array<MPI_Request, 5> requests{};
+    for (int round = 0; round < 3; round++) {
+        for (MPI_Request& request : requests) {
+            request = *complete_request();
+        }
+        MPI_Waitany(requests.size(), requests.data(), &number, MPI_STATUS_IGNORE);
+        CHECK(number == 0);
+        MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE);
+    }
+}
+
+CASE(a_blocking_collective_may_pass_a_non_blocking_one) {
+    std::array sums{1, 10};
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == 0) {
+        MPI_Iallreduce(MPI_IN_PLACE, sums.data(), 1, MPI_INT, MPI_SUM, world, &request);
+    }
+    MPI_Allreduce(MPI_IN_PLACE, &sums[1], 1, MPI_INT, MPI_SUM, world);
+    if (rank != 0) {
+        MPI_Iallreduce(MPI_IN_PLACE, sums.data(), 1, MPI_INT, MPI_SUM, world, &request);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(sums == (std::array{size, 10 * size}));
+}
+
 /// If each step looked at all of them, this would take hours.
 PART(very_many_collectives_are_under_way) {
     constexpr int count = 100'000;

@@ -23,7 +23,7 @@ ADDRESSES: dict[str, tuple[str, ...]] = {
 # The first of these that a function has is the length of its arrays.
 LENGTHS = ("count", "incount", "max_datatypes", "n", "ndims")
 # These are inlined whole, like the functions with a fast path. The rest are compiled for size.
-HOT = ("MPI_Wait", "MPI_Test", "MPI_Waitall", "MPI_Sendrecv", "MPI_Allreduce")
+HOT = ("MPI_Start", "MPI_Wait", "MPI_Test", "MPI_Waitall", "MPI_Sendrecv", "MPI_Allreduce")
 
 
 @dataclass

@@ -1,5 +1,6 @@
 #include "host/mpirun/debug/gdb_stub.h"
 
+#include "libplatform/fault_signal.h"
 #include "libwire/sodium.h"
 
 #include <charconv>
@@ -296,15 +297,9 @@ void GdbStub::note_halt(HaltedRank rank) {
 }
 
 void GdbStub::note_ending(const sys::Ending& ending) {
-    using enum sys::Cause;
-    const int signal = ending.cause == signalled             ? ending.code
-                       : ending.cause == illegal_instruction ? SIGILL
-                       : ending.cause == arithmetic          ? SIGFPE
-                       : ending.cause == breakpoint          ? SIGTRAP
-                       : ending.cause == out_of_memory       ? SIGKILL
-                                                             : SIGSEGV;
-    last_stop_ = ending.cause == exited ? fmt::format("W{:02x}", ending.code & 0xff)
-                                        : fmt::format("X{:02x}", to_gdb(signal));
+    last_stop_ = ending.cause == sys::Cause::exited
+                     ? fmt::format("W{:02x}", ending.code & 0xff)
+                     : fmt::format("X{:02x}", to_gdb(sys::signal_for(ending)));
     if (!std::exchange(rank_, std::nullopt)) {
         send(last_stop_);
     }

@@ -20,8 +20,7 @@ bool FailureLog::record(const wire::RankEnded& rank, const Failure& failure, con
         // Ranks that disagree in a collective each fail, and the other's line is half the story.
         constexpr size_t most_placed = 8;
         const bool has_place = !rank.abort_reason.empty() && !rank.culprit.empty() &&
-                               later_failures_.size() < most_placed &&
-                               rank.abort_reason.find(" disagree on ") != std::string::npos;
+                               later_failures_.size() < most_placed;
         const Origin& origin = *plan.processes()[rank.rank].origin;
         later_failures_.emplace(
             culprit, failure.what + (has_place ? place_of(unwind(origin, rank.culprit[0])) : ""));

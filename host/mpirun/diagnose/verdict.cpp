@@ -1,6 +1,7 @@
 #include "host/mpirun/diagnose/verdict.h"
 
 #include "host/common/values.h"
+#include "libplatform/fault_signal.h"
 
 #include <csignal>
 #include <cstring>
@@ -64,9 +65,10 @@ const char* more_memory(const JobNode& node) {
 
 std::optional<Failure> failure_of(const wire::RankEnded& rank) {
     const sys::Ending& ending = rank.ending;
-    auto fault = [&](int signal, const std::string& more = "") {
-        return crash(signal, fmt::format("crashed at instruction {:#x}: {}{}", ending.instruction,
-                                         sys::describe(ending.cause), more));
+    auto fault = [&](const std::string& more = "") {
+        return crash(sys::signal_for(ending),
+                     fmt::format("crashed at instruction {:#x}: {}{}", ending.instruction,
+                                 sys::describe(ending.cause), more));
     };
     switch (ending.cause) {
     case sys::Cause::exited:
@@ -74,19 +76,17 @@ std::optional<Failure> failure_of(const wire::RankEnded& rank) {
     case sys::Cause::signalled:
         return judge_signal(ending.code);
     case sys::Cause::stack_overflow:
-        return fault(SIGSEGV, "; give it more with --stack");
+        return fault("; give it more with --stack");
     case sys::Cause::illegal_instruction:
-        return fault(SIGILL);
     case sys::Cause::arithmetic:
-        return fault(SIGFPE);
+    case sys::Cause::breakpoint:
+        return fault();
     case sys::Cause::out_of_memory:
-        return crash(SIGKILL,
+        return crash(sys::signal_for(ending),
                      fmt::format("has run out of memory: its node had none left when it "
                                  "first touched {:#x}, which --overcommit or MAP_NORESERVE "
                                  "had promised it",
                                  ending.address));
-    case sys::Cause::breakpoint:
-        return fault(SIGTRAP);
     default:
         break;
     }
@@ -96,7 +96,7 @@ std::optional<Failure> failure_of(const wire::RankEnded& rank) {
                                  ending.address));
     }
     const bool is_known = ending.address != sys::Ending::unknown_address;
-    return fault(SIGSEGV, is_known ? fmt::format(" {:#x}", ending.address) : "");
+    return fault(is_known ? fmt::format(" {:#x}", ending.address) : "");
 }
 
 Words refusals_of(const wire::RankEnded& rank, const JobNode& node) {

@@ -26,20 +26,21 @@ BlockList repeated(Schedule& schedule, MutableBytes block, size_t count) {
 /// For a call in which each rank has one block, and some have a block for each rank.
 [[gnu::noinline]] void check_blocks(Schedule& schedule, const BlockLayout& own,
                                     const BlockLayout* all, int root = 0) {
-    if (!schedule.is_inter()) {
-        const bool is_in_all = all && own.base == MPI_IN_PLACE;
-        check_agreement(schedule, {.root = root,
-                                   .own = is_in_all ? all->block(schedule.rank()) : own.block(0),
-                                   .blocks = all});
+    if (schedule.is_inter()) {
+        return;
     }
+    if (all) {
+        refuse_overlap(schedule, own, 1, *all, partners(schedule));
+    }
+    const bool is_in_all = all && own.base == MPI_IN_PLACE;
+    check_agreement(schedule, {.root = root,
+                               .own = is_in_all ? all->block(schedule.rank()) : own.block(0),
+                               .blocks = all});
 }
 
 /// Gives the blocks to gather into. This rank's own is copied from `own`, or is there already.
 Blocks blocks_to_gather(Schedule& schedule, const BlockLayout& own, const BlockLayout& in) {
     const bool in_place = is_in_place(schedule, own.base);
-    if (checker && !schedule.is_inter()) {
-        refuse_overlap(own, 1, in, partners(schedule));
-    }
     const Blocks blocks =
         in.blocks(schedule, partners(schedule), in_place ? &Schedule::in_place : &Schedule::output);
     if (!in_place && !schedule.is_inter()) {
@@ -73,9 +74,6 @@ void scatter(Schedule& schedule, const BlockLayout& out, const BlockLayout& own,
         check_blocks(schedule, own, is_root(schedule, root) ? &out : nullptr, root);
     }
     if (is_root(schedule, root)) {
-        if (checker && !schedule.is_inter()) {
-            refuse_overlap(out, partners(schedule), own, 1);
-        }
         const Blocks blocks = out.blocks(schedule, partners(schedule), &Schedule::input);
         if (!schedule.is_inter() && own.base != MPI_IN_PLACE) {
             schedule.copy(blocks[root], schedule.output(own.block(0)));
@@ -104,8 +102,8 @@ void allgather(Schedule& schedule, const BlockLayout& own, const BlockLayout& in
 
 void alltoall(Schedule& schedule, const BlockLayout& out, const BlockLayout& in) {
     const size_t count = partners(schedule);
-    if (checker) {
-        refuse_overlap(out, count, in, count);
+    if (checker) [[unlikely]] {
+        refuse_overlap(schedule, out, count, in, count);
         if (in.form == BlockLayout::Form::even) {
             check_blocks(schedule, out, &in);
         }

@@ -38,18 +38,21 @@ Reduction reduction_of(MPI_Op op, MPI_Datatype handle) {
     return {nullptr, &type, handle, user_op_of(op)};
 }
 
-[[gnu::noinline]] void check_reduction(Schedule& schedule, MPI_Op op, MPI_Datatype handle,
-                                       MPI_Count count, int root) {
-    const Buffer operand{.size = checked_count(count) * datatype_of(handle).size, .type = handle};
+/// `result_count` is 0 where `recvbuf` is not significant.
+[[gnu::noinline]] void check_reduction(Schedule& schedule, const void* sendbuf, void* recvbuf,
+                                       MPI_Count count, MPI_Count result_count,
+                                       MPI_Datatype datatype, MPI_Op op, int root = 0) {
+    const size_t size = reduction_of(op, datatype).type->size * checked_count(count);
+    if (result_count > 0) {
+        refuse_overlap(schedule, BlockLayout::even(sendbuf, count, datatype), 1,
+                       BlockLayout::even(recvbuf, result_count, datatype), 1);
+    }
+    const Buffer operand{.size = size, .type = datatype};
     check_agreement(schedule, {.root = root, .op = op, .own = operand, .is_same_for_all = true});
 }
 
-Reduction reduction_of(Schedule& schedule, MPI_Op op, MPI_Datatype handle, MPI_Count count,
-                       int root = 0) {
+Reduction reduction_of(Schedule& schedule, MPI_Op op, MPI_Datatype handle) {
     const Reduction reduction = reduction_of(op, handle);
-    if (checker) [[unlikely]] {
-        check_reduction(schedule, op, handle, count, root);
-    }
     if (schedule.is_recorded()) {
         schedule.keep(reduction.type->shared_from_this());
     }
@@ -68,11 +71,7 @@ Operands operands_of(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI
         const MutableBytes both = schedule.in_place(result);
         return {both, both};
     }
-    const Buffer operand = buffer_of(sendbuf, count, datatype);
-    if (checker) [[unlikely]] {
-        refuse_overlap(operand, result);
-    }
-    return {schedule.input(operand), schedule.output(result)};
+    return {schedule.input(buffer_of(sendbuf, count, datatype)), schedule.output(result)};
 }
 
 /// Also MPI_Ireduce and MPI_Reduce_init.
@@ -81,10 +80,14 @@ void MPI_Reduce(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Coun
     if (checked_root(schedule.communicator(), root) == MPI_PROC_NULL) {
         return;
     }
-    const Reduction reduction = reduction_of(schedule, op, datatype, count, root);
+    const bool is_root = !schedule.is_inter() && schedule.rank() == root;
+    if (checker) [[unlikely]] {
+        check_reduction(schedule, sendbuf, recvbuf, count, is_root ? count : 0, datatype, op, root);
+    }
+    const Reduction reduction = reduction_of(schedule, op, datatype);
     if (root == MPI_ROOT) {
         schedule.receive(schedule.partner(0), schedule.output(buffer_of(recvbuf, count, datatype)));
-    } else if (!schedule.is_inter() && schedule.rank() == root) {
+    } else if (is_root) {
         const auto [in, out] = operands_of(schedule, sendbuf, recvbuf, count, datatype);
         coll::reduce(schedule, reduction, in, out, root);
     } else {
@@ -97,7 +100,10 @@ void MPI_Reduce(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Coun
 /// Also MPI_Iallreduce and MPI_Allreduce_init.
 [[gnu::flatten]] void MPI_Allreduce(Schedule& schedule, const void* sendbuf, void* recvbuf,
                                     MPI_Count count, MPI_Datatype datatype, MPI_Op op) {
-    const Reduction reduction = reduction_of(schedule, op, datatype, count);
+    if (checker) [[unlikely]] {
+        check_reduction(schedule, sendbuf, recvbuf, count, count, datatype, op);
+    }
+    const Reduction reduction = reduction_of(schedule, op, datatype);
     const auto [in, out] = operands_of(schedule, sendbuf, recvbuf, count, datatype);
     if (schedule.is_inter()) [[unlikely]] {
         coll::allreduce_between_groups(schedule, reduction, in, out);
@@ -109,13 +115,15 @@ void MPI_Reduce(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Coun
 void scan(Schedule& schedule, const void* sendbuf, void* recvbuf, MPI_Count count,
           MPI_Datatype datatype, MPI_Op op, bool is_inclusive) {
     intracommunicator_of(schedule.communicator().handle);
-    const Reduction reduction = reduction_of(schedule, op, datatype, count);
-    const void* input = sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf;
-    // The first rank of an exclusive scan has no result, but must fail with the others.
-    if (checker && sendbuf == recvbuf) {
-        refuse_overlap(buffer_of(input, count, datatype), buffer_of(input, count, datatype));
+    const bool has_result = is_inclusive || schedule.rank() > 0;
+    if (checker) [[unlikely]] {
+        // The first rank of an exclusive scan has no result, but must fail with the others.
+        check_reduction(schedule, sendbuf, recvbuf, count,
+                        has_result || sendbuf == recvbuf ? count : 0, datatype, op);
     }
-    const auto [in, out] = is_inclusive || schedule.rank() > 0
+    const Reduction reduction = reduction_of(schedule, op, datatype);
+    const void* input = sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf;
+    const auto [in, out] = has_result
                                ? operands_of(schedule, sendbuf, recvbuf, count, datatype)
                                : Operands{schedule.input(buffer_of(input, count, datatype)), {}};
     coll::scan_recursive_doubling(schedule, reduction, in, out, is_inclusive);
@@ -141,12 +149,12 @@ void reduce_scatter(Schedule& schedule, const void* sendbuf, void* recvbuf,
     for (int rank = 0; rank < schedule.size(); rank++) {
         total += checked_count(count_of(rank));
     }
-    const Reduction reduction = reduction_of(schedule, op, datatype, static_cast<MPI_Count>(total));
-    const void* input = is_in_place(schedule, sendbuf) ? recvbuf : sendbuf;
-    if (checker && sendbuf != MPI_IN_PLACE) {
-        refuse_overlap(checked_buffer(input, total, *reduction.type),
-                       buffer_of(recvbuf, count_of(schedule.rank()), datatype));
+    if (checker) [[unlikely]] {
+        check_reduction(schedule, sendbuf, recvbuf, static_cast<MPI_Count>(total),
+                        count_of(schedule.rank()), datatype, op);
     }
+    const Reduction reduction = reduction_of(schedule, op, datatype);
+    const void* input = is_in_place(schedule, sendbuf) ? recvbuf : sendbuf;
     const MutableBytes all = schedule.input(checked_buffer(input, total, *reduction.type));
     const MutableBytes out =
         schedule.output(buffer_of(recvbuf, count_of(schedule.rank()), datatype));

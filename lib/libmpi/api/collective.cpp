@@ -1,24 +1,7 @@
 #include "libmpi/api/collective.h"
 
-#include "libmpi/pt2pt/status.h"
-
 namespace barempi::mpi::api {
 namespace {
-
-class CollectiveOps final : public RequestOps {
-  public:
-    CollectiveOps() : RequestOps(Kind::collective) {}
-
-    void start(Request& /*request*/) override { schedule->play(); }
-    void report(const Request& request, MPI_Status* status) override {
-        set_status(status, empty_envelope, 0);
-        if (request.error != MPI_SUCCESS) {
-            schedule->check();
-        }
-    }
-
-    std::optional<Schedule> schedule;
-};
 
 /// Gives a request whose steps have been recorded, and not played yet.
 Request& record_collective(MPI_Comm comm, coll::Kind kind, MPI_Request* request,
@@ -31,9 +14,10 @@ Request& record_collective(MPI_Comm comm, coll::Kind kind, MPI_Request* request,
         body(schedule.emplace(communicator, kind, &entry));
         schedule->commit();
     } catch (...) {
+        if (current_error().code == MPI_ERR_NO_MEM) {
+            schedule->withdraw();
+        }
         instance().requests.remove(entry);
-        // Nothing has been sent, so a rank that lacked memory can call again.
-        communicator.collectives_begun -= current_error().code == MPI_ERR_NO_MEM ? 1 : 0;
         throw;
     }
     handle = entry.handle();

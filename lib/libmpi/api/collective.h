@@ -4,12 +4,29 @@
 
 #include "libmpi/api/arguments.h"
 #include "libmpi/coll/schedule.h"
+#include "libmpi/pt2pt/status.h"
 
 namespace barempi::mpi::api {
 
 using coll::BlockList;
 using coll::Blocks;
 using coll::Schedule;
+
+/// What the request of a non-blocking or persistent collective does.
+class CollectiveOps final : public RequestOps {
+  public:
+    CollectiveOps() : RequestOps(Kind::collective) {}
+
+    void start(Request& /*request*/) override { schedule->play(); }
+    void report(const Request& request, MPI_Status* status) override {
+        set_status(status, empty_envelope, 0);
+        if (request.error != MPI_SUCCESS) {
+            schedule->check();
+        }
+    }
+
+    std::optional<Schedule> schedule;
+};
 
 template <typename Body>
 [[gnu::always_inline]] inline int run_collective(const char* function, MPI_Comm comm,

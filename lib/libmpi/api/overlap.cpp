@@ -44,8 +44,8 @@ class OverlapSearch {
 
 } // namespace
 
-[[gnu::noinline]] void refuse_overlap(const BlockLayout& out, size_t out_count,
-                                      const BlockLayout& in, size_t in_count) {
+[[gnu::noinline]] void refuse_overlap(Schedule& schedule, const BlockLayout& out, size_t out_count,
+                                      const BlockLayout& in, size_t in_count) try {
     if (out.base == MPI_IN_PLACE || in.base == MPI_IN_PLACE) {
         return;
     }
@@ -57,6 +57,9 @@ class OverlapSearch {
         search.add(in.block(index), true);
     }
     search.finish();
+} catch (const Error&) {
+    schedule.withdraw();
+    throw;
 }
 
 [[gnu::noinline]] void refuse_overlap(const Buffer& out, const Buffer& in) {

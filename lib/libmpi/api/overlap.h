@@ -7,9 +7,10 @@
 
 namespace barempi::mpi::api {
 
-/// Each side has so many blocks.
-void refuse_overlap(const BlockLayout& out, size_t out_count, const BlockLayout& in,
-                    size_t in_count);
+/// Each side has so many blocks. Call it before the first message: a rank that is refused can then
+/// call again, while the others wait.
+void refuse_overlap(Schedule& schedule, const BlockLayout& out, size_t out_count,
+                    const BlockLayout& in, size_t in_count);
 void refuse_overlap(const Buffer& out, const Buffer& in);
 
 } // namespace barempi::mpi::api

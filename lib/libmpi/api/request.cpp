@@ -1,7 +1,7 @@
 // Starting, cancelling and freeing requests, and those that the program completes itself.
 #include "libmpi/api/request.h"
 
-#include "libmpi/pt2pt/status.h"
+#include "libmpi/api/collective.h"
 
 namespace barempi::mpi::api {
 
@@ -72,7 +72,11 @@ bool must_be_awaited(const Request& request) {
                                       ? "the request has been started already, and not completed"
                                       : "the request is not persistent");
         }
-        entry.ops->start(entry);
+        if (entry.ops->kind == RequestOps::Kind::collective) {
+            static_cast<CollectiveOps*>(entry.ops)->start(entry); // It is inline.
+        } else {
+            entry.ops->start(entry);
+        }
         entry.ops->is_active = true;
     });
 }

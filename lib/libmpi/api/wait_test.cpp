@@ -13,9 +13,13 @@ enum class Blocking { yes, no, look };
 
 using Entry = RequestTable::Entry;
 
-/// Where this thread's last `search` ended, and in which array.
-constinit thread_local size_t last_find = 0;
-constinit thread_local const MPI_Request* last_searched = nullptr;
+/// Where this thread's next `search` begins: in a long array always, and in a short one only if
+/// that request is still there. Programs expect a new array to be searched from its start.
+struct Turn {
+    size_t index = 0;
+    MPI_Request request = nullptr;
+};
+constinit thread_local Turn turn;
 
 template <Blocking Blocks, typename Done> bool await(Done done, const Request& subject) {
     if constexpr (Blocks == Blocking::yes) {
@@ -131,21 +135,29 @@ bool is_complete(MPI_Request handle) {
     return entry && entry->complete;
 }
 
-/// Gives a request for which `holds`, or null. An array is searched in a circle from the last find,
-/// so a loop that takes its requests one by one does not pass the finished ones again and again.
+/// Gives a request for which `holds`, or null. A long array is searched in a circle from the last
+/// find, so a loop that takes its requests one by one does not pass the finished ones again and
+/// again.
 template <typename Holds> MPI_Request* search(std::span<MPI_Request> requests, Holds holds) {
-    constexpr size_t longest_from_start = 64;
-    const bool is_same = std::exchange(last_searched, requests.data()) == requests.data();
-    size_t& start = last_find;
-    start =
-        start < requests.size() && (is_same || requests.size() > longest_from_start) ? start : 0;
+    const bool is_long = requests.size() > 64;
+    const bool goes_on =
+        turn.index < requests.size() && (is_long || requests[turn.index] == turn.request);
+    const size_t start = goes_on ? turn.index : 0;
     for (const std::span<MPI_Request> part : {requests.subspan(start), requests.first(start)}) {
         if (const auto found = std::ranges::find_if(part, holds); found != part.end()) {
-            start = &*found - requests.data();
+            turn.index = is_long ? &*found - requests.data() : turn.index;
             return &*found;
         }
     }
     return nullptr;
+}
+
+/// A request that is always complete must not hide those after it.
+void pass_turn(std::span<MPI_Request> requests, size_t found) {
+    const auto next = std::ranges::find_if(
+        requests.subspan(found + 1), [](MPI_Request each) { return each != MPI_REQUEST_NULL; });
+    const size_t index = std::to_address(next) - requests.data();
+    turn = index < requests.size() ? Turn{index, *next} : Turn{};
 }
 
 const Request* any_active(std::span<MPI_Request> requests) {
@@ -162,8 +174,23 @@ template <Blocking Blocks> [[gnu::always_inline]] inline bool await_one(MPI_Requ
            instance().engine.progress.test([&] { return entry->complete; }, entry);
 }
 
+/// Returns whether it was a persistent collective that has succeeded.
+[[gnu::always_inline]] inline bool end_replay(MPI_Request handle, MPI_Status* status) {
+    const Entry* entry = active_request(handle);
+    if (!entry || !entry->ops || entry->ops->kind != RequestOps::Kind::collective ||
+        !entry->ops->is_persistent || !entry->complete || entry->error != MPI_SUCCESS) {
+        return false;
+    }
+    set_status(status, empty_envelope, 0);
+    entry->ops->is_active = false;
+    return true;
+}
+
 template <Blocking Blocks> void complete_one(MPI_Request* request, int* flag, MPI_Status* status) {
     instance().engine.progress.poll_now_and_then();
+    if (Blocks == Blocking::yes && end_replay(REQUIRED(request), status)) {
+        return;
+    }
     REQUIRED(flag) = await_one<Blocks>(REQUIRED(request));
     if (*flag) {
         Completions<Blocks> completions;
@@ -188,7 +215,7 @@ void complete_any(int count, MPI_Request* array, int* index, int* flag, MPI_Stat
         await<Blocks>([&] { return (found = search(requests, is_complete)) != nullptr; }, *first);
     if (*flag) {
         *index = static_cast<int>(found - requests.data());
-        last_find++; // A request that is always complete must not hide those after it.
+        pass_turn(requests, *index);
         Completions<Blocks> completions;
         completions.end(*found, status);
         completions.raise();

@@ -1,8 +1,6 @@
 #include "libmpi/coll/schedule.h"
 #include "libemulator/copy.h"
 
-#include <cassert>
-
 namespace barempi::mpi::coll {
 namespace {
 
@@ -34,10 +32,6 @@ struct ReduceInPlace final : RequestOps {
     return extras_ ? *extras_ : extras_.emplace(*this);
 }
 
-void Schedule::append(Step& step) {
-    *std::exchange(extras().end_of_steps, &step.next) = &step;
-}
-
 /// The emergency pool is there to bring a schedule to its end, and not to hold its data as well.
 [[gnu::noinline]] void* Schedule::allocate_on_heap(size_t size) {
     void* memory = extras().records.allocate(size);
@@ -67,12 +61,12 @@ MutableBytes Schedule::stage_copy(const Buffer& buffer, bool is_read, bool is_wr
     return {static_cast<std::byte*>(nullptr), buffer.size};
 }
 
-Request Schedule::request_for(int rank, Bytes data, bool is_receive) {
+Request Schedule::request_for(Peer& peer, Bytes data, bool is_receive) {
     return {.envelope = envelope(),
             .is_receive = is_receive,
             .data = const_cast<std::byte*>(data.data()),
             .capacity = data.size(),
-            .peer = &communicator_.member(rank),
+            .peer = &peer,
             .comm = communicator_.handle};
 }
 
@@ -83,7 +77,9 @@ void* Schedule::room_for_message() {
 
 void* Schedule::add_message(int rank, Bytes data, bool is_receive) {
     void* memory = room_for_message();
-    auto start = [=, this] { launch(memory, request_for(rank, data, is_receive)); };
+    auto start = [=, this] {
+        launch(memory, request_for(communicator_.member(rank), data, is_receive));
+    };
     is_recorded() ? record(start) : start();
     return memory;
 }
@@ -106,25 +102,22 @@ void Schedule::launch(void* memory, const Request& request) {
     started_ = &message;
 }
 
-/// It takes the shortcut of a blocking call, which looks for the answer for a moment.
-void Schedule::record_sendrecv(int to, Bytes out, int from, MutableBytes in) {
-    void* send = room_for_message();
-    void* receive = room_for_message();
-    record([=, this] {
-        int unsent = to;
-        if (!has_failed() && try_at_once(unsent, out, from, in)) [[likely]] {
-            return;
-        }
-        if (unsent != nobody) {
-            launch(send, request_for(to, out, false));
-        }
-        launch(receive, request_for(from, in, true));
-    });
+[[gnu::noinline]] void Schedule::launch_rest(const Exchange& exchange, bool is_sent) {
+    if (!is_sent) {
+        launch(exchange.send, request_for(exchange.to, exchange.out, false));
+    }
+    launch(exchange.receive, request_for(exchange.from, exchange.in, true));
 }
 
 [[gnu::noinline]] void Schedule::sendrecv_in_steps(int to, Bytes out, int from, MutableBytes in) {
     if (is_recorded() && to != nobody && from != nobody) {
-        record_sendrecv(to, out, from, in);
+        append(Exchange{{Step::Type::exchange},
+                        communicator_.member(to),
+                        out,
+                        communicator_.member(from),
+                        in,
+                        room_for_message(),
+                        room_for_message()});
     } else {
         start_send(to, out);
         start_receive(from, in);
@@ -132,11 +125,34 @@ void Schedule::record_sendrecv(int to, Bytes out, int from, MutableBytes in) {
     wait();
 }
 
+[[gnu::noinline]] void Schedule::receive(int from, MutableBytes in) {
+    const bool is_done = is_immediate_ && !started_ &&
+                         (from == nobody || receive_at_once(communicator_.member(from), in));
+    if (!is_done) {
+        sendrecv_in_steps(nobody, {}, from, in);
+    }
+}
+
+[[gnu::noinline]] void Schedule::combine_in_steps(Reduction reduction, Bytes left, Bytes right,
+                                                  MutableBytes out) {
+    if (is_recorded() && reduction.kernel) {
+        append(Combine{{Step::Type::combine}, reduction.kernel, left.data(), right.data(), out});
+        return;
+    }
+    then([=, this] {
+        try {
+            reduction(left, right, out);
+        } catch (const std::bad_alloc&) {
+            fail_here();
+        }
+    });
+}
+
 void Schedule::receive_and_combine(int from, MutableBytes theirs, const Reduction& reduction,
                                    Bytes mine, MutableBytes result) {
     ReduceInPlace in_place(reduction.kernel, mine.data(), rank() < from, result.data());
     if (is_immediate_ && reduction.kernel) {
-        Request receive = request_for(from, theirs, true);
+        Request receive = request_for(communicator_.member(from), theirs, true);
         receive.ops = &in_place;
         engine_.start_receive(receive);
         engine_.progress.wait_for(receive);
@@ -159,7 +175,7 @@ void Schedule::start_mutual_send(int to, Bytes out) {
         start_send(to, out);
         return;
     }
-    Request send = request_for(to, out, false);
+    Request send = request_for(communicator_.member(to), out, false);
     send.synchronous = true;
     launch(room_for_message(), send);
 }
@@ -168,7 +184,7 @@ void Schedule::start_mutual_send(int to, Bytes out) {
     if (to == nobody) {
         return;
     }
-    if (!is_immediate_ || !engine_.send_at_once(communicator_.member(to), envelope(), out)) {
+    if (!is_immediate_ || !send_at_once(communicator_.member(to), out)) {
         add_message(to, out, false);
     }
 }
@@ -181,7 +197,7 @@ void Schedule::start_mutual_send(int to, Bytes out) {
 
 void Schedule::wait() {
     if (is_recorded()) {
-        append(*new (allocate(sizeof(Step))) Step{nullptr});
+        append(Wait{{Step::Type::wait}, nullptr});
         return;
     }
     while (Message* message = started_) {
@@ -197,7 +213,7 @@ Request* Schedule::start_awaitable_receive(int from, MutableBytes in) {
 
 void Schedule::wait_for(Request* receive) {
     if (receive && is_recorded()) {
-        append(*new (allocate(sizeof(Step))) Step{nullptr, receive});
+        append(Wait{{Step::Type::wait}, receive});
     } else if (receive) {
         engine_.progress.wait_for(*receive);
         note(*receive);
@@ -267,14 +283,14 @@ void Schedule::commit_extras() {
     }
 }
 
-/// A replay has the same tag. Its messages cannot be taken for those of the play before, because
-/// messages between two ranks keep their order.
-void Schedule::play() {
-    assert(is_recorded() && !started_ && !extras().next_step);
-    failure_ = extras().failure_in_recording;
-    extras().next_step = extras().first_step;
-    request_->complete = false;
-    engine_.progress.start_hook(*this);
+[[gnu::noinline]] bool Schedule::is_over(const Wait& wait) {
+    if (wait.awaited) {
+        return is_over(*wait.awaited);
+    }
+    while (started_ && is_over(*started_)) {
+        started_ = started_->next_started;
+    }
+    return !started_;
 }
 
 /// If not, the schedule goes on once it is, and a wait report of the collective's request names it.
@@ -290,20 +306,7 @@ bool Schedule::is_over(Request& message) {
 }
 
 void Schedule::advance() noexcept {
-    for (Step*& step = extras().next_step; step; step = step->next) {
-        if (step->take) {
-            step->take(*step);
-        } else if (step->awaited && !is_over(*step->awaited)) {
-            return;
-        }
-        for (; !step->take && !step->awaited && started_; started_ = started_->next_started) {
-            if (!is_over(*started_)) {
-                return;
-            }
-        }
-    }
-    request_->error = failure_.error;
-    request_->complete = true;
+    take_steps(extras().next_step);
 }
 
 } // namespace barempi::mpi::coll

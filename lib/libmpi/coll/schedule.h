@@ -5,6 +5,8 @@
 // Progress then plays them, and can replay them any number of times.
 //
 // Every rank begins a communicator's collectives in the same order, so their number makes a tag.
+// The blocking ones are counted apart from the recorded ones, which they never match. mpi4py counts
+// on that: its Iagree is an MPI_Iallreduce that some ranks start before a barrier, and some after.
 //
 // A schedule throws nothing for lack of memory, since other ranks wait for it and the engine points
 // into it. It *fails*: it goes on with empty messages, which make their receivers fail too, and
@@ -62,13 +64,16 @@ class Schedule final : ProgressHook {
     /// after the last.
     Schedule(Communicator& communicator, Kind kind, Request* request)
         : communicator_(communicator), engine_(communicator.engine()), request_(request),
-          tag_(static_cast<int32_t>(communicator.collectives_begun++ << 4 & INT32_MAX) |
+          tag_(static_cast<int32_t>(begun()++ << 5 & INT32_MAX) | (request ? 1 << 4 : 0) |
                static_cast<int32_t>(kind)),
           is_immediate_(request == nullptr), may_fail_(kind != Kind::internal) {
         if (communicator.is_classic) [[unlikely]] {
             fail(MPI_ERR_UNSUPPORTED_OPERATION, "a classic rank 0 takes part in no collective");
         }
     }
+
+    /// For a call that fails before its first message, so that the rank can call again.
+    void withdraw() { begun()--; }
 
     Communicator& communicator() const { return communicator_; }
     /// These three are about the local group.
@@ -101,7 +106,7 @@ class Schedule final : ProgressHook {
     /// Sends and receives at once, and waits for both. Either rank may be `nobody`.
     void sendrecv(int to, Bytes out, int from, MutableBytes in);
     void send(int to, Bytes out) { sendrecv(to, out, nobody, {}); }
-    void receive(int from, MutableBytes in) { sendrecv(nobody, {}, from, in); }
+    void receive(int from, MutableBytes in);
     /// A `receive` into `theirs`, which is scratch, and a `combine` with the lower rank's data on
     /// the left. It also waits for all that has been started.
     void receive_and_combine(int from, MutableBytes theirs, const Reduction& reduction, Bytes mine,
@@ -120,13 +125,11 @@ class Schedule final : ProgressHook {
     /// The message from this rank to itself. The two may overlap.
     void copy(Bytes from, MutableBytes to);
     void combine(const Reduction& reduction, Bytes left, Bytes right, MutableBytes out) {
-        then([=, this] {
-            try {
-                reduction(left, right, out);
-            } catch (const std::bad_alloc&) {
-                fail_here();
-            }
-        });
+        if (is_immediate_ && reduction.kernel) [[likely]] {
+            reduction.kernel(left.data(), right.data(), out.data(), out.size());
+        } else {
+            combine_in_steps(reduction, left, right, out);
+        }
     }
 
     /// Any other work on data. It must hold by value all that it needs.
@@ -164,10 +167,37 @@ class Schedule final : ProgressHook {
         Message* next_started;
     };
 
+    /// The steps of a short reduction are data, which `take_steps` reads without a call.
     struct Step {
-        void (*take)(const Step&);  ///< Null for a wait.
-        Request* awaited = nullptr; ///< Null for a wait for all.
-        Step* next = nullptr;
+        enum class Type : uint8_t { exchange, combine, wait, work };
+
+        Type type;
+        const Step* next = nullptr;
+    };
+
+    /// A `sendrecv`, with room for the requests that it needs unless it is over at once.
+    struct Exchange : Step {
+        Peer& to;
+        Bytes out;
+        Peer& from;
+        MutableBytes in;
+        void* send;
+        void* receive;
+    };
+
+    struct Combine : Step {
+        Kernel kernel;
+        const std::byte* left;
+        const std::byte* right;
+        MutableBytes out;
+    };
+
+    struct Wait : Step {
+        Request* awaited; ///< Null for all.
+    };
+
+    struct Job : Step {
+        void (*take)(const Job&);
     };
 
     struct Failure {
@@ -197,9 +227,9 @@ class Schedule final : ProgressHook {
         std::pmr::forward_list<std::unique_ptr<std::byte[]>> memory{&records};
         std::pmr::forward_list<Staging> inputs{&records}, outputs{&records};
         std::pmr::forward_list<std::shared_ptr<const void>> kept{&records};
-        Step* first_step = nullptr;
-        Step** end_of_steps = &first_step;
-        Step* next_step = nullptr;
+        const Step* first_step = nullptr;
+        const Step** end_of_steps = &first_step;
+        const Step* next_step = nullptr;
         Failure failure_in_recording; ///< Every play begins with this.
         Waker waker;
     };
@@ -213,18 +243,25 @@ class Schedule final : ProgressHook {
         return fits_inline(size) ? take_inline(size) : allocate_on_heap(size);
     }
 
-    template <typename Work> void record(Work work) {
-        struct Holder : Step {
-            Work work;
-        };
-        static_assert(std::is_trivially_destructible_v<Work>);
-        auto take = [](const Step& step) { static_cast<const Holder&>(step).work(); };
-        append(*new (allocate(sizeof(Holder))) Holder{{take}, work});
+    template <typename AnyStep> void append(const AnyStep& step) {
+        static_assert(std::is_trivially_destructible_v<AnyStep>);
+        Step* kept = new (allocate(sizeof step)) AnyStep(step);
+        *std::exchange(extras().end_of_steps, &kept->next) = kept;
     }
 
+    template <typename Work> void record(Work work) {
+        struct Holder : Job {
+            Work work;
+        };
+        auto take = [](const Job& job) { static_cast<const Holder&>(job).work(); };
+        append(Holder{{{Step::Type::work}, take}, work});
+    }
+
+    uint32_t& begun() const {
+        return is_recorded() ? communicator_.recorded_begun : communicator_.collectives_begun;
+    }
     bool has_failed() const { return failure_.error == MPI_ERR_NO_MEM; }
     Extras& extras();
-    void append(Step& step);
     void* allocate_on_heap(size_t size);
     std::byte* scratch_on_heap(size_t size);
     MutableBytes stage(const Buffer& buffer, bool is_read, bool is_written) {
@@ -234,10 +271,11 @@ class Schedule final : ProgressHook {
     Envelope envelope() const {
         return {context_of_kind(communicator_.context, ContextKind::collective), rank(), tag_};
     }
-    bool try_at_once(int& to, Bytes out, int from, MutableBytes in);
-    void record_sendrecv(int to, Bytes out, int from, MutableBytes in);
+    bool send_at_once(Peer& to, Bytes out) { return engine_.send_at_once(to, envelope(), out); }
+    bool receive_at_once(Peer& from, MutableBytes in);
+    void combine_in_steps(Reduction reduction, Bytes left, Bytes right, MutableBytes out);
     void sendrecv_in_steps(int to, Bytes out, int from, MutableBytes in);
-    Request request_for(int rank, Bytes data, bool is_receive);
+    Request request_for(Peer& peer, Bytes data, bool is_receive);
     void* room_for_message();
     void* add_message(int rank, Bytes data, bool is_receive);
     void launch(void* memory, const Request& request);
@@ -247,6 +285,9 @@ class Schedule final : ProgressHook {
     void fail_here();
     [[noreturn]] void throw_error() const;
     void commit_extras();
+    void take_steps(const Step* step) noexcept;
+    void launch_rest(const Exchange& exchange, bool is_sent);
+    bool is_over(const Wait& wait);
     bool is_over(Request& message);
     void advance() noexcept override;
 
@@ -264,15 +305,9 @@ class Schedule final : ProgressHook {
     alignas(16) std::array<std::byte, 2 * kib> inline_memory_;
 };
 
-/// Returns whether both messages are done. If only the send is, `to` becomes `nobody`.
-[[gnu::always_inline]] inline bool Schedule::try_at_once(int& to, Bytes out, int from,
-                                                         MutableBytes in) {
+[[gnu::always_inline]] inline bool Schedule::receive_at_once(Peer& from, MutableBytes in) {
     Envelope awaited = envelope();
-    if (!engine_.send_at_once(communicator_.member(to), awaited, out)) {
-        return false;
-    }
-    to = nobody;
-    if (!engine_.receive_at_once(communicator_.member(from), awaited, in)) {
+    if (!engine_.receive_at_once(from, awaited, in)) {
         return false;
     }
     if (awaited.source < 0) [[unlikely]] {
@@ -282,9 +317,50 @@ class Schedule final : ProgressHook {
 }
 
 inline void Schedule::sendrecv(int to, Bytes out, int from, MutableBytes in) {
-    if (!is_immediate_ || to == nobody || from == nobody || !try_at_once(to, out, from, in)) {
-        sendrecv_in_steps(to, out, from, in);
+    if (is_immediate_ && to != nobody && from != nobody &&
+        send_at_once(communicator_.member(to), out)) [[likely]] {
+        if (receive_at_once(communicator_.member(from), in)) [[likely]] {
+            return;
+        }
+        to = nobody;
     }
+    sendrecv_in_steps(to, out, from, in);
+}
+
+/// A replay has the same tag. Its messages cannot be taken for those of the play before, because
+/// messages between two ranks keep their order.
+inline void Schedule::play() {
+    failure_ = extras_->failure_in_recording;
+    request_->complete = false;
+    take_steps(extras_->first_step);
+}
+
+/// An exchange takes the shortcut of a blocking call, which looks for the answer for a moment.
+[[gnu::always_inline]] inline void Schedule::take_steps(const Step* step) noexcept {
+    for (; step; step = step->next) {
+        if (step->type == Step::Type::exchange) {
+            const auto& exchange = static_cast<const Exchange&>(*step);
+            const bool is_sent = !has_failed() && send_at_once(exchange.to, exchange.out);
+            if (!is_sent || !receive_at_once(exchange.from, exchange.in)) [[unlikely]] {
+                launch_rest(exchange, is_sent);
+            } else if (!started_) [[likely]] {
+                step = step->next; // That is its wait.
+            }
+        } else if (step->type == Step::Type::combine) {
+            const auto& combine = static_cast<const Combine&>(*step);
+            if (!has_failed()) [[likely]] {
+                combine.kernel(combine.left, combine.right, combine.out.data(), combine.out.size());
+            }
+        } else if (step->type == Step::Type::work) {
+            const auto& job = static_cast<const Job&>(*step);
+            job.take(job);
+        } else if (!is_over(static_cast<const Wait&>(*step))) {
+            extras_->next_step = step;
+            return;
+        }
+    }
+    request_->error = failure_.error;
+    request_->complete = true;
 }
 
 } // namespace barempi::mpi::coll

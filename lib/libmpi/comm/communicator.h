@@ -56,8 +56,9 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
     MPI_Comm handle = MPI_COMM_NULL;
     MPI_Session session = MPI_SESSION_NULL; ///< That which it derives from.
     MPI_Errhandler errhandler = MPI_ERRORS_ARE_FATAL;
-    uint32_t collectives_begun = 0;
-    bool is_classic = false; ///< Its rank 0 is a FreeNOS host program.
+    uint32_t collectives_begun = 0; ///< The blocking ones.
+    uint32_t recorded_begun = 0;    ///< The non-blocking and persistent ones.
+    bool is_classic = false;        ///< Its rank 0 is a FreeNOS host program.
     std::string name;
     Attributes attributes;
     std::shared_ptr<const Topology> topology;

@@ -32,11 +32,6 @@ Progress::Progress(Transport& transport, Backlog& backlog, Sender& sender, Recei
     return was_active;
 }
 
-void Progress::start_hook(ProgressHook& hook) {
-    backlog_.hooks.push_back(hook);
-    run_hooks();
-}
-
 /// A hook may poll, and so come back here. The outer call then runs the hooks that are new.
 bool Progress::run_hooks() {
     if (backlog_.hooks.empty() || std::exchange(is_in_hook_, true)) {

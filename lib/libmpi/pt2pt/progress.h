@@ -71,9 +71,6 @@ class Progress {
         }
     }
 
-    /// Takes the hook's first steps at once, unless another hook is running.
-    void start_hook(ProgressHook& hook);
-
     GlobalLock lock;
 
   private:

@@ -80,6 +80,12 @@ CASE(an_ignored_handle_may_be_anything) {
     CHECK(ranks == pattern(0, size));
 }
 
+CASE(a_special_address_is_the_programs_own) {
+    MPI_Aint address = 0;
+    MPI_Get_address(MPI_IN_PLACE, &address);
+    CHECK(address == reinterpret_cast<MPI_Aint>(MPI_IN_PLACE));
+}
+
 CASE(a_status_keeps_its_error_and_holds_a_large_count) {
     MPI_Status status;
     status.MPI_ERROR = 12'345;

@@ -67,6 +67,8 @@ class Wrapper(ABC):
 
     def pointer(self, name: str, kind: str) -> str:
         """The parameter, with special addresses translated."""
+        if name == "location" and self.language == "c":  # Its address is the result.
+            return name
         expression = name
         specials = ADDRESSES.get(kind if kind in ADDRESSES else name, ())
         if self.function.family == "buffer" and name == "buffer" and self.abi.has_automatic_buffer:

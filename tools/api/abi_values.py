@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from table import CONSTANTS, FOLDER, KINDS, rows
 
 OURS = {constant.name: constant for constant in CONSTANTS}
+# An extension of theirs, and the standard's name for the same thing.
+OURS["MPIX_C_FLOAT16"] = OURS["MPI_REAL2"]
 HANDLE_KINDS = {kind.c: kind.name for kind in KINDS.values() if kind.fortran == "handle"}
 # Any other section of numbers is an enumeration.
 CODECS = {"rank": "RankOrTag", "tag": "RankOrTag", "error_code": "ErrorCode", "amode": "Flags",

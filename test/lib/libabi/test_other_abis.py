@@ -68,6 +68,15 @@ def test_mpi_4_in_mpichs_abi(built, name, case):
     output(mpirun("-n", 3, "--stack", "1M", "--cores", 2, built(name), case))
 
 
+def test_mpichs_half_precision_type_can_be_summed(tmp_path):
+    (tmp_path / "a.c").write_text(
+        '#include <mpi.h>\n#include <stdio.h>\nint main() { _Float16 x = 1.25; MPI_Init(0, 0);'
+        'MPI_Allreduce(MPI_IN_PLACE, &x, 1, MPIX_C_FLOAT16, MPI_SUM, MPI_COMM_WORLD);'
+        'printf("%g\\n", (double)x); MPI_Finalize(); }')
+    output(run("mpicc.mpich", "a.c"))
+    assert output(mpirun("-n", 2, "./a.out")) == "2.5\n" * 2
+
+
 @pytest.mark.parametrize("case", cases_in("translated"))
 def test_the_same_holds_in_our_own_abi(program, case):
     output(mpirun("-n", 2, "--native", program("translated"), case))

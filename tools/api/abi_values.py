@@ -3,11 +3,11 @@ the objects that its library exports."""
 
 from dataclasses import dataclass, field
 
-from table import CONSTANTS, FOLDER, KINDS, rows
+from table import CONSTANTS, FOLDER, KINDS, Constant, rows
 
 OURS = {constant.name: constant for constant in CONSTANTS}
-# An extension of theirs, and the standard's name for the same thing.
-OURS["MPIX_C_FLOAT16"] = OURS["MPI_REAL2"]
+# Our mpi.h lacks this extension of MPICH's. lib/libmpi/datatype/elements.cpp has the same handle.
+OURS["MPIX_C_FLOAT16"] = Constant("MPIX_C_FLOAT16", "MPI_Datatype", 767)
 HANDLE_KINDS = {kind.c: kind.name for kind in KINDS.values() if kind.fortran == "handle"}
 # Any other section of numbers is an enumeration.
 CODECS = {"rank": "RankOrTag", "tag": "RankOrTag", "error_code": "ErrorCode", "amode": "Flags",

@@ -73,6 +73,8 @@ std::span<const Element> all_elements() {
         BASIC(MPI_UINT64_T, c_integer, uint64_t),
         BASIC(MPI_C_BOOL, logical, uint8_t),
         BASIC(MPI_CXX_BOOL, logical, uint8_t),
+        // Only MPICH's ABI has a name for this one, which mpi4py uses for numpy's float16.
+        basic<Float16>(reinterpret_cast<MPI_Datatype>(767), "MPIX_C_FLOAT16", real<Float16>),
         BASIC(MPI_FLOAT, real, float),
         BASIC(MPI_DOUBLE, real, double),
         BASIC(MPI_LONG_DOUBLE, real, long double),

@@ -33,6 +33,20 @@ Inheritance listed_variables(const std::string& names) {
     return inheritance;
 }
 
+/// MPICH's and Open MPI's launchers read this variable too. MPICH's takes -1 for no limit.
+Timeout timeout_from_environment() {
+    constexpr const char* name = "MPIEXEC_TIMEOUT";
+    const char* text = std::getenv(name);
+    if (!text || *text == '\0' || std::string_view(text) == "-1") {
+        return {};
+    }
+    try {
+        return {parse_seconds(text), name};
+    } catch (const Problem& problem) {
+        throw Problem(problem.status(), "{}: {}", name, problem.what());
+    }
+}
+
 class Parser {
   public:
     Parser() {
@@ -142,7 +156,7 @@ class Parser {
                        options_.root = std::filesystem::canonical(checked_directory(text));
                    });
         flags_.add("--timeout", "SECONDS", "End the job after this long",
-                   [&](auto& text) { options_.timeout = parse_seconds(text); });
+                   [&](auto& text) { options_.timeout.length = parse_seconds(text); });
         flags_.add("--grace", "SECONDS", "How long ranks that catch SIGTERM or Ctrl-C may take (5)",
                    [&](auto& text) { job.grace = parse_seconds(text); });
         flags_.add("--no-deadlock-check", "Neither end it for a deadlock, nor warn of polling",
@@ -327,6 +341,9 @@ class Parser {
     }
 
     Options finish() {
+        if (!given_.contains("--timeout")) {
+            options_.timeout = timeout_from_environment();
+        }
         apply_tool_flags();
         assign_variables(options_.job.apps, app_flags_, global_variables_, inheritance_);
         options_.job.environment = environment_for_nodes(options_.shares);

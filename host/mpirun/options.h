@@ -7,6 +7,11 @@
 
 namespace barempi::host {
 
+struct Timeout {
+    Nanoseconds length = 0;           ///< 0 is none.
+    const char* source = "--timeout"; ///< The flag or the variable that has set it.
+};
+
 struct Options {
     /// Its nodes and its owner are not set yet, and its programs have not been looked for.
     JobSpec job;
@@ -18,7 +23,7 @@ struct Options {
     std::optional<std::string> trace_file;
     std::optional<std::string> flame_file;
     DebugOptions debug;
-    Nanoseconds timeout = 0;
+    Timeout timeout;
     Words notices; ///< Warnings about flags that will have no effect, or are overridden.
 };
 

@@ -38,7 +38,7 @@ Runner::Runner(const Options& options, const Software& software, const posix::De
       coordinator_(complete(options.job), socket_, host, posix::now()),
       debugger_(options.debug, software, coordinator_, host, std::bind_front(&Runner::ask, this)),
       is_profiled_(options.job.samples || options.trace_file), timeout_(options.timeout),
-      timeout_at_(timeout_ == 0 ? never : posix::now() + timeout_) {
+      timeout_at_(timeout_.length == 0 ? never : posix::now() + timeout_.length) {
     if (std::ranges::any_of(nodes_.nodes, &JobNode::is_native)) {
         files_.forbid_read_ahead();
     }
@@ -84,10 +84,11 @@ Nanoseconds Runner::step() {
     const Nanoseconds spent = now - std::exchange(last_step_, now);
     timeout_at_ += timeout_at_ != never && coordinator_.has_halted_rank ? spent : 0;
     if (now >= timeout_at_ && !std::exchange(has_timed_out_, true)) {
-        coordinator_.fail_and_show({status::timed_out,
-                                    {fmt::format("the job has run for the {:g} s of its --timeout",
-                                                 static_cast<double>(timeout_) / second)}},
-                                   now);
+        coordinator_.fail_and_show(
+            {status::timed_out,
+             {fmt::format("the job has run for the {:g} s of its {}",
+                          static_cast<double>(timeout_.length) / second, timeout_.source)}},
+            now);
     }
     return std::min(
         {coordinator_.step(now), terminal_.step(now), has_timed_out_ ? never : timeout_at_});

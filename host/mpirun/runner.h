@@ -47,7 +47,7 @@ class Runner {
     Debugger debugger_;
     bool is_profiled_;
     Recordings recordings_;
-    Nanoseconds timeout_;
+    Timeout timeout_;
     Nanoseconds timeout_at_;
     Nanoseconds last_step_ = posix::now();
     bool has_timed_out_ = false;

@@ -47,6 +47,27 @@ def test_timeout_ends_the_job_with_124(actor, platform):
     assert "0.7 s of its --timeout" in report(result, 124)[0]
 
 
+@pytest.mark.parametrize("flags, source", [
+    ((), "0.4 s of its MPIEXEC_TIMEOUT"), (("-timeout", 0.7), "0.7 s of its --timeout")])
+def test_mpiexec_timeout_is_the_default_of_the_flag(actor, platform, flags, source):
+    result = mpirun("-n", 2, *platform, *flags, actor, "hang",
+                    env=os.environ | {"MPIEXEC_TIMEOUT": "0.4"})
+    assert source in report(result, 124)[0]
+
+
+@pytest.mark.parametrize("value, flags", [
+    ("", ()), ("0", ()), ("-1", ()), ("0.01", ("--timeout", 0))])
+def test_mpiexec_timeout_can_be_turned_off(value, flags):
+    result = mpirun("-n", 1, "--native", *flags, "sh", "-c", "sleep 0.2; echo done",
+                    env=os.environ | {"MPIEXEC_TIMEOUT": value})
+    assert output(result) == "done\n"
+
+
+def test_a_bad_mpiexec_timeout_is_refused(actor):
+    result = mpirun("--native", actor, "hang", env=os.environ | {"MPIEXEC_TIMEOUT": "soon"})
+    assert 'MPIEXEC_TIMEOUT: "soon" is not a number of seconds' in refusal(result, 2)
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_nothing_outlives_mpirun(actor, platform, ending):
     with running_job("-n", 2, *platform, actor, "hang") as job:

@@ -165,8 +165,7 @@ const Request* any_active(std::span<MPI_Request> requests) {
     return found ? request_of(*found) : nullptr;
 }
 
-template <Blocking Blocks> [[gnu::always_inline]] inline bool await_one(MPI_Request handle) {
-    const Entry* entry = active_request(handle);
+template <Blocking Blocks> [[gnu::always_inline]] inline bool await_one(const Entry* entry) {
     if (entry && Blocks == Blocking::yes) {
         instance().engine.progress.wait_for(*entry);
     }
@@ -175,8 +174,7 @@ template <Blocking Blocks> [[gnu::always_inline]] inline bool await_one(MPI_Requ
 }
 
 /// Returns whether it was a persistent collective that has succeeded.
-[[gnu::always_inline]] inline bool end_replay(MPI_Request handle, MPI_Status* status) {
-    const Entry* entry = active_request(handle);
+[[gnu::always_inline]] inline bool end_replay(const Entry* entry, MPI_Status* status) {
     if (!entry || !entry->ops || entry->ops->kind != RequestOps::Kind::collective ||
         !entry->ops->is_persistent || !entry->complete || entry->error != MPI_SUCCESS) {
         return false;
@@ -188,10 +186,11 @@ template <Blocking Blocks> [[gnu::always_inline]] inline bool await_one(MPI_Requ
 
 template <Blocking Blocks> void complete_one(MPI_Request* request, int* flag, MPI_Status* status) {
     instance().engine.progress.poll_now_and_then();
-    if (Blocks == Blocking::yes && end_replay(REQUIRED(request), status)) {
+    const Entry* entry = active_request(REQUIRED(request));
+    if (Blocks == Blocking::yes && end_replay(entry, status)) {
         return;
     }
-    REQUIRED(flag) = await_one<Blocks>(REQUIRED(request));
+    REQUIRED(flag) = await_one<Blocks>(entry);
     if (*flag) {
         Completions<Blocks> completions;
         completions.end(*request, status);
@@ -248,9 +247,10 @@ void complete_all(int count, MPI_Request* array, int* flag, MPI_Status* statuses
     REQUIRED(flag) = 1;
     if constexpr (Blocks == Blocking::yes) {
         std::ranges::for_each(requests.subspan(ended),
-                              [](MPI_Request each) { await_one<Blocks>(each); });
+                              [](MPI_Request each) { await_one<Blocks>(active_request(each)); });
     } else {
-        *flag = !search(requests, [](MPI_Request each) { return !await_one<Blocks>(each); });
+        *flag = !search(requests,
+                        [](MPI_Request each) { return !await_one<Blocks>(active_request(each)); });
     }
     if (*flag) {
         Completions<Blocks> completions;

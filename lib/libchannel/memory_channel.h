@@ -7,6 +7,7 @@
 #pragma once
 
 #include "libbase/bytes.h"
+#include "sys_arch.h"
 
 #include <algorithm>
 #include <atomic>
@@ -109,6 +110,9 @@ class Producer {
         detail::header_at(data_ + offset(position_))
             .store(uint64_t{size} << 32 | detail::stamp_for(position_), std::memory_order_release);
         position_ = next;
+        // The consumer has had the lines ahead since the last lap, and each short record would wait
+        // to get one back. From 1 to 16 lines ahead, 2 gave the highest rate.
+        sys::arch::prefetch_for_writing(data_ + offset(next + 2 * cache_line));
     }
 
     std::byte* data_ = nullptr;

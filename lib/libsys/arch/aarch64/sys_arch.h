@@ -42,4 +42,9 @@ inline void relax() {
     asm volatile("yield");
 }
 
+/// Starts to take a cache line away from the other cores.
+inline void prefetch_for_writing(const void* address) {
+    __builtin_prefetch(address, 1);
+}
+
 } // namespace barempi::sys::arch

@@ -39,4 +39,10 @@ inline void relax() {
     __builtin_ia32_pause();
 }
 
+/// Starts to take a cache line away from the other cores. GCC's built-in would ask for a shared
+/// copy, unless it is told of a later processor. The earlier ones take this for a no-op.
+inline void prefetch_for_writing(const void* address) {
+    asm("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
+}
+
 } // namespace barempi::sys::arch

@@ -1,8 +1,8 @@
 """Measure BareMPI beside Linux with Open MPI and MPICH, in the same QEMU and the same run.
 
-Prints Markdown tables of medians, or for --native of best rounds, and writes every sample and the
-plots to build/bench. The setups take turns, so that a busy spell on the host does not fall on one
-alone. docs/performance.md has the method.
+Prints Markdown tables of medians, and writes every sample and the plots to build/bench. The setups
+take turns, so that a busy spell on the host does not fall on one alone. docs/performance.md has the
+method.
 """
 
 import argparse
@@ -10,18 +10,17 @@ import json
 import statistics
 import sys
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import between_nodes
 import plots
-from setups import HERE, OURS, UNTUNED, Setups, build_programs, groups, installed_peer
+from distance import by_distance
+from setups import HERE, OURS, UNTUNED, Samples, Setups, build_programs, groups, installed_peer
 
 OUTPUT = HERE.parent / "build/bench"
 MORE_IS_BETTER = ("MB/s", "kmsg/s")
 NOT_OF_MPI = ("memcpy", "noise")
-
-Samples = dict[tuple[str, str], dict[str, list[float]]]  # (name, unit) -> setup -> values
 
 
 def measure(group: str, setups: Setups, rounds: int) -> Samples:
@@ -38,26 +37,24 @@ def rounded(value: float) -> str:
     return f"{float(f'{value:.4g}'):g}"
 
 
-def print_table(group: str, samples: Samples) -> None:
+def print_table(title: str, samples: Samples) -> list[float]:
+    """Return how many times as fast as the best peer BareMPI is in each figure of MPI."""
     has_untuned = any(UNTUNED in by_setup for by_setup in samples.values())
-    print(f"\n| {group} | BareMPI | its range | best peer | which | ratio |"
+    print(f"\n| {title} | BareMPI | its range | best peer | which | ratio |"
           + " untuned |" * has_untuned)
     print("|---|--:|--:|--:|---|--:|" + "--:|" * has_untuned)
     leads = []
     for (name, unit), by_setup in samples.items():
         is_hidden = "hidden" in name
         choose = max if unit in MORE_IS_BETTER or is_hidden else min
-        # A virtual host's cores may be close in one round and far apart in the next, and a median
-        # would tell which setup had the luck.
-        cells = {setup: choose(values) if group == "native" else statistics.median(values)
-                 for setup, values in by_setup.items()}
+        cells = {setup: statistics.median(values) for setup, values in by_setup.items()}
         if OURS not in cells:
             continue
         ours, values = cells.pop(OURS), by_setup[OURS]
         spread = f"{rounded(min(values))} to {rounded(max(values))}"
         row = f"| `{name}` ({unit}) | {rounded(ours)} | {spread} |"
         untuned = cells.pop(UNTUNED, None)
-        end = "" if untuned is None else f" {rounded(untuned)} |"
+        end = " |" * has_untuned if untuned is None else f" {rounded(untuned)} |"
         if not cells:
             print(f"{row} | | |{end}")
             continue
@@ -69,9 +66,19 @@ def print_table(group: str, samples: Samples) -> None:
         print(f"{row} {rounded(cells[best])} | {best} | {ratio:.2f} |{end}")
         if not name.startswith(NOT_OF_MPI):
             leads.append(ratio if unit in MORE_IS_BETTER else 1 / ratio)
-    if group == "native":
-        print(f"\nIn the geometric mean BareMPI is {statistics.geometric_mean(leads):.2f} times "
-              "as fast as the best peer.")
+    return leads
+
+
+def print_tables(group: str, samples: Samples) -> None:
+    for title, table in by_distance(group, samples).items():
+        leads = print_table(title, table)
+        absent = Counter(setup for figure, by_setup in table.items() for setup in samples[figure]
+                         if setup not in by_setup)
+        for setup, count in absent.items():
+            print(f"\n{setup} had no such round for {count} of the figures.")
+        if group == "native" and leads:
+            print(f"\nIn the geometric mean BareMPI is {statistics.geometric_mean(leads):.2f} "
+                  "times as fast as the best peer.")
     sys.stdout.flush()
 
 
@@ -100,7 +107,7 @@ def main() -> None:
               "above 1 for a rate.")
         for group in args.only or known:
             samples = measure(group, known[group], args.rounds)
-            draw(samples) if group == "curves" else print_table(group, samples)
+            draw(samples) if group == "curves" else print_tables(group, samples)
             (OUTPUT / f"{group}.json").write_text(json.dumps(
                 [{"figure": name, "unit": unit, "samples": by_setup}
                  for (name, unit), by_setup in samples.items()], indent=1) + "\n")

@@ -1,10 +1,13 @@
-/* mpibench: time-bounded, self-verifying MPI microbenchmarks (C11, MPI-1).
+/* mpibench: time-bounded, self-verifying MPI microbenchmarks (C11, MPI-3).
  *
  * Usage: mpirun -n RANKS mpibench [FIGURE...]    (a prefix selects a family)
  * Prints "name<TAB>value<TAB>unit" per figure; 1 MB is 10^6 bytes.
+ * With MPIBENCH_LINE set, for ranks on one machine, a figure is followed by "line_NAME": the
+ * time in which a bare cache line passed between two ranks while that figure was measured.
  * Exits 1 on a wrong payload byte and 2 on bad usage.
  */
 #include <mpi.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -16,6 +19,7 @@
 
 enum { KIB = 1024, MIB = 1024 * KIB, PAGE = 4 * KIB, BUFFER = 8 * MIB };
 enum { MAX_WINDOW = 64, MIN_REPEATS = 8, MIN_BATCHES = 3, MAX_BATCHES = 1000 };
+enum { LINE_PASSES = 200 };
 enum { QUANTUM_STEPS = 20000, MAX_QUANTA = 50000 };
 
 static const double BATCH_S = 0.0005; /* shortest batch worth timing */
@@ -67,6 +71,7 @@ static const char* const NOISE[] = {"noise_median", "noise_p999", "noise_lost"};
 static int rank, ranks, last;
 static unsigned char *tx, *rx;
 static MPI_Request planned; /* the persistent allreduce of one double */
+static atomic_long* line;   /* in shared memory, with MPIBENCH_LINE */
 
 static void fail(const char* name, const char* what, size_t at) {
     fprintf(stderr, "mpibench: %s: rank %d: %s %lu\n", name, rank, what, (unsigned long)at);
@@ -222,6 +227,33 @@ static double batch(const struct figure* f, long repeats) {
     return worst(MPI_Wtime() - start);
 }
 
+/* Seconds for one pass of the line between the first rank and the last. */
+static double pass_line(void) {
+    static long passes;
+    MPI_Barrier(WORLD);
+    double start = MPI_Wtime();
+    for (int i = 0; i < LINE_PASSES; i++, passes++) {
+        if (rank == (passes % 2 ? last : 0)) {
+            while (atomic_load(line) != passes) {
+            }
+            atomic_store_explicit(line, passes + 1, memory_order_release);
+        }
+    }
+    return worst(MPI_Wtime() - start) / LINE_PASSES;
+}
+
+static MPI_Win share_line(void) {
+    MPI_Win window;
+    MPI_Aint size;
+    int unit;
+    MPI_Win_allocate_shared(rank == 0 ? PAGE : 0, 1, MPI_INFO_NULL, WORLD, &line, &window);
+    MPI_Win_shared_query(window, 0, &size, &unit, &line);
+    line += PAGE / 2 / sizeof *line; /* away from whatever the MPI keeps beside it */
+    if (rank == 0)
+        atomic_store(line, 0);
+    return window;
+}
+
 static int ascending(const void* a, const void* b) {
     double x = *(const double*)a, y = *(const double*)b;
     return (x > y) - (x < y);
@@ -247,13 +279,14 @@ static void measure(const struct figure* f) {
 
     /* Batches are short, so that most escape interference. One that proves too short,
      * or holds too few operations to hide the skew between ranks, restarts sampling. */
-    static double samples[MAX_BATCHES];
+    static double samples[MAX_BATCHES], passes[MAX_BATCHES];
     size_t n = 0;
     long repeats = 1;
     fill(f, 1);
     double start = MPI_Wtime();
     while (n < MIN_BATCHES || (n < MAX_BATCHES && worst(MPI_Wtime() - start) < FIGURE_S)) {
         double seconds = batch(f, repeats);
+        passes[n] = line ? pass_line() : 0;
         samples[n++] = seconds / (double)repeats;
         if (seconds < (repeats < MIN_REPEATS ? MIN_REPEATS * BATCH_S : BATCH_S)) {
             repeats *= 2;
@@ -269,6 +302,11 @@ static void measure(const struct figure* f) {
         report(f->name, f->window / us * 1e3, "kmsg/s");
     else
         report(f->name, f->kind == PINGPONG ? us / 2 : us, "us");
+    if (line) {
+        char name[64];
+        snprintf(name, sizeof name, "line_%s", f->name);
+        report(name, median(passes, n) * 1e9, "ns");
+    }
 }
 
 static bool starts_with(const char* name, const char* prefix) {
@@ -343,6 +381,7 @@ static int run(char** prefixes, int count) {
 #if MPI_VERSION >= 4
     MPI_Allreduce_init(tx, rx, 1, MPI_DOUBLE, MPI_SUM, WORLD, MPI_INFO_NULL, &planned);
 #endif
+    MPI_Win window = getenv("MPIBENCH_LINE") ? share_line() : MPI_WIN_NULL;
 
     for (size_t i = 0; i < COUNT(FIGURES); i++)
         if (selected(FIGURES[i].name, prefixes, count))
@@ -355,6 +394,8 @@ static int run(char** prefixes, int count) {
     }
     if (MPI_VERSION >= 4)
         MPI_Request_free(&planned);
+    if (line)
+        MPI_Win_free(&window);
     free(memory);
     return 0;
 }

@@ -31,6 +31,7 @@ PROGRAM_MIB = (10, 100)
 
 Figures = dict[tuple[str, str], float]  # (name, unit) -> value
 Setups = dict[str, Callable[[], Figures]]
+Samples = dict[tuple[str, str], dict[str, list[float]]]  # (name, unit) -> setup -> values
 
 
 def run(*command: str | Path, **variables: str) -> str:
@@ -68,7 +69,8 @@ def standing_node(work: Path) -> Iterator[list[str | Path]]:
 
 def on_our_node(work: Path, program: str, *more: str) -> Figures:
     with standing_node(work) as flags:
-        figures = figures_in(run(BIN / "mpirun", *flags, *more, "-n", "2", work / program))
+        figures = figures_in(run(BIN / "mpirun", *flags, *more, "-n", "2", work / program,
+                                 MPIBENCH_LINE="1"))
         if program == "mpibench":
             figures |= figures_in(run(BIN / "mpirun", *flags, "-n", "1", work / "floor"))
         return figures
@@ -136,6 +138,7 @@ def on_the_host(program: Path, launcher: list[str | Path], cma: bool = True) -> 
     """The peers have the settings of linux_guest. Open MPI 5 calls vader sm."""
     return figures_in(run(
         *launcher, "-n", "2", program, "pingpong", "stream", "rate", "barrier", "all", "bcast",
+        MPIBENCH_LINE="1",
         OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader", OMPI_MCA_smsc="cma" if cma else "^cma",
         OMPI_MCA_btl_vader_single_copy_mechanism="cma" if cma else "none",
         UCX_TLS="self,posix,sysv" + ",cma" * cma, MPIR_CVAR_CH4_CMA_ENABLE=str(int(cma))))
@@ -208,7 +211,7 @@ def groups(work: Path) -> dict[str, Setups]:
     for name, mpi in MPIS.items():
         for cma, setup in ((True, name), (False, f"{name} without CMA")):
             flags = ["--pin"] if cma else ["--pin", "--no-cma"]
-            one[setup] = partial(on_linux, mpi, *flags, source)
+            one[setup] = partial(on_linux, mpi, *flags, "--env", "MPIBENCH_LINE=1", source)
             curves[setup] = partial(on_linux, mpi, *flags, HERE / "curves.c")
         native |= native_setups(name, work / f"mpibench.{mpi}", f"mpiexec.{mpi}")
         start[name] = partial(linux_hello, mpi)

@@ -70,7 +70,10 @@ def test_a_bad_mpiexec_timeout_is_refused(actor):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_nothing_outlives_mpirun(actor, platform, ending):
-    with running_job("-n", 2, *platform, actor, "hang") as job:
+    def undo_nohup():
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+    with running_job("-n", 2, *platform, actor, "hang", preexec_fn=undo_nohup) as job:
         started = descendants(job.pid)
         job.send_signal(ending)
         status, _ = finish(job)

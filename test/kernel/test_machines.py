@@ -7,8 +7,8 @@ import struct
 
 import pytest
 
-from harness import (BIN, PATIENCE_S, cluster, finish, mpirun, output, read_until, refusal, run,
-                     running_job, with_qemu_changed)
+from harness import (BIN, PATIENCE_S, cluster, eventually, finish, mpirun, output, read_until,
+                     refusal, run, running_job, with_qemu_changed)
 from machines import booted, device_tree
 from pi_card import Card
 
@@ -75,7 +75,7 @@ def test_of_more_than_64_cores_the_console_says_how_many_are_used(tmp_path, boar
 
 def monitor(path, command):
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(str(path))
+        eventually(lambda: connection.connect_ex(str(path)) == 0)  # QEMU binds, and then listens.
         with connection.makefile("rwb", buffering=0) as stream:
             read_until(stream, "(qemu) ")
             stream.write(f"{command}\n".encode())
@@ -140,8 +140,6 @@ def test_of_several_cards_the_one_with_a_link_is_used(tmp_path):
                 "-monitor", f"unix:{path},server,nowait", "-device", "rtl8139,romfile=",
                 "-device", "virtio-net,id=first,romfile=", "-device",
                 "virtio-net,id=second,netdev=net,romfile=,speed=2500") as (console, host):
-        while not path.exists():
-            pass
         for command in ("set_link first off", "set_link second off", "cont"):
             monitor(path, command)
         read_until(console, "waits for a link on one of its 2 network cards\r\n")

@@ -32,6 +32,14 @@ mpicxx_abi build also runs with any other MPI that has the standard ABI.
 The variable {2} names another compiler than {1}.
 )";
 
+Words joined(std::initializer_list<Words> parts) {
+    Words words;
+    for (const Words& part : parts) {
+        words.insert(words.end(), part.begin(), part.end());
+    }
+    return words;
+}
+
 /// Build systems understand -Wl best, but it would split a folder's name at a comma.
 Words run_path(const std::string& folder) {
     if (folder.find(',') != std::string::npos) {
@@ -90,8 +98,10 @@ struct Wrapper {
         return std::ranges::find_first_of(arguments, flags) != arguments.end();
     }
 
-    Words link_flags() const {
-        Words flags{"-L" + library_directory()};
+    std::string search_flag() const { return "-L" + library_directory(); }
+
+    Words library_flags() const {
+        Words flags;
         if (!is_static()) {
             const Words path = run_path(library_directory());
             flags.insert(flags.end(), path.begin(), path.end());
@@ -111,19 +121,19 @@ struct Wrapper {
         return (has_input || show) && !has({"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"});
     }
 
+    /// Our folder is searched first, since one of the user's may hold another MPI's library.
     Words command() const {
-        Words words{compiler};
-        for (const Words& part : {compile_flags(), arguments, links() ? link_flags() : Words{}}) {
-            words.insert(words.end(), part.begin(), part.end());
-        }
-        return words;
+        return links()
+                   ? joined(
+                         {{compiler}, compile_flags(), {search_flag()}, arguments, library_flags()})
+                   : joined({{compiler}, compile_flags(), arguments});
     }
 
     Words answer() const {
         const std::array<std::pair<std::string_view, Words>, 8> answers{{
             {"", command()},
             {"compile", compile_flags()},
-            {"link", link_flags()},
+            {"link", joined({{search_flag()}, library_flags()})},
             {"incdirs", include_directories()},
             {"libdirs", {library_directory()}},
             {"libs", libraries()},

@@ -40,6 +40,14 @@ def test_a_program_is_dynamic_unless_it_asks_to_be_static(tmp_path, kind, folder
     assert "no dynamic section" in output(run("readelf", "-d", tmp_path / "a.out"))
 
 
+@pytest.mark.parametrize("flags", [[], ["-static"]])
+def test_another_mpi_in_a_folder_of_the_users_is_passed_over(tmp_path, flags):
+    for name in ("mpi.h", "libmpi.so", "libmpi.a"):
+        (tmp_path / name).write_text("another MPI's")
+    output(run(BIN / "mpicc", *flags, "-I.", "-L.", EXAMPLE, cwd=tmp_path))
+    assert AREA in output(run(tmp_path / "a.out"))
+
+
 def test_a_sanitized_program_runs_natively_only(tmp_path):
     output(run(BIN / "mpicc", "-O2", "-fsanitize=address", EXAMPLE, "-o", tmp_path / "checked"))
     assert AREA in output(mpirun("-n", 2, "--native", tmp_path / "checked"))

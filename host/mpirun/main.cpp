@@ -37,7 +37,7 @@ bool await_reader(OutputWriter& writer, const posix::Descriptor& signals, Nanose
 /// that a signal ended waits only a moment, since a stuck reader may be the very reason for the
 /// signal.
 void finish_output(Terminal& terminal, const posix::Descriptor& signals, const Verdict& verdict,
-                   bool hurried, Nanoseconds timeout_at) {
+                   bool hurried, Nanoseconds timeout_at, const char* timeout_source) {
     OutputWriter& writer = terminal.writer();
     const Nanoseconds deadline =
         hurried ? posix::now() + 200 * millisecond : std::max(timeout_at, posix::now() + second);
@@ -45,7 +45,8 @@ void finish_output(Terminal& terminal, const posix::Descriptor& signals, const V
         return;
     }
     if (!hurried) {
-        terminal.notice("dropped the rest of the output, which was not read within the --timeout");
+        terminal.notice(fmt::format(
+            "dropped the rest of the output, which was not read within the {}", timeout_source));
         terminal.flush();
         await_reader(writer, signals, posix::now() + second,
                      [&] { return writer.backlog(STDERR_FILENO); });
@@ -99,7 +100,7 @@ int run_job(const Words& words) {
         terminal.notice(line);
     }
     terminal.flush();
-    finish_output(terminal, signals, verdict, hurried, timeout_at);
+    finish_output(terminal, signals, verdict, hurried, timeout_at, options->timeout.source);
     if (terminal.writer().error() != 0 && verdict.status == 0) {
         verdict = output_failure(terminal.writer());
         std::ranges::for_each(verdict.lines, [&](auto& line) { terminal.notice(line); });

@@ -6,8 +6,8 @@ import signal
 
 import pytest
 
-from harness import (BIN, descendants, eventually, finish, is_alive, mpirun, output, refusal,
-                     report, run, running_job)
+from harness import (BIN, PATIENCE_S, background, descendants, eventually, finish, is_alive, mpirun,
+                     output, refusal, report, run, running_job)
 
 
 @pytest.mark.parametrize("how, status, words", [
@@ -53,6 +53,13 @@ def test_mpiexec_timeout_is_the_default_of_the_flag(actor, platform, flags, sour
     result = mpirun("-n", 2, *platform, *flags, actor, "hang",
                     env=os.environ | {"MPIEXEC_TIMEOUT": "0.4"})
     assert source in report(result, 124)[0]
+
+
+def test_output_that_nobody_reads_is_dropped_at_the_timeout():
+    with background(BIN / "mpirun", "-n", 1, "--native", "seq", 30_000,
+                    env=os.environ | {"MPIEXEC_TIMEOUT": "1"}) as job:
+        assert job.wait(PATIENCE_S) == 124
+        assert b"which was not read within the MPIEXEC_TIMEOUT" in job.stderr.read()
 
 
 @pytest.mark.parametrize("value, flags", [

@@ -28,6 +28,7 @@ LARGE = {"pending_receives": 100_000, "unmatched_messages": 100_000, "communicat
 # How a program may be linked, and the suffix of mpibench for each way.
 LINKED = {"static": "barempi", "shared": "shared", "open_mpi_abi": "openmpi", "mpich_abi": "mpich"}
 PROGRAM_MIB = (10, 100)
+TIME_A_LINE = "MPIBENCH_LINE"  # With this variable, mpibench also times a bare cache line.
 
 Figures = dict[tuple[str, str], float]  # (name, unit) -> value
 Setups = dict[str, Callable[[], Figures]]
@@ -70,7 +71,7 @@ def standing_node(work: Path) -> Iterator[list[str | Path]]:
 def on_our_node(work: Path, program: str, *more: str) -> Figures:
     with standing_node(work) as flags:
         figures = figures_in(run(BIN / "mpirun", *flags, *more, "-n", "2", work / program,
-                                 MPIBENCH_LINE="1"))
+                                 **{TIME_A_LINE: "1"}))
         if program == "mpibench":
             figures |= figures_in(run(BIN / "mpirun", *flags, "-n", "1", work / "floor"))
         return figures
@@ -138,7 +139,7 @@ def on_the_host(program: Path, launcher: list[str | Path], cma: bool = True) -> 
     """The peers have the settings of linux_guest. Open MPI 5 calls vader sm."""
     return figures_in(run(
         *launcher, "-n", "2", program, "pingpong", "stream", "rate", "barrier", "all", "bcast",
-        MPIBENCH_LINE="1",
+        **{TIME_A_LINE: "1"},
         OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader", OMPI_MCA_smsc="cma" if cma else "^cma",
         OMPI_MCA_btl_vader_single_copy_mechanism="cma" if cma else "none",
         UCX_TLS="self,posix,sysv" + ",cma" * cma, MPIR_CVAR_CH4_CMA_ENABLE=str(int(cma))))
@@ -211,7 +212,7 @@ def groups(work: Path) -> dict[str, Setups]:
     for name, mpi in MPIS.items():
         for cma, setup in ((True, name), (False, f"{name} without CMA")):
             flags = ["--pin"] if cma else ["--pin", "--no-cma"]
-            one[setup] = partial(on_linux, mpi, *flags, "--env", "MPIBENCH_LINE=1", source)
+            one[setup] = partial(on_linux, mpi, *flags, "--env", f"{TIME_A_LINE}=1", source)
             curves[setup] = partial(on_linux, mpi, *flags, HERE / "curves.c")
         native |= native_setups(name, work / f"mpibench.{mpi}", f"mpiexec.{mpi}")
         start[name] = partial(linux_hello, mpi)

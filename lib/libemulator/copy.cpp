@@ -86,4 +86,20 @@ bool would_collide(const std::byte* one, const std::byte* other) {
     return presence() == Presence::present && share_entries(one, other);
 }
 
+/// QEMU ignores prefetch instructions. In emulated arithmetic, stores to two lines are too far
+/// apart for the host to overlap their misses. These stores follow each other.
+void prefetch_for_writing(MutableBytes buffer) {
+    constexpr size_t stride = 16 * cache_line;
+    if (buffer.size() < page_size || presence() != Presence::present) {
+        return;
+    }
+    for (; buffer.size() >= stride; buffer = buffer.subspan(stride)) {
+        volatile std::byte* bytes = buffer.data();
+#pragma GCC unroll 16
+        for (size_t offset = 0; offset < stride; offset += cache_line) {
+            bytes[offset] = bytes[offset];
+        }
+    }
+}
+
 } // namespace barempi::emulator

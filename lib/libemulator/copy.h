@@ -1,7 +1,7 @@
 // Moves message data in the way that QEMU's emulator runs fastest. It needs the C library.
 #pragma once
 
-#include <cstddef>
+#include "libbase/bytes.h"
 
 namespace barempi::emulator {
 
@@ -13,5 +13,9 @@ CopyRoutine choose_copy();
 
 /// Whether walking through two buffers in step would make every access miss QEMU's TLB.
 bool would_collide(const std::byte* one, const std::byte* other);
+
+/// Takes the cache lines of a buffer from the core that has last read them, and keeps their
+/// content. Call it before a slow loop writes there.
+void prefetch_for_writing(MutableBytes buffer);
 
 } // namespace barempi::emulator

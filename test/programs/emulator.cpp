@@ -24,6 +24,9 @@ PART(show_tuning) {
     MPI_Allreduce(MPI_IN_PLACE, values.data(), count, MPI_INT, MPI_MAX, world);
     CHECK(values == pattern(1, count));
 
+    emulator::prefetch_for_writing(std::as_writable_bytes(std::span(values)));
+    CHECK(values == pattern(1, count));
+
     std::printf("%s, %s\n", is_skewed ? "skewed" : "not skewed",
                 emulator::would_collide(mapping, mapping) ? "checks" : "no checks");
 }

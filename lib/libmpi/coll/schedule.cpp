@@ -13,6 +13,7 @@ struct ReduceInPlace final : RequestOps {
         is_done = receive.received() == receive.capacity &&
                   !emulator::would_collide(theirs, mine) && !emulator::would_collide(theirs, out);
         if (is_done) {
+            emulator::prefetch_for_writing({out, receive.capacity});
             mine_is_left ? kernel(mine, theirs, out, receive.capacity)
                          : kernel(theirs, mine, out, receive.capacity);
         }

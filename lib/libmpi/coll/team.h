@@ -20,6 +20,9 @@ class Team {
     /// The ranks of this node, with its leader in place 0. `root` leads its node, and on any other
     /// the lowest rank does.
     static Team of_node(const Schedule& schedule, const NodeMap& nodes, int root = 0) {
+        if (nodes.count() == 1) { // The divisions below would take a third of a short broadcast.
+            return {Kind::all, schedule.size(), schedule.rank_at(-root), root, 0};
+        }
         const int node = nodes.node_of(schedule.rank());
         const int size = nodes.size_of(node);
         const int leader = node == nodes.node_of(root) ? nodes.local_rank_of(root) : 0;
@@ -43,6 +46,9 @@ class Team {
         if (kind_ == Kind::strided) {
             return first_ + place * detail_;
         }
+        if (kind_ == Kind::all) {
+            return wrap(first_ + place, size_);
+        }
         return kind_ == Kind::node ? nodes_->rank_at(detail_, wrap(first_ + place, size_))
                : place == 0        ? detail_
                                    : nodes_->rank_at(wrap(first_ + place, size_), 0);
@@ -51,7 +57,7 @@ class Team {
     int place_at(int distance) const { return wrap(place_ + distance, size_); }
 
   private:
-    enum class Kind : uint8_t { strided, node, leaders };
+    enum class Kind : uint8_t { strided, all, node, leaders };
 
     Team(Kind kind, int size, int place, int first, int detail, const NodeMap* nodes = nullptr)
         : kind_(kind), size_(size), place_(place), first_(first), detail_(detail), nodes_(nodes) {}

@@ -188,9 +188,13 @@ def test_what_cannot_work_is_refused_before_the_job(build, tmp_path):
 
 @pytest.mark.slow
 def test_samples_give_the_shares_of_functions(nodes, build, tmp_path):
-    result = nodes.mpirun("-n", 1, "--profile", "--flame", tmp_path / "flame",
-                          build(nodes.board, "dynamic"), "shares")
-    table = "\n".join(report(result, 0))
+    """A busy host slows the sampler, which then takes fewer samples. So the job runs for longer."""
+    for seconds in (12, 60):
+        result = nodes.mpirun("-n", 1, "--profile", "--flame", tmp_path / "flame",
+                              build(nodes.board, "dynamic"), "shares", seconds)
+        table = "\n".join(report(result, 0))
+        if int(re.search(r"from (\d+) samples", table)[1]) >= 300:
+            break
     stacks = dict(each.rsplit(" ", 1) for each in (tmp_path / "flame").read_text().splitlines())
     whole = sum(map(int, stacks.values()))
     for name, share in (("most", 60), ("some", 30), ("least", 10)):

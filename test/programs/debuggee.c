@@ -89,10 +89,11 @@ int main(int argc, char** argv) {
         MPI_Recv(heap, 1, MPI_INT, 1 - rank, 3, MPI_COMM_WORLD, MPI_STATUS_IGNORE); // receive
     } else if (strcmp(name, "shares") == 0) {
         pthread_create(&threads[0], NULL, sleeper, NULL);
+        const int seconds = atoi(argv[2]);
         for (int round = 0; round < 2; round++) {
-            most(3.6);
-            some(1.8);
-            least(0.6);
+            most(0.3 * seconds);
+            some(0.15 * seconds);
+            least(0.05 * seconds);
         }
     } else if (rank == 1 || argc > 2) {
         pthread_create(&threads[0], NULL, sleeper, NULL);

@@ -13,8 +13,11 @@ def by_distance(group: str, samples: Samples) -> dict[str, Samples]:
     """Return the tables of a group in which BareMPI has a figure, by their titles."""
     lines = {name: samples[f"line_{name}", "ns"] for name, _ in samples
              if (f"line_{name}", "ns") in samples}
-    least = min((min(times) for each in lines.values() for times in each.values()), default=0)
-    close, far = f"{group}, close cores", f"{group}, far cores"
+    passes = [time for each in lines.values() for times in each.values() for time in times]
+    least, most = min(passes, default=0), max(passes, default=0)
+    # With a single distance there is nothing to call it close or far by.
+    close = f"{group}, close cores" if most > FAR * least else f"{group}, cores at one distance"
+    far = f"{group}, far cores"
     tables: dict[str, Samples] = {close: {}, far: {}, group: {}}
     for (name, unit), by_setup in samples.items():
         if name in lines:

@@ -23,6 +23,14 @@ def test_a_table_without_us_is_left_out():
     }) == {"native, far cores": {BARRIER: {"BareMPI": [0.3]}}}
 
 
+def test_a_run_at_one_distance_is_not_called_close():
+    barrier = {"BareMPI": [0.3], "MPICH": [0.5]}
+    assert by_distance("native", {
+        BARRIER: barrier,
+        ("line_barrier", "ns"): {"BareMPI": [220], "MPICH": [235]},
+    }) == {"native, cores at one distance": {BARRIER: barrier}}
+
+
 def test_a_group_without_lines_stays_whole():
     samples = {BARRIER: {"BareMPI": [3000, 9000], "MPICH": [70000]}}
     assert by_distance("four-nodes", samples) == {"four-nodes": samples}
